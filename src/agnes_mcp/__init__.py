@@ -1,0 +1,1 @@
+"""Make and edit images through Agnes AI and OpenAI-compatible relays."""

@@ -1,0 +1,1 @@
+"""Reading and writing files without losing or exposing any."""

@@ -1,0 +1,143 @@
+"""From bytes to a checked, upright sRGB picture."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from PIL import ExifTags, Image, ImageOps
+
+from agnes_mcp.domain import Pixels
+from agnes_mcp.errors import BadImage
+
+Picture = Image.Image
+
+MAX_PIXELS = 120_000_000
+# Named one by one, because some of Pillow's other readers start outside programs.
+_COMMON = ("PNG", "JPEG")
+_OTHERS = ("WEBP", "GIF", "TIFF", "BMP", "AVIF", "JPEG2000", "PSD", "ICO", "PPM")
+_TOO_MANY_PIXELS = f"is over the limit of {MAX_PIXELS // 1_000_000} megapixels. Scale it down first"
+
+
+@dataclass(frozen=True)
+class Facts:
+    format: str
+    pixels: Pixels
+
+
+@dataclass(frozen=True)
+class Decoded:
+    picture: Picture
+    facts: Facts
+    orientation: int
+    altered: bool  # whether the picture now differs from the pixels in the file
+
+
+def verify(data: bytes) -> Facts:
+    """Check that the bytes are a whole image, as cheaply as the format allows."""
+    with _opened(data) as image:
+        facts = _facts(image)
+        if facts.format == "png":
+            image.verify()  # every chunk's checksum, up to the end mark
+        else:
+            image.draft(None, (64, 64))
+            image.load()
+        return facts
+
+
+def decode(data: bytes) -> Decoded:
+    """The first frame, upright, in sRGB, as RGB or RGBA, with no metadata."""
+    with _opened(data) as image:
+        orientation = _orientation(image)
+        image.load()
+        facts = _facts(image)
+        if orientation != 1:
+            ImageOps.exif_transpose(image, in_place=True)
+        picture = _in_srgb(image)
+        picture.info = {}
+        return Decoded(picture, facts, orientation, altered=orientation != 1 or picture is not image)
+
+
+def pixels_of(picture: Picture) -> Pixels:
+    return Pixels(*picture.size)
+
+
+def has_transparency(picture: Picture) -> bool:
+    return picture.mode == "RGBA" and picture.getchannel("A").getextrema() != (255, 255)
+
+
+@contextmanager
+def _opened(data: bytes) -> Iterator[Picture]:
+    Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow would warn below our limit
+    try:
+        image = Image.open(io.BytesIO(data), formats=_COMMON + _OTHERS)
+        if image.width * image.height > MAX_PIXELS:
+            raise BadImage(_TOO_MANY_PIXELS)
+        yield image
+    except BadImage:
+        raise
+    except Image.DecompressionBombError:
+        raise BadImage(_TOO_MANY_PIXELS) from None
+    except MemoryError:
+        raise BadImage("is too large for the memory that is free. Scale it down first") from None
+    except Exception:  # Pillow's readers raise nearly every kind of error on damaged input
+        raise BadImage(_diagnosis(data)) from None
+
+
+def _diagnosis(data: bytes) -> str:
+    head = data[:1024]
+    if head[4:8] == b"ftyp" and head[8:11] in (b"hei", b"hev", b"mif", b"msf"):
+        return (
+            "is a HEIC photo, which cannot be read. Convert it to JPEG first: export it from Photos or Paint, "
+            "or on a Mac run `sips -s format jpeg IN.heic --out OUT.jpg`"
+        )
+    if head.startswith(b"%PDF") or (b"<svg" in head and b"<html" not in head.lower()):
+        return "is a PDF or SVG drawing, not pixels. Export it as PNG first"
+    if head.startswith((b"\x89PNG", b"\xff\xd8", b"RIFF", b"GIF8")):
+        return "is a damaged or incomplete image"
+    return "is not an image in a format that can be read (PNG, JPEG, WebP, GIF, TIFF, BMP, AVIF, PSD)"
+
+
+def _facts(image: Picture) -> Facts:
+    name = (image.format or "").lower()
+    return Facts("jpg" if name in ("jpeg", "mpo") else name, pixels_of(image))
+
+
+def _orientation(image: Picture) -> int:
+    try:
+        value = image.getexif().get(ExifTags.Base.Orientation)
+    except (SyntaxError, ValueError):  # a damaged EXIF block should not cost the picture
+        return 1
+    return value if isinstance(value, int) and 1 <= value <= 8 else 1
+
+
+def _in_srgb(image: Picture) -> Picture:
+    profile = image.info.get("icc_profile")
+    if image.mode.startswith("I") or image.mode == "F":
+        image = _in_8_bits(image)
+    mode = "RGBA" if image.has_transparency_data else "RGB"
+    plain = image if image.mode == mode else image.convert(mode)
+    if not profile:
+        return plain
+
+    from PIL import ImageCms  # most pictures have no profile, and this is slow to import
+
+    with suppress(OSError, ImageCms.PyCMSError):  # viewers too ignore a damaged or mismatched profile
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        if (source.profile.profile_description or "").startswith("sRGB"):
+            return plain
+        space = {"CMYK": "CMYK", "GRAY": "L"}.get(source.profile.xcolor_space.strip(), "RGB")
+        colours = (plain if space == "RGB" else image).convert(space)
+        converted = ImageCms.profileToProfile(colours, source, ImageCms.createProfile("sRGB"), outputMode="RGB")
+        assert converted is not None  # only the in-place form returns None
+        if mode == "RGBA":
+            converted.putalpha(plain.getchannel("A"))
+        return converted
+    return plain
+
+
+def _in_8_bits(image: Picture) -> Picture:
+    """Scanners save 16 bits of grey, which Pillow's own conversion clips to white."""
+    scale = 255 if image.mode == "F" and image.getextrema()[1] <= 1 else 1 / 257  # type: ignore[operator]
+    wide = image if image.mode == "F" else image.convert("I")
+    return wide.point(lambda value: value * scale).convert("L")

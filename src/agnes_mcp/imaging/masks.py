@@ -1,0 +1,49 @@
+"""Turning a mask as people paint it into the one that a relay takes."""
+
+import math
+
+from PIL import Image, ImageOps
+
+from agnes_mcp.domain import Pixels
+from agnes_mcp.errors import BadImage
+from agnes_mcp.imaging.decode import Decoded, has_transparency, pixels_of
+from agnes_mcp.imaging.encode import saved
+
+_MAX_BYTES = 4_000_000
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+def fitted_mask(mask: Decoded, pixels: Pixels, orientation: int) -> bytes:
+    """A PNG of `pixels` whose alpha is 0 where the picture may change. `orientation` is the picture's, from EXIF."""
+    picture = mask.picture
+    alpha = picture.getchannel("A") if has_transparency(picture) else ImageOps.invert(picture.convert("L"))
+    if orientation in _UPRIGHT and mask.orientation == 1:
+        # A mask painted over the upright photo of a sideways file already has the right shape, and stays as it is.
+        turned = alpha.transpose(_UPRIGHT[orientation])
+        alpha = turned if _alike(pixels_of(turned), pixels) else alpha
+    if not _alike(pixels_of(alpha), pixels):
+        raise BadImage(
+            f"is {pixels_of(alpha)}, a different shape from the first image ({pixels}). Paint it on that image"
+        )
+
+    # Relays change only what is fully clear, and a JPEG's or a soft brush's "nearly" would be lost on them.
+    alpha = alpha.resize(pixels, Image.Resampling.BILINEAR).point(lambda value: 255 * (value >= 128))
+    if alpha.getextrema()[0] == 255:
+        raise BadImage("marks nothing to change. Make the area transparent, or paint it white on black")
+    result = Image.new("RGBA", pixels)
+    result.putalpha(alpha)
+    if len(data := saved(result, "PNG")) >= _MAX_BYTES:
+        raise BadImage("is too finely speckled to fit the limit of 4 MB. Paint solid areas")
+    return data
+
+
+def _alike(one: Pixels, other: Pixels) -> bool:
+    return math.isclose(one.aspect, other.aspect, rel_tol=0.02)

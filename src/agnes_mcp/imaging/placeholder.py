@@ -1,0 +1,31 @@
+"""Drawing the offline stand-in for a picture."""
+
+import colorsys
+import random
+import textwrap
+
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+
+from agnes_mcp.domain import Pixels
+from agnes_mcp.imaging.encode import saved
+
+
+def draw(pixels: Pixels, prompt: str, seed: int | None) -> bytes:
+    hue = random.Random(None if seed is None else f"{seed} {prompt}").random()
+    gradient = Image.linear_gradient("L").resize(pixels, Image.Resampling.BILINEAR)
+    picture = ImageOps.colorize(gradient, _colour(hue, 0.46), _colour(hue + 0.12, 0.24))
+
+    pen, unit = ImageDraw.Draw(picture), min(pixels) / 100
+    x, y = pixels.width / 2, pixels.height / 2
+    # A circle shows at a glance whether a layout stretches the image.
+    pen.circle((x, y), 38 * unit, outline="white", width=round(unit / 3))
+    pen.text((x, y - 6 * unit), "PLACEHOLDER", "white", ImageFont.load_default(8 * unit), anchor="mm")
+    if prompt.isascii():  # the built-in font would draw other scripts as boxes
+        caption = "\n".join(textwrap.wrap(prompt, 32, max_lines=3, placeholder="..."))
+        font = ImageFont.load_default(3.6 * unit)
+        pen.multiline_text((x, y + 3 * unit), caption, "white", font, anchor="ma", align="center", spacing=unit)
+    return saved(picture, "PNG", compress_level=3)
+
+
+def _colour(hue: float, lightness: float) -> tuple[int, ...]:
+    return tuple(round(255 * part) for part in colorsys.hls_to_rgb(hue % 1, lightness, 0.42))

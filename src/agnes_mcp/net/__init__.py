@@ -1,0 +1,1 @@
+"""HTTP in both directions, and the rules about addresses."""

@@ -1,0 +1,52 @@
+"""Making text from a provider safe for a result, a log or the database."""
+
+import base64
+import json
+import re
+import unicodedata
+from urllib.parse import quote
+
+MAX_LENGTH = 500
+_READ_LENGTH = 20_000  # an error may quote a whole image, and reading it all would gain nothing
+_FRAGMENT = 10  # providers also echo keys cut short or wrapped over lines
+_KEY_MARK = "[key]"
+_OTHER_KEYS = re.compile(r"(?<![A-Za-z0-9])(?:sk|cpk)-[\w-]{16,}|(?<=Bearer )[\w.~+/=-]{16,}", re.ASCII)
+_BASE64 = re.compile(r"(?:data:[\w/+.-]{1,40};base64,)?[A-Za-z0-9+/\\_-]{64,}={0,2}")
+
+
+def redact(text: str, key: str | None) -> str:
+    """One line of at most 500 characters with no key, base64 or control character in it."""
+    # Invisible characters go first, because one inside a key would hide the key from the search.
+    spaced = re.sub(r"\s+", " ", text[:_READ_LENGTH])
+    text = "".join(character for character in spaced if not unicodedata.category(character).startswith("C"))
+    if key:
+        text = _without_key(text, key)
+    text = _BASE64.sub("[data]", _OTHER_KEYS.sub(_KEY_MARK, text)).strip()
+    return text if len(text) <= MAX_LENGTH else text[: MAX_LENGTH - 1] + "…"
+
+
+def _without_key(text: str, key: str) -> str:
+    escaped = json.dumps(key)[1:-1].replace("/", "\\/")
+    hidden = [False] * len(text)
+    for form in (key, quote(key, safe=""), escaped, base64.b64encode(key.encode()).decode()):
+        width = min(_FRAGMENT, len(form))
+        fragments = {form[start : start + width] for start in range(len(form) - width + 1)}
+        for start in range(len(text) - width + 1):
+            if text[start : start + width] in fragments:
+                hidden[start : start + width] = [True] * width
+    marked = "".join("\0" if hide else character for character, hide in zip(text, hidden, strict=True))
+    return re.sub("\0+", _KEY_MARK, marked)
+
+
+def seal_link(link: str, key: str | None) -> str:
+    """A link that can be stored and shown. It must stay whole to be of use, so only the key is taken out."""
+    return link.replace(key, _KEY_MARK).replace(quote(key, safe=""), _KEY_MARK) if key else link
+
+
+def unseal_link(link: str, key: str | None) -> str:
+    return link.replace(_KEY_MARK, quote(key, safe="")) if key else link
+
+
+def fingerprint(key: str) -> str:
+    """Enough of a key to tell it from another, and never most of it."""
+    return f"{key[:3]}…{key[-4:]}" if len(key) >= 20 else f"…{key[-2:]}" if len(key) >= 8 else "…"
