@@ -1,0 +1,1 @@
+"""Settings, keys and presets, read afresh for every call."""

@@ -1,0 +1,76 @@
+"""Changing `config.toml` while keeping its comments and order."""
+
+import json
+from collections.abc import Mapping, MutableMapping
+from contextlib import suppress
+from typing import Any
+
+import tomlkit
+from pydantic import TypeAdapter, ValidationError
+
+from agnes_mcp.config import settings
+from agnes_mcp.config.home import Home
+from agnes_mcp.config.schema import ProviderTable, SettingsFile
+from agnes_mcp.errors import Refusal
+from agnes_mcp.files import atomic
+from agnes_mcp.files.locks import locked
+from agnes_mcp.files.reading import read_text
+
+Key = tuple[str, ...]
+
+
+def key_of(dotted: str) -> Key:
+    """A provider's name may itself hold dots, as in providers.api.example.com.model."""
+    head, _, rest = dotted.partition(".")
+    if head != "providers" or not rest:
+        return (dotted,)
+    name, _, field = rest.rpartition(".")
+    return (head, name, field) if name else (head, field)
+
+
+def change(home: Home, changes: Mapping[Key, Any]) -> None:
+    """Set each key, or remove it where the value is None. Nothing is written if that would add a problem."""
+    with locked(home.config_lock):
+        text = read_text(home.settings) or ""
+        before = settings.problems(settings.parse(text, home.settings))
+        document = tomlkit.parse(text)
+        for key, value in changes.items():
+            _put(document, key, value)
+        touched = {".".join(key) for key in changes}
+        # A problem that was already there may stay, so that several can be fixed one at a time.
+        for name, problem in settings.problems(document.unwrap()).items():
+            if name not in before or name in touched:
+                raise Refusal(f"{name} {problem}. Nothing was changed.")
+        changed = tomlkit.dumps(document).replace("\r\n", "\n")
+        atomic.write(home.settings, (changed.replace("\n", "\r\n") if "\r\n" in text else changed).encode())
+
+
+def _put(table: MutableMapping[str, Any], key: Key, value: Any) -> None:
+    for depth, name in enumerate(key[:-1]):
+        if value is None and name not in table:
+            return
+        if not isinstance(table.setdefault(name, tomlkit.table(is_super_table=depth == 0)), MutableMapping):
+            raise Refusal(f"{'.'.join(key[: depth + 1])} in config.toml must be a table. Nothing was changed.")
+        table = table[name]
+    if value is None:
+        table.pop(key[-1], None)
+    else:
+        table[key[-1]] = _typed(key, value)
+
+
+def _typed(key: Key, value: Any) -> Any:
+    """Text from a command line or a form, as the number, switch or list that the setting takes."""
+    field = (ProviderTable if len(key) > 1 else SettingsFile).model_fields.get(key[-1])
+    if not field or not field.annotation or not isinstance(value, str):
+        return value
+    with suppress(ValueError, ValidationError):  # left as text, it is refused in the usual words
+        parsed = json.loads(value) if value.startswith(("[", "{")) else [value] if key == ("allowed_dirs",) else value
+        typed: Any = TypeAdapter(field.annotation).validate_python(parsed)
+        return (
+            int(typed)
+            if isinstance(typed, float) and typed.is_integer()
+            else list(typed)
+            if isinstance(typed, tuple)
+            else typed
+        )
+    return value

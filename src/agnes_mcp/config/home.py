@@ -1,0 +1,79 @@
+"""Where the product keeps its own files."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import platformdirs
+
+
+@dataclass(frozen=True)
+class Home:
+    config: Path
+    data: Path
+
+    @classmethod
+    def find(cls) -> Self:
+        if chosen := variable("AGNES_MCP_HOME"):
+            folder = Path(chosen).expanduser().absolute()
+            return cls(folder, folder)
+        folders = platformdirs.PlatformDirs("agnes-mcp", appauthor=False)
+        return cls(folders.user_config_path, folders.user_data_path)
+
+    @property
+    def settings(self) -> Path:
+        return self.config / "config.toml"
+
+    @property
+    def keys(self) -> Path:
+        return self.config / "keys.json"
+
+    @property
+    def presets(self) -> Path:
+        return self.config / "presets.json"
+
+    @property
+    def config_lock(self) -> Path:
+        return self.config / "config.lock"
+
+    @property
+    def database(self) -> Path:
+        return self.data / "history.db"
+
+    @property
+    def log(self) -> Path:
+        return self.data / "runner.log"
+
+    @property
+    def references(self) -> Path:
+        return self.data / "references"
+
+    @property
+    def previews(self) -> Path:
+        return self.data / "previews"
+
+    @property
+    def runners(self) -> Path:
+        return self.data / "runners"
+
+    @property
+    def spare_output(self) -> Path:
+        """Takes an image when the output folder cannot."""
+        return self.data / "images"
+
+    def preview(self, job_id: str) -> Path:
+        return self.previews / f"{job_id}.jpg"
+
+    def runner_lock(self, runner: str) -> Path:
+        return self.runners / f"{runner}.lock"
+
+
+def dsh_home() -> Path:
+    return Path(variable("DSH_HOME") or "~/.dsh").expanduser()
+
+
+def variable(name: str) -> str | None:
+    """An environment variable. Blank is absent, and so is a `${…}` that a host failed to fill in."""
+    value = os.environ.get(name, "").strip()
+    return None if not value or (value.startswith("${") and value.endswith("}")) else value

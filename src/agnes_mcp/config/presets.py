@@ -1,0 +1,52 @@
+"""Saved defaults and presets. They live apart from `config.toml` because tools may change them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pydantic import BaseModel
+
+from agnes_mcp.config import documents
+from agnes_mcp.config.home import Home
+from agnes_mcp.domain import Format, Reference
+from agnes_mcp.errors import NotFound, quoted
+from agnes_mcp.files.locks import locked
+
+
+class Choices(BaseModel, frozen=True, extra="forbid"):
+    provider: str | None = None
+    models: dict[str, str] = {}  # by provider, so that a model is never sent to another
+    size: str | None = None
+    ratio: str | None = None
+    quality: str | None = None
+    format: Format | None = None
+    template: str | None = None
+    images: tuple[Reference, ...] = ()
+
+
+class Saved(documents.Document):
+    defaults: Choices = Choices()
+    presets: dict[str, Choices] = {}
+
+    def name_like(self, name: str) -> str | None:
+        return next((known for known in self.presets if known.casefold() == name.casefold()), None)
+
+    def preset(self, name: str) -> Choices:
+        if not (known := self.name_like(name)):
+            others = f"The presets are: {', '.join(self.presets)}." if self.presets else "Save one with set_defaults."
+            raise NotFound(f"There is no preset {quoted(name)}. {others}")
+        return self.presets[known]
+
+    def anchors(self) -> set[str]:
+        return {image.name for preset in self.presets.values() for image in preset.images}
+
+
+def load(home: Home) -> Saved:
+    return documents.read(home.presets, Saved)
+
+
+@contextmanager
+def changing(home: Home) -> Iterator[Saved]:
+    with locked(home.config_lock):
+        saved = load(home)
+        yield saved
+        documents.write(home.presets, saved)

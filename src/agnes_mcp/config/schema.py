@@ -1,0 +1,107 @@
+"""The settings that exist, and what each may be."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
+
+from agnes_mcp.domain import AgnesPlan
+from agnes_mcp.errors import Refusal
+from agnes_mcp.net import addresses, proxies
+
+WINDOWS_PATH_HINT = "write a Windows path in single quotes, as in 'C:\\Users\\me\\Pictures', or with forward slashes"
+
+
+def _path(text: str) -> str:
+    if re.search(r"[\x00-\x1f]", text):  # "D:\temp\new" is valid TOML, with a tab and a line break in it
+        raise ValueError(f"holds a control character; {WINDOWS_PATH_HINT}")
+    if not (text := text.strip().strip("\"'")):  # Explorer's "Copy as path" adds quotes
+        raise ValueError("must not be empty")
+    if os.name != "nt" and re.match(r"[A-Za-z]:[\\/]", text):
+        raise ValueError("is a Windows path, but this is not Windows")
+    return text
+
+
+def _base_url(text: str) -> str:
+    try:
+        return addresses.base_url(text)
+    except Refusal as refusal:
+        raise ValueError(str(refusal)) from None
+
+
+def _proxy(text: str) -> str:
+    form = r"(https?|socks5h?)://(\S+@)?(\[[0-9a-fA-F:]+\]|[\w.-]+)(:\d{1,5})?/?"
+    if text != proxies.DIRECT and not re.fullmatch(form, proxies.spelled_out(text)):
+        raise ValueError(
+            f'must be an address such as http://127.0.0.1:7890 or socks5://127.0.0.1:1080, or "{proxies.DIRECT}"'
+        )
+    return text
+
+
+def _variable_name(text: str) -> str:
+    name = text.strip().strip("$%{}")
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or re.search(r"[A-Za-z0-9]{24}", name):
+        raise ValueError("must name an environment variable; store a key itself with `agnes-mcp key set`")
+    return name
+
+
+def _header_name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_-]+", text):
+        raise ValueError("must be a header's name, such as api-key")
+    return text
+
+
+def _extra(fields: dict[str, Any]) -> dict[str, Any]:
+    if fields.get("stream") or fields.get("n", 1) != 1:
+        raise ValueError("must not set stream or n: each image is one plain request, so that none is lost")
+    if not isinstance(fields.get("extra_body", {}), dict):
+        raise ValueError("must have a table as its extra_body")
+    return fields
+
+
+def expanded(path: str) -> Path:
+    return Path(os.path.expanduser(os.path.expandvars(path)))  # noqa: PTH111 (pathlib raises on an unknown ~user)
+
+
+PathText = Annotated[str, AfterValidator(_path)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class ProviderTable(_Table):
+    """`[providers.NAME]`. None leaves a field to the provider's kind."""
+
+    kind: Literal["agnes", "openai"] | None = None
+    base_url: Annotated[str, AfterValidator(_base_url)] | None = None
+    api_key_env: Annotated[str, AfterValidator(_variable_name)] | None = None
+    api_key_file: PathText | None = None
+    model: Annotated[str, Field(min_length=1, max_length=200), AfterValidator(str.strip)] | None = None
+    plan: AgnesPlan | None = None
+    response: Literal["url", "base64"] = "url"
+    edits: Literal["multipart", "json"] = "multipart"
+    paid: bool | None = None
+    daily_limit: Annotated[int, Field(ge=0)] | None = None
+    rpm: Annotated[int, Field(ge=0)] | None = None
+    auth_header: Annotated[str, AfterValidator(_header_name)] = "Authorization"
+    extra: Annotated[dict[str, JsonValue], AfterValidator(_extra)] = {}
+
+
+class SettingsFile(_Table):
+    output_dir: PathText | None = None
+    allowed_dirs: tuple[PathText, ...] = ()
+    workspace: PathText | None = None
+    wait_seconds: float = Field(45, ge=0, le=3600)
+    timeout_seconds: float = Field(360, gt=0, le=3600)
+    retries: int = Field(3, ge=0, le=20)
+    preview: bool = True
+    history: bool = True
+    proxy: Annotated[str, AfterValidator(_proxy)] | None = None
+    language: Literal["auto", "en", "zh"] = "auto"
+    providers: dict[str, ProviderTable] = {}
+
+
+GENERAL = tuple(name for name in SettingsFile.model_fields if name != "providers")

@@ -1,0 +1,192 @@
+"""Reading the settings: the environment, then `config.toml`, then what is built in."""
+
+import difflib
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from agnes_mcp.config import builtin
+from agnes_mcp.config.home import Home, variable
+from agnes_mcp.config.schema import GENERAL, WINDOWS_PATH_HINT, ProviderTable, SettingsFile, expanded
+from agnes_mcp.domain import Endpoint
+from agnes_mcp.errors import NotFound, Refusal, quoted
+from agnes_mcp.files.access import project_folder
+from agnes_mcp.files.reading import read_text
+
+_PREFIX = "AGNES_MCP_"
+PROVIDER_NAME = re.compile(r"[^\x00-\x1f]{1,60}")
+
+
+@dataclass(frozen=True)
+class Provider:
+    """An endpoint, and what the settings say about where its key is."""
+
+    endpoint: Endpoint
+    table: ProviderTable
+    template: builtin.Template
+
+
+@dataclass(frozen=True)
+class Settings:
+    home: Home
+    values: SettingsFile
+    providers: Mapping[str, Provider]
+    from_file: frozenset[str]  # dotted names
+    from_environment: Mapping[str, str]  # dotted name -> variable
+
+    @property
+    def workspace(self) -> Path | None:
+        """None where there is no project, and `output_dir` stands in."""
+        return self.folder(self.values.workspace) if self.values.workspace else project_folder()
+
+    @property
+    def output_dir(self) -> Path:
+        chosen = expanded(self.values.output_dir or "")
+        if not chosen.is_absolute():
+            workspace = self.workspace if self.values.output_dir else None
+            chosen = (workspace or platformdirs.user_pictures_path() / "agnes") / chosen
+        return Path(os.path.realpath(chosen))
+
+    def folder(self, text: str) -> Path:
+        """A relative folder starts at the home folder, since the working directory is the host's accident."""
+        return Path(os.path.realpath(Path.home() / expanded(text)))
+
+    def source(self, name: str) -> str:
+        return self.from_environment.get(name) or (self.home.settings.name if name in self.from_file else "built-in")
+
+    def provider(self, name: str) -> Provider:
+        found = self.providers.get(name) or next(
+            (p for key, p in self.providers.items() if key.lower() == name.lower()), None
+        )
+        if not found:
+            raise NotFound(f"There is no provider {quoted(name)}. The providers are: {', '.join(self.providers)}.")
+        return found
+
+
+def load(home: Home) -> Settings:
+    written = parse(read_text(home.settings) or "", home.settings)
+    overrides = _overrides()
+    merged = _with_overrides(written, {name: value for name, (_, value) in overrides.items()})
+    variables = {name: source for name, (source, _) in overrides.items()}
+    if found := problems(merged):
+        name, problem = next(iter(found.items()))
+        where = f"The environment variable {variables[name]}" if name in variables else f"{home.settings}: {name}"
+        raise Refusal(f"{where} {problem}.")
+    values = SettingsFile.model_validate(merged)
+    tables = {name: ProviderTable() for name in builtin.BUILT_IN} | values.providers
+    providers = {name: _provider(name, table) for name, table in tables.items()}
+    return Settings(home, values, providers, frozenset(_dotted(written)), variables)
+
+
+def parse(text: str, path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        # The line itself is not quoted, because people paste keys into this file.
+        number = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]
+        if "\\" in line:
+            hint = WINDOWS_PATH_HINT
+        elif re.search("[“”‘’＝＂\u3000\u00a0，]", line):
+            hint = 'use plain quotes ("), spaces and = signs, not curly or full-width ones'
+        else:
+            hint = 'write each setting once, as name = "text", name = 3 or name = true'
+        raise Refusal(f"{path} is not valid TOML: {error}. Fix that line: {hint}.") from None
+
+
+def problems(document: Mapping[str, Any]) -> dict[str, str]:
+    """What is wrong with each bad setting, by its dotted name. No value is ever quoted."""
+    try:
+        values = SettingsFile.model_validate(document)
+    except ValidationError as invalid:
+        return {
+            ".".join(part for part in error["loc"] if isinstance(part, str)): _worded(error)
+            for error in invalid.errors()
+        }
+    found = {}
+    for name, table in values.providers.items():
+        if not PROVIDER_NAME.fullmatch(name):
+            found["providers"] = "has a name that is empty, too long or holds a control character"
+        elif name not in builtin.BUILT_IN and not table.base_url:
+            found[f"providers.{name}.base_url"] = 'is missing; set it first, as in "https://relay.example/v1"'
+        elif name in builtin.BUILT_IN and table.kind not in (None, builtin.BUILT_IN[name].kind):
+            found[f"providers.{name}.kind"] = "cannot be changed for a built-in provider; choose another name"
+    return found
+
+
+def _worded(error: ErrorDetails) -> str:
+    if error["type"] != "extra_forbidden":
+        message = (
+            error["msg"].removeprefix("Value error, ").removeprefix("Input ").replace("valid tuple", "list in [ ]")
+        )
+        return message[0].lower() + message[1:]
+    name, nested = str(error["loc"][-1]), len(error["loc"]) > 1
+    if re.fullmatch(r"(api.?)?key|token", name, re.IGNORECASE):
+        return "is not a setting: keys stay out of this file. Remove it and run `agnes-mcp key set`"
+    if nested and name in GENERAL:
+        return "is not a provider's setting. Move the line above the first [providers.…] heading"
+    known = list(ProviderTable.model_fields if nested else SettingsFile.model_fields)
+    close = difflib.get_close_matches(name.lower(), known, 1)
+    return f"is not a setting. {f'The closest is {close[0]}' if close else 'These are: ' + ', '.join(known)}"
+
+
+def _overrides() -> dict[str, tuple[str, Any]]:
+    """Dotted name -> the variable that sets it, and its value."""
+    found: dict[str, tuple[str, Any]] = {}
+    for source in [name for name in os.environ if name.startswith(_PREFIX)]:
+        name, value = source.removeprefix(_PREFIX).lower(), variable(source)
+        if name in GENERAL and value:
+            found[name] = (
+                source,
+                [part for part in value.split(os.pathsep) if part] if name == "allowed_dirs" else value,
+            )
+        elif name not in GENERAL and (close := difflib.get_close_matches(name, GENERAL, 1)):
+            raise Refusal(
+                f"The environment variable {source} is not a setting. The closest is {_PREFIX}{close[0].upper()}."
+            )
+    for name, template in builtin.BUILT_IN.items():
+        if template.base_url_variable and (value := variable(template.base_url_variable)):
+            found[f"providers.{name}.base_url"] = template.base_url_variable, value.strip("\"'")
+    return found
+
+
+def _with_overrides(document: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(document)
+    for dotted, value in overrides.items():
+        name, _, rest = dotted.partition(".")
+        if not rest:
+            merged[name] = value
+        elif isinstance(table := merged.get(name, {}), dict):
+            merged[name] = _with_overrides(table, {rest: value})
+    return merged
+
+
+def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    for name, value in table.items():
+        yield prefix + name
+        if isinstance(value, dict):
+            yield from _dotted(value, f"{prefix}{name}.")
+
+
+def _provider(name: str, table: ProviderTable) -> Provider:
+    template = builtin.BUILT_IN.get(name) or builtin.BY_KIND[table.kind or "openai"]
+    paid = template.paid if table.paid is None else table.paid
+    usual_limit = builtin.DAILY_LIMIT_WHEN_PAID if paid else 0
+    endpoint = Endpoint(
+        name=name,
+        kind=template.kind,
+        base_url=table.base_url or template.base_url or "",
+        model=table.model or template.model,
+        paid=paid,
+        daily_limit=usual_limit if table.daily_limit is None else table.daily_limit,
+        **table.model_dump(include={"plan", "response", "edits", "rpm", "auth_header", "extra"}),
+    )
+    return Provider(endpoint, table, template)

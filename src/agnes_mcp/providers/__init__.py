@@ -1,0 +1,1 @@
+"""Wire formats and model abilities. Nothing here does I/O."""

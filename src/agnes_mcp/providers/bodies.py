@@ -1,0 +1,56 @@
+"""Finding the JSON in a reply, whatever its content type claims."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+_EVENT_DATA = re.compile(rb"(?:^data:.*\n?)+", re.MULTILINE)
+_MAX_EVENTS = 10_000
+# Each small value costs some fifty times its bytes once parsed, and no image reply holds many.
+_MAX_VALUES = 500_000
+
+
+def documents(body: bytes) -> Iterator[Any]:
+    """The body as one JSON document, or those of its server-sent events."""
+    body = body.removeprefix(codecs.BOM_UTF8)
+    if len(body) > _MAX_VALUES and _crowded(body):
+        return
+    try:
+        yield _parsed(body)
+    except (ValueError, RecursionError):
+        for _, event in zip(range(_MAX_EVENTS), _EVENT_DATA.finditer(body), strict=False):
+            yield from _event(event[0])
+
+
+def _event(lines: bytes) -> Iterator[Any]:
+    parts = [line.removeprefix(b"data:") for line in lines.splitlines()]
+    try:
+        yield _parsed(b"".join(parts))
+    except (ValueError, RecursionError):  # some relays leave out the blank line between events
+        for part in parts:
+            with suppress(ValueError, RecursionError):
+                yield _parsed(part)
+
+
+def _parsed(data: bytes) -> Any:
+    return json.loads(data.decode(errors="replace"), strict=False)
+
+
+def _crowded(body: bytes) -> bool:
+    """Finding is far quicker than counting when, as usual, megabytes pass without a comma."""
+    at = 0
+    return all(at := body.find(b",", at) + 1 for _ in range(_MAX_VALUES))
+
+
+def is_page(body: bytes) -> bool:
+    return body[:1000].removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"<")
+
+
+def is_image(data: bytes) -> bool:
+    """By its first bytes only. Whether it is whole is judged later."""
+    signatures = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"II*\0", b"MM\0*")
+    bitmap = data[:2] == b"BM" and data[6:10] == bytes(4)
+    return data.startswith(signatures) or data[8:12] == b"WEBP" or data[4:12] == b"ftypavif" or bitmap

@@ -1,0 +1,1 @@
+"""The SQLite database that every process of one user shares."""
