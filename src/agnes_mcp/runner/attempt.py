@@ -1,0 +1,127 @@
+"""One attempt at one image: ask, download, save, record."""
+
+import logging
+import traceback
+from collections.abc import Sequence
+from dataclasses import replace
+
+import anyio
+from anyio import to_thread
+
+from agnes_mcp.domain import Connection, Job, Receipt
+from agnes_mcp.errors import BadImage, Fault, ForbiddenAddress, NetworkError, Outcome, TooLarge, reason
+from agnes_mcp.providers import kinds
+from agnes_mcp.providers.replies import Found
+from agnes_mcp.redaction import redact
+from agnes_mcp.runner import fetching, retries, saving
+from agnes_mcp.runner.ledger import Ledger
+from agnes_mcp.store.database import Tables
+
+_DECODING_AT_ONCE = 2  # a decoded 4K picture takes 64 MB
+
+
+class Attempter:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._home, self._clock = ledger, ledger.home, ledger.clock
+        self._memory = anyio.Semaphore(_DECODING_AT_ONCE)
+
+    async def run(self, job: Job, connection: Connection) -> None:
+        """Never raises: whatever happens to this image, the others in flight must not be lost with it."""
+        try:
+            if job.receipt.link:
+                found = [Found(None, job.receipt)]
+            else:
+                found = await fetching.generate(job.request, connection, self._home.references, self._clock)
+            await self._collect(job, found, connection)
+        except Fault as fault:
+            await self._fail(job, fault, connection)
+        except Exception as error:
+            words = redact(f"{type(error).__name__}: {error}", connection.key)
+            logging.error("%s: %s\n%s", job.id, words, "".join(traceback.format_tb(error.__traceback__)))
+            cause, advice = f"agnes-mcp failed on this image ({words}).", f"Please report it, with {self._home.log}."
+            await self._fail(job, Fault("interrupted", cause, advice, Outcome.ACCEPTED), connection)
+
+    async def _collect(self, job: Job, found: Sequence[Found], connection: Connection) -> None:
+        first, name = found[0], connection.endpoint.name
+        job = replace(job, receipt=first.receipt).noting(
+            *[await self._keep_extra(job, extra, connection) for extra in found[1:]]
+        )
+        if first.data:
+            try:
+                return await self._save(job, first.data)
+            except BadImage as error:
+                if not first.receipt.link:
+                    raise Fault("bad_reply", f"What {name} sent {error}.", "Try again.", Outcome.UNCLEAR) from None
+
+        assert first.receipt.link
+        await self._ledger.note(job.id, lambda _, stored: replace(stored, receipt=first.receipt))
+        for failures in range(connection.retries + 1):
+            await self._clock.sleep(retries.backoff(failures - 1) if failures else 0)
+            try:
+                return await self._save(job, await fetching.download(first.receipt.link, connection))
+            except (NetworkError, BadImage) as error:
+                problem = redact(f"the file {error}" if isinstance(error, BadImage) else str(error), connection.key)
+                if isinstance(error, ForbiddenAddress | TooLarge):
+                    break
+        advice = (
+            f"get_images (or `agnes-mcp get {job.id}`) tries the download again for free. "
+            f"{kinds.TRAITS[connection.endpoint.kind].download_advice} Its link is {first.receipt.link}"
+        )
+        cause = f"{name} made the image, but the download failed: {problem}."
+        await self._fail(
+            job, Fault("download", cause, " ".join(advice.split()), Outcome.ACCEPTED), connection, first.receipt
+        )
+        return None
+
+    async def _keep_extra(self, job: Job, extra: Found, connection: Connection) -> str:
+        try:
+            data = extra.data or await fetching.download(extra.receipt.link or "", connection)
+            file = await to_thread.run_sync(saving.keep_extra, data, job, self._home)
+        except (NetworkError, BadImage, OSError):
+            return f"The provider sent a further image, which could not be saved. {extra.receipt.link or ''}".strip()
+        return f"The provider sent a further image, kept at {file.path}."
+
+    async def _save(self, job: Job, data: bytes) -> None:
+        async with self._memory:
+            try:
+                kept = await to_thread.run_sync(saving.keep, data, job, self._home)
+            except OSError as error:
+                cause = f"The image was made, but no folder would take it ({reason(error)})."
+                again = f", then fetch it with get_images. Its link is {job.receipt.link}" if job.receipt.link else "."
+                raise Fault(
+                    "disk", cause, f"Free some space for {job.delivery.output_dir}{again}", Outcome.ACCEPTED
+                ) from None
+            original = kept.original
+            if kept.decoded:  # the rest takes a while, and a crash in it must not orphan the original
+                await self._ledger.note(job.id, lambda _, stored: replace(stored, original=original))
+            finished = await to_thread.run_sync(saving.finish, data, kept, job, self._home)
+            del kept
+
+        def done(tables: Tables, stored: Job) -> Job:
+            export = finished.written.file if finished.written else None
+            if finished.written:
+                tables.jobs.note_new_file(finished.written.file.path, finished.written.replaced)
+            stored = replace(stored, receipt=job.receipt, original=original, export=export, notes=job.notes)
+            return replace(self._timed(stored, None), status="done").noting(*finished.notes)
+
+        await self._ledger.settle(job.id, done)
+
+    async def _fail(self, job: Job, fault: Fault, connection: Connection, receipt: Receipt | None = None) -> None:
+        def failed(tables: Tables, stored: Job) -> Job:
+            now = self._clock.now()
+            if fault.outcome is Outcome.BUSY and fault.retry_after and fault.retry_after <= retries.PATIENCE:
+                # The other images would only be refused too.
+                tables.usage.rest(
+                    job.request.provider, kinds.pace(job.request, connection).tier, now + fault.retry_after
+                )
+            stored = replace(self._timed(stored, fault.code), receipt=receipt or stored.receipt)
+            if stored.original:
+                return replace(stored, status="done").noting(f"Only the original was saved. {fault.cause}")
+            return retries.after_fault(stored, fault, connection, now)
+
+        await self._ledger.settle(job.id, failed)
+
+    def _timed(self, job: Job, error: str | None) -> Job:
+        *earlier, last = job.attempts
+        seconds = last.seconds or round(self._clock.now() - last.started, 3)  # a resumed download adds nothing
+        return replace(job, attempts=(*earlier, replace(last, seconds=seconds, error=error)))

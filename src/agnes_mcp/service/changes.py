@@ -1,0 +1,51 @@
+"""Word that something changed, from any thread to whoever is waiting for it."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+DEFAULTS = "defaults"
+HISTORY = "history"
+
+
+class Watch:
+    def __init__(self) -> None:
+        self._topics: set[str] = set()
+        self._stirred = asyncio.Event()
+
+    def add(self, topic: str) -> None:
+        self._topics.add(topic)
+        self._stirred.set()
+
+    async def next(self) -> set[str]:
+        """All that changed since the last call, waiting until something has."""
+        await self._stirred.wait()
+        self._stirred.clear()
+        topics, self._topics = self._topics, set()
+        return topics
+
+
+class Changes:
+    """A topic is a job's id, DEFAULTS, or HISTORY for the list as a whole."""
+
+    def __init__(self) -> None:
+        self._listeners: list[Callable[[str], object]] = []
+
+    def publish(self, *topics: str) -> None:
+        for listener in list(self._listeners):
+            for topic in topics:
+                with suppress(RuntimeError):  # its loop has just closed
+                    listener(topic)
+
+    @contextmanager
+    def watching(self) -> Iterator[Watch]:
+        loop, watch = asyncio.get_running_loop(), Watch()
+
+        def listener(topic: str) -> None:
+            loop.call_soon_threadsafe(watch.add, topic)
+
+        self._listeners.append(listener)
+        try:
+            yield watch
+        finally:
+            self._listeners.remove(listener)

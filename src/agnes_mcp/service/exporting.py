@@ -1,0 +1,71 @@
+"""A new file from an existing image, at no cost."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from agnes_mcp import exports, references, sizes
+from agnes_mcp.domain import Job, Shape
+from agnes_mcp.files.names import slug
+from agnes_mcp.imaging import previews
+from agnes_mcp.imaging.decode import decode, pixels_of
+from agnes_mcp.service import answers, lookup, records
+from agnes_mcp.service.answers import Answer
+from agnes_mcp.service.arguments import Export
+from agnes_mcp.service.context import Service
+
+
+def export(service: Service, call: Export) -> Answer:
+    settings = service.settings()
+    out = exports.parse_out(call.out, call.format, call.overwrite, service.access(settings)) if call.out else None
+    with references.naming("image", call.image):
+        source = lookup.load(service, settings, call.image)
+        decoded = decode(source.data)
+
+    shape = Shape(
+        exact=sizes.export_pixels(pixels_of(decoded.picture), call.size, call.ratio),
+        crop=call.ratio,
+        anchor=call.anchor,
+        format=(out and out.format) or call.format,
+        max_bytes=call.max_kb and call.max_kb * 1000,
+    )
+    # A camera's file may tell where its owner lives, and an export is made to be published.
+    rendering = exports.render(source.data if source.job else None, decoded, shape)
+    name = _name(source.job, call.image)
+    if out:
+        [destination] = out.destinations([name])
+        out.check([destination], rendering.facts.format)
+    else:
+        destination = exports.beside(name, settings.output_dir, rendering)
+    with service.database.reading():  # if the history cannot follow a replaced file, nothing is replaced
+        pass
+    written = exports.write(rendering, destination, settings.output_dir)
+    job = _record(service, source.job, written)
+
+    record = {
+        "id": job and job.id,
+        "status": "done",
+        **records.of_file(written.file, settings.workspace),
+        "original": job and job.original and str(job.original.path),
+        "markdown": records.markdown(job.subject or job.request.prompt if job else name, written.file.path),
+        "notes": list(written.notes),
+    }
+    if job and service.caller.reach == "over a network":
+        record["resource"] = f"agnes://history/{job.id}/exports/{len(job.exports)}"
+    data = {"images": [records.without_empty(record)]}
+    wanted = settings.values.preview and service.caller.is_model
+    return answers.with_previews(data, [previews.preview(rendering.picture)] if wanted else [])
+
+
+def _name(job: Job | None, source: str) -> str:
+    if job and (file := job.original or job.file):
+        return file.path.stem
+    return "image" if source[:5].lower() == "data:" else slug(Path(source.partition("?")[0]).stem)
+
+
+def _record(service: Service, job: Job | None, written: exports.Written) -> Job | None:
+    with service.database.writing() as tables:
+        tables.jobs.note_new_file(written.file.path, written.replaced)
+        if job := job and tables.jobs.get(job.id):
+            job = tables.jobs.save(replace(job, later_exports=(*job.later_exports, written.file)))
+    service.changes.publish(*([job.id] if job else []))
+    return job

@@ -1,0 +1,204 @@
+"""From a call's arguments to a checked plan. All that can be refused is refused here, before anything is sent."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from agnes_mcp import exports, references, sizes
+from agnes_mcp.config import keys, presets
+from agnes_mcp.config.presets import Choices
+from agnes_mcp.config.settings import Settings
+from agnes_mcp.domain import Connection, Delivery, Format, Job, Reference, Request, Shape, Upload
+from agnes_mcp.errors import Refusal
+from agnes_mcp.providers.abilities import Abilities, abilities
+from agnes_mcp.service import choosing, lookup, prompts
+from agnes_mcp.service.arguments import Generate
+from agnes_mcp.service.context import Service
+from agnes_mcp.sizes import Wish
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Holds no secret."""
+
+    jobs: tuple[Job, ...]
+    uploads: tuple[Upload, ...] = ()
+    out: exports.Out | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for calls that would make the same files, however they spelled their arguments."""
+        essence = [
+            (replace(job.request, references=(), mask=None), replace(job.delivery, preview=False)) for job in self.jobs
+        ]
+        return hashlib.sha256(repr((essence, [upload.name for upload in self.uploads])).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class _Input:
+    reference: Reference
+    prepared: references.Prepared
+    job: Job | None = None
+
+
+def plan(service: Service, settings: Settings, call: Generate) -> tuple[Plan, Connection]:
+    saved = presets.load(service.home)
+    preset = saved.preset(call.preset) if call.preset else Choices()
+    provider = choosing.provider_for(settings, call.provider, call.model, (preset, saved.defaults))
+    model = choosing.model_for(provider, call.model, (preset, saved.defaults))
+    connection, able = keys.connect(provider, settings), abilities(provider.endpoint.kind, model)
+    name, private = provider.endpoint.name, not settings.values.history
+
+    wordings = prompts.expand(call, preset.template)
+    _check_abilities(call, len(preset.images), able, name)
+    out = exports.parse_out(call.out, call.format, call.overwrite, service.access(settings)) if call.out else None
+    inputs = [_input(service, settings, f"images[{n}]", source, able) for n, source in enumerate(call.images)]
+    anchors = [_anchor(service, reference, able) for reference in preset.images]
+    mask = _mask(service, settings, call.mask, inputs[0]) if call.mask else None
+
+    first = inputs[0] if inputs else None
+    wishes = (Wish(call.size, call.ratio), _wish(preset), *_following(first), _wish(saved.defaults))
+    fit = sizes.fit(sizes.merge(wishes), able.sizing)
+    file_format = _format(call, out, (preset.format, _format_of(first), saved.defaults.format))
+    quality = _first(call.quality, preset.quality, saved.defaults.quality)
+    request = Request(
+        provider=name,
+        model=model,
+        prompt="",
+        size=fit.size,
+        ratio=fit.ratio,
+        quality=quality and (quality if quality in able.qualities else next(reversed(able.qualities), None)),
+        background=call.background if able.backgrounds else None,
+        references=tuple(image.reference for image in (*inputs, *anchors)),
+        mask=Reference(references.label(call.mask or "", mask), mask.name) if mask else None,
+    )
+    notes = (
+        fit.note,
+        *(f"{image.reference.source} {image.prepared.note}" for image in (*inputs, *anchors) if image.prepared.note),
+        *_dropped(call, request, able),
+        prompts.remark(call, wordings),
+    )
+    common = Job(
+        request=request,
+        delivery=Delivery(
+            output_dir=settings.output_dir,
+            shape=Shape(exact=fit.exact, crop=fit.crop, format=file_format),
+            expected=fit.expected,
+            preview=settings.values.preview,
+        ),
+        parents=tuple(dict.fromkeys(image.job.id for image in inputs if image.job)),
+        private=private,
+        notes=tuple(filter(None, notes)),
+    )
+
+    labels = [wording.subject or ("" if private else call.prompt) for wording in wordings]
+    destinations = out.destinations(labels) if out else [None] * len(wordings)
+    jobs = (
+        replace(
+            common,
+            request=replace(request, prompt=wording.prompt, seed=_seed(call.seed, number, able)),
+            delivery=replace(common.delivery, destination=destination),
+            subject=wording.subject,
+        )
+        for number, (wording, destination) in enumerate(zip(wordings, destinations, strict=True))
+    )
+    uploads = (*(image.prepared.upload for image in (*inputs, *anchors)), *filter(None, [mask]))
+    return Plan(tuple(jobs), uploads, out), connection
+
+
+def _check_abilities(call: Generate, anchors: int, able: Abilities, name: str) -> None:
+    """Refuse what would make the picture wrong. What is merely of no use is dropped, with a note."""
+    if (total := len(call.images) + anchors) > able.references:
+        counting = f", counting the preset's {anchors}" if anchors else ""
+        raise Refusal(
+            f"images: {name} takes at most {able.references} references, and this is {total}{counting}. Drop some."
+        )
+    if call.mask and not able.mask:
+        raise Refusal(f"{name} cannot use a mask. Describe the area in the prompt instead, or use a relay as provider.")
+    if call.mask and not call.images:
+        raise Refusal("mask needs the picture that it belongs to. Put that first in images.")
+    if call.background == "transparent" and not able.backgrounds:
+        raise Refusal(f"{name} cannot make a transparent background. Ask for a plain one, or use a relay as provider.")
+    if call.seed is not None and able.seeds and call.seed not in able.seeds:
+        raise Refusal(f"seed must be from {able.seeds[0]} to {able.seeds[-1]} on {name}.")
+
+
+def _dropped(call: Generate, request: Request, able: Abilities) -> list[str]:
+    unused = {
+        "quality": call.quality and not request.quality,
+        "background": call.background and not request.background,
+        "seed": call.seed is not None and not able.seeds,
+    }
+    notes = [f"{request.provider} takes no {name}, so it was left out." for name, dropped in unused.items() if dropped]
+    if call.quality and request.quality not in (None, call.quality):
+        notes.append(f"{request.model} has no quality {call.quality}, so {request.quality} was used.")
+    return notes
+
+
+def _seed(seed: int | None, number: int, able: Abilities) -> int | None:
+    return (seed + number) % able.seeds.stop if seed is not None and able.seeds else None
+
+
+def _input(service: Service, settings: Settings, argument: str, source: str, able: Abilities) -> _Input:
+    with references.naming(argument, source):
+        loaded = lookup.load(service, settings, source)
+        prepared = references.prepare(loaded.data, able.reference_bytes)
+    label = loaded.job.id if loaded.job else references.label(source, prepared.upload)
+    return _Input(Reference(label, prepared.upload.name), prepared, loaded.job)
+
+
+def _anchor(service: Service, anchor: Reference, able: Abilities) -> _Input:
+    with references.naming("The preset's image", anchor.source):
+        prepared = references.prepare(references.kept(anchor.name, service.home.references).data, able.reference_bytes)
+    return _Input(Reference(anchor.source, prepared.upload.name), prepared)
+
+
+def _mask(service: Service, settings: Settings, source: str, first: _Input) -> Upload:
+    with references.naming("mask", source):
+        return references.prepare_mask(lookup.load(service, settings, source).data, first.prepared)
+
+
+def _wish(choices: Choices) -> Wish:
+    return Wish(choices.size, choices.ratio)
+
+
+def _following(first: _Input | None) -> tuple[Wish, ...]:
+    """What an edit inherits: a file's shape, or the very pixels of an earlier result."""
+    if first and first.job and (file := first.job.file):
+        # The tier applies where the call sets another ratio, which rules the exact pixels out.
+        return Wish(str(file.pixels)), Wish(sizes.tier_of((first.job.original or file).pixels))
+    return (Wish(hint=first.prepared.pixels.aspect),) if first else ()
+
+
+def _format_of(first: _Input | None) -> Format | None:
+    return exports.writable_format(first.job.file.format) if first and first.job and first.job.file else None
+
+
+def _format(call: Generate, out: exports.Out | None, fallbacks: Sequence[Format | None]) -> Format | None:
+    asked = _first(out.format if out else None, call.format)
+    chosen = _first(asked, *fallbacks)
+    if call.background != "transparent" or chosen != "jpg":
+        return chosen
+    if asked:
+        raise Refusal("A JPEG cannot have a transparent background. Ask for png or webp.")
+    return "png"
+
+
+def _first(*values: T | None) -> T | None:
+    return next((value for value in values if value is not None), None)
+
+
+def plan_again(job: Job, settings: Settings) -> Plan:
+    """The same request for a different picture: without its seed, and without its claim on a file name."""
+    delivery = replace(job.delivery, output_dir=settings.output_dir, destination=None, preview=settings.values.preview)
+    again = Job(
+        request=replace(job.request, seed=None),
+        delivery=delivery,
+        subject=job.subject,
+        parents=job.parents,
+        private=not settings.values.history,
+    )
+    return Plan((again,))
