@@ -1,0 +1,3 @@
+from agnes_mcp.cli.main import main
+
+main()

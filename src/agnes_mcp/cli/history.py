@@ -1,0 +1,83 @@
+"""Commands for the history and the product's storage."""
+
+from typing import Any
+
+import click
+
+from agnes_mcp.cli.common import json_option, print_json, print_table, say, service
+
+
+@click.group(invoke_without_command=True)
+@click.option("--query", "-q", help="Words that must all be in the prompt or file name.")
+@click.option("--since", help="An ISO date or time, today, yesterday, or an age such as 7d.")
+@click.option("--until", help="As --since; a date includes that day.")
+@click.option("--status", help="queued, running, done, failed or cancelled.")
+@click.option("--limit", metavar="N", help="20 by default, at most 100.")
+@click.option("--cursor", help="Where the previous page ended.")
+@json_option
+@click.pass_context
+def history(context: click.Context, /, as_json: bool, **options: Any) -> None:
+    """List and search past images."""
+    if context.invoked_subcommand:
+        return
+    from agnes_mcp.service.arguments import Search
+    from agnes_mcp.service.history import search
+
+    page = search(service(), Search.read(options))
+    if as_json:
+        print_json(page)
+        return
+    print_table([_row(image) for image in page["images"]])
+    if not page["images"]:
+        say(" ".join(page.get("notes", ["No images found."])))
+    if "cursor" in page:
+        say(f"For more, add: --cursor {page['cursor']}")
+
+
+def _row(image: dict[str, Any]) -> tuple[str, ...]:
+    pixels = f"{image['width']}x{image['height']}" if "width" in image else ""
+    status = "missing" if image.get("missing") else image["status"]
+    return image["id"], image["created"][:16].replace("T", " "), status, pixels, image["prompt"][:70]
+
+
+@history.command()
+@click.argument("image_id", metavar="ID")
+@click.option("--json", is_flag=True, hidden=True, expose_value=False)
+def show(image_id: str) -> None:
+    """Print an image's full record as JSON."""
+    from agnes_mcp.service import history
+
+    first, *others = history.show(service(), [image_id])
+    print_json({"images": [first, *others]} if others else first)
+
+
+@history.command()
+@click.argument("ids", nargs=-1, required=True)
+@click.option("--files", is_flag=True, help="Delete the image files too, unless they were changed since.")
+def delete(ids: tuple[str, ...], files: bool) -> None:
+    """Remove images from the history."""
+    from agnes_mcp.service import history
+
+    count = history.delete(service(), ids, files=files)
+    say(f"Removed {count} from the history{', with their files' if files else '; the files stay'}.")
+
+
+@history.command()
+@click.confirmation_option("--yes", "-y", prompt="Clear the whole history? The image files stay.", help="Do not ask.")
+def clear() -> None:
+    """Forget all finished images. The files stay."""
+    from agnes_mcp.service import history
+
+    say(f"Removed {history.clear(service())} from the history; the files stay.")
+
+
+@click.command()
+def clean() -> None:
+    """Remove the product's own leftover files."""
+    from agnes_mcp.service import storage
+
+    removed = storage.clean(service())
+    click.echo(f"Removed {removed['files']} leftover files ({removed['bytes'] / 1e6:.1f} MB).")
+
+
+COMMANDS = (history, clean)

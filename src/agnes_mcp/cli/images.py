@@ -1,0 +1,156 @@
+"""Commands that make, collect, export and cancel images."""
+
+import shutil
+import sys
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from agnes_mcp.cli.common import given, json_option, one_line, print_json, print_table, say, service
+
+if TYPE_CHECKING:
+    from agnes_mcp.service.answers import Answer
+    from agnes_mcp.service.generation import OnProgress
+    from agnes_mcp.service.progress import Progress
+
+size_option = click.option("--size", help="1K, 2K, 3K, 4K, auto, or exact pixels such as 1200x630.")
+ratio_option = click.option("--ratio", help="A shape such as 16:9.")
+format_option = click.option("--format", help="png, jpg or webp.")
+provider_option = click.option("--provider", help="agnes, openai, placeholder, or a relay's name.")
+model_option = click.option("--model", help="Any model that the provider offers.")
+quality_option = click.option("--quality", help="auto, low, medium, high, xhigh or max (relays).")
+_out_option = click.option("--out", "-o", metavar="PATH", help="The file or folder/ to write.")
+_overwrite_option = click.option("--overwrite", is_flag=True, help="Replace an existing file; the old one is kept.")
+
+
+@click.command()
+@click.argument("prompt")
+@size_option
+@ratio_option
+@click.option(
+    "--image", "images", multiple=True, metavar="IMAGE", help="An id, last, a path or a URL to edit. Repeatable."
+)
+@click.option("--mask", metavar="IMAGE", help="Its transparent or white areas change (relays).")
+@click.option("--count", metavar="N", help="Variants, 1 to 4.")
+@click.option("--subject", "subjects", multiple=True, help="One image each, replacing {subject}. Repeatable.")
+@_out_option
+@format_option
+@_overwrite_option
+@click.option("--preset", help="A preset saved with `defaults --preset`.")
+@provider_option
+@model_option
+@quality_option
+@click.option("--background", help="auto, opaque or transparent (relays).")
+@click.option("--seed", metavar="N", help="0 to 999 (Agnes).")
+@json_option
+def generate(as_json: bool, **options: Any) -> None:
+    """Make or edit images, and print their paths."""
+    from agnes_mcp.service import generation
+    from agnes_mcp.service.arguments import Generate
+
+    call, current = Generate.read(given(options)), service()
+    finish(wait_for(lambda show: generation.generate(current, call, show)), as_json)
+
+
+@click.command()
+@click.argument("ids", nargs=-1, required=True)
+@json_option
+def get(ids: tuple[str, ...], as_json: bool) -> None:
+    """Wait for images by id, and retry failed downloads."""
+    from agnes_mcp.service import generation
+    from agnes_mcp.service.arguments import Ids
+
+    call, current = Ids.read({"ids": ids}), service()
+    finish(wait_for(lambda show: generation.collect(current, call, show)), as_json)
+
+
+@click.command()
+@click.argument("image")
+@size_option
+@ratio_option
+@click.option("--anchor", help="The side that a crop keeps: center, top, bottom, left or right.")
+@format_option
+@click.option("--max-kb", metavar="N", help="The largest size that the file may have.")
+@_out_option
+@_overwrite_option
+@json_option
+def export(as_json: bool, **options: Any) -> None:
+    """Crop, resize or convert an image, for free.
+
+    IMAGE is an id, last, or a path.
+    """
+    from agnes_mcp.service import exporting
+    from agnes_mcp.service.arguments import Export
+
+    finish(exporting.export(service(), Export.read(given(options))), as_json)
+
+
+@click.command()
+@click.argument("ids", nargs=-1, required=True)
+@json_option
+def cancel(ids: tuple[str, ...], as_json: bool) -> None:
+    """Stop images that have not been sent yet."""
+    from agnes_mcp.service import generation
+    from agnes_mcp.service.arguments import Ids
+
+    data = generation.cancel(service(), Ids.read({"ids": ids})).data
+    if as_json:
+        return print_json(data)
+    remarks = {"running": "already sent, so it will be kept"}
+    return print_table([(image["id"], image["status"], remarks.get(image["status"], "")) for image in data["images"]])
+
+
+def wait_for(work: Callable[["OnProgress"], Awaitable["Answer"]]) -> "Answer":
+    """Run it under a progress line: live on a terminal, and otherwise a line for each new state."""
+    import anyio
+
+    live, last_state = sys.stderr.isatty(), ""
+
+    def redraw(text: str) -> None:
+        width = shutil.get_terminal_size().columns - 1
+        click.echo(f"\r{text[:width]:{width}}\r", err=True, nl=False)
+
+    async def show(progress: "Progress") -> None:
+        nonlocal last_state
+        state = "".join(character for character in progress.message if not character.isdigit())
+        if live:
+            redraw(f"{progress.now - progress.jobs[0].created:4.0f} s  {progress.message}")
+        elif state != last_state:
+            say(progress.message)
+        last_state = state
+
+    async def run() -> "Answer":
+        try:
+            return await work(show)
+        finally:
+            if live:
+                redraw("")
+
+    try:
+        return anyio.run(run)
+    except KeyboardInterrupt:
+        say("Stopped. Images that were already sent will still be saved; see `agnes-mcp history`.")
+        sys.exit(130)
+
+
+def finish(answer: "Answer", as_json: bool) -> None:
+    if as_json:
+        print_json(answer.data)
+    for image in [] if as_json else answer.data["images"]:
+        name = image.get("id", "export")
+        for remark in image.get("notes", []):
+            say(f"{name}: {one_line(remark)}")
+        if "path" in image:
+            click.echo(image["path"])
+        else:
+            say(
+                f"{name} {image['status']}: {image['error']['message']}"
+                if "error" in image
+                else f"{name} {image['status']}"
+            )
+    if answer.statuses != {"done"}:
+        sys.exit(1)
+
+
+COMMANDS = (generate, get, export, cancel)

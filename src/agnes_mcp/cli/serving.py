@@ -1,0 +1,73 @@
+"""Commands that keep running: the MCP server and the console."""
+
+import click
+
+from agnes_mcp.cli.common import say
+
+
+@click.command()
+@click.option("--http", is_flag=True, help="Serve Streamable HTTP at /mcp instead of stdio.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="With --http: the address to listen on.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8766, show_default=True, help="With --http; 0 picks one."
+)
+@click.option("--allow-host", "names", multiple=True, metavar="NAME", help="With --http: another name of this machine.")
+def serve(http: bool, host: str, port: int, names: tuple[str, ...]) -> None:
+    """Run the MCP server.
+
+    Over HTTP, clients need a bearer token: AGNES_MCP_TOKEN, or else one that is made and printed.
+    """
+    if http:
+        return _serve_http(host, port, names)
+
+    import anyio
+
+    from agnes_mcp.server.app import ImageServer
+
+    return anyio.run(ImageServer().serve_stdio)
+
+
+def _serve_http(host: str, port: int, names: tuple[str, ...]) -> None:
+    import secrets
+
+    from agnes_mcp.config.home import variable
+    from agnes_mcp.net import gate
+    from agnes_mcp.server.http import application
+
+    chosen = variable("AGNES_MCP_TOKEN")
+    token, listener = chosen or secrets.token_urlsafe(24), gate.listen(host, port)
+    click.echo(f"{gate.address_of(listener)}/mcp")
+    if not chosen:
+        click.echo(f"Authorization: Bearer {token}")
+    gate.serve(application(host, token, names), listener)
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), help="8765 if that is free; 0 picks a free one.")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+def console(port: int | None, no_browser: bool) -> None:
+    """Open the web console: create, browse, and enter keys."""
+    import secrets
+    import threading
+    import webbrowser
+
+    from agnes_mcp.console.app import application
+    from agnes_mcp.errors import Refusal
+    from agnes_mcp.net import gate
+
+    try:
+        listener = gate.listen("127.0.0.1", 8765 if port is None else port)
+    except Refusal:
+        if port is not None:
+            raise
+        listener = gate.listen("127.0.0.1", 0)
+    token = secrets.token_urlsafe(24)
+    address = f"{gate.address_of(listener)}/?token={token}"
+    click.echo(address)
+    say("The console is running. Press Ctrl+C to stop it.")
+    if not no_browser:
+        threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+    gate.serve(application(token), listener)
+
+
+COMMANDS = (serve, console)

@@ -1,0 +1,1 @@
+"""The web front: a page on loopback and the API behind it."""

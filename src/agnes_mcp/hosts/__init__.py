@@ -1,0 +1,1 @@
+"""Setting up MCP hosts, and moving in from the DSH plugins."""

@@ -1,0 +1,1 @@
+"""The MCP front: tools, resources and the prompt, over stdio or HTTP."""

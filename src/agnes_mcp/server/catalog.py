@@ -1,0 +1,143 @@
+"""What the server offers, as a host sees it. Listing this needs nothing but the SDK, so starting is quick."""
+
+from dataclasses import dataclass
+
+import mcp.types as types
+
+from agnes_mcp.service import arguments
+from agnes_mcp.service.lenient import Arguments
+
+CARD_URI = "ui://agnes/card.html"
+INSTRUCTIONS = (
+    "Makes and edits images. Ask for the final file in one call, with exact size and out. Every image has an id "
+    "for later edits (images) and free exports (export_image). Images can take minutes: when a result says queued "
+    "or running, call get_images instead of generating again. Show the user a result with its markdown."
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolSpec:
+    title: str
+    description: str
+    arguments: type[Arguments]
+    read_only: bool = False
+    destructive: bool = False
+    idempotent: bool = False
+    open_world: bool = False
+    card: bool = False
+
+
+# Writing tools are not destructive even with `overwrite`, since the old file is kept.
+TOOLS = {
+    "generate_image": ToolSpec(
+        title="Generate or edit an image",
+        description=(
+            "Make an image from a prompt, or edit or combine the given images, and save it. Write the prompt as: "
+            "subject, scene, style, lighting, composition. For an edit, say what to change and what to keep; an edit "
+            "by id keeps its size and format. For a project's asset, give exact size and out. Returns ids, paths and "
+            "previews. A slow image comes back as queued or running: collect it with get_images. May cost money."
+        ),
+        arguments=arguments.Generate,
+        open_world=True,
+        card=True,
+    ),
+    "get_images": ToolSpec(
+        title="Collect images",
+        description="Wait for unfinished images, or see earlier ones again. Also retries a failed download. Free.",
+        arguments=arguments.Ids,
+        idempotent=True,
+        open_world=True,
+        card=True,
+    ),
+    "cancel_images": ToolSpec(
+        title="Cancel images",
+        description="Stop images that have not been sent yet. Those already sent finish and are kept.",
+        arguments=arguments.Ids,
+        destructive=True,
+        idempotent=True,
+    ),
+    "export_image": ToolSpec(
+        title="Export an image",
+        description="Crop, resize, convert or compress an existing image into a new file. Local and free.",
+        arguments=arguments.Export,
+    ),
+    "list_history": ToolSpec(
+        title="Search past images",
+        description="Find earlier images by words, date or status, newest first. get_images shows them.",
+        arguments=arguments.Search,
+        read_only=True,
+        idempotent=True,
+    ),
+    "set_defaults": ToolSpec(
+        title="Defaults and presets",
+        description=(
+            "With no arguments, report the defaults, presets, providers and models. Otherwise save defaults for "
+            "later calls, or a named preset for a consistent style."
+        ),
+        arguments=arguments.Defaults,
+        destructive=True,
+        idempotent=True,
+    ),
+}
+
+
+def tools() -> list[types.Tool]:
+    return [
+        types.Tool(
+            name=name,
+            title=spec.title,
+            description=spec.description,
+            input_schema=spec.arguments.input_schema(),
+            annotations=types.ToolAnnotations(
+                read_only_hint=spec.read_only,
+                destructive_hint=spec.destructive,
+                idempotent_hint=spec.idempotent,
+                open_world_hint=spec.open_world,
+            ),
+            _meta={"ui": {"resourceUri": CARD_URI}} if spec.card else None,
+        )
+        for name, spec in TOOLS.items()
+    ]
+
+
+def resources() -> list[types.Resource]:
+    described = {
+        "history": "The latest 50 images",
+        "models": "Each provider's models, abilities and pixel table",
+        "defaults": "The saved defaults and presets",
+    }
+    return [
+        types.Resource(uri=f"agnes://{name}", name=name, description=text, mime_type="application/json")
+        for name, text in described.items()
+    ]
+
+
+def resource_templates() -> list[types.ResourceTemplate]:
+    described = (
+        ("record", "", "An image's full record", "application/json"),
+        ("preview", "/preview", "A small JPEG of the image", "image/jpeg"),
+        ("image", "/image", "The image's file, up to 6 MiB", None),
+        ("export", "/exports/{number}", "One of the image's exports, counted from 1, up to 6 MiB", None),
+    )
+    return [
+        types.ResourceTemplate(
+            uri_template=f"agnes://history/{{id}}{tail}", name=name, description=text, mime_type=media
+        )
+        for name, tail, text, media in described
+    ]
+
+
+def prompts() -> list[types.Prompt]:
+    idea = types.PromptArgument(name="idea", description="What to draw, and any size or file name", required=True)
+    return [
+        types.Prompt(name="image", title="Make an image", description="Turn an idea into an image", arguments=[idea])
+    ]
+
+
+def image_prompt(idea: str) -> types.GetPromptResult:
+    text = (
+        "Make an image with generate_image. Expand my idea into a prompt that covers subject, scene, style, lighting "
+        "and composition, keeping any words that should appear in the picture as they are. Pass on any size, shape, "
+        f"count or file name that I mention, then show me the result.\n\nMy idea: {idea}"
+    )
+    return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=types.TextContent(text=text))])
