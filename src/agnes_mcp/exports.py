@@ -58,7 +58,7 @@ class Out:
         atomic.check_writable(self.folder, f"out {quoted(self.path)}")
         for destination in destinations:
             path = _path(destination, file_format or "png")
-            if self.overwrite and os.path.lexists(path) and not _image_at(path):
+            if self.overwrite and os.path.lexists(path) and not image_at(path):
                 raise Refusal(f"{path} exists and is not an image, so it will not be replaced. Choose another name.")
             if not self.overwrite and path == self.path and os.path.lexists(path):
                 raise Refusal(f"{path} already exists. Choose another name, or set overwrite (the old file is kept).")
@@ -103,7 +103,7 @@ def salvage(job: Job, folders: Sequence[Path]) -> ImageFile | None:
     original = job.original
     for folder in folders:
         staged = atomic.staged_path(folder, job.id)
-        if not original and (facts := _image_at(staged)):
+        if not original and (facts := image_at(staged)):
             original = publish_original(staged, facts, job)
         atomic.discard(staged)
     return original
@@ -186,7 +186,7 @@ def write(rendering: Rendering, destination: Destination, output_dir: Path, tag:
         if Path(os.path.realpath(destination.folder)) != destination.folder:
             raise Refusal(f"{destination.folder} now leads somewhere else than when it was checked.")
         with atomic.staging(rendering.data, destination.folder, tag) as staged:
-            if destination.overwrite and _image_at(wanted):
+            if destination.overwrite and image_at(wanted):
                 # Copied before it is replaced, so that a crash at any point leaves both pictures on disk.
                 with atomic.staging(wanted.read_bytes(), output_dir / "replaced") as old:
                     replaced = atomic.publish(old, wanted.name)
@@ -206,7 +206,7 @@ def _path(destination: Destination, file_format: str) -> Path:
     return destination.folder / (destination.stem + (destination.suffix or f".{file_format}"))
 
 
-def _image_at(path: Path) -> Facts | None:
+def image_at(path: Path) -> Facts | None:
     try:
         return None if os.path.islink(path) else verify(read_bytes(path, MAX_FILE_BYTES))  # noqa: PTH114
     except (BadImage, Refusal):

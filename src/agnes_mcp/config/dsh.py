@@ -15,16 +15,23 @@ def credential_files() -> dict[Path, Callable[[Path, str], str | None]]:
     return {dsh_home() / ".credentials.yaml": _from_yaml, dsh_home() / ".env": _from_dotenv}
 
 
-def _from_yaml(path: Path, name: str) -> str | None:
-    text = read_text(path)
-    if not text or name not in text:
-        return None
+def credential_names() -> list[str]:
+    return list(_refs(dsh_home() / ".credentials.yaml", "NAME"))
 
+
+def _from_yaml(path: Path, name: str) -> str | None:
+    value = _refs(path, name).get(name) if name in (read_text(path) or "") else None
+    return value if isinstance(value, str) else None
+
+
+def _refs(path: Path, name: str) -> dict[str, Any]:
     import yaml  # few users have this file, and every server would pay for the import
 
     advice = f"Under `refs:`, write `  {name}: the-key`, indented with spaces and with a space after the colon."
     try:
-        document: Any = yaml.load(text, yaml.BaseLoader)  # every scalar stays text, and no tag is acted on
+        document: Any = yaml.load(
+            read_text(path) or "", yaml.BaseLoader
+        )  # every scalar stays text, and no tag is acted on
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)  # its message would quote the line, key and all
         raise Refusal(f"{path} is not valid YAML{f' at line {mark.line + 1}' if mark else ''}. {advice}") from None
@@ -33,7 +40,7 @@ def _from_yaml(path: Path, name: str) -> str | None:
         raise Refusal(f"{path} has no space after a colon, so YAML reads the line as one word. {advice}")
     if name not in refs and isinstance(document, dict) and name in document:
         raise Refusal(f"{path} has {name} outside `refs:`. {advice}")
-    return value if isinstance(value := refs.get(name), str) else None
+    return refs
 
 
 def _from_dotenv(path: Path, name: str) -> str | None:

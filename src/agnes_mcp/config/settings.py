@@ -22,7 +22,7 @@ from agnes_mcp.files.access import project_folder
 from agnes_mcp.files.reading import read_text
 
 _PREFIX = "AGNES_MCP_"
-PROVIDER_NAME = re.compile(r"[^\x00-\x1f]{1,60}")
+PROVIDER_NAME = re.compile(r"[^\x00-\x1f/]{1,60}")
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ def problems(document: Mapping[str, Any]) -> dict[str, str]:
     found = {}
     for name, table in values.providers.items():
         if not PROVIDER_NAME.fullmatch(name):
-            found["providers"] = "has a name that is empty, too long or holds a control character"
+            found["providers"] = "has a name that is empty, too long, or holds a slash or a control character"
         elif name not in builtin.BUILT_IN and not table.base_url:
             found[f"providers.{name}.base_url"] = 'is missing; set it first, as in "https://relay.example/v1"'
         elif name in builtin.BUILT_IN and table.kind not in (None, builtin.BUILT_IN[name].kind):

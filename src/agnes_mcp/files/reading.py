@@ -8,8 +8,6 @@ import charset_normalizer
 
 from agnes_mcp.errors import NotFound, Refusal, reason
 
-_MAX_TEXT_BYTES = 5_000_000
-
 
 def read_bytes(path: Path, limit: int) -> bytes:
     try:
@@ -25,10 +23,10 @@ def read_bytes(path: Path, limit: int) -> bytes:
         raise Refusal(f"{path} could not be read ({reason(error)}). Check its permissions.") from None
 
 
-def read_text(path: Path) -> str | None:
+def read_text(path: Path, limit: int = 5_000_000) -> str | None:
     """A text file's content, or None if there is no such file."""
     try:
-        return decode_text(read_bytes(path, _MAX_TEXT_BYTES), str(path))
+        return decode_text(read_bytes(path, limit), str(path))
     except NotFound:
         return None
 

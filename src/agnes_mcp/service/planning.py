@@ -8,13 +8,14 @@ from typing import TypeVar
 from agnes_mcp import exports, references, sizes
 from agnes_mcp.config import keys, presets
 from agnes_mcp.config.presets import Choices
-from agnes_mcp.config.settings import Settings
+from agnes_mcp.config.settings import Provider, Settings
 from agnes_mcp.domain import Connection, Delivery, Format, Job, Reference, Request, Shape, Upload
 from agnes_mcp.errors import Refusal
 from agnes_mcp.providers.abilities import Abilities, abilities
 from agnes_mcp.service import choosing, lookup, prompts
 from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.context import Service
+from agnes_mcp.service.records import Record
 from agnes_mcp.sizes import Wish
 
 T = TypeVar("T")
@@ -45,10 +46,7 @@ class _Input:
 
 
 def plan(service: Service, settings: Settings, call: Generate) -> tuple[Plan, Connection]:
-    saved = presets.load(service.home)
-    preset = saved.preset(call.preset) if call.preset else Choices()
-    provider = choosing.provider_for(settings, call.provider, call.model, (preset, saved.defaults))
-    model = choosing.model_for(provider, call.model, (preset, saved.defaults))
+    preset, defaults, provider, model = _chosen(settings, call)
     connection, able = keys.connect(provider, settings), abilities(provider.endpoint.kind, model)
     name, private = provider.endpoint.name, not settings.values.history
 
@@ -60,10 +58,9 @@ def plan(service: Service, settings: Settings, call: Generate) -> tuple[Plan, Co
     mask = _mask(service, settings, call.mask, inputs[0]) if call.mask else None
 
     first = inputs[0] if inputs else None
-    wishes = (Wish(call.size, call.ratio), _wish(preset), *_following(first), _wish(saved.defaults))
-    fit = sizes.fit(sizes.merge(wishes), able.sizing)
-    file_format = _format(call, out, (preset.format, _format_of(first), saved.defaults.format))
-    quality = _first(call.quality, preset.quality, saved.defaults.quality)
+    fit = _fit(call, preset, first, defaults, able)
+    file_format = _format(call, out, (preset.format, _format_of(first), defaults.format))
+    quality = _first(call.quality, preset.quality, defaults.quality)
     request = Request(
         provider=name,
         model=model,
@@ -107,6 +104,24 @@ def plan(service: Service, settings: Settings, call: Generate) -> tuple[Plan, Co
     )
     uploads = (*(image.prepared.upload for image in (*inputs, *anchors)), *filter(None, [mask]))
     return Plan(tuple(jobs), uploads, out), connection
+
+
+def outline(service: Service, call: Generate) -> Record:
+    """What a call would come to, for a form that shows it while it is being filled in. It needs no key."""
+    settings = service.settings()
+    preset, defaults, provider, model = _chosen(settings, call)
+    able = abilities(provider.endpoint.kind, model)
+    first = _input(service, settings, "images[0]", call.images[0], able) if call.images else None
+    pixels = _fit(call, preset, first, defaults, able).result
+    return {"provider": provider.endpoint.name, "model": model} | (pixels._asdict() if pixels else {})
+
+
+def _chosen(settings: Settings, call: Generate) -> tuple[Choices, Choices, Provider, str]:
+    """The call's preset, the defaults, and the provider and model that they lead to."""
+    saved = presets.load(settings.home)
+    layers = (saved.preset(call.preset) if call.preset else Choices(), saved.defaults)
+    provider = choosing.provider_for(settings, call.provider, call.model, layers)
+    return *layers, provider, choosing.model_for(provider, call.model, layers)
 
 
 def _check_abilities(call: Generate, anchors: int, able: Abilities, name: str) -> None:
@@ -161,13 +176,14 @@ def _mask(service: Service, settings: Settings, source: str, first: _Input) -> U
         return references.prepare_mask(lookup.load(service, settings, source).data, first.prepared)
 
 
-def _wish(choices: Choices) -> Wish:
-    return Wish(choices.size, choices.ratio)
+def _fit(call: Generate, preset: Choices, first: _Input | None, defaults: Choices, able: Abilities) -> sizes.Fit:
+    asked, from_preset, saved = (Wish(source.size, source.ratio) for source in (call, preset, defaults))
+    return sizes.fit(sizes.merge([asked, from_preset, *_following(first), saved]), able.sizing)
 
 
 def _following(first: _Input | None) -> tuple[Wish, ...]:
     """What an edit inherits: a file's shape, or the very pixels of an earlier result."""
-    if first and first.job and (file := first.job.file):
+    if first and first.job and (file := first.job.file) and 0 < max(file.pixels) <= sizes.MAX_EDGE:
         # The tier applies where the call sets another ratio, which rules the exact pixels out.
         return Wish(str(file.pixels)), Wish(sizes.tier_of((first.job.original or file).pixels))
     return (Wish(hint=first.prepared.pixels.aspect),) if first else ()

@@ -25,8 +25,8 @@ def of_file(file: ImageFile, workspace: Path | None) -> Record:
         {
             "path": str(file.path),
             "relative_path": file.path.relative_to(workspace).as_posix() if workspace and inside else None,
-            "width": file.pixels.width,
-            "height": file.pixels.height,
+            "width": file.pixels.width or None,  # unknown for an imported file that was already gone
+            "height": file.pixels.height or None,
             "format": file.format,
             "bytes": file.bytes,
             "missing": None if exports.is_present(file) else True,

@@ -79,8 +79,11 @@ def key_status(settings: Settings, provider: Provider) -> Record:
     )
 
 
-def change(service: Service, changes: Mapping[str, Any]) -> None:
+def change(service: Service, changes: Mapping[str, Any], *, respect_environment: bool = False) -> None:
     """Set settings by their dotted names; None restores the built-in value."""
+    for name, variable in service.settings().from_environment.items() if respect_environment else ():
+        if name in changes:
+            raise Refusal(f"{name} is set by the environment variable {variable}. Change or unset that instead.")
     editing.change(service.home, {editing.key_of(name): value for name, value in changes.items()})
     service.changes.publish(DEFAULTS, HISTORY)
 
@@ -102,10 +105,8 @@ def allow(service: Service, folder: Path) -> Path:
     folder, settings = folder.expanduser().resolve(), service.settings()
     if not folder.is_dir():
         raise Refusal(f"{folder} is not a folder. Give one that exists.")
-    if variable := settings.from_environment.get("allowed_dirs"):
-        raise Refusal(f"{variable} is set and overrides the file. Add the folder to that variable instead.")
     if folder not in map(settings.folder, settings.values.allowed_dirs):
-        change(service, {"allowed_dirs": [*settings.values.allowed_dirs, str(folder)]})
+        change(service, {"allowed_dirs": [*settings.values.allowed_dirs, str(folder)]}, respect_environment=True)
     return folder
 
 

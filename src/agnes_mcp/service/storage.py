@@ -32,6 +32,14 @@ def usage(service: Service) -> Record:
     }
 
 
+def output_folder(service: Service) -> Path:
+    """Made if no image has made it yet, so that it can be opened."""
+    folder = service.settings().output_dir
+    atomic.check_writable(folder, f"The output folder {folder}")
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
 def clean(service: Service) -> Record:
     upkeep.tidy(service)
     leftovers = list(_leftovers(service))

@@ -14,7 +14,11 @@ from pydantic import TypeAdapter, ValidationError
 from agnes_mcp.domain import Job
 from agnes_mcp.errors import Refusal, StoreDamaged, quoted
 
-ID_ALPHABET = "23456789abcdefghjkmnpqrstuvwxyz"  # nothing that reads as something else
+_ALPHABET = "23456789abcdefghjkmnpqrstuvwxyz"  # nothing that reads as something else
+
+
+def id_from(noise: bytes, prefix: str = "img") -> str:
+    return f"{prefix}_{''.join(_ALPHABET[byte % len(_ALPHABET)] for byte in noise[:6])}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,7 +154,7 @@ class Jobs:
 
     def _unused(self, prefix: str, column: str) -> str:
         while True:
-            candidate = f"{prefix}_{''.join(secrets.choice(ID_ALPHABET) for _ in range(6))}"
+            candidate = id_from(secrets.token_bytes(6), prefix)
             if not self._sql(f"SELECT 1 FROM jobs WHERE {column} = ?", (candidate,)).fetchone():
                 return candidate
 

@@ -1,0 +1,79 @@
+"""The console's web application: the page, the API, and what guards them."""
+
+import re
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from pathlib import Path
+
+from starlette.applications import Starlette
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import FileResponse, PlainTextResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from agnes_mcp.console import api
+from agnes_mcp.net.gate import Gate, matches
+from agnes_mcp.service.context import CONSOLE, Service
+
+_PAGE = Path(__file__).with_name("page")
+# Not left to `mimetypes`: the Windows registry often calls .js plain text, and browsers then refuse the modules.
+_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".json": "application/json",
+    ".svg": "image/svg+xml",
+}
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+    ),
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+_PICTURE = re.compile(r"/api/history/\w+/(preview|image)")
+
+
+def application(token: str) -> ASGIApp:
+    # An <img> cannot send a header, and a cookie would go to every other port of this machine. So pictures are
+    # fetched with a second secret in their address, which opens nothing else.
+    service, file_pass = Service(CONSOLE), secrets.token_urlsafe(16)
+
+    def needs_no_token(request: HTTPConnection) -> bool:
+        path = request.scope["path"]
+        return not path.startswith("/api") or bool(
+            _PICTURE.fullmatch(path) and matches(request.query_params.get("pass", ""), file_pass)
+        )
+
+    @asynccontextmanager
+    async def lifespan(_: Starlette) -> AsyncIterator[None]:
+        with closing(service):
+            yield
+
+    routes = [*api.routes(service, file_pass), Route("/{name:path}", _page_file)]
+    return _with_headers(Gate(Starlette(routes=routes, lifespan=lifespan), token, is_public=needs_no_token))
+
+
+def _page_file(request: Request) -> Response:
+    files = {path.relative_to(_PAGE).as_posix(): path for path in _PAGE.rglob("*") if path.suffix in _TYPES}
+    if not (path := files.get(request.path_params["name"] or "index.html")):
+        return PlainTextResponse("Not found", 404)
+    return FileResponse(path, media_type=_TYPES[path.suffix])
+
+
+def _with_headers(app: ASGIApp) -> ASGIApp:
+    async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
+        async def add_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                for name, value in _HEADERS.items():
+                    MutableHeaders(scope=message).setdefault(name, value)
+            await send(message)
+
+        await app(scope, receive, add_headers)
+
+    return wrapped

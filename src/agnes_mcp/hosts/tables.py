@@ -1,0 +1,108 @@
+"""Host files that keep their servers in a table: JSON for most, TOML for Codex.
+
+Every change is read back and compared with what was meant. Where they differ, ValueError leaves the file alone.
+"""
+
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import tomlkit
+
+from agnes_mcp.hosts import jsonc
+from agnes_mcp.hosts.launch import Launch
+
+NAME = "agnes"
+_OF_A_REMOTE_SERVER = ("url", "httpUrl", "serverUrl", "headers", "http_headers", "bearer_token_env_var")
+
+
+def command_entry(launch: Launch) -> dict[str, Any]:
+    return {"command": launch.command, "args": launch.args} | ({"env": launch.env} if launch.env else {})
+
+
+def typed_entry(launch: Launch) -> dict[str, Any]:
+    return {"type": "stdio", **command_entry(launch)}
+
+
+def opencode_entry(launch: Launch) -> dict[str, Any]:
+    return {"type": "local", "command": [launch.command, *launch.args]} | (
+        {"environment": launch.env} if launch.env else {}
+    )
+
+
+@dataclass(frozen=True)
+class Syntax:
+    loads: Callable[[str], Any]
+    put: Callable[[str, str, str, Any], str]
+    remove: Callable[[str, str, str], str]
+
+
+def _toml_put(text: str, section: str, name: str, entry: Mapping[str, Any]) -> str:
+    document = tomlkit.parse(text)
+    servers = document.setdefault(section, tomlkit.table(is_super_table=True))
+    if name not in servers:
+        servers[name] = entry
+        return tomlkit.dumps(document)
+    for key in {*servers[name], *entry}:  # key by key, which keeps the comments between them
+        if key not in entry:
+            del servers[name][key]
+        elif servers[name].get(key) != entry[key]:
+            servers[name][key] = entry[key]
+    return tomlkit.dumps(document)
+
+
+def _toml_remove(text: str, section: str, name: str) -> str:
+    document: Any = tomlkit.parse(text)
+    del document[section][name]
+    changed = tomlkit.dumps(document)
+    # Comments under our table usually introduce the next one, yet tomlkit counts them as ours.
+    left = changed.splitlines()
+    if lost := [line for line in text.splitlines() if line.lstrip().startswith("#") and line not in left]:
+        after = text.partition(lost[-1])[2].lstrip("\n")
+        head = changed.removesuffix(after) if changed.endswith(after) else changed + "\n"
+        changed = head + "\n".join(lost) + "\n" + changed[len(head) :]
+    return changed
+
+
+JSON = Syntax(jsonc.loads, jsonc.put, jsonc.remove)
+TOML = Syntax(tomllib.loads, _toml_put, _toml_remove)
+
+
+@dataclass(frozen=True)
+class TableFile:
+    syntax: Syntax
+    section: str
+    entry: Callable[[Launch], dict[str, Any]] = command_entry
+
+    def with_entry(self, text: str, launch: Launch) -> str:
+        document, servers = self._read(text)
+        old = servers.get(NAME) if isinstance(servers.get(NAME), dict) else {}
+        # What the user added to the entry, such as a timeout or a variable, stays.
+        entry = {key: value for key, value in (old or {}).items() if key not in _OF_A_REMOTE_SERVER}
+        entry |= {"type": "stdio"} if "type" in entry else {}
+        for key, value in self.entry(launch).items():
+            entry[key] = (
+                {**entry[key], **value} if isinstance(value, dict) and isinstance(entry.get(key), dict) else value
+            )
+        if entry == old:
+            return text
+        return self._checked(self.syntax.put(text, self.section, NAME, entry), document, {**servers, NAME: entry})
+
+    def without_entry(self, text: str) -> str:
+        document, servers = self._read(text)
+        if NAME not in servers:
+            return text
+        others = {name: entry for name, entry in servers.items() if name != NAME}
+        return self._checked(self.syntax.remove(text, self.section, NAME), document, others)
+
+    def _read(self, text: str) -> tuple[dict[str, Any], dict[str, Any]]:
+        document = self.syntax.loads(text)
+        if not isinstance(document, dict) or not isinstance(document.get(self.section, {}), dict):
+            raise ValueError(f"its {self.section} is not a table of servers")
+        return document, document.get(self.section, {})
+
+    def _checked(self, text: str, before: dict[str, Any], servers: dict[str, Any]) -> str:
+        if {self.section: {}} | self.syntax.loads(text) != before | {self.section: servers}:
+            raise ValueError("its layout is unusual")
+        return text
