@@ -46,7 +46,7 @@ def application(token: str) -> ASGIApp:
 
     def needs_no_token(request: HTTPConnection) -> bool:
         path = request.scope["path"]
-        return not path.startswith("/api") or bool(
+        return not path.startswith("/api/") or bool(
             _PICTURE.fullmatch(path) and matches(request.query_params.get("pass", ""), file_pass)
         )
 

@@ -1,0 +1,71 @@
+import os
+import tempfile
+from contextlib import closing
+from unittest import mock
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
+
+from agnes_mcp.cli.main import root
+from agnes_mcp.service.context import MODEL, Service
+from tests.support.hosts import SdkHost
+from tests.support.user import User
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+REAL_ENVIRONMENT = dict(os.environ)
+
+
+@pytest.fixture
+def user(tmp_path, monkeypatch):
+    """This process becomes the scratch user too."""
+    with closing(User(tmp_path)) as user, mock.patch.dict(os.environ, user.env, clear=True):
+        user.env = os.environ
+        monkeypatch.setattr(tempfile, "tempdir", None)
+        monkeypatch.chdir(user.project)
+        yield user
+
+
+@pytest.fixture(autouse=True)
+def _never_the_real_home(tmp_path_factory, monkeypatch):
+    for name in ("HOME", "USERPROFILE", "AGNES_MCP_HOME", "DSH_HOME"):
+        monkeypatch.setenv(name, str(tmp_path_factory.getbasetemp() / "unused-home"))
+
+
+@pytest.fixture
+def connect(user):
+    """Starts a server in this process, behind the SDK's client."""
+    from agnes_mcp.server.app import ImageServer
+
+    hosts = []
+
+    def start(*, remote=False, mode="legacy", **options):
+        hosts.append(SdkHost(ImageServer(remote=remote), mode=mode, **options))
+        return hosts[-1]
+
+    yield start
+    for host in hosts:
+        host.close()
+
+
+@pytest.fixture
+def host(connect):
+    return connect()
+
+
+@pytest.fixture
+def service(user):
+    with closing(Service(MODEL)) as service:
+        yield service
+
+
+@pytest.fixture
+def cli(user):
+    def run(*arguments, stdin=None):
+        return CliRunner().invoke(root, list(map(str, arguments)), input=stdin, catch_exceptions=False)
+
+    return run

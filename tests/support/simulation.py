@@ -1,0 +1,99 @@
+"""The real service and runner in one process, on a clock that jumps ahead whenever everything is waiting."""
+
+import asyncio
+import heapq
+import itertools
+import time
+from contextlib import closing, nullcontext
+from dataclasses import replace
+
+import anyio
+import respx
+
+from agnes_mcp.runner.dispatcher import Dispatcher
+from agnes_mcp.runner.ledger import Ledger
+from agnes_mcp.service import planning, submission
+from agnes_mcp.service.arguments import Generate
+from agnes_mcp.service.context import COMMAND_LINE, Service
+
+
+class SimulatedClock:
+    def __init__(self):
+        self.began = self._now = time.time()
+        self._sleepers, self._numbers = [], itertools.count()
+
+    def now(self):
+        return self._now
+
+    @property
+    def elapsed(self):
+        return self._now - self.began
+
+    async def sleep(self, seconds):
+        woken = asyncio.get_running_loop().create_future()
+        heapq.heappush(self._sleepers, (self._now + seconds, next(self._numbers), woken))
+        await woken
+
+    async def drive(self):
+        threads = anyio.to_thread.current_default_thread_limiter()
+        quiet = 0
+        while True:
+            await asyncio.sleep(0.0002 if threads.borrowed_tokens else 0)
+            quiet = 0 if threads.borrowed_tokens else quiet + 1
+            if quiet > 50 and self._sleepers:
+                when, _, woken = heapq.heappop(self._sleepers)
+                if not woken.done():
+                    self._now, quiet = max(self._now, when), 0
+                    woken.set_result(None)
+
+
+class _InProcessRunner:
+    id = "simulated"
+
+    def __init__(self):
+        self.orders = []
+        self.send = self.orders.append
+
+    def engaged(self, key):
+        return nullcontext(self)
+
+    def close(self):
+        pass
+
+
+class Simulation:
+    """`respond(request)` is an async function that plays the provider, through respx."""
+
+    def __init__(self):
+        self.clock, self.requests, self.times = SimulatedClock(), [], []
+
+    def run(self, respond, prompt="a paper lantern", **arguments):
+        with closing(Service(COMMAND_LINE)) as service:
+            service.runner = _InProcessRunner()
+            call = Generate.read({"prompt": prompt, **arguments})
+            jobs = submission.submit(service, *planning.plan(service, service.settings(), call))
+            with service.database.writing() as tables:
+                for job in jobs:
+                    tables.jobs.save(replace(job, demand="firm"))
+
+            async def record(request):
+                self.requests.append(request)
+                self.times.append(self.clock.elapsed)
+                return await respond(request)
+
+            with respx.mock(assert_all_called=False) as router:
+                router.route().mock(side_effect=record)
+                anyio.run(self._work, service)
+            with service.database.reading() as tables:
+                return tables.jobs.in_batch(jobs[0].batch)
+
+    async def _work(self, service):
+        dispatcher = Dispatcher(
+            Ledger(service.runner.id, service.home, service.database, self.clock, lambda word: None)
+        )
+        dispatcher.accept(*service.runner.orders)
+        dispatcher.server_gone()
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self.clock.drive)
+            await dispatcher.run()
+            tasks.cancel_scope.cancel()
