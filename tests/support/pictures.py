@@ -38,7 +38,7 @@ def png(width, height, photographic=False):
     """A photographic one has the file size of a real result: about 6 MB at 2K and 22 MB at 4K."""
     image = scene(width, height)
     if photographic:
-        image = Image.blend(image, noise(width, height), 0.021)
+        image = Image.blend(image, noise(width, height), 0.019)
     return encoded(image, compress_level=1)
 
 

@@ -18,6 +18,8 @@ from tests.support import pictures
 
 AGNES_1K = {"1:1": (1024, 1024), "4:3": (1152, 864), "3:2": (1248, 832), "16:9": (1312, 736), "21:9": (1568, 672)}
 AGNES_1K |= {":".join(ratio.split(":")[::-1]): size[::-1] for ratio, size in AGNES_1K.items() if ratio != "21:9"}
+USAGE = {"input_tokens": 12, "output_tokens": 272, "total_tokens": 284}
+USAGE |= {"input_tokens_details": {"text_tokens": 12, "image_tokens": 0}}
 
 
 class Rejected(Exception):
@@ -73,7 +75,7 @@ def succeed(exchange):
     if exchange.standin.kind == "agnes" and not inline:
         entry = {"url": exchange.publish(exchange.make()), "b64_json": "", "revised_prompt": ""}
         return exchange.reply(200, {"data": [entry], "created": 1, "task_id": "task_7"})
-    usage = b'"usage":{"input_tokens":12,"output_tokens":272,"total_tokens":284,"input_tokens_details":{"text_tokens":12,"image_tokens":0}}'
+    usage = b'"usage":' + json.dumps(USAGE).encode()
     return exchange.reply(
         200, b'{"created":1,"data":[{"b64_json":"%b"}],%b}' % (base64.b64encode(exchange.make()), usage)
     )
@@ -140,7 +142,8 @@ class Exchange(BaseHTTPRequestHandler):
                 self.seen.fields, self.seen.uploads
             )
         except Rejected as objection:
-            return refuse(400, str(objection))(self)
+            if standin.strict:
+                return refuse(400, str(objection))(self)
         standin.gate.wait(100)
         time.sleep(standin.delay)
         return behaviour(self)
@@ -203,7 +206,7 @@ class StandIn:
         self.next, self.usual = deque(), succeed
         self.next_downloads, self.usual_download = deque(), serve_file
         self.seen, self.downloads, self.made, self.files = [], [], [], {}
-        self.draw, self.pixels, self.delay = pictures.png, None, 0
+        self.draw, self.pixels, self.delay, self.strict = pictures.png, None, 0, True
         self.gate = threading.Event()  # cleared, it holds every answer back
         self.gate.set()
         self.servers = [_Server(("127.0.0.1", 0), Exchange) for _ in ("api", "files")]

@@ -13,6 +13,7 @@ from typing import Any
 from urllib.parse import urljoin
 
 import anyio
+import httpcore
 import httpx
 import socksio
 import truststore
@@ -84,6 +85,8 @@ class Client:
         )
 
     def _client(self, proxy: str | None) -> httpx.AsyncClient:
+        # Each read costs a trip through three libraries, and at httpcore's 64 KB a picture takes a hundred.
+        httpcore.AsyncHTTP11Connection.READ_NUM_BYTES = 2**20
         # Connecting gives up before the whole exchange does, so that "never sent" stays distinguishable.
         timeout = httpx.Timeout(None, connect=min(_CONNECT_SECONDS, self.seconds * 0.8))
         headers = {"User-Agent": "agnes-mcp", "Accept-Encoding": "gzip"}

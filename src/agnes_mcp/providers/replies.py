@@ -1,12 +1,13 @@
 """Finding the image in a reply. Relays agree on little, so this goes by the bytes rather than by labels."""
 
-import binascii
 import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urljoin
+
+import pybase64
 
 from agnes_mcp.domain import Connection, HttpReply, Receipt
 from agnes_mcp.net.addresses import origin
@@ -106,11 +107,11 @@ def _decoded(text: str) -> bytes | None:
     while text[:100].lstrip().lower().startswith("data:"):  # some relays add the prefix twice
         text = text.partition(",")[2]
     try:
-        data = binascii.a2b_base64(text, strict_mode=True)
+        data = pybase64.b64decode(text, validate=True)
     except ValueError:
         digits = text.translate(_URL_SAFE)
         try:
-            data = binascii.a2b_base64(digits + "=" * (-len(digits) % 4), strict_mode=True)
+            data = pybase64.b64decode(digits + "=" * (-len(digits) % 4), validate=True)
         except ValueError:
             return None
     return data if bodies.is_image(data) else None

@@ -22,6 +22,9 @@ from agnes_mcp.service.changes import HISTORY, Changes
 
 IDLE_SECONDS = 180
 _MAX_LOG_BYTES = 1_000_000
+# glibc gives every buffer of a few megabytes back at once, and fetching fresh pages for the next one takes longer
+# than parsing and decoding it. This lets it keep enough for one picture. Other allocators ignore the names.
+_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(12 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(48 * 2**20), "MALLOC_ARENA_MAX": "1"}
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 
 
@@ -126,7 +129,7 @@ def _spawn(runner_id: str, home: Home, key: str | None) -> "subprocess.Popen[byt
     try:
         overgrown = home.log.exists() and home.log.stat().st_size > _MAX_LOG_BYTES
         with home.log.open("wb" if overgrown else "ab") as log:
-            return _detached(command, log, cwd=home.data, env=environment)
+            return _detached(command, log, cwd=home.data, env=_ALLOCATOR | environment)
     except OSError as error:
         raise Refusal(f"The process that makes images did not start ({reason(error)}). Check {home.data}.") from None
 

@@ -1,0 +1,29 @@
+"""`python -m benchmarks [SECTION …]`: each figure beside its goal. Exits with 1 if a goal is missed."""
+
+import sys
+import tempfile
+from contextlib import closing
+
+from benchmarks import history, latency, memory, pacing, rivals
+from tests.support.user import User
+
+SECTIONS = {
+    "start": latency.start,
+    "latency": latency.calls,
+    "memory": memory.peaks,
+    "growth": memory.growth,
+    "idle": memory.idle,
+    "history": history.scaling,
+    "pacing": pacing.free_plan,
+    "rivals": rivals.race,
+}
+
+missed = False
+for name in sys.argv[1:] or [name for name in SECTIONS if name != "rivals"]:
+    if name not in SECTIONS:
+        sys.exit(f"The sections are: {', '.join(SECTIONS)}")
+    with tempfile.TemporaryDirectory() as root, closing(User(root)) as user:
+        for figure in SECTIONS[name](user):
+            print(figure, flush=True)
+            missed |= not figure.met
+sys.exit(missed)

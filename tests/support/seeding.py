@@ -1,0 +1,27 @@
+"""Filling a history without making images."""
+
+import random
+import time
+from contextlib import closing
+
+from agnes_mcp.domain import Delivery, ImageFile, Job, Pixels, Request
+from agnes_mcp.store.database import Database
+
+_WORDS = "misty harbour lantern copper fox watercolour morning light wide shot 山水 橘猫 夜景 isometric paper studio".split()
+
+
+def fill_history(state, count, file):
+    """`count` finished records, a second apart, the newest last, which all point at `file`."""
+    dice, first = random.Random(1), time.time() - count
+    jobs = [
+        Job(
+            request=Request(provider="agnes", model="agnes-image-2.5-flash", prompt=f"number{n} {' '.join(dice.choices(_WORDS, k=25))}"),
+            delivery=Delivery(output_dir=file.parent),
+            status="done",
+            created=first + n,
+            original=ImageFile(file, Pixels(64, 64), "png", 1000),
+        )
+        for n in range(count)
+    ]
+    with closing(Database(state / "history.db")) as database, database.writing() as tables:
+        return tables.jobs.add(jobs)
