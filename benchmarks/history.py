@@ -15,4 +15,10 @@ def scaling(user):
         return lambda: hosts[count].history(**arguments)
 
     yield compare("A page of 100,000 / of 1,000", listing(100_000), listing(1000), 2, 101)
-    yield compare("A search with no hit, 100,000 / 10,000", listing(100_000, query="zebra"), listing(10_000, query="zebra"), 12, 31)
+    yield compare(
+        "A search with no hit, 100,000 / 10,000",
+        listing(100_000, query="zebra"),
+        listing(10_000, query="zebra"),
+        12,
+        31,
+    )

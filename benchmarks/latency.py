@@ -23,7 +23,13 @@ def start(user):
     def ours():
         user.host().close()
 
-    yield compare("Start to tools/list / a bare SDK server", ours, lambda: user.host([sys.executable, "-c", _BARE_SERVER]).close(), 1.15, 11)
+    yield compare(
+        "Start to tools/list / a bare SDK server",
+        ours,
+        lambda: user.host([sys.executable, "-c", _BARE_SERVER]).close(),
+        1.15,
+        11,
+    )
     yield compare("--help / the server's start", lambda: user.run("--help"), ours, 0.25, 11)
 
 
@@ -33,7 +39,9 @@ def calls(user):
     def floor(standin, fields, check):
         """The standard library's fetch and durable write, and Pillow's check or decode."""
         body, headers = json.dumps({"prompt": "x", **fields}).encode(), {"Authorization": f"Bearer {standin.key}"}
-        entry = json.load(direct.open(urllib.request.Request(f"{standin.url}/images/generations", body, headers)))["data"][0]
+        entry = json.load(direct.open(urllib.request.Request(f"{standin.url}/images/generations", body, headers)))[
+            "data"
+        ][0]
         data = direct.open(entry["url"]).read() if "url" in entry else base64.b64decode(entry["b64_json"])
         with (user.root / "floor.png").open("wb") as file:
             file.write(data)
@@ -43,7 +51,9 @@ def calls(user):
 
     host, agnes, relay = user.host(), {"size": "2K", "ratio": "1:1"}, {"size": "2048x2048"}
     use_photographs(user, "preview = false")
-    yield compare("2K by link / the floor", lambda: host.generate().image, lambda: floor(user.agnes, agnes, "verify"), 2, 31)
+    yield compare(
+        "2K by link / the floor", lambda: host.generate().image, lambda: floor(user.agnes, agnes, "verify"), 2, 31
+    )
     yield compare(
         "2K by base64 / the floor",
         lambda: host.generate(provider="relay", size="2K").image,
@@ -52,6 +62,18 @@ def calls(user):
         31,
     )
     use_photographs(user)
-    yield compare("2K with preview / the floor and a decode", lambda: host.generate().image, lambda: floor(user.agnes, agnes, "load"), 1.25, 31)
+    yield compare(
+        "2K with preview / the floor and a decode",
+        lambda: host.generate().image,
+        lambda: floor(user.agnes, agnes, "load"),
+        1.25,
+        31,
+    )
     user.agnes.delay = 2
-    yield compare("Four images / one, 2 s upstream", lambda: host.generate(count=4).images[3]["path"], lambda: host.generate().image, 1.2, 5)
+    yield compare(
+        "Four images / one, 2 s upstream",
+        lambda: host.generate(count=4).images[3]["path"],
+        lambda: host.generate().image,
+        1.2,
+        5,
+    )

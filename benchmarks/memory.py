@@ -49,7 +49,11 @@ def idle(user):
 
     def wake_ups():
         threads = [thread for pid in pids for thread in Path(f"/proc/{pid}/task").iterdir()]
-        return sum(int(count) for thread in threads for count in re.findall(r"ctxt_switches:\s+(\d+)", (thread / "status").read_text("ascii")))
+        return sum(
+            int(count)
+            for thread in threads
+            for count in re.findall(r"ctxt_switches:\s+(\d+)", (thread / "status").read_text("ascii"))
+        )
 
     time.sleep(15)
     before = wake_ups()

@@ -46,6 +46,11 @@ def free_plan(user):
             user.configure(agnes="")
             runs.append(simulate(seed))
     ratios = sorted(took / least for _, _, took, least in runs)
-    yield Figure("Images that did not arrive, of 20 runs of 30", sum(job.status != "done" for run in runs for job in run[0]), 0, "")
+    yield Figure(
+        "Images that did not arrive, of 20 runs of 30",
+        sum(job.status != "done" for run in runs for job in run[0]),
+        0,
+        "",
+    )
     yield Figure("429s provoked", sum(run[1] for run in runs), 0, "")
     yield Figure("Time / the least allowed, worst run", ratios[-1], 1.15, detail=f"median {ratios[10]:.2f}x")

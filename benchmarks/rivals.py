@@ -15,7 +15,10 @@ def race(user):
     ours, env = user.host(), user.env | {"AGNES_API_KEY": user.agnes.key}
     by_link = user.host([os.environ["RIVAL_LINK"]], env=env)
     env |= {"IMAGE_PROVIDER": "openai", "OPENAI_API_KEY": user.relay.key, "OPENAI_BASE_URL": user.relay.url}
-    by_base64 = user.host([os.environ["RIVAL_BASE64"]], env=env | {"SKIP_PROMPT_ENHANCEMENT": "true", "IMAGE_OUTPUT_DIR": str(user.project)})
+    by_base64 = user.host(
+        [os.environ["RIVAL_BASE64"]],
+        env=env | {"SKIP_PROMPT_ENHANCEMENT": "true", "IMAGE_OUTPUT_DIR": str(user.project)},
+    )
     for standin in (user.agnes, user.relay):
         standin.strict, standin.pixels = False, (2048, 2048)  # the same picture, whatever each of them asks for
 
@@ -27,5 +30,13 @@ def race(user):
         forget_images(user)
 
     path = str(user.project / "rival.png")
-    yield compare("2K by link / agnes-2-5-flash-mcp", lambda: ours.generate().image, lambda: theirs(by_link, save_path=path), 1, 31)
-    yield compare("2K by base64 / mcp-image", lambda: ours.generate(provider="relay").image, lambda: theirs(by_base64), 1, 31)
+    yield compare(
+        "2K by link / agnes-2-5-flash-mcp",
+        lambda: ours.generate().image,
+        lambda: theirs(by_link, save_path=path),
+        1,
+        31,
+    )
+    yield compare(
+        "2K by base64 / mcp-image", lambda: ours.generate(provider="relay").image, lambda: theirs(by_base64), 1, 31
+    )

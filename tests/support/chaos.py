@@ -35,7 +35,9 @@ UNCLEAR_FAILURES = {
     "cut": cut,
     "524": lambda exchange: exchange.reply(524, b"<html><title>A timeout occurred</title></html>"),
     "empty 200": lambda exchange: exchange.reply(200, {"data": []}),
-    "half a PNG": lambda exchange: exchange.reply(200, {"data": [{"b64_json": base64.b64encode(exchange.make()[:200]).decode()}]}),
+    "half a PNG": lambda exchange: exchange.reply(
+        200, {"data": [{"b64_json": base64.b64encode(exchange.make()[:200]).decode()}]}
+    ),
 }
 
 
@@ -60,7 +62,9 @@ class Chaos:
         if fate in failures:
             return failures[fate](exchange)
         self.delivered[data := exchange.make()] = prompt
-        entry = {"url": exchange.publish(data)} if dice.random() < 0.5 else {"b64_json": base64.b64encode(data).decode()}
+        entry = (
+            {"url": exchange.publish(data)} if dice.random() < 0.5 else {"b64_json": base64.b64encode(data).decode()}
+        )
         return exchange.reply(200, {"data": [entry]})
 
     def serve(self, exchange):
@@ -139,7 +143,9 @@ class Chaos:
         for prompt, fates in self.fates.items():
             if by_prompt[prompt][0]["provider"] == "relay":
                 bills = [fate for fate in fates if fate not in FREE_FAILURES]
-                admitted = [r for r in by_prompt[prompt] if r["status"] == "done" or r.get("error", {}).get("may_be_billed")]
+                admitted = [
+                    r for r in by_prompt[prompt] if r["status"] == "done" or r.get("error", {}).get("may_be_billed")
+                ]
                 assert len(bills) <= len(admitted), f"{prompt} was sent again, or its bill was hidden: {fates}"
 
         fates = Counter(fate for each in self.fates.values() for fate in each)

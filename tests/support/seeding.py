@@ -7,7 +7,9 @@ from contextlib import closing
 from agnes_mcp.domain import Delivery, ImageFile, Job, Pixels, Request
 from agnes_mcp.store.database import Database
 
-_WORDS = "misty harbour lantern copper fox watercolour morning light wide shot 山水 橘猫 夜景 isometric paper studio".split()
+_WORDS = (
+    "misty harbour lantern copper fox watercolour morning light wide shot 山水 橘猫 夜景 isometric paper studio".split()
+)
 
 
 def fill_history(state, count, file):
@@ -15,7 +17,11 @@ def fill_history(state, count, file):
     dice, first = random.Random(1), time.time() - count
     jobs = [
         Job(
-            request=Request(provider="agnes", model="agnes-image-2.5-flash", prompt=f"number{n} {' '.join(dice.choices(_WORDS, k=25))}"),
+            request=Request(
+                provider="agnes",
+                model="agnes-image-2.5-flash",
+                prompt=f"number{n} {' '.join(dice.choices(_WORDS, k=25))}",
+            ),
             delivery=Delivery(output_dir=file.parent),
             status="done",
             created=first + n,

@@ -6,8 +6,10 @@ import itertools
 import time
 from contextlib import closing, nullcontext
 from dataclasses import replace
+from unittest import mock
 
 import anyio
+import httpx
 import respx
 
 from agnes_mcp.runner.dispatcher import Dispatcher
@@ -15,6 +17,11 @@ from agnes_mcp.runner.ledger import Ledger
 from agnes_mcp.service import planning, submission
 from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.context import COMMAND_LINE, Service
+from tests.support import pictures
+
+
+async def picture(request):
+    return httpx.Response(200, content=pictures.png(64, 64))
 
 
 class SimulatedClock:
@@ -81,7 +88,9 @@ class Simulation:
                 self.times.append(self.clock.elapsed)
                 return await respond(request)
 
-            with respx.mock(assert_all_called=False) as router:
+            # Names are not looked up for real: each one is somewhere on the open internet.
+            lookup = mock.patch("anyio.getaddrinfo", mock.AsyncMock(return_value=[(0, 0, 0, "", ("198.18.0.1", 0))]))
+            with lookup, respx.mock(assert_all_called=False) as router:
                 router.route().mock(side_effect=record)
                 anyio.run(self._work, service)
             with service.database.reading() as tables:

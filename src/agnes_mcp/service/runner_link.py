@@ -24,7 +24,11 @@ IDLE_SECONDS = 180
 _MAX_LOG_BYTES = 1_000_000
 # glibc gives every buffer of a few megabytes back at once, and fetching fresh pages for the next one takes longer
 # than parsing and decoding it. This lets it keep enough for one picture. Other allocators ignore the names.
-_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(12 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(48 * 2**20), "MALLOC_ARENA_MAX": "1"}
+_ALLOCATOR = {
+    "MALLOC_MMAP_THRESHOLD_": str(12 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(48 * 2**20),
+    "MALLOC_ARENA_MAX": "1",
+}
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 
 

@@ -1,0 +1,56 @@
+#!/usr/bin/env python3
+"""Run agnes-mcp from this checkout, with nothing installed but Python.
+
+    python run.py COMMAND ...   the same as `agnes-mcp COMMAND ...`
+    python run.py test [...]    the tests; further arguments go to pytest
+    python run.py lint          ruff, mypy and the import rules
+
+The first use builds `.venv` beside this file.
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+ENVIRONMENT = ROOT / ".venv"
+SCRIPTS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
+CHECKS = (("ruff", "check", "."), ("ruff", "format", "--check", "."), ("mypy",), ("lint-imports",))
+
+
+def install(extra: str) -> None:
+    stamp = ENVIRONMENT / f"installed-{extra or 'base'}"
+    wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + os.fsencode(ROOT)).hexdigest()
+    if stamp.exists() and stamp.read_text("ascii") == wanted:
+        return
+    print(f"Setting up {ENVIRONMENT}, which takes a minute.", file=sys.stderr)
+    if not any(SCRIPTS.glob("pip*")):
+        venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
+    pip = [SCRIPTS / "python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    # Standard output is kept clear, since it may be a host's connection or a pipe that expects a path.
+    if subprocess.call([*pip, "-e", f".[{extra}]" if extra else "."], cwd=ROOT, stdout=sys.stderr):
+        sys.exit("The installation failed. Check pip's message above, and its network or mirror settings.")
+    stamp.write_text(wanted, "ascii")
+
+
+def main(arguments: list[str]) -> int:
+    if arguments[:1] == ["test"]:
+        install("test")
+        return subprocess.call([SCRIPTS / "python", "-m", "pytest", "-q", "-n", "logical", *arguments[1:]], cwd=ROOT)
+    if arguments == ["lint"]:
+        install("lint")
+        return max(subprocess.call([SCRIPTS / program, *rest], cwd=ROOT) for program, *rest in CHECKS)
+    install("")
+    return subprocess.call([SCRIPTS / "agnes-mcp", *arguments])
+
+
+if __name__ == "__main__":
+    if sys.version_info < (3, 11):  # noqa: UP036 (this is where an older Python is told so)
+        sys.exit(f"agnes-mcp needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.exit(130)

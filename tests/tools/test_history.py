@@ -1,0 +1,100 @@
+import json
+import shutil
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from agnes_mcp.service import storage, upkeep
+from agnes_mcp.store.migrations import MIGRATIONS
+from tests.support import pictures
+from tests.support.seeding import fill_history
+
+FORMATS = Path(__file__).with_name("formats")
+
+
+def test_pages_follow_on_without_gaps_while_images_are_added(user, host):
+    jobs = fill_history(user.state, 45, user.write("a.png", b""))
+    first = host.call("list_history")
+    assert first.raw["structuredContent"] == first.data
+    fill_history(user.state, 1, user.project / "a.png")
+    rest = host.call("list_history", cursor=first.data["cursor"], limit=100).data
+    assert [image["id"] for image in first.images + rest["images"]] == [job.id for job in reversed(jobs)]
+    assert "cursor" not in rest
+
+
+def test_a_search_matches_every_word_literally(host):
+    host.generate("{subject}", subjects=["一只橘猫 ＣＡＦÉ Straße", "100% cat_nap"], size="8x8", out="shelf.webp")
+    found = {
+        query: len(host.history(query=query)) for query in ("猫 café", "STRASSE", "猫 cat", "%", "_", "shelf", "'")
+    }
+    assert found == {"猫 café": 1, "STRASSE": 1, "猫 cat": 0, "%": 1, "_": 1, "shelf": 2, "'": 0}
+    assert (len(host.history(until="today")), host.history(until="yesterday"), host.history(status="failed")) == (
+        2,
+        [],
+        [],
+    )
+
+
+def test_a_deleted_file_shows_as_missing(host):
+    image = host.generate(size="1K").image
+    Path(image["path"]).unlink()
+    assert host.history()[0]["missing"] is True
+    assert "moved or deleted" in host.generate(images=image["id"]).refusal
+
+
+def test_with_the_history_off_a_prompt_is_gone_after_an_hour(user, host, service, monkeypatch):
+    user.configure("history = false")
+    user.write("a.png", pictures.png(64, 64))
+    image = host.generate("classified", size="1K", images="a.png").image
+    assert (host.history(), "classified" in image["path"]) == ([], False)
+    assert host.call("get_images", ids=image["id"]).image["path"] == image["path"]
+    monkeypatch.setattr(upkeep, "PRIVATE_SECONDS", 0)
+    assert "There is no image" in host.call("get_images", ids=image["id"]).refusal
+    assert (user.files_holding("classified"), Path(image["path"]).exists()) == ([], True)
+    assert [*service.home.previews.iterdir(), *service.home.references.iterdir()] == []
+
+
+def test_deleting_spares_files_unless_told_and_always_spares_changed_ones(user, host, cli):
+    kept, gone = host.generate(size="8x8", count=2, out="a.png").images
+    (user.project / "a-2.png").write_bytes(b"retouched since")
+    cli("history", "delete", kept["id"])
+    cli("history", "delete", gone["id"], "--files")
+    assert (host.history(), user.originals()) == ([], [Path(kept["original"])])
+    assert sorted(path.name for path in user.project.iterdir()) == ["a-1.png", "a-2.png"]
+
+
+def test_cleaning_removes_only_the_products_own_orphans(user, host, service, monkeypatch):
+    user.write("a.png", pictures.png(64, 64))
+    user.write("b.png", pictures.png(64, 48))
+    host.call("set_defaults", preset="kept", images="a.png")
+    host.call("set_defaults", preset="dropped", images="b.png")
+    host.call("set_defaults", preset="dropped", reset=True)
+    host.generate(size="1K")
+    home = service.home
+    for path in (home.previews / "mine.jpg", home.references / f"{'0' * 32}.png", user.output / "download.part"):
+        user.write(path, "someone else's")
+    orphans = {user.write(path, "x") for path in (home.preview("img_222222"), user.output / ".agnes-0123456789ab.part")}
+    orphans |= {path for path in home.references.iterdir() if path.read_bytes() == pictures.png(64, 48)}
+    before, later = set(user.root.rglob("*")), time.time() + 3600
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert storage.clean(service)["files"] == 3
+    assert before - set(user.root.rglob("*")) == orphans
+
+
+@pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
+def test_what_each_released_format_stored_still_opens(user, host, version):
+    folder = FORMATS / str(version)
+    with closing(sqlite3.connect(user.state / "history.db")) as database:
+        database.executescript((folder / "history.sql").read_text("utf-8"))
+    for name in ("config.toml", "keys.json", "presets.json"):
+        shutil.copy(folder / name, user.state)
+    failed, edit, parent = (host.record(image["id"]) for image in host.history())
+    assert (parent["prompt"], parent["children"], parent["width"]) == ("远山 lighthouse", [edit["id"]], 120)
+    assert (edit["usage"]["total_tokens"], edit["request"]["exact"], len(edit["exports"])) == (284, "120x63", 2)
+    assert (failed["error"]["code"], len(host.history(query="山"))) == ("policy", 1)
+    saved = json.loads(host.read("agnes://defaults")["text"])
+    assert (saved["defaults"], saved["presets"]["ink"]["template"]) == ({"size": "1K"}, "{prompt}, in ink")
+    assert [provider["has_key"] for provider in saved["providers"] if provider["name"] == "stored"] == [True]

@@ -1,0 +1,130 @@
+"""Slow images, repeats, cancellations and limits."""
+
+from pathlib import Path
+
+import pytest
+
+from agnes_mcp.service import runner_link, submission
+from tests.support import pictures
+from tests.support.standin import cut, refuse, serve_file
+from tests.support.user import eventually
+
+
+@pytest.fixture
+def slow(user):
+    """Calls answer at once, and the relay holds its images until the returned function is called."""
+    user.configure("wait_seconds = 0")
+    user.relay.gate.clear()
+
+    def release():
+        user.configure()
+        user.relay.gate.set()
+
+    return release
+
+
+def test_a_slow_image_is_collected_later(user, host, slow):
+    first = host.generate(provider="relay", count=2)
+    assert (first.failed, "get_images" in first.data["next"], first.data["eta_seconds"] > 0) == (False, True, True)
+    slow()
+    collected = host.call("get_images", ids=first.data["batch"])
+    assert (collected.statuses, len(collected.previews), len(user.relay.seen)) == (["done"] * 2, 2, 2)
+
+
+def test_a_repeat_joins_until_the_image_has_been_handed_over(user, host, slow):
+    arguments = {"provider": "relay", "out": "a.png"}
+    first = host.generate(**arguments).images[0]
+    slow()
+    eventually((user.project / "a.png").exists)
+    assert host.generate(**arguments).image["id"] == first["id"]
+    assert "already exists" in host.generate(**arguments).refusal
+    assert len(user.relay.seen) == 1
+
+
+def test_a_repeat_with_a_changed_reference_or_too_late_is_a_new_image(user, host, slow, monkeypatch):
+    ids = set()
+    for size in (64, 65):
+        user.write("a.png", pictures.png(size, size))
+        ids.add(host.generate(provider="relay", images="a.png").images[0]["id"])
+    slow()
+    eventually(lambda: len(host.history(status="done")) == 2)
+    monkeypatch.setattr(submission, "JOIN_SECONDS", 0)
+    assert len({*ids, host.generate(provider="relay", images="a.png").image["id"]}) == 3
+
+
+def test_two_calls_at_once_are_two_images(user, host):
+    user.relay.gate.clear()
+    calls = [host.begin("generate_image", prompt="twins", provider="relay") for _ in range(2)]
+    eventually(lambda: len(user.relay.seen) == 2)
+    user.relay.gate.set()
+    assert len({host.finish(call).image["id"] for call in calls}) == 2
+
+
+def test_cancelling_stops_the_unsent_and_keeps_the_sent(user, host, slow):
+    batch = host.generate(provider="relay", subjects=list("abcdefghij")).data["batch"]
+    eventually(lambda: len(user.relay.seen) == 8)
+    assert host.call("cancel_images", ids=batch).statuses == ["running"] * 8 + ["cancelled"] * 2
+    slow()
+    assert host.call("get_images", ids=batch).statuses == ["done"] * 8 + ["cancelled"] * 2
+    assert len(user.relay.seen) == 8
+
+
+def test_a_cancelled_call_drops_its_unsent_images_and_a_repeat_takes_them_up(user, host):
+    arguments = {"prompt": "icon", "provider": "relay", "subjects": list("abcdefghij")}
+    user.relay.gate.clear()
+    call = host.begin("generate_image", **arguments)
+    eventually(lambda: len(user.relay.seen) == 8)
+    call.cancel()
+    eventually(lambda: len(host.history(status="cancelled")) == 2)
+    user.relay.gate.set()
+    assert (host.generate(**arguments).statuses, len(user.relay.seen)) == (["done"] * 10, 10)
+
+
+def test_an_image_cancelled_in_flight_is_not_retried(user, host, slow):
+    user.relay.usual = refuse(503, "queue is full")
+    [image] = host.generate(provider="relay").images
+    eventually(lambda: user.relay.seen)
+    host.call("cancel_images", ids=image["id"])
+    slow()
+    assert (host.call("get_images", ids=image["id"]).statuses, len(user.relay.seen)) == (["cancelled"], 1)
+
+
+def test_a_failed_download_gives_its_link_and_is_resumed_for_free(user, host):
+    user.configure("retries = 0")
+    user.agnes.usual_download = lambda exchange: exchange.reply(200, user.agnes.made[0][:500])
+    result = host.generate(size="1K")
+    assert (result.error["code"], user.agnes.file_origin in result.error["message"]) == ("download", True)
+    assert list(user.output.iterdir()) == []
+    user.agnes.usual_download = serve_file
+    image = host.call("get_images", ids=result.images[0]["id"]).image
+    assert ([Path(image["path"]).read_bytes()], len(user.agnes.seen)) == (user.agnes.made, 1)
+
+
+def test_keep_alive_bytes_do_not_extend_the_timeout(user, host):
+    def drip(exchange):
+        exchange.begin(200, {})
+        while not user.agnes.gate.wait(0.05):
+            exchange.wfile.write(b" ")
+
+    user.configure("timeout_seconds = 1")
+    user.agnes.gate.clear()
+    user.relay.usual = drip
+    error = host.generate(provider="relay").error
+    assert (error["code"], error["may_be_billed"], len(user.relay.seen)) == ("timeout", True, 1)
+
+
+def test_the_daily_limit_counts_what_may_have_been_billed(user, host, cli):
+    user.configure(relay="daily_limit = 2")
+    user.relay.next.extend([refuse(400, "no"), cut])
+    assert [host.generate(provider="relay").error["may_be_billed"] for _ in range(2)] == [False, True]
+    assert "1 of its daily limit of 2" in host.generate(provider="relay", count=2).refusal
+    assert host.generate(provider="relay").image
+    cli("history", "clear", "--yes")
+    assert "0 of its daily limit" in host.generate(provider="relay").refusal
+
+
+def test_an_idle_runner_exits_and_the_next_call_starts_another(user, host, monkeypatch):
+    monkeypatch.setattr(runner_link, "IDLE_SECONDS", 0.1)
+    assert host.generate(size="1K").image
+    eventually(lambda: not user.runners())
+    assert host.generate(size="1K").image

@@ -1,0 +1,102 @@
+"""Runs each block of docs/recipes.md, through the tools and through the command line."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from tests.support import pictures
+from tests.support.pictures import SKY, near, opened
+from tests.support.user import REPOSITORY
+
+PAGE = (REPOSITORY / "docs/recipes.md").read_text("utf-8")
+RECIPES = {section.partition("\n")[0]: section for section in PAGE.split("\n## ")[1:]}
+
+
+@pytest.fixture(params=["js", "sh"])
+def follow(request, host, cli):
+    """Gives each step's records. An id on the page stands for the last one that the step before it gave."""
+
+    def run(step):
+        if request.param == "js":
+            tool, _, arguments = step.partition("(")
+            result = host.call(tool, **json.loads(arguments.removesuffix(")")))
+            assert not result.failed, result.text
+            return result.data
+        result = cli(*shlex.split(step.replace("\\\n", ""))[1:], "--json")
+        assert result.exit_code == 0, result.output
+        return json.loads(result.stdout)
+
+    def follow(title):
+        [block] = re.findall(rf"```{request.param}\n(.*?)\n```", RECIPES[title], re.DOTALL)
+        results = []
+        for step in re.split(r"\n(?=\S)", block):
+            results.append(run(re.sub(r"img_\w{6}", lambda _: results[-1][-1]["id"], step)).get("images"))
+        return results
+
+    return follow
+
+
+def test_every_recipe_has_a_test():
+    assert sorted(re.findall(r'follow\("(.+?)"\)', Path(__file__).read_text("utf-8"))) == sorted(RECIPES)
+
+
+def test_hero(user, follow):
+    [[hero]] = follow("A blog hero")
+    file = user.project / "public/img/hero.webp"
+    assert (opened(file).format, opened(file).size) == ("WEBP", (1200, 630))
+    assert (hero["relative_path"], hero["bytes"]) == ("public/img/hero.webp", file.stat().st_size)
+    width, height = pictures.sun_size(file)
+    assert abs(width - height) <= 2
+    assert [Path(hero["original"]).read_bytes()] == user.agnes.made
+
+
+def test_variants(user, follow):
+    variants, [blue], [moon] = follow("Variants, then edits")
+    assert len({variant["path"] for variant in variants}) == 4
+    assert (blue["parents"], moon["parents"]) == ([variants[-1]["id"]], [blue["id"]])
+    assert (opened(moon["path"]).format, opened(moon["path"]).size) == ("WEBP", (800, 600))
+    assert user.agnes.seen[-1].upload().size == opened(blue["original"]).size
+
+
+def test_photo(user, follow):
+    user.write("photo.jpg", pictures.phone_photo())
+    [[result]] = follow("A phone photo")
+    upload = user.agnes.seen[0].upload()
+    assert (upload.size, dict(upload.getexif())) == ((300, 400), {})
+    assert near(upload.getpixel((290, 5)), SKY)
+    assert (result["width"], result["height"]) == (1728, 2304)
+
+
+def test_composing(user, follow):
+    user.write("room.png", pictures.png(300, 200))
+    user.write("product.png", pictures.png(50, 50))
+    user.write("mask.png", pictures.encoded(Image.linear_gradient("L").resize((300, 200))))
+    user.relay.draw = lambda *size: pictures.encoded(Image.new("RGBA", size))
+    _, [vase] = follow("Composing and inpainting")
+    assert [user.agnes.seen[0].upload(n).size for n in (0, 1)] == [(300, 200), (50, 50)]
+    [edit] = user.relay.seen
+    assert ([name for name, _ in edit.uploads], edit.fields["background"]) == (["image", "mask"], "transparent")
+    assert opened(vase["path"]).mode == "RGBA"
+
+
+def test_icons(user, follow):
+    _, icons = follow("Twelve icons in one style")
+    files = sorted((user.project / "icons").iterdir())
+    assert [file.name for file in files] == sorted(f"{icon['subject']}.png" for icon in icons)
+    assert [opened(file).size for file in files] == [(256, 256)] * 12
+    assert "An icon of 设置, flat, two colours, white background" in [seen.fields["prompt"] for seen in user.agnes.seen]
+
+
+def test_export(user, host, follow):
+    wanted = host.generate("远山 in the morning Mist", size="1K").image
+    host.generate("mist over the sea", size="1K")
+    [found], [banner] = follow("An old image, exported again")
+    file = user.project / "banner.jpg"
+    assert found["id"] == banner["id"] == wanted["id"]
+    assert (opened(file).format, opened(file).size, file.stat().st_size < 50_000) == ("JPEG", (600, 200), True)
+    assert near(opened(file).getpixel((300, 199)), SKY)
+    assert len(user.agnes.seen) == 2

@@ -1,0 +1,111 @@
+"""Disks and databases that fail, before and after an image is bought."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import psutil
+import pytest
+
+from agnes_mcp.store import database
+from tests.support import pictures
+from tests.support.user import eventually
+
+
+@pytest.fixture
+def meanwhile(user, host):
+    """Runs `mishap` after Agnes has the request, and gives the result."""
+
+    def run(mishap, **arguments):
+        user.agnes.gate.clear()
+        call = host.begin("generate_image", prompt="a fox", size="1K", **arguments)
+        eventually(lambda: user.agnes.seen)
+        mishap()
+        user.agnes.gate.set()
+        return host.finish(call)
+
+    return run
+
+
+def test_an_output_folder_that_cannot_be_written_is_refused_beforehand(user, host):
+    user.write(user.output, "a file in its place")
+    assert ("output_dir" in host.generate().refusal, user.agnes.seen) == (True, [])
+
+
+def test_a_deleted_output_folder_is_made_again(user, meanwhile):
+    user.output.mkdir(parents=True)
+    assert meanwhile(lambda: shutil.rmtree(user.output.parent)).image["path"] == str(user.originals()[0])
+
+
+def test_the_data_folder_takes_an_image_that_the_output_folder_cannot(user, meanwhile):
+    image = meanwhile(lambda: user.write(user.output, "a file in its place")).image
+    assert ([Path(image["path"]).read_bytes()], Path(image["path"]).parent) == (user.agnes.made, user.state / "images")
+    assert "could not be written" in image["notes"][0]
+
+
+def test_an_image_whose_export_fails_is_done_with_a_note(user, meanwhile):
+    image = meanwhile(lambda: user.write("public", "a file in its place"), out="public/a.webp").image
+    assert ("export failed" in image["notes"][0], image["path"]) == (True, str(user.originals()[0]))
+
+
+def test_a_name_taken_meanwhile_is_not_replaced(user, meanwhile):
+    assert meanwhile(lambda: user.write("a.png", "mine"), out="a.png").image["relative_path"] == "a-2.png"
+    assert (user.project / "a.png").read_bytes() == b"mine"
+
+
+@pytest.mark.skipif(not hasattr(psutil, "RLIMIT_FSIZE"), reason="needs a limit on file sizes")
+def test_with_no_room_anywhere_the_image_is_fetched_once_there_is(user, host, meanwhile):
+    def room(size):
+        user.runners()[0].rlimit(psutil.RLIMIT_FSIZE, (size, psutil.RLIM_INFINITY))
+
+    user.agnes.draw = lambda *size: pictures.png(*size, photographic=True)
+    result = meanwhile(lambda: room(500_000))
+    assert (result.error["code"], list(user.root.rglob("*.part")), user.originals()) == ("disk", [], [])
+    room(psutil.RLIM_INFINITY)
+    image = host.call("get_images", ids=result.images[0]["id"]).image
+    assert [Path(image["path"]).read_bytes()] == user.agnes.made
+
+
+def test_nothing_is_sent_while_the_database_is_locked(user, host, monkeypatch):
+    monkeypatch.setattr(database, "_BUSY_SECONDS", 0.5)
+    host.generate(size="1K")
+    with closing(sqlite3.connect(user.state / "history.db")) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        assert ("locked by another program" in host.generate().refusal, len(user.agnes.seen)) == (True, 1)
+    assert host.generate(size="1K").image
+
+
+def test_an_image_that_arrives_while_the_database_is_locked_is_saved_and_then_recorded(user, host):
+    user.configure("wait_seconds = 0")
+    user.relay.gate.clear()
+    [image] = host.generate(provider="relay").images
+    eventually(lambda: user.relay.seen)
+    with closing(sqlite3.connect(user.state / "history.db")) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        user.relay.gate.set()
+        [saved] = eventually(user.originals)
+    user.configure()
+    assert host.call("get_images", ids=image["id"]).image["path"] == str(saved)
+
+
+def test_a_damaged_database_is_never_overwritten(user, host):
+    file = user.write(user.state / "history.db", b"not a database " * 500)
+    assert "is damaged" in host.generate().refusal
+    assert "is damaged" in host.call("list_history").refusal
+    assert (file.read_bytes(), user.agnes.seen) == (b"not a database " * 500, [])
+    file.rename(file.with_name("moved.db"))
+    assert host.generate(size="1K").image
+
+
+def test_an_image_outlives_a_database_damaged_under_it(user, meanwhile):
+    result = meanwhile(lambda: user.write(user.state / "history.db", b"garbage " * 1000))
+    assert str(user.output) in result.refusal
+    assert [path.read_bytes() for path in eventually(user.originals)] == user.agnes.made
+    assert (user.state / "history.db").read_bytes() == b"garbage " * 1000
+
+
+def test_a_newer_database_is_left_alone(user, host):
+    with closing(sqlite3.connect(user.state / "history.db")) as newer:
+        newer.execute("PRAGMA user_version = 999")
+    assert "newer agnes-mcp" in host.generate().refusal

@@ -1,0 +1,151 @@
+import io
+import struct
+
+import pytest
+from PIL import Image, ImageCms, ImageOps, PngImagePlugin
+
+from agnes_mcp import references
+from agnes_mcp.errors import BadImage
+from agnes_mcp.imaging.decode import verify
+from tests.support.pictures import GROUND, SKY, encoded, near, noise, opened, phone_photo, scene
+
+SCENE = scene(120, 160)
+LIMIT = 10_000_000
+
+
+def sent(data, limit=LIMIT):
+    return opened(references.prepare(data, limit).upload.data)
+
+
+SAVED_AS = {
+    "PNG": encoded(SCENE),
+    "palette PNG": encoded(SCENE.quantize(8)),
+    "progressive JPEG": encoded(SCENE, "JPEG", progressive=True),
+    "CMYK JPEG": encoded(SCENE.convert("CMYK"), "JPEG"),
+    "two-picture JPEG": encoded(SCENE, "MPO", save_all=True, append_images=[noise(120, 160)]),
+    "WebP": encoded(SCENE, "WEBP"),
+    "AVIF": encoded(SCENE, "AVIF"),
+    "animated GIF": encoded(SCENE, "GIF", save_all=True, append_images=[noise(120, 160)]),
+    "TIFF of two pages": encoded(SCENE, "TIFF", compression="tiff_lzw", save_all=True, append_images=[noise(9, 9)]),
+    "BMP": encoded(SCENE, "BMP"),
+    "damaged profile": encoded(SCENE, "JPEG", icc_profile=b"nonsense"),
+    "damaged EXIF": encoded(SCENE, "JPEG", exif=b"Exif\0\0nonsense"),
+}
+
+
+@pytest.mark.parametrize("kind", SAVED_AS)
+def test_whatever_tools_save_goes_up_as_the_same_picture(kind):
+    image = sent(SAVED_AS[kind])
+    assert (image.format in ("PNG", "JPEG", "WEBP"), image.mode, image.size) == (True, "RGB", SCENE.size)
+    assert near(image.getpixel((5, 5)), SKY)
+    assert near(image.getpixel((5, 155)), GROUND)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_orientation_goes_up_as_a_viewer_shows_it(kind, orientation):
+    (exif := Image.Exif())[0x0112] = orientation
+    (marked := SCENE.copy()).paste("white", (0, 0, 30, 30))
+    data = encoded(marked, kind, exif=exif)
+    image, shown = sent(data), ImageOps.exif_transpose(opened(data))
+    assert image.size == shown.size == ((160, 120) if orientation > 4 else (120, 160))
+    assert all(near(image.getpixel(at), shown.getpixel(at)) for at in [(5, 5), (-5, 5), (5, -5), (-5, -5)])
+    assert not image.getexif()
+
+
+def test_no_kind_of_metadata_goes_up():
+    (exif := Image.Exif())[0x010F] = "Secret"
+    (text := PngImagePlugin.PngInfo()).add_text("Author", "Secret")
+    for data in (
+        phone_photo(),
+        encoded(SCENE, "JPEG", exif=exif, xmp=b"<x>Secret</x>", comment="Secret") + b"ftypmp42 Secret video",
+        encoded(SCENE, pnginfo=text, exif=exif) + b"Secret",
+        encoded(SCENE, "WEBP", exif=exif, xmp=b"Secret"),
+    ):
+        assert b"Secret" in data
+        assert b"Secret" not in references.prepare(data, LIMIT).upload.data
+
+
+def test_a_jpeg_that_needs_no_change_is_not_encoded_again():
+    data = encoded(noise(64, 64), "JPEG", comment="x")
+    assert sent(data).tobytes() == opened(data).tobytes()
+
+
+def test_a_scan_of_sixteen_bits_keeps_its_greys():
+    scan = Image.frombytes("I;16", (8, 8), struct.pack("<H", 0x8080) * 64)
+    assert [sent(encoded(scan, kind)).getpixel((0, 0)) for kind in ("PNG", "TIFF")] == [(128, 128, 128)] * 2
+
+
+def test_another_colour_space_is_converted_to_srgb():
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    # The same primaries under each other's names, which makes a profile whose effect is plain to see.
+    swapped = srgb.replace(b"rXYZ", b"____").replace(b"bXYZ", b"rXYZ").replace(b"____", b"bXYZ")
+    swapped = swapped.replace("sRGB".encode("utf-16-be"), "Wide".encode("utf-16-be"))
+    assert ImageCms.ImageCmsProfile(io.BytesIO(swapped)).profile.profile_description.startswith("Wide")
+    assert near(sent(encoded(SCENE, icc_profile=swapped)).getpixel((5, 5)), SKY[::-1], 3)
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "LA", "P"])
+def test_transparency_is_kept(mode):
+    assert sent(encoded(Image.new(mode, (8, 8)), **{"transparency": 0} if mode == "P" else {})).getpixel((0, 0))[3] == 0
+
+
+def test_a_large_file_is_compressed_before_it_is_shrunk():
+    data = encoded(noise(600, 600))
+    assert sent(data, 900_000).size == (600, 600)
+    shrunk = references.prepare(data, 60_000)
+    assert len(shrunk.upload.data) <= 60_000
+    assert str(shrunk.pixels) in shrunk.note
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (b"\0\0\0\x18ftypheic" + bytes(50), "HEIC photo.*Convert it to JPEG"),
+        (b"<svg xmlns='x'/>", "Export it as PNG"),
+        (b"password=1", "not an image"),
+        (b"", "not an image"),
+    ],
+)
+def test_what_is_no_image_is_named(data, words):
+    with pytest.raises(BadImage, match=words):
+        sent(data)
+
+
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "WEBP"])
+@pytest.mark.parametrize("kept", [0.5, 0.98])
+def test_part_of_an_image_is_no_image(kind, kept):
+    data = encoded(noise(200, 200), kind)
+    with pytest.raises(BadImage, match="damaged or incomplete"):
+        verify(data[: int(len(data) * kept)])
+
+
+def mask_for(photo, mask):
+    alpha = opened(references.prepare_mask(encoded(mask), references.prepare(photo, LIMIT)).data).getchannel("A")
+    return alpha.size, ImageOps.invert(alpha).getbbox()
+
+
+def painted(size, box, mode="L"):
+    mask = Image.new(mode, size, "black")
+    mask.paste(0 if mode == "RGBA" else "white", box)
+    return mask
+
+
+@pytest.mark.parametrize(
+    "mask",
+    [
+        painted((300, 400), (0, 0, 300, 100), "RGBA"),
+        painted((300, 400), (0, 0, 300, 100)),
+        painted((150, 200), (0, 0, 150, 50), "RGB"),
+        painted((400, 300), (0, 0, 100, 300)),
+    ],
+    ids=["transparent", "white", "half the size", "painted on the sideways file"],
+)
+def test_a_mask_follows_the_photos_rotation_and_scale(mask):
+    assert mask_for(phone_photo(), mask) == ((300, 400), (0, 0, 300, 100))
+
+
+@pytest.mark.parametrize(("size", "words"), [((120, 160), "marks nothing"), ((160, 50), "different shape")])
+def test_a_useless_mask_is_refused(size, words):
+    with pytest.raises(BadImage, match=words):
+        mask_for(encoded(SCENE), Image.new("L", size))

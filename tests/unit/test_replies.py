@@ -1,0 +1,185 @@
+import base64
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agnes_mcp.domain import Connection, Endpoint, HttpReply
+from agnes_mcp.errors import Outcome
+from agnes_mcp.providers.failures import fault_in
+from agnes_mcp.providers.replies import images_in
+from tests.support import pictures
+
+KEY = "relay.Hh52kLq9Tz4Rb6w"
+PNG = pictures.encoded(pictures.noise(16, 16))
+TEXT = base64.b64encode(PNG).decode()
+URL = "https://relay.example/v1/images/generations"
+
+
+def connection(kind="openai"):
+    return Connection(endpoint=Endpoint(name="relay", kind=kind), key=KEY, key_source="RELAY_KEY", timeout=9, retries=0)
+
+
+def reply(body, status=200, **more):
+    data = json.dumps(body).encode() if not isinstance(body, str | bytes) else body
+    return HttpReply(status=status, body=data.encode() if isinstance(data, str) else data, **{"url": URL} | more)
+
+
+def error(message, code=None, kind="error"):
+    return {"error": {"message": message, "type": kind, "code": code}}
+
+
+def event(document):
+    return f"event: image\r\ndata: {json.dumps(document)}\r\n\r\n"
+
+
+INLINE = {
+    "the raw body": PNG,
+    "b64_json": {"data": [{"b64_json": TEXT, "url": None}]},
+    "a data URI": {"data": [{"b64_json": f"data:image/jpeg;base64,{TEXT}"}]},
+    "a doubled prefix": {"data": [{"b64_json": f"data:image/png;base64,data:image/png;base64,{TEXT}"}]},
+    "base64 in url": {"data": [{"url": TEXT, "b64_json": ""}]},
+    "wrapped lines": {"data": [{"b64_json": base64.encodebytes(PNG).decode()}]},
+    "raw line breaks": '{"data": [{"b64_json": "' + base64.encodebytes(PNG).decode() + '"}]}',
+    "URL-safe, unpadded": {"data": [{"b64_json": base64.urlsafe_b64encode(PNG).decode().rstrip("=")}]},
+    "alone": {"data": {"b64_json": TEXT}},
+    "under images": {"images": [TEXT]},
+    "nested": {"code": 0, "data": {"images": [{"image_url": {"url": f"data:image/png;base64,{TEXT}"}}]}},
+    "a byte order mark": "\ufeff" + json.dumps({"data": [{"b64_json": TEXT}]}),
+    "after keep-alive bytes": "\n \n" + json.dumps({"data": [{"b64_json": TEXT}]}),
+    "an event after a draft": ": ping\n\n"
+    + event({"type": "image_generation.partial_image", "b64_json": base64.b64encode(pictures.png(4, 4)).decode()})
+    + event({"type": "image_generation.completed", "b64_json": TEXT})
+    + "data: [DONE]\n\n",
+}
+
+
+@pytest.mark.parametrize("shape", INLINE)
+def test_the_image_is_found_wherever_a_relay_puts_it(shape):
+    assert [found.data for found in images_in(reply(INLINE[shape]), connection())] == [PNG]
+
+
+@pytest.mark.parametrize(
+    ("entry", "link"),
+    [
+        ({"url": "https://cdn.example/a.png?x=1", "b64_json": ""}, "https://cdn.example/a.png?x=1"),
+        ({"b64_json": "https://cdn.example/a.png"}, "https://cdn.example/a.png"),
+        ({"url": "/etc/hostname"}, "https://relay.example/etc/hostname"),
+        ({"url": "file:///etc/hostname"}, None),
+        ({"url": "C:\\images\\a.png"}, None),
+        ({"b64_json": TEXT[:20] + "!!" + TEXT[20:]}, None),
+    ],
+)
+def test_a_link_is_always_a_web_address(entry, link):
+    found = images_in(reply({"data": [entry]}), connection())
+    assert [(image.data, image.receipt.link) for image in found] == ([(None, link)] if link else [])
+
+
+def test_an_error_that_quotes_the_reference_is_not_a_result():
+    assert images_in(reply({**error("bad image"), "images": [TEXT]}, 400), connection()) == []
+
+
+def test_an_image_counts_whatever_the_status_says():
+    assert images_in(reply({"data": [{"b64_json": TEXT}]}, 500), connection())[0].data == PNG
+
+
+REFUSED, BUSY, PASSING, UNCLEAR, ACCEPTED = Outcome
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "code", "outcome"),
+    [
+        (400, error("rejected", "content_policy_violation"), "policy", REFUSED),
+        (400, error("rejected", "moderation_blocked"), "policy", REFUSED),
+        (400, error("filtered", "contentFilter"), "policy", REFUSED),
+        (500, error("提示词包含敏感内容"), "policy", REFUSED),
+        (401, error("Invalid token", ""), "auth", REFUSED),
+        (200, error("无效的令牌"), "auth", REFUSED),
+        (403, error("no", "insufficient_user_quota"), "quota", REFUSED),
+        (402, "", "quota", REFUSED),
+        (429, error("API usage limit reached. Please try again after 2027-01-01 08:00"), "quota", REFUSED),
+        (429, error("no", None, "insufficient_quota"), "quota", REFUSED),
+        (429, error("no", "credit_balance_exhausted"), "quota", REFUSED),
+        (429, error("no", "project_spend_limit_exceeded"), "quota", REFUSED),
+        (429, error("Rate limit reached. Check your plan and billing details."), "busy", BUSY),
+        (429, error("已达到速率限制", "429"), "busy", BUSY),
+        (429, "<html><title>Slow down</title></html>", "busy", BUSY),
+        (503, error("image queue is full"), "busy", BUSY),
+        (200, {"error": "队列已满"}, "busy", BUSY),
+        (503, error("No available channel for model x"), "model_not_found", REFUSED),
+        (503, error("无可用渠道"), "model_not_found", REFUSED),
+        (404, error("no", "model_not_found"), "model_not_found", REFUSED),
+        (422, {"detail": [{"msg": "field required"}]}, "bad_request", REFUSED),
+        (404, "not found", "bad_request", REFUSED),
+        (307, "", "bad_request", REFUSED),
+        (408, "", "timeout", PASSING),
+        (409, "", "busy", PASSING),
+        (425, "", "busy", PASSING),
+        (503, "", "busy", PASSING),
+        (500, error("oops"), "network", PASSING),
+        (500, error("upstream request timed out"), "timeout", UNCLEAR),
+        (408, error("litellm.Timeout: Connection timed out"), "timeout", UNCLEAR),
+        (504, error("gateway"), "timeout", UNCLEAR),
+        (524, {"title": "A timeout occurred", "retryable": True}, "timeout", UNCLEAR),
+        (200, "", "bad_reply", UNCLEAR),
+        (200, {"data": [{"url": "", "b64_json": ""}], "task_id": "t1"}, "bad_reply", UNCLEAR),
+        (200, {"task_id": "t1", "status": "queued"}, "bad_reply", ACCEPTED),
+        (200, "<!doctype html><title>New API</title>", "bad_reply", REFUSED),
+    ],
+)
+def test_a_failure_is_known_by_its_words_before_its_status(status, body, code, outcome):
+    fault = fault_in(reply(body, status), connection(), now=0)
+    assert (fault.code, fault.outcome) == (code, outcome)
+    assert fault.advice
+
+
+@pytest.mark.parametrize("status", [500, 502])
+def test_a_late_server_error_may_have_been_billed(status):
+    assert fault_in(reply(error("oops"), status, seconds=40), connection(), now=0).outcome is UNCLEAR
+
+
+def test_a_quoted_prompt_cannot_pass_for_the_errors_own_words():
+    prompt = "a sign that says the queue is full"
+    assert fault_in(reply(error(f"gave up on: {prompt}"), 504), connection(), prompt, now=0).outcome is UNCLEAR
+
+
+@pytest.mark.parametrize(
+    ("kind", "headers", "seconds"),
+    [
+        ("openai", {"retry-after": "7"}, 7),
+        ("openai", {"retry-after": "7", "retry-after-ms": "250"}, 0.25),
+        ("openai", {"retry-after": "Thu, 01 Jan 1970 00:00:30 GMT"}, 30),
+        ("openai", {"retry-after": "nan"}, None),
+        ("agnes", {}, 60),
+    ],
+)
+def test_how_long_a_429_asks_us_to_wait(kind, headers, seconds):
+    assert fault_in(reply("", 429, headers=headers), connection(kind), now=0).retry_after == seconds
+
+
+_names = st.sampled_from(
+    "data images url b64_json error message code detail task_id status id usage revised_prompt type".split()
+)
+_leaves = st.one_of(
+    st.none(),
+    st.integers(),
+    st.floats(),
+    st.text(),
+    st.sampled_from([KEY, TEXT, f"bad key {KEY}", f"https://cdn.example/{KEY}", "data:", "http://[", "\ud800"]),
+)
+documents = st.recursive(
+    _leaves, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(_names | st.just(KEY), inner, max_size=4)
+)
+
+
+@given(documents.map(json.dumps) | documents.map(event) | st.binary(), st.sampled_from([200, 302, 400, 429, 500]))
+def test_no_reply_crashes_the_reader_or_gets_the_key_through(body, status):
+    found, fault = images_in(reply(body, status), connection()), fault_in(reply(body, status), connection(), now=0)
+    kept = f"{[image.receipt for image in found]} {fault.cause} {fault.advice}"
+    assert KEY not in kept
+    assert fault.cause.isprintable()
+
+
+def test_absurd_nesting_is_only_a_bad_reply():
+    assert fault_in(reply("[" * 100_000), connection(), now=0).code == "bad_reply"

@@ -1,0 +1,100 @@
+"""What goes over the wire, byte for byte, with respx in the providers' place."""
+
+import base64
+import json
+
+import httpx
+import pytest
+
+from tests.support import pictures
+from tests.support.simulation import Simulation, picture
+from tests.support.user import AGNES_KEY, RELAY_KEY
+
+PNG = pictures.png(64, 48)
+URI = f"data:image/png;base64,{base64.b64encode(PNG).decode()}"
+AGNES = {"model": "agnes-image-2.5-flash", "prompt": "a paper lantern", "size": "2K"}
+RELAY = {"model": "gpt-image-2", "prompt": "a paper lantern"}
+
+
+def request_for(**arguments):
+    simulation = Simulation()
+    assert simulation.run(picture, **arguments)[0].status == "done"
+    [request] = simulation.requests
+    return request
+
+
+def test_agnes_is_found_at_its_own_address(user):
+    del user.env["AGNES_BASE_URL"]
+    request = request_for()
+    assert request.url == "https://apihub.agnes-ai.com/v1/images/generations"
+    assert request.headers["authorization"] == f"Bearer {AGNES_KEY}"
+
+
+@pytest.mark.parametrize(
+    ("setting", "arguments", "body"),
+    [
+        ("", {}, {"ratio": "1:1", "extra_body": {"response_format": "url"}}),
+        ("", {"seed": 0, "quality": "high"}, {"ratio": "1:1", "seed": 0, "extra_body": {"response_format": "url"}}),
+        ("", {"images": URI}, {"ratio": "4:3", "extra_body": {"image": [URI], "response_format": "url"}}),
+        ('response = "base64"', {}, {"ratio": "1:1", "return_base64": True}),
+        (
+            'response = "base64"',
+            {"images": URI},
+            {"ratio": "4:3", "extra_body": {"image": [URI], "response_format": "b64_json"}},
+        ),
+    ],
+)
+def test_agnes_gets_only_the_fields_that_it_takes(user, setting, arguments, body):
+    user.configure(agnes=setting)
+    request = request_for(**arguments)
+    assert (request.url.path, json.loads(request.content)) == ("/v1/images/generations", AGNES | body)
+
+
+def test_a_relay_gets_only_what_was_asked_for(user):
+    assert json.loads(request_for(provider="relay", seed=3).content) == RELAY
+    asked = {"quality": "high", "background": "transparent", "size": "1536x1024"}
+    assert json.loads(request_for(provider="relay", **asked).content) == RELAY | asked
+
+
+@pytest.mark.parametrize(("count", "field"), [(1, b'name="image"'), (2, b'name="image[]"')])
+def test_a_relays_edit_is_multipart(user, count, field):
+    request = request_for(provider="relay", images=[URI] * count)
+    assert request.url.path == "/v1/images/edits"
+    assert request.content.count(field) == request.content.count(b"Content-Type: image/png\r\n\r\n" + PNG) == count
+
+
+def test_a_relays_edit_is_json_by_setting(user):
+    user.configure(relay='edits = "json"')
+    body = json.loads(request_for(provider="relay", images=URI, mask=URI, size="auto").content)
+    assert body.pop("mask")["image_url"].startswith("data:image/png;base64,")
+    assert body == RELAY | {"size": "auto", "images": [{"image_url": URI}]}
+
+
+def test_azure_keeps_its_query_header_and_extra_fields(user):
+    table = """[providers.azure]
+        base_url = "https://a.example/openai/deployments/d/images/generations?api-version=7"
+        api_key_env = "RELAY_KEY"
+        auth_header = "api-key"
+        extra = {moderation = "low"}"""
+    user.write(user.state / "config.toml", table)
+    request = request_for(provider="azure")
+    assert request.url == "https://a.example/openai/deployments/d/images/generations?api-version=7"
+    assert (request.headers["api-key"], request.headers.get("authorization")) == (RELAY_KEY, None)
+    assert json.loads(request.content) == RELAY | {"moderation": "low"}
+
+
+@pytest.mark.parametrize("redirect", [False, True])
+def test_a_public_provider_cannot_link_to_a_private_address(user, redirect):
+    public, private = "https://cdn.example/a.png", f"{user.relay.file_origin}/files/0.png"
+
+    async def respond(request):
+        if request.method == "GET":
+            return httpx.Response(302, headers={"location": private})
+        return httpx.Response(200, json={"data": [{"url": public if redirect else private}]})
+
+    del user.env["AGNES_BASE_URL"]
+    simulation = Simulation()
+    [job] = simulation.run(respond)
+    assert (job.error.code, "private address" in job.error.message) == ("download", True)
+    assert [str(request.url) for request in simulation.requests[1:]] == [public] * redirect
+    assert all("authorization" not in request.headers for request in simulation.requests[1:])
