@@ -10,6 +10,20 @@ Status = Literal["queued", "running", "done", "failed", "cancelled"]
 Anchor = Literal["center", "top", "bottom", "left", "right"]
 Kind = Literal["agnes", "openai", "placeholder"]
 AgnesPlan = Literal["free", "enterprise", "token"]
+ErrorCode = Literal[
+    "auth",
+    "quota",
+    "policy",
+    "bad_request",
+    "model_not_found",
+    "busy",
+    "timeout",
+    "network",
+    "bad_reply",
+    "download",
+    "disk",
+    "interrupted",
+]
 
 MAX_IN_FLIGHT = 8  # requests at once, for each provider
 MEDIA_TYPES = {"png": "image/png", "jpg": "image/jpeg", "webp": "image/webp", "gif": "image/gif", "avif": "image/avif"}
@@ -115,7 +129,7 @@ class Delivery:
 
 @dataclass(frozen=True)
 class Failure:
-    code: str
+    code: ErrorCode
     message: str
     may_be_billed: bool
 

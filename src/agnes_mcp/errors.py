@@ -2,6 +2,8 @@
 
 from enum import Enum, auto
 
+from agnes_mcp.domain import ErrorCode
+
 
 class Refusal(Exception):
     """Something that will not be done. The message is for people: the cause, then what to do."""
@@ -36,7 +38,9 @@ class Outcome(Enum):
 class Fault(Exception):
     """One failed attempt at an image."""
 
-    def __init__(self, code: str, cause: str, advice: str, outcome: Outcome, retry_after: float | None = None) -> None:
+    def __init__(
+        self, code: ErrorCode, cause: str, advice: str, outcome: Outcome, retry_after: float | None = None
+    ) -> None:
         super().__init__(cause)
         self.code, self.cause, self.advice = code, cause, advice
         self.outcome, self.retry_after = outcome, retry_after

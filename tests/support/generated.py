@@ -32,7 +32,8 @@ def tools():
     listed = [(resource.uri, resource.description) for resource in catalog.resources()]
     listed += [(template.uri_template, template.description) for template in catalog.resource_templates()]
     yield f"## Resources\n\n{table(('URI', 'Content'), [(f'`{uri}`', text) for uri, text in listed])}"
-    yield f"## Prompts\n\n{table(('Name', 'Use'), [(f'`{each.name}`', each.description) for each in catalog.prompts()])}"
+    prompts = [(f"`{prompt.name}`", prompt.description) for prompt in catalog.prompts()]
+    yield f"## Prompts\n\n{table(('Name', 'Use'), prompts)}"
 
 
 def commands(command=root, parent=None):

@@ -45,6 +45,10 @@ def one_line(text: str) -> str:
     return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", text)
 
 
+def pixels_in(image: dict[str, Any]) -> str:
+    return f"{image['width']}x{image['height']}" if "width" in image else ""
+
+
 def print_table(rows: Sequence[Sequence[object]], indent: str = "") -> None:
     cells = [[one_line(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from agnes_mcp.cli.common import json_option, print_json, print_table, say, service
+from agnes_mcp.cli.common import json_option, pixels_in, print_json, print_table, say, service
 
 
 @click.group(invoke_without_command=True)
@@ -35,9 +35,8 @@ def history(context: click.Context, /, as_json: bool, **options: Any) -> None:
 
 
 def _row(image: dict[str, Any]) -> tuple[str, ...]:
-    pixels = f"{image['width']}x{image['height']}" if "width" in image else ""
     status = "missing" if image.get("missing") else image["status"]
-    return image["id"], image["created"][:16].replace("T", " "), status, pixels, image["prompt"][:70]
+    return image["id"], image["created"][:16].replace("T", " "), status, pixels_in(image), image["prompt"][:70]
 
 
 @history.command()

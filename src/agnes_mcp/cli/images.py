@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from agnes_mcp.cli.common import given, json_option, one_line, print_json, print_table, say, service
+from agnes_mcp.cli.common import given, json_option, one_line, pixels_in, print_json, print_table, say, service
 
 if TYPE_CHECKING:
     from agnes_mcp.service.answers import Answer
@@ -137,20 +137,19 @@ def wait_for(work: Callable[["OnProgress"], Awaitable["Answer"]]) -> "Answer":
 def finish(answer: "Answer", as_json: bool) -> None:
     if as_json:
         print_json(answer.data)
-    for image in [] if as_json else answer.data["images"]:
-        name = image.get("id", "export")
-        for remark in image.get("notes", []):
-            say(f"{name}: {one_line(remark)}")
-        if "path" in image:
-            click.echo(image["path"])
-        else:
-            say(
-                f"{name} {image['status']}: {image['error']['message']}"
-                if "error" in image
-                else f"{name} {image['status']}"
-            )
+    else:
+        for image in answer.data["images"]:
+            _report(image)
     if answer.statuses != {"done"}:
         sys.exit(1)
+
+
+def _report(image: dict[str, Any]) -> None:
+    remarks = [*image.get("notes", []), image.get("error", {}).get("message")]
+    heading = " ".join(filter(None, (image.get("id"), image["status"], pixels_in(image))))
+    say(one_line(". ".join([heading, " ".join(filter(None, remarks))]).removesuffix(". ")))
+    if "path" in image:
+        click.echo(image["path"])
 
 
 COMMANDS = (generate, get, export, cancel)

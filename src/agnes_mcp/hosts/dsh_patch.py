@@ -19,7 +19,7 @@ _ROW_ID = "mcp-agnes"
 class PatchFile:
     def with_entry(self, text: str, launch: Launch) -> str:
         operation = _operation(launch)
-        if found := _our_row(text):
+        if found := _our_row(_operations(text)):
             old, new = _child(found[1], "config"), _child(_rows(_operations(operation)[0])[0], "config")
             if _same(old, new, "args") and (not launch.env or _same(old, new, "env")):
                 return text if _same(old, new, "command") else _with_command(text, old, launch.command)
@@ -33,13 +33,14 @@ class PatchFile:
         return _checked(changed, [*map(_plain, _operations(text)), *map(_plain, _operations(operation))])
 
     def without_entry(self, text: str) -> str:
-        if not (found := _our_row(text)):
+        operations = _operations(text)
+        if not (found := _our_row(operations)):
             return text
         operation, row = found
         doomed = operation if len(operation.value) == len(_rows(operation)) == 1 else row
         lines = text.split("\n")
         changed = "\n".join(lines[: doomed.start_mark.line] + lines[_last_line(doomed) + 1 :])
-        changed = _checked(changed, [_plain(node, without=doomed) for node in _operations(text) if node is not doomed])
+        changed = _checked(changed, [_plain(node, without=doomed) for node in operations if node is not doomed])
         return changed if _root(changed) else f"{changed}[]\n"  # DSH wants a list, even an empty one
 
 
@@ -83,8 +84,8 @@ def _rows(operation: Node) -> list[Node]:
     return list(rows.value) if isinstance(rows := _child(operation, "insert"), SequenceNode) else []
 
 
-def _our_row(text: str) -> tuple[Node, Node] | None:
-    for operation in _operations(text):
+def _our_row(operations: list[Node]) -> tuple[Node, Node] | None:
+    for operation in operations:
         for row in _rows(operation):
             row_id, server = _child(row, "id"), _child(_child(row, "config"), "serverName")
             if row_id and row_id.value == _ROW_ID:

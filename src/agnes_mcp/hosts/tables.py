@@ -3,6 +3,7 @@
 Every change is read back and compared with what was meant. Where they differ, ValueError leaves the file alone.
 """
 
+import re
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -38,31 +39,28 @@ class Syntax:
     remove: Callable[[str, str, str], str]
 
 
+# tomlkit counts the comments under a table as its own, though they usually introduce the next one. So whole tables
+# are added and removed as text.
+
+
 def _toml_put(text: str, section: str, name: str, entry: Mapping[str, Any]) -> str:
-    document = tomlkit.parse(text)
-    servers = document.setdefault(section, tomlkit.table(is_super_table=True))
-    if name not in servers:
-        servers[name] = entry
-        return tomlkit.dumps(document)
-    for key in {*servers[name], *entry}:  # key by key, which keeps the comments between them
+    document: Any = tomlkit.parse(text)
+    if name not in document.get(section, {}):
+        gap = "\n" * (bool(text) + (bool(text) and not text.endswith("\n")))
+        return text + gap + tomlkit.dumps({section: {name: entry}})
+    ours = document[section][name]
+    for key in {*ours, *entry}:  # key by key, which keeps the comments between them
         if key not in entry:
-            del servers[name][key]
-        elif servers[name].get(key) != entry[key]:
-            servers[name][key] = entry[key]
+            del ours[key]
+        elif ours.get(key) != entry[key]:
+            ours[key] = entry[key]
     return tomlkit.dumps(document)
 
 
 def _toml_remove(text: str, section: str, name: str) -> str:
-    document: Any = tomlkit.parse(text)
-    del document[section][name]
-    changed = tomlkit.dumps(document)
-    # Comments under our table usually introduce the next one, yet tomlkit counts them as ours.
-    left = changed.splitlines()
-    if lost := [line for line in text.splitlines() if line.lstrip().startswith("#") and line not in left]:
-        after = text.partition(lost[-1])[2].lstrip("\n")
-        head = changed.removesuffix(after) if changed.endswith(after) else changed + "\n"
-        changed = head + "\n".join(lost) + "\n" + changed[len(head) :]
-    return changed
+    heading = rf"""^\n?[ \t]*\[{section}\.["']?{name}["']?[].].*\n?"""
+    setting = r"(?:[ \t]*(?:#.*)?\n)*[ \t]*[^\s#[].*\n?"  # with the blank lines and comments above it
+    return re.sub(f"{heading}(?:{setting})*", "", text, flags=re.MULTILINE)
 
 
 JSON = Syntax(jsonc.loads, jsonc.put, jsonc.remove)

@@ -6,9 +6,9 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
-from agnes_mcp.domain import Connection, HttpReply
+from agnes_mcp.domain import Connection, ErrorCode, HttpReply
 from agnes_mcp.errors import Fault, Outcome
 from agnes_mcp.providers import bodies
 from agnes_mcp.providers.kinds import TRAITS
@@ -20,7 +20,8 @@ _TEXT_FIELDS = ("message", "msg", "error", "errors", "detail", "inner_error", "i
 
 # In order of precedence. The phrases are narrow on purpose: rate-limit messages mention billing and quotas in
 # passing, and taking a timeout for "busy" would buy the image twice.
-_SIGNS = {
+_Sign = Literal["policy", "quota", "model_not_found", "auth", "rate_limit", "queue_full"]
+_SIGNS: dict[_Sign, str] = {
     "policy": r"content.?policy|moderation.?blocked|content.?filter|safety.system|content management policy"
     r"|responsibleai|sensitive.(words|content)|敏感|违规|内容审核|内容政策|安全策略",
     "quota": r"insufficient.(user.)?(quota|balance|credit|funds)|credit.balance|spend.limit|usage limit|hard.limit"
@@ -32,7 +33,7 @@ _SIGNS = {
     "rate_limit": r"rate.?limit|too many requests|速率限制|请求过于频繁|请求数限制",
     "queue_full": r"queue.is.full|queue.full|队列已满|负载已饱和",
 }
-_BY_STATUS = {401: "auth", 402: "quota", 403: "auth", 429: "rate_limit"}
+_BY_STATUS: dict[int, _Sign] = {401: "auth", 402: "quota", 403: "auth", 429: "rate_limit"}
 _CUT_UPSTREAM = re.compile(
     r"timed? ?out|deadline exceeded|server disconnected|connection (reset|closed)|peer closed|\beof\b|超时"
     r"|(error|status).?code\W{1,3}(504|52\d)",
@@ -76,14 +77,14 @@ def fault_in(reply: HttpReply, connection: Connection, prompt: str = "", *, now:
     return _by_status(status, reply, said, name, quote, _retry_after(reply, now))
 
 
-def _sign(said: _Said, prompt: str, *, page: bool) -> str | None:
+def _sign(said: _Said, prompt: str, *, page: bool) -> _Sign | None:
     # An error may quote the prompt, and a prompt may be about anything.
     words = "" if page else said.words.replace(prompt, "") if len(prompt) >= 8 else said.words
     text = f"{said.codes} {words}"
     return next((sign for sign, pattern in _SIGNS.items() if re.search(pattern, text, re.IGNORECASE)), None)
 
 
-def _named(sign: str, quote: str, connection: Connection, retry_after: float | None) -> Fault:
+def _named(sign: _Sign, quote: str, connection: Connection, retry_after: float | None) -> Fault:
     name, traits = connection.endpoint.name, TRAITS[connection.endpoint.kind]
     if sign in ("rate_limit", "queue_full"):
         wait = traits.rate_limit_rest if retry_after is None and sign == "rate_limit" else retry_after
@@ -123,7 +124,7 @@ def _by_status(status: int, reply: HttpReply, said: _Said, name: str, quote: str
         cause = f"{name}'s gateway gave up waiting for the image ({quote})."
         return Fault("timeout", cause, "Try again, perhaps with a smaller size or lower quality.", Outcome.UNCLEAR)
     if status in (408, 409, 425, 503) or (status in (500, 502) and reply.seconds < _QUICK_SECONDS):
-        code = "busy" if status in (409, 425, 503) else "timeout" if status == 408 else "network"
+        code: ErrorCode = "busy" if status in (409, 425, 503) else "timeout" if status == 408 else "network"
         return Fault(
             code, f"{name} could not take the request ({quote}).", "Try again later.", Outcome.PASSING, retry_after
         )

@@ -1,0 +1,144 @@
+"""Real processes, started and killed as hosts do it."""
+
+import base64
+import shutil
+import struct
+import zlib
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.support import pictures
+from tests.support.chaos import Chaos
+from tests.support.user import eventually
+
+
+def test_starting_needs_nothing_and_writes_nothing(user):
+    shutil.rmtree(user.state)
+    del user.env["AGNES_API_KEY"]
+    host = user.host()
+    assert (len(host.tools), len(host.request("resources/list", {}).result(30)["resources"])) == (6, 3)
+    assert (list(user.home.iterdir()), user.runners()) == ([], [])
+
+
+def test_a_broken_config_still_lists_the_tools(user):
+    user.configure("= broken")
+    host = user.host()
+    assert (len(host.tools), "config.toml" in host.generate().refusal) == (6, True)
+
+
+@pytest.mark.parametrize("ending", ["killed", "closed"])
+def test_an_image_outlives_its_server_and_a_repeat_collects_it(user, ending):
+    arguments = {"prompt": "a fox", "provider": "relay", "subjects": list("abcdefghi")}
+    user.relay.gate.clear()
+    first = user.host()
+    first.begin("generate_image", **arguments)
+    eventually(lambda: len(user.relay.seen) == 8)
+    first.process.kill() if ending == "killed" else first.process.stdin.close()
+    first.process.wait(30)
+    second = user.host()
+    eventually(lambda: second.history(status="cancelled"))
+    user.relay.gate.set()
+    eventually(lambda: not user.runners())
+    assert len(user.originals()) == 8
+    assert (second.generate(**arguments).statuses, len(user.relay.seen)) == (["done"] * 9, 9)
+
+
+def test_images_whose_call_has_answered_go_on_without_their_server(user):
+    user.configure("wait_seconds = 0")
+    user.relay.gate.clear()
+    host = user.host()
+    host.generate(provider="relay", subjects=list("abcdefghi"))
+    host.close()
+    user.relay.gate.set()
+    eventually(lambda: len(user.originals()) == 9 and not user.runners())
+
+
+def test_a_dead_runners_images_are_reported_truthfully(user, host):
+    user.relay.gate.clear()
+    call = host.begin("generate_image", prompt="a fox", provider="relay", subjects=list("abcdefghi"))
+    eventually(lambda: len(user.relay.seen) == 8)
+    user.runners()[0].kill()
+    *sent, unsent = host.finish(call).images
+    assert [(image["error"]["code"], image["error"]["may_be_billed"]) for image in sent] == [("interrupted", True)] * 8
+    assert (unsent["status"], len(user.relay.seen)) == ("cancelled", 8)
+
+
+def test_a_download_that_died_with_its_runner_is_resumed(user, host):
+    user.agnes.next_downloads.append(lambda exchange: user.runners()[0].kill())
+    [image] = host.generate(size="1K").images
+    assert image["error"]["code"] == "interrupted"
+    assert [Path(host.call("get_images", ids=image["id"]).image["path"]).read_bytes()] == user.agnes.made
+
+
+def test_servers_that_share_a_home_share_its_pace_and_its_daily_limit(user):
+    user.configure("wait_seconds = 2", agnes="rpm = 1", relay="daily_limit = 2")
+    hosts = [user.host() for _ in range(3)]
+    calls = [
+        (host, host.begin("generate_image", prompt=f"fox {n}", size="1K", provider=provider))
+        for provider in ("relay", "agnes")
+        for n, host in enumerate(hosts)
+    ]
+    results = [host.finish(call) for host, call in calls]
+    eventually(lambda: len(user.originals()) == 3)
+    assert (sum(result.failed for result in results), len(user.relay.seen), len(user.agnes.seen)) == (1, 2, 1)
+
+
+@pytest.mark.parametrize("runners_too", [False, True])
+def test_chaos(user, runners_too):
+    report = Chaos(user, seed=1).run(60, runners_too)
+    assert (report["asked for"], report["failed requests"] > 10, bool(report["killed"])) == (60, True, True)
+
+
+def endless(exchange):
+    exchange.begin(200, {})
+    while True:
+        exchange.wfile.write(b" " * 2**20)
+
+
+def packed(exchange):
+    packer = zlib.compressobj(wbits=31)
+    exchange.begin(200, {"Content-Encoding": "gzip"})
+    for _ in range(2000):
+        exchange.wfile.write(packer.compress(bytes(2**20)))
+
+
+def vast_png():
+    """A few hundred bytes that claim 900 megapixels."""
+    header = b"IHDR" + struct.pack(">II5B", 30_000, 30_000, 8, 2, 0, 0, 0)
+    return pictures.png(64, 64)[:12] + header + zlib.crc32(header).to_bytes(4) + pictures.png(64, 64)[33:]
+
+
+@pytest.fixture
+def capped(user):
+    """A server and a runner that may each take 500 MB more than they hold after one image."""
+    if not hasattr(psutil, "RLIMIT_DATA"):
+        pytest.skip("needs a limit on memory")
+    host = user.host()
+    assert host.generate(size="1K").image
+    for process in (psutil.Process(host.process.pid), *user.runners()):
+        process.rlimit(psutil.RLIMIT_DATA, (process.memory_info().data + 500_000_000,) * 2)
+    return host
+
+
+def test_oversized_replies_are_refused_under_a_cap_on_memory(user, capped):
+    for answer, words in (
+        (endless, "150 MB"),
+        (packed, "150 MB"),
+        (lambda exchange: exchange.reply(200, b"[" + b"{}," * 20_000_000 + b"{}]"), "without a usable image"),
+        (lambda exchange: exchange.reply(200, vast_png()), "120 megapixels"),
+    ):
+        user.relay.next.append(answer)
+        error = capped.generate(provider="relay").error
+        assert (error["code"], words in error["message"]) == ("bad_reply", True), error
+    assert capped.generate(provider="relay").image
+
+
+def test_oversized_references_are_refused_under_a_cap_on_memory(user, capped):
+    with user.write("huge.png", b"").open("wb") as sparse:
+        sparse.truncate(2_000_000_000)
+    assert "50 MB" in capped.generate(images="huge.png").refusal
+    assert "120 megapixels" in capped.generate(images=f"data:;base64,{base64.b64encode(vast_png()).decode()}").refusal
+    assert "50 MB" in capped.generate(images="data:image/png;base64," + "A" * 68_000_000).refusal
+    assert len(user.agnes.seen) == 1
