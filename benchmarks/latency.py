@@ -1,6 +1,7 @@
 """Time, against the least that the same work can cost."""
 
 import base64
+import itertools
 import json
 import os
 import sys
@@ -34,7 +35,7 @@ def start(user):
 
 
 def calls(user):
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    direct, numbers = urllib.request.build_opener(urllib.request.ProxyHandler({})), itertools.count()
 
     def floor(standin, fields, check):
         """The standard library's fetch and durable write, and Pillow's check or decode."""
@@ -43,7 +44,7 @@ def calls(user):
             "data"
         ][0]
         data = direct.open(entry["url"]).read() if "url" in entry else base64.b64decode(entry["b64_json"])
-        with (user.root / "floor.png").open("wb") as file:
+        with (user.root / f"floor-{next(numbers)}.png").open("xb") as file:  # a new file, as each image is
             file.write(data)
             os.fsync(file.fileno())
         getattr(pictures.opened(data), check)()

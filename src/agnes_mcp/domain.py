@@ -232,7 +232,7 @@ class Job:
         return (self.original, *self.exports) if self.original else self.exports
 
     def noting(self, *notes: str) -> Self:
-        return replace(self, notes=(*self.notes, *notes))
+        return replace(self, notes=tuple(dict.fromkeys((*self.notes, *notes))))
 
     def failed(self, failure: Failure) -> Self:
         return replace(self, status="failed", error=failure, wait=None)

@@ -122,6 +122,6 @@ def test_at_most_eight_requests_run_at_once():
 
 def test_thirty_images_arrive_on_a_bad_day_without_a_429(user):
     user.configure(agnes="")
-    jobs, provoked, took, least = pacing.simulate(seed=1)
+    jobs, provoked, took, least = pacing.simulate(seed=0)  # in which one image is refused seven times running
     assert ([job.status for job in jobs], provoked) == (["done"] * 30, 0)
     assert took <= 1.15 * least  # simulated seconds

@@ -2,13 +2,12 @@
 
 import logging
 import traceback
-from collections.abc import Sequence
 from dataclasses import replace
 
 import anyio
 from anyio import to_thread
 
-from agnes_mcp.domain import Connection, Job, Receipt
+from agnes_mcp.domain import Connection, Job
 from agnes_mcp.errors import BadImage, Fault, ForbiddenAddress, NetworkError, Outcome, TooLarge, reason
 from agnes_mcp.providers import kinds
 from agnes_mcp.providers.replies import Found
@@ -25,53 +24,51 @@ class Attempter:
         self._ledger, self._home, self._clock = ledger, ledger.home, ledger.clock
         self._memory = anyio.Semaphore(_DECODING_AT_ONCE)
 
-    async def run(self, job: Job, connection: Connection) -> None:
-        """Never raises: whatever happens to this image, the others in flight must not be lost with it."""
+    async def run(self, job: Job, connection: Connection) -> bool:
+        """Whether the job is queued for another attempt. Never raises, or the others in flight would be lost too."""
         try:
             if job.receipt.link:
-                found = [Found(None, job.receipt)]
+                first, extras = Found(None, job.receipt), []
             else:
-                found = await fetching.generate(job.request, connection, self._home.references, self._clock)
-            await self._collect(job, found, connection)
-        except Fault as fault:
-            await self._fail(job, fault, connection)
+                first, *extras = await fetching.generate(job.request, connection, self._home.references, self._clock)
+            notes = [await self._keep_extra(job, extra, connection) for extra in extras]
+            job = replace(job, receipt=first.receipt).noting(*notes)
+            await self._collect(job, first.data, connection)
+            return False
+        except Fault as error:
+            fault = error
         except Exception as error:
             words = redact(f"{type(error).__name__}: {error}", connection.key)
             logging.error("%s: %s\n%s", job.id, words, "".join(traceback.format_tb(error.__traceback__)))
             cause, advice = f"agnes-mcp failed on this image ({words}).", f"Please report it, with {self._home.log}."
-            await self._fail(job, Fault("interrupted", cause, advice, Outcome.ACCEPTED), connection)
+            fault = Fault("interrupted", cause, advice, Outcome.ACCEPTED)
+        return await self._fail(job, fault, connection)
 
-    async def _collect(self, job: Job, found: Sequence[Found], connection: Connection) -> None:
-        first, name = found[0], connection.endpoint.name
-        job = replace(job, receipt=first.receipt).noting(
-            *[await self._keep_extra(job, extra, connection) for extra in found[1:]]
-        )
-        if first.data:
+    async def _collect(self, job: Job, data: bytes | None, connection: Connection) -> None:
+        name, link = connection.endpoint.name, job.receipt.link
+        if data:
             try:
-                return await self._save(job, first.data)
+                return await self._save(job, data)
             except BadImage as error:
-                if not first.receipt.link:
+                if not link:
                     raise Fault("bad_reply", f"What {name} sent {error}.", "Try again.", Outcome.UNCLEAR) from None
-
-        assert first.receipt.link
-        await self._ledger.note(job.id, lambda _, stored: replace(stored, receipt=first.receipt))
+        assert link  # a reply with neither is no image
+        await self._ledger.note(job.id, lambda _, stored: replace(stored, receipt=job.receipt))
         for failures in range(connection.retries + 1):
-            await self._clock.sleep(retries.backoff(failures - 1) if failures else 0)
+            if failures:
+                await self._clock.sleep(retries.backoff(failures - 1))
             try:
-                return await self._save(job, await fetching.download(first.receipt.link, connection))
+                return await self._save(job, await fetching.download(link, connection))
             except (NetworkError, BadImage) as error:
                 problem = redact(f"the file {error}" if isinstance(error, BadImage) else str(error), connection.key)
                 if isinstance(error, ForbiddenAddress | TooLarge):
                     break
         advice = (
             f"get_images (or `agnes-mcp get {job.id}`) tries the download again for free. "
-            f"{kinds.TRAITS[connection.endpoint.kind].download_advice} Its link is {first.receipt.link}"
+            f"{kinds.TRAITS[connection.endpoint.kind].download_advice} Its link is {link}"
         )
         cause = f"{name} made the image, but the download failed: {problem}."
-        await self._fail(
-            job, Fault("download", cause, " ".join(advice.split()), Outcome.ACCEPTED), connection, first.receipt
-        )
-        return None
+        raise Fault("download", cause, " ".join(advice.split()), Outcome.ACCEPTED)
 
     async def _keep_extra(self, job: Job, extra: Found, connection: Connection) -> str:
         try:
@@ -91,22 +88,22 @@ class Attempter:
                 raise Fault(
                     "disk", cause, f"Free some space for {job.delivery.output_dir}{again}", Outcome.ACCEPTED
                 ) from None
-            original = kept.original
+            original, finished = kept.original, saving.Finished(None, saving.remarks(job, kept))
             if kept.decoded:  # the rest takes a while, and a crash in it must not orphan the original
                 await self._ledger.note(job.id, lambda _, stored: replace(stored, original=original))
-            finished = await to_thread.run_sync(saving.finish, data, kept, job, self._home)
+                finished = await to_thread.run_sync(saving.finish, data, kept, job, self._home)
             del kept
 
         def done(tables: Tables, stored: Job) -> Job:
             export = finished.written.file if finished.written else None
             if finished.written:
                 tables.jobs.note_new_file(finished.written.file.path, finished.written.replaced)
-            stored = replace(stored, receipt=job.receipt, original=original, export=export, notes=job.notes)
-            return replace(self._timed(stored, None), status="done").noting(*finished.notes)
+            stored = replace(stored, receipt=job.receipt, original=original, export=export)
+            return replace(self._timed(stored, None), status="done").noting(*job.notes, *finished.notes)
 
         await self._ledger.settle(job.id, done)
 
-    async def _fail(self, job: Job, fault: Fault, connection: Connection, receipt: Receipt | None = None) -> None:
+    async def _fail(self, job: Job, fault: Fault, connection: Connection) -> bool:
         def failed(tables: Tables, stored: Job) -> Job:
             now = self._clock.now()
             if fault.outcome is Outcome.BUSY and fault.retry_after and fault.retry_after <= retries.PATIENCE:
@@ -114,12 +111,13 @@ class Attempter:
                 tables.usage.rest(
                     job.request.provider, kinds.pace(job.request, connection).tier, now + fault.retry_after
                 )
-            stored = replace(self._timed(stored, fault.code), receipt=receipt or stored.receipt)
+            stored = replace(self._timed(stored, fault.code), receipt=job.receipt).noting(*job.notes)
             if stored.original:
                 return replace(stored, status="done").noting(f"Only the original was saved. {fault.cause}")
             return retries.after_fault(stored, fault, connection, now)
 
-        await self._ledger.settle(job.id, failed)
+        settled = await self._ledger.settle(job.id, failed)
+        return settled is not None and settled.open
 
     def _timed(self, job: Job, error: str | None) -> Job:
         *earlier, last = job.attempts

@@ -79,10 +79,9 @@ class Dispatcher:
             self._queued.clear()
 
     async def _attempt(self, job: Job, connection: Connection) -> None:
-        await self._attempter.run(job, connection)
+        again = await self._attempter.run(job, connection)
         self._running -= 1
-        # The job may be queued for a retry. If it is not, the next turn drops it again.
-        self.accept(Order((job.id,), connection))
+        self.accept(Order((job.id,) if again else (), connection))
 
     async def _sleep(self, seconds: float, unless: anyio.Event) -> None:
         async def time_out() -> None:

@@ -1,5 +1,6 @@
 """Getting an image's bytes from a provider. Every way that can fail becomes a `Fault`."""
 
+import functools
 from pathlib import Path
 
 from anyio import to_thread
@@ -15,7 +16,9 @@ from agnes_mcp.runner.clock import Clock
 
 
 async def generate(request: Request, connection: Connection, copies: Path, clock: Clock) -> list[replies.Found]:
-    call = await to_thread.run_sync(_build, request, connection, copies)
+    build = functools.partial(_build, request, connection, copies)
+    slow = request.uploads or TRAITS[connection.endpoint.kind].offline  # reading files, or drawing
+    call = await to_thread.run_sync(build) if slow else build()
     try:
         reply = await _client(connection).send(call) if isinstance(call, HttpRequest) else call
     except NetworkError as error:

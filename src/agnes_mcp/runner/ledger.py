@@ -66,7 +66,8 @@ class Ledger:
         if wait := lane.admit(job, pace, now):
             return replace(job, wait=wait)
         if job.unsent:
-            tables.usage.note_send(job.request.provider, pace.tier, now)
+            if pace.per_minute:
+                tables.usage.note_send(job.request.provider, pace.tier, now)
             job = replace(job, attempts=(*job.attempts, Attempt(now)), key_source=connection.key_source)
         return replace(job, status="running", wait=None)
 
@@ -84,12 +85,12 @@ class Ledger:
         except Refusal as refusal:
             logging.warning("%s: %s", job_id, refusal)
 
-    async def settle(self, job_id: str, change: Change) -> None:
-        """Record how an attempt ended."""
-        deadline = self.clock.now() + PATIENCE
+    async def settle(self, job_id: str, change: Change) -> Job | None:
+        """Record how an attempt ended. Returns the job as stored, or None if it could not be."""
+        deadline, job = self.clock.now() + PATIENCE, None
         while True:
             try:
-                await to_thread.run_sync(self._apply, job_id, change)
+                job = await to_thread.run_sync(self._apply, job_id, change)
                 break
             except Refusal as refusal:
                 if isinstance(refusal, StoreDamaged) or self.clock.now() > deadline:
@@ -97,12 +98,12 @@ class Ledger:
                     break
                 await self.clock.sleep(1)
         self.say(job_id)
+        return job
 
-    def _apply(self, job_id: str, change: Change) -> None:
+    def _apply(self, job_id: str, change: Change) -> Job | None:
         # The change is applied to the stored job, which a server may have touched since the runner read it.
         with self.database.writing() as tables:
-            if stored := tables.jobs.get(job_id):
-                job = change(tables, stored)
-                tables.jobs.save(
-                    replace(job.withdrawn() if job.demand == "withdrawn" else job, updated=self.clock.now())
-                )
+            if not (stored := tables.jobs.get(job_id)):
+                return None
+            job = replace(change(tables, stored), updated=self.clock.now())
+            return tables.jobs.save(job.withdrawn() if job.demand == "withdrawn" else job)

@@ -19,9 +19,11 @@ def after_fault(job: Job, fault: Fault, connection: Connection, now: float) -> J
     past, paid = job.retries, connection.endpoint.paid
     if fault.outcome is Outcome.BUSY:
         since = now if past.busy_since is None else past.busy_since
-        until = now + max(backoff(past.refusals), fault.retry_after or 0)
+        # Pacing may have held it back for longer than any backoff would, and then the doubling starts afresh.
+        refusals = 0 if job.attempts[-1].started - past.not_before > _LONGEST_DELAY else past.refusals
+        until = now + max(backoff(refusals), fault.retry_after or 0)
         if until - since <= PATIENCE:
-            retries = replace(past, not_before=until, refusals=past.refusals + 1, busy_since=since)
+            retries = replace(past, not_before=until, refusals=refusals + 1, busy_since=since)
             return replace(job, status="queued", retries=retries, wait=Wait("busy", until))
 
     harmless = fault.outcome is Outcome.PASSING or (fault.outcome is Outcome.UNCLEAR and not paid)
@@ -35,7 +37,7 @@ def after_fault(job: Job, fault: Fault, connection: Connection, now: float) -> J
 
 def _failure(job: Job, fault: Fault, paid: bool) -> Failure:
     billed = paid and fault.outcome in (Outcome.UNCLEAR, Outcome.ACCEPTED)
-    tries = 1 + job.retries.failures + job.retries.refusals
+    tries = len(job.attempts)
     minutes = round((fault.retry_after or 0) / 60)
     sentences = (
         fault.cause,

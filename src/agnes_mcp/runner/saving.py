@@ -54,7 +54,7 @@ def keep_extra(data: bytes, job: Job, home: Home) -> ImageFile:
 def finish(data: bytes, kept: Kept, job: Job, home: Home) -> Finished:
     """Make the export and the preview. The image is safe by now, so what goes wrong here is only a note."""
     delivery, original, written = job.delivery, kept.original, None
-    notes = _remarks(job, kept)
+    notes = [*remarks(job, kept)]
     picture = kept.decoded.picture if kept.decoded else None
     if kept.needs_export and kept.decoded:
         try:
@@ -72,7 +72,7 @@ def finish(data: bytes, kept: Kept, job: Job, home: Home) -> Finished:
     return Finished(written, tuple(notes))
 
 
-def _remarks(job: Job, kept: Kept) -> list[str]:
+def remarks(job: Job, kept: Kept) -> tuple[str, ...]:
     delivery, facts, notes = job.delivery, kept.original, []
     if kept.original.path.parent != delivery.output_dir:
         notes.append(f"{delivery.output_dir} could not be written, so the image is in {kept.original.path.parent}.")
@@ -80,4 +80,4 @@ def _remarks(job: Job, kept: Kept) -> list[str]:
         notes.append(f"The provider did not honour the size or ratio: it sent {facts.pixels}, not {delivery.expected}.")
     if job.request.background == "transparent" and kept.decoded and not has_transparency(kept.decoded.picture):
         notes.append("The provider did not honour the transparent background.")
-    return notes
+    return tuple(notes)

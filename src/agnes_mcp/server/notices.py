@@ -39,14 +39,13 @@ class Notices:
 
     async def relay(self, watch: Watch) -> None:
         while True:
-            topics = await watch.next()
+            topics = await watch.next(gather=_GATHER_SECONDS)
             uris = {"agnes://defaults", "agnes://models"} if DEFAULTS in topics else set()
             for job_id in topics - {DEFAULTS, HISTORY}:
                 uris |= {f"agnes://history/{job_id}{tail}" for tail in ("", "/preview", "/image")}
             if topics - {DEFAULTS}:
                 uris.add("agnes://history")
             await self._tell(uris, list_changed="agnes://history" in uris)
-            await anyio.sleep(_GATHER_SECONDS)
 
     async def _tell(self, uris: set[str], *, list_changed: bool) -> None:
         for uri in uris:

@@ -17,9 +17,10 @@ class Watch:
         self._topics.add(topic)
         self._stirred.set()
 
-    async def next(self) -> set[str]:
-        """All that changed since the last call, waiting until something has."""
+    async def next(self, gather: float = 0) -> set[str]:
+        """All that changed since the last call, waiting until something has and then `gather` seconds more."""
         await self._stirred.wait()
+        await asyncio.sleep(gather)
         self._stirred.clear()
         topics, self._topics = self._topics, set()
         return topics

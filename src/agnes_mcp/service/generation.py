@@ -47,8 +47,8 @@ async def _carry_out(
     service: Service, prepare: Callable[[Settings], tuple[planning.Plan, Connection]], on_progress: OnProgress | None
 ) -> Answer:
     began = anyio.current_time()
-    settings = await to_thread.run_sync(service.settings)
-    plan, connection = await to_thread.run_sync(prepare, settings)
+    settings, (plan, connection) = await to_thread.run_sync(lambda: (current := service.settings(), prepare(current)))
+    # A step of its own, so that a call cancelled while its references were being read buys nothing.
     jobs = await to_thread.run_sync(submission.submit, service, plan, connection)
     del plan  # its references may be hundreds of megabytes, and the wait is long
     try:

@@ -82,7 +82,7 @@ def _join(tables: Tables, batch: str, runner: str, endpoint: Endpoint) -> tuple[
             due.append(job)
         elif job.open:
             job = replace(job, demand="firm")  # two calls want it now, so neither one's end may drop it
-        jobs.append(tables.jobs.save(replace(job if JOINED in job.notes else job.noting(JOINED), updated=time.time())))
+        jobs.append(tables.jobs.save(replace(job.noting(JOINED), updated=time.time())))
     _spend(tables, endpoint, [job for job in due if job.unsent])
     return jobs, due
 
