@@ -3,13 +3,12 @@
 import os
 import sys
 
-import psutil
-
 from benchmarks.measuring import compare, forget_images, use_photographs
+from tests.support.user import has_only_loopback
 
 
 def race(user):
-    if any(state.isup for name, state in psutil.net_if_stats().items() if name != "lo"):
+    if not has_only_loopback():
         sys.exit("These are other people's programs: run them in a network namespace that has only loopback.")
     use_photographs(user, "preview = false")
     ours, env = user.host(), user.env | {"AGNES_API_KEY": user.agnes.key}

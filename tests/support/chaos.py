@@ -79,8 +79,10 @@ class Chaos:
                 try:
                     if number not in self.hosts:
                         self.hosts[number] = self.user.host()
-                    assert self.hosts[number].generate("{subject}", **arguments).images
-                    break
+                    result = self.hosts[number].generate("{subject}", **arguments)
+                    if "did not start, so nothing was sent" not in result.text:  # its runner was killed at birth
+                        assert result.images
+                        break
                 except HostGone:
                     self.hosts.pop(number, None)
 

@@ -27,6 +27,10 @@ def eventually(condition, seconds=30):
     return found
 
 
+def has_only_loopback():
+    return not any(state.isup for name, state in psutil.net_if_stats().items() if name != "lo")
+
+
 class User:
     def __init__(self, root):
         self.root = Path(root).resolve()

@@ -1,0 +1,57 @@
+import base64
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from agnes_mcp.server.catalog import CARD_URI
+
+
+def show_card(page, host, result, **context):
+    page.expose_function("readResource", host.read)
+    page.set_content(Path(__file__).with_name("card_host.html").read_text("utf-8"))
+    page.evaluate("start", {"html": host.read(CARD_URI)["text"], "result": result.raw, "context": context})
+    return page.frame_locator("iframe")
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()
+
+
+def asked(page, method):
+    return page.wait_for_function("(method) => asked[method]", arg=method).json_value()
+
+
+def test_the_card_fills_in_as_slow_images_finish(user, host, page):
+    user.configure("wait_seconds = 0")
+    user.relay.gate.clear()
+    card = show_card(page, host, host.generate(provider="relay", subjects=["<b>a</b>", *"bcde"]))
+    expect(card.locator(".placard")).to_have_count(5)
+    user.relay.gate.set()
+    expect(card.locator("img")).to_have_count(5)
+    expect(card.locator("figcaption b").first).to_have_text("<b>a</b>")
+
+
+def test_the_card_enlarges_downloads_and_hands_an_edit_back(host, page):
+    result = host.generate(size="1K")
+    card = show_card(page, host, result)
+    card.locator("button.frame").click()
+    assert asked(page, "ui/request-display-mode") == {"mode": "fullscreen"}
+    expect(card.locator("img")).to_have_js_property("naturalWidth", 1024)
+    card.get_by_role("button", name="Download").click()
+    blob = asked(page, "ui/download-file")["contents"][0]["resource"]["blob"]
+    assert base64.b64decode(blob) == Path(result.image["path"]).read_bytes()
+    card.get_by_role("button", name="Edit").click()
+    card.get_by_role("textbox").fill("at night")
+    card.get_by_role("textbox").press("Enter")
+    assert asked(page, "ui/message")["content"][0]["text"] == f"Edit image {result.image['id']}: at night"
+
+
+def test_the_card_follows_the_hosts_theme_and_language_and_shows_a_refusal(host, page):
+    card = show_card(page, host, host.generate(size="huge"), locale="zh-CN", theme="dark")
+    expect(card.locator(".placard")).to_contain_text("失败size 'huge'")
+    expect(card.locator("html")).to_have_css("color-scheme", "dark")
+    page.evaluate("tell('host-context-changed', {locale: 'en-GB', theme: 'light'})")
+    expect(card.locator(".placard")).to_contain_text("Failed")
+    expect(card.locator("html")).to_have_css("color-scheme", "light")

@@ -1,0 +1,53 @@
+"""LiteLLM's proxy as a real relay, between the product and the stand-in."""
+
+import json
+import secrets
+import subprocess
+from pathlib import Path
+
+from tests.support import pictures
+from tests.support.serving import free_port, is_listening
+from tests.support.standin import cut, refuse
+from tests.support.user import eventually
+
+_OFFLINE = ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES")
+
+
+def start(user, litellm):
+    port, key = free_port(), f"sk-{secrets.token_hex(16)}"
+    upstream = {"model": "openai/gpt-image-2", "api_base": user.relay.url, "api_key": user.relay.key, "max_retries": 0}
+    config = {
+        "model_list": [{"model_name": "gpt-image-2", "litellm_params": upstream}],
+        # Its own retries would hide how often the product asks.
+        "router_settings": {"num_retries": 0, "disable_cooldowns": True},
+    }
+    env = {f"LITELLM_LOCAL_{name}": "True" for name in _OFFLINE} | {"LITELLM_MASTER_KEY": key, **user.env}
+    env |= {"LITELLM_TELEMETRY_DISABLED": "true", "LITELLM_MODE": "PRODUCTION"}
+    arguments = ("--config", user.write("litellm.yaml", json.dumps(config)), "--host", "127.0.0.1", "--port", str(port))
+    user.spawn(*arguments, command=litellm, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    eventually(lambda: is_listening(port), 90)
+    user.env.update(OPENAI_BASE_URL=f"http://127.0.0.1:{port}", OPENAI_API_KEY=key)
+
+
+def test_a_generation_an_edit_and_its_errors(user, program, host):
+    start(user, program("litellm"))
+    through = {"provider": "openai", "model": "gpt-image-2"}
+    image = host.generate(size="1200x630", format="webp", **through).image
+    assert [Path(image["original"]).read_bytes()] == user.relay.made
+    edit = host.generate(images=[image["id"], image["path"]], **through).image
+    assert (pictures.opened(edit["path"]).size, len(user.relay.seen[1].uploads)) == ((1200, 630), 2)
+
+    user.relay.next.append(refuse(429, "Rate limit reached", "rate_limit_exceeded"))
+    assert len(host.record(host.generate(**through).image["id"])["attempts"]) == 2
+
+    for answer, code, billed in (
+        (refuse(400, "Your request was rejected by the safety system.", "moderation_blocked"), "policy", False),
+        (refuse(429, "You exceeded your current quota.", "insufficient_quota"), "quota", False),
+        (refuse(401, f"Incorrect API key provided: {user.relay.key}", "invalid_api_key"), "auth", False),
+        (refuse(504, "Gateway timeout"), "timeout", True),
+        (cut, "timeout", True),
+    ):
+        user.relay.next.append(answer)
+        before, error = len(user.relay.seen), host.generate(**through).error
+        assert (error["code"], error["may_be_billed"], len(user.relay.seen) - before) == (code, billed, 1), error
+    assert host.generate(provider="openai", model="no-such-model").error["code"] == "model_not_found"
