@@ -14,7 +14,8 @@ TRANSFER = """([kind, base64]) => {
   const data = new DataTransfer();
   data.items.add(new File([Uint8Array.from(atob(base64), (c) => c.charCodeAt(0))], "a.png", {type: "image/png"}));
   const Event = kind === "drop" ? DragEvent : ClipboardEvent;
-  document.querySelector("textarea").dispatchEvent(new Event(kind, {bubbles: true, dataTransfer: data, clipboardData: data}));
+  const event = new Event(kind, {bubbles: true, dataTransfer: data, clipboardData: data});
+  document.querySelector("textarea").dispatchEvent(event);
 }"""
 
 

@@ -34,9 +34,7 @@ def test_a_turn_delivers_the_file(user, program, vision):
         yield b"data: [DONE]\n\n"
 
     # DSH hides keys from its servers, so this one must be found in DSH's own credential file.
-    credentials = user.write(
-        user.home / ".dsh/.credentials.yaml", f"version: 1\nrefs:\n  AGNES_API_KEY: {user.env.pop('AGNES_API_KEY')}\n"
-    )
+    credentials = user.write(user.home / ".dsh/.credentials.yaml", f"AGNES_API_KEY: {user.env.pop('AGNES_API_KEY')}\n")
     credentials.chmod(0o600)
     user.configure(agnes=f'base_url = "{user.env.pop("AGNES_BASE_URL")}"')
     user.write(user.home / ".dsh/cordis.patch.yml", VISION if vision else "[]\n")

@@ -60,7 +60,7 @@ def test_the_card_shows_its_picture_in_the_inspectors_page(user, program, http_u
         page.goto(
             f"http://127.0.0.1:{port}/?serverUrl={origin}/mcp&transport=http&autoConnect=T&openApp=generate_image"
         )
-        page.get_by_label("prompt").first.fill("a fox")
+        page.get_by_role("textbox", name="prompt").fill("a fox")
         page.get_by_role("button", name="Open App").click()
         card = page.frame_locator("iframe").frame_locator("iframe")
         expect(card.locator("img")).to_have_js_property("naturalWidth", 683)

@@ -15,10 +15,9 @@ _OFFLINE = ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "B
 
 def start(user, litellm):
     port, key = free_port(), f"sk-{secrets.token_hex(16)}"
-    upstream = {"model": "openai/gpt-image-2", "api_base": user.relay.url, "api_key": user.relay.key, "max_retries": 0}
+    upstream = {"model": "openai/gpt-image-2", "api_base": user.relay.url, "api_key": user.relay.key}
     config = {
         "model_list": [{"model_name": "gpt-image-2", "litellm_params": upstream}],
-        # Its own retries would hide how often the product asks.
         "router_settings": {"num_retries": 0, "disable_cooldowns": True},
     }
     env = {f"LITELLM_LOCAL_{name}": "True" for name in _OFFLINE} | {"LITELLM_MASTER_KEY": key, **user.env}
@@ -37,7 +36,8 @@ def test_a_generation_an_edit_and_its_errors(user, program, host):
     edit = host.generate(images=[image["id"], image["path"]], **through).image
     assert (pictures.opened(edit["path"]).size, len(user.relay.seen[1].uploads)) == ((1200, 630), 2)
 
-    user.relay.next.append(refuse(429, "Rate limit reached", "rate_limit_exceeded"))
+    # Even with its router's retries off, LiteLLM asks its upstream three times for each request that it gets.
+    user.relay.next.extend([refuse(429, "Rate limit reached", "rate_limit_exceeded")] * 3)
     assert len(host.record(host.generate(**through).image["id"])["attempts"]) == 2
 
     for answer, code, billed in (
@@ -47,7 +47,8 @@ def test_a_generation_an_edit_and_its_errors(user, program, host):
         (refuse(504, "Gateway timeout"), "timeout", True),
         (cut, "timeout", True),
     ):
-        user.relay.next.append(answer)
-        before, error = len(user.relay.seen), host.generate(**through).error
-        assert (error["code"], error["may_be_billed"], len(user.relay.seen) - before) == (code, billed, 1), error
+        user.relay.usual = answer
+        record = host.record(host.generate(**through).images[0]["id"])
+        error = record["error"]
+        assert (error["code"], error["may_be_billed"], len(record["attempts"])) == (code, billed, 1), error
     assert host.generate(provider="openai", model="no-such-model").error["code"] == "model_not_found"

@@ -2,7 +2,7 @@
 
 import socket
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
@@ -29,8 +29,9 @@ def serving(answer):
             for name, value in next(parts).items():
                 self.send_header(name, value)
             self.end_headers()
-            for chunk in parts:
-                self.wfile.write(chunk)
+            with suppress(OSError, httpx.HTTPError):  # an event stream ends when either side is stopped
+                for chunk in parts:
+                    self.wfile.write(chunk)
 
         do_GET = do_DELETE = do_POST  # noqa: N815
 

@@ -120,6 +120,7 @@ REFUSED, BUSY, PASSING, UNCLEAR, ACCEPTED = Outcome
         (500, error("oops"), "network", PASSING),
         (500, error("upstream request timed out"), "timeout", UNCLEAR),
         (408, error("litellm.Timeout: Connection timed out"), "timeout", UNCLEAR),
+        (500, error("litellm.APIConnectionError: Connection error."), "timeout", UNCLEAR),
         (504, error("gateway"), "timeout", UNCLEAR),
         (524, {"title": "A timeout occurred", "retryable": True}, "timeout", UNCLEAR),
         (200, "", "bad_reply", UNCLEAR),

@@ -102,9 +102,10 @@ def test_a_broken_file_or_a_bad_value_changes_nothing(user, cli, content, value)
     [
         (".agnes/api_key.txt", f"{KEY}\n"),
         (".dsh/.credentials.yaml", f"version: 1\nrefs:\n  AGNES_API_KEY: {KEY}\n"),
+        (".dsh/.credentials.yaml", f"OTHER: x\nAGNES_API_KEY: {KEY}\n"),
         (".dsh/.env", f'AGNES_API_KEY="{KEY}"\nOTHER=1\n'),
     ],
-    ids=["key file", "credentials", "env"],
+    ids=["key file", "credentials", "credentials of DSH 0.1", "env"],
 )
 def test_a_key_reads_the_same_however_it_was_saved(keyless, save, file, text):
     keyless.write(keyless.home / file, save(text))
@@ -123,7 +124,7 @@ def test_a_key_reads_the_same_however_it_was_typed(typed):
     [
         (".dsh/.credentials.yaml", f"refs:\n  AGNES_API_KEY:{KEY}\n", "no space after a colon"),
         (".dsh/.credentials.yaml", f"refs:\n\tAGNES_API_KEY: {KEY}\n", "not valid YAML at line 2"),
-        (".dsh/.credentials.yaml", f"refs:\nAGNES_API_KEY: {KEY}\n", "outside `refs:`"),
+        (".dsh/.credentials.yaml", f"AGNES_API_KEY:{KEY}\n", "no space after a colon"),
         (".dsh/.env", f"AGNES_API_KEY: {KEY}\n", "AGNES_API_KEY=the-key"),
         (".agnes/api_key.txt", f"我的密钥 {KEY}", "Put only the key there"),
     ],

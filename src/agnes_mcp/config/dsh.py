@@ -16,31 +16,29 @@ def credential_files() -> dict[Path, Callable[[Path, str], str | None]]:
 
 
 def credential_names() -> list[str]:
-    return list(_refs(dsh_home() / ".credentials.yaml", "NAME"))
+    return list(_entries(dsh_home() / ".credentials.yaml", "NAME"))
 
 
 def _from_yaml(path: Path, name: str) -> str | None:
-    value = _refs(path, name).get(name) if name in (read_text(path) or "") else None
+    value = _entries(path, name).get(name) if name in (read_text(path) or "") else None
     return value if isinstance(value, str) else None
 
 
-def _refs(path: Path, name: str) -> dict[str, Any]:
+def _entries(path: Path, name: str) -> dict[str, Any]:
+    """DSH 0.1 keeps its keys at the top level, and later versions under `refs:`."""
     import yaml  # few users have this file, and every server would pay for the import
 
-    advice = f"Under `refs:`, write `  {name}: the-key`, indented with spaces and with a space after the colon."
+    advice = f"Write `{name}: the-key`, with a space after the colon, and indent only with spaces."
     try:
-        document: Any = yaml.load(
-            read_text(path) or "", yaml.BaseLoader
-        )  # every scalar stays text, and no tag is acted on
+        # With this loader every scalar stays text, and no tag is acted on.
+        document: Any = yaml.load(read_text(path) or "", yaml.BaseLoader) or {}
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)  # its message would quote the line, key and all
         raise Refusal(f"{path} is not valid YAML{f' at line {mark.line + 1}' if mark else ''}. {advice}") from None
-    refs = (document.get("refs") or {}) if isinstance(document, dict) else document or {}
-    if not isinstance(refs, dict) or any(entry.startswith((f"{name}:", f"{name}：")) for entry in refs):
+    refs = (document.get("refs") or {}) if isinstance(document, dict) else None
+    if not isinstance(refs, dict) or any(entry.startswith((f"{name}:", f"{name}：")) for entry in (*document, *refs)):
         raise Refusal(f"{path} has no space after a colon, so YAML reads the line as one word. {advice}")
-    if name not in refs and isinstance(document, dict) and name in document:
-        raise Refusal(f"{path} has {name} outside `refs:`. {advice}")
-    return refs
+    return {**document, **refs}
 
 
 def _from_dotenv(path: Path, name: str) -> str | None:

@@ -36,7 +36,7 @@ _SIGNS: dict[_Sign, str] = {
 _BY_STATUS: dict[int, _Sign] = {401: "auth", 402: "quota", 403: "auth", 429: "rate_limit"}
 _CUT_UPSTREAM = re.compile(
     r"timed? ?out|deadline exceeded|server disconnected|connection (reset|closed)|peer closed|\beof\b|超时"
-    r"|(error|status).?code\W{1,3}(504|52\d)",
+    r"|(error|status).?code\W{1,3}(504|52\d)|apiconnectionerror",  # LiteLLM's word for a cut, among other things
     re.IGNORECASE,
 )
 
