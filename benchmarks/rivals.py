@@ -21,21 +21,17 @@ def race(user):
     for standin in (user.agnes, user.relay):
         standin.strict, standin.pixels = False, (2048, 2048)  # the same picture, whatever each of them asks for
 
-    def theirs(host, **arguments):
-        result = host.generate(**arguments)
-        [saved] = user.project.glob("*.png")
-        assert saved.stat().st_size > 5_000_000, result.text
-        saved.unlink()
-        forget_images(user)
+    def one_image(host, folder, **arguments):
+        def run():
+            result = host.generate(**arguments)
+            [saved] = folder.glob("*.png")
+            assert saved.stat().st_size > 5_000_000, result.text
+            saved.unlink()
+            forget_images(user)
 
-    path = str(user.project / "rival.png")
-    yield compare(
-        "2K by link / agnes-2-5-flash-mcp",
-        lambda: ours.generate().image,
-        lambda: theirs(by_link, save_path=path),
-        1,
-        31,
-    )
-    yield compare(
-        "2K by base64 / mcp-image", lambda: ours.generate(provider="relay").image, lambda: theirs(by_base64), 1, 31
-    )
+        return run
+
+    rival = one_image(by_link, user.project, save_path=str(user.project / "rival.png"))
+    yield compare("2K by link / agnes-2-5-flash-mcp", one_image(ours, user.output), rival, 1, 101)
+    rival = one_image(by_base64, user.project)
+    yield compare("2K by base64 / mcp-image", one_image(ours, user.output, provider="relay"), rival, 1, 101)
