@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from tests.support import pictures
 from tests.support.seeding import fill_history
 from tests.support.standin import refuse
+from tests.support.user import eventually
 
 TRANSFER = """([kind, base64]) => {
   const data = new DataTransfer();
@@ -105,12 +106,8 @@ def test_the_gallery_shows_failed_and_missing_images_and_searches(user, host, co
 def test_a_long_gallery_keeps_few_elements(user, console):
     fill_history(user.state, 10_000, user.write("a.png", pictures.png(64, 64)))
     page = console("gallery")
-    page.wait_for_function(
-        """() => {
-          document.querySelector(".scroller")?.scrollBy(0, 5000);
-          return /number9[0-4]/.test(document.querySelector(".wall")?.textContent);
-        }"""
-    )
+    scroll = "(scroller) => (scroller.scrollBy(0, 5000), scroller.textContent)"
+    eventually(lambda: re.search("number9[0-4]", page.locator(".scroller").evaluate(scroll)))
     assert 0 < page.locator(".tile").count() < 60
 
 

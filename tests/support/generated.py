@@ -4,6 +4,7 @@ In a page of the manual, what follows the marker is generated, and what precedes
 """
 
 import functools
+import inspect
 import json
 
 import click
@@ -36,11 +37,20 @@ def tools():
     yield f"## Prompts\n\n{table(('Name', 'Use'), prompts)}"
 
 
-def commands(command=root, parent=None):
-    context = click.Context(command, parent, command.name, terminal_width=110)
-    yield f"## {context.command_path}\n\n```text\n{command.get_help(context)}\n```\n"
-    for child in getattr(command, "commands", {}).values():
-        yield from commands(child, context)
+def commands(group=root, path="agnes-mcp"):
+    for name, command in group.commands.items():
+        context = click.Context(command, info_name=name)
+        arguments = [
+            piece for p in command.params if isinstance(p, click.Argument) for piece in p.get_usage_pieces(context)
+        ]
+        options = [p for p in command.params if isinstance(p, click.Option) and not p.hidden]
+        rows = [(f"`{', '.join(option.opts)}`", option.help) for option in options]
+        usage = " ".join((path, name, *arguments))
+        yield f"## `{usage}`\n\n{inspect.cleandoc(command.help)}\n" + f"\n{table(('Option', 'Meaning'), rows)}" * bool(
+            rows
+        )
+        if isinstance(command, click.Group):
+            yield from commands(command, f"{path} {name}")
 
 
 def endpoints():

@@ -7,10 +7,8 @@ from agnes_mcp.cli.common import say
 
 @click.command()
 @click.option("--http", is_flag=True, help="Serve Streamable HTTP at /mcp instead of stdio.")
-@click.option("--host", default="127.0.0.1", show_default=True, help="With --http: the address to listen on.")
-@click.option(
-    "--port", type=click.IntRange(0, 65535), default=8766, show_default=True, help="With --http; 0 picks one."
-)
+@click.option("--host", default="127.0.0.1", help="With --http: where to listen; 127.0.0.1 by default.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8766, help="With --http: 8766 by default; 0 picks one.")
 @click.option("--allow-host", "names", multiple=True, metavar="NAME", help="With --http: another name of this machine.")
 def serve(http: bool, host: str, port: int, names: tuple[str, ...]) -> None:
     """Run the MCP server.

@@ -17,9 +17,11 @@ export class ApiError extends Error {
 
 export async function api(method, path, body) {
   const headers = { Authorization: `Bearer ${localStorage.getItem("token")}`, "Content-Type": "application/json" };
-  const response = await fetch(`/api${path}`, { method, headers, body: body && JSON.stringify(body) }).catch((error) => {
-    throw new ApiError(error.message, 0);
-  });
+  const response = await fetch(`/api${path}`, { method, headers, body: body && JSON.stringify(body) }).catch(
+    (error) => {
+      throw new ApiError(error.message, 0);
+    },
+  );
   const data = await response.json().catch(() => ({ error: response.statusText }));
   if (!response.ok) throw new ApiError(data.error, response.status);
   return data;

@@ -34,7 +34,12 @@ async function guarded(control, work, report = (message) => toast(message, "bad"
 
 export function button(label, work, { kind, symbol, only } = {}) {
   const attributes = { type: "button", "aria-label": only && label, title: only && label };
-  const element = h(`button${kind ? `.${kind}` : ""}${only ? ".only" : ""}`, attributes, symbol && icon(symbol), !only && label);
+  const element = h(
+    `button${kind ? `.${kind}` : ""}${only ? ".only" : ""}`,
+    attributes,
+    symbol && icon(symbol),
+    !only && label,
+  );
   element.onclick = () => guarded(element, work);
   return element;
 }
@@ -107,7 +112,11 @@ export function ask({ title, action, danger, work }, ...rows) {
     await work(values);
     dialog.close();
   };
-  const buttons = h(".actions.end", button(t("app.cancel"), () => dialog.close()), submit(action, danger ? "danger" : "primary"));
+  const buttons = h(
+    ".actions.end",
+    button(t("app.cancel"), () => dialog.close()),
+    submit(action, danger ? "danger" : "primary"),
+  );
   const dialog = modal(".sheet", title, form(".stack", finish, h("h2", title), ...rows, buttons));
 }
 

@@ -25,13 +25,19 @@ async function render() {
   await chooseLanguage(state.settings?.language.value ?? "auto").catch(() => {});
   if (signal.aborted) return;
 
-  const link = (own) => h("a", { href: `#${own}`, "aria-current": own === name && "page" }, icon(own), h("span", t(`nav.${own}`)));
+  const link = (own) =>
+    h("a", { href: `#${own}`, "aria-current": own === name && "page" }, icon(own), h("span", t(`nav.${own}`)));
   const focused = bar.contains(document.activeElement);
   fill(bar, h("p.brand", h("img", { src: "/mark.svg", alt: "" }), "Agnes"), h("nav", Object.keys(VIEWS).map(link)));
   document.title = `${t(`nav.${name}`)} · Agnes`;
   const scrolled = main.dataset.view === name ? main.scrollTop : 0;
   main.dataset.view = name;
-  fill(main, problem ? empty("warning", t("app.problem"), explain(problem), button(t("app.retry"), render)) : VIEWS[name](signal));
+  fill(
+    main,
+    problem
+      ? empty("warning", t("app.problem"), explain(problem), button(t("app.retry"), render))
+      : VIEWS[name](signal),
+  );
   main.scrollTop = scrolled;
   if (focused || document.activeElement === document.body) main.focus({ preventScroll: true });
 }

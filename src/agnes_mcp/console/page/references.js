@@ -38,7 +38,12 @@ export function referenceStrip(label, items, onChange = () => {}) {
     const entry = (item, index) => {
       const remove = () => (items.splice(index, 1), draw(), upload.focus());
       const picture = item.thumbnail ? h("img", { src: item.thumbnail, alt: item.label }) : icon("picture");
-      return h("li", { title: item.label }, picture, button(t("references.remove"), remove, { symbol: "close", only: true }));
+      return h(
+        "li",
+        { title: item.label },
+        picture,
+        button(t("references.remove"), remove, { symbol: "close", only: true }),
+      );
     };
     fill(list, items.map(entry));
     onChange();
@@ -60,7 +65,12 @@ export function referenceStrip(label, items, onChange = () => {}) {
     const closing = new AbortController();
     const close = button(t("app.close"), () => dialog.close(), { symbol: "close", only: true, kind: "corner" });
     const open = (record) => !record.missing && (add(fromRecord(record)), dialog.close());
-    const dialog = modal(".picker", t("references.choose"), close, gallery(closing.signal, { open, title: t("references.choose") }));
+    const dialog = modal(
+      ".picker",
+      t("references.choose"),
+      close,
+      gallery(closing.signal, { open, title: t("references.choose") }),
+    );
     dialog.addEventListener("close", () => closing.abort());
   }
 
@@ -73,7 +83,8 @@ export function referenceStrip(label, items, onChange = () => {}) {
       event.stopPropagation();
       addFiles(event[transfer].files);
     };
-    const hover = (event) => event.dataTransfer.types.includes("Files") && (event.preventDefault(), zone.classList.add("over"));
+    const hover = (event) =>
+      event.dataTransfer.types.includes("Files") && (event.preventDefault(), zone.classList.add("over"));
     area.addEventListener("paste", take("clipboardData"), { signal });
     area.addEventListener("drop", take("dataTransfer"), { signal });
     area.addEventListener("dragover", hover, { signal });

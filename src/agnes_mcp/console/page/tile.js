@@ -43,12 +43,17 @@ export function stateOf(record) {
     const again = record.attempts.length > 1 ? ` · ${t("tile.attempt", { number: record.attempts.length })}` : "";
     return [t("status.running"), t("tile.seconds", { seconds }) + again];
   }
-  return [t(`status.${record.status}`), record.wait && t(`wait.${record.wait.reason}`, { seconds: record.wait.seconds })];
+  return [
+    t(`status.${record.status}`),
+    record.wait && t(`wait.${record.wait.reason}`, { seconds: record.wait.seconds }),
+  ];
 }
 
 export function placard(record) {
   const [title, detail] = stateOf(record);
-  const symbol = isOpen(record) ? h("i.spinner") : icon(record.error ? "warning" : record.missing ? "picture" : "close");
+  const symbol = isOpen(record)
+    ? h("i.spinner")
+    : icon(record.error ? "warning" : record.missing ? "picture" : "close");
   return h(`span.placard.${record.status}`, symbol, h("b", title), detail && h("small", detail));
 }
 

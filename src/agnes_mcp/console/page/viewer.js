@@ -35,7 +35,12 @@ export function view(first, neighbours = []) {
     const arrow = (label, symbol, step) =>
       neighbour(step) && button(label, () => show(neighbour(step).id), { symbol, only: true, kind: symbol });
     const picture = ready && h("img", { src: pictureUrl(record.id, "image"), alt: record.prompt });
-    redraw(stage, picture || placard(record), arrow(t("viewer.previous"), "previous", -1), arrow(t("viewer.next"), "next", 1));
+    redraw(
+      stage,
+      picture || placard(record),
+      arrow(t("viewer.previous"), "previous", -1),
+      arrow(t("viewer.next"), "next", 1),
+    );
     redraw(
       panel,
       h("p.prompt", record.prompt),
@@ -69,7 +74,13 @@ function actions(record, ready, { show, close }) {
   };
   return h(
     ".actions.grid",
-    ready && h("a.button.primary", { href: pictureUrl(record.id, "image"), download: true }, icon("download"), t("viewer.download")),
+    ready &&
+      h(
+        "a.button.primary",
+        { href: pictureUrl(record.id, "image"), download: true },
+        icon("download"),
+        t("viewer.download"),
+      ),
     ready && button(t("viewer.export"), () => exportDialog(record, show), { symbol: "export" }),
     ready && button(t("viewer.edit"), edit, { symbol: "edit" }),
     record.error && record.link && button(t("viewer.resume"), resume, { symbol: "download", kind: "primary" }),
@@ -108,13 +119,20 @@ function deleteDialog(record, close) {
     announce("deleted", record.id);
     close();
   };
-  ask({ title: t("delete.title"), action: t("app.delete"), danger: true, work }, h("p", t("delete.text")), toggle("files", t("delete.files")));
+  ask(
+    { title: t("delete.title"), action: t("app.delete"), danger: true, work },
+    h("p", t("delete.text")),
+    toggle("files", t("delete.files")),
+  );
 }
 
 function relatives(title, ids, show) {
   const link = (id) => {
     const element = h("button", { type: "button", "aria-label": id, title: id, onclick: () => show(id) });
-    return fill(element, h("img", { src: pictureUrl(id, "preview"), alt: "", onerror: () => fill(element, icon("picture")) }));
+    return fill(
+      element,
+      h("img", { src: pictureUrl(id, "preview"), alt: "", onerror: () => fill(element, icon("picture")) }),
+    );
   };
   return ids && h("section", h("h3", title), h(".relatives", ids.map(link)));
 }
@@ -125,27 +143,43 @@ function files(record) {
     const link = { href: pictureUrl(record.id, "image", which), download: true, title: path };
     return h("li", missing ? h("s", name) : h("a", link, name), h("small", missing ? t("status.missing") : detail));
   };
-  const rows = record.exports?.map((file, index) => row(file.path, index + 1, `${pixels(file)} · ${bytes(file.bytes)}`, file.missing));
+  const rows = record.exports?.map((file, index) =>
+    row(file.path, index + 1, `${pixels(file)} · ${bytes(file.bytes)}`, file.missing),
+  );
   const original = record.original && row(record.original, "original", t("viewer.original"));
   return rows && h("section", h("h3", t("viewer.files")), h("ul.files", rows, original));
 }
 
 function facts(record) {
-  const spelled = (values) => Object.entries(values ?? {}).filter(([, value]) => typeof value !== "object").map((pair) => pair.join(" ")).join(", ");
+  const spelled = (values) =>
+    Object.entries(values ?? {})
+      .filter(([, value]) => typeof value !== "object")
+      .map((pair) => pair.join(" "))
+      .join(", ");
   const rows = [
     [t("fact.id"), record.id],
     [t("fact.created"), moment(record.created)],
-    [t("fact.file"), record.format && [pixels(record), record.format.toUpperCase(), bytes(record.bytes)].filter(Boolean).join(" · ")],
+    [
+      t("fact.file"),
+      record.format && [pixels(record), record.format.toUpperCase(), bytes(record.bytes)].filter(Boolean).join(" · "),
+    ],
     [t("fact.path"), record.path],
     [t("choice.provider"), record.provider],
     [t("choice.model"), record.model],
     [t("fact.request"), spelled(record.request)],
     [t("references.title"), record.references?.join("\n")],
-    [t("fact.duration"), record.duration_seconds != null && t("fact.took", { seconds: record.duration_seconds, attempts: record.attempts.length })],
+    [
+      t("fact.duration"),
+      record.duration_seconds != null &&
+        t("fact.took", { seconds: record.duration_seconds, attempts: record.attempts.length }),
+    ],
     [t("fact.revised"), record.revised_prompt],
     [t("fact.usage"), spelled(record.usage)],
     [t("fact.link"), record.link],
     [t("fact.key"), record.key_source],
   ];
-  return h("dl", rows.filter(([, value]) => value).map(([name, value]) => [h("dt", name), h("dd", value)]));
+  return h(
+    "dl",
+    rows.filter(([, value]) => value).map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
 }

@@ -43,7 +43,8 @@ addEventListener("message", ({ source, data }) => {
   }
   const handler = handlers[data.method];
   handler?.(data.params ?? {});
-  if ("id" in data) post({ id: data.id, ...(handler ? { result: {} } : { error: { code: -32601, message: "Method not found" } }) });
+  if ("id" in data)
+    post({ id: data.id, ...(handler ? { result: {} } : { error: { code: -32601, message: "Method not found" } }) });
 });
 
 function follow(changes) {
@@ -62,7 +63,8 @@ function follow(changes) {
 const isOpen = (image) => image.status === "queued" || image.status === "running";
 const isReady = (image) => image.status === "done" && !image.missing;
 const dataUri = (type, base64) => `data:${type};base64,${base64}`;
-const read = async (id, tail = "") => (await request("resources/read", { uri: `agnes://history/${id}${tail}` })).contents[0];
+const read = async (id, tail = "") =>
+  (await request("resources/read", { uri: `agnes://history/${id}${tail}` })).contents[0];
 
 function takeResult({ content = [] }) {
   const text = content.find((block) => block.type === "text")?.text ?? "";
@@ -170,7 +172,14 @@ function draw() {
   drawn = new Map();
   shown.forEach((image, index) => {
     const source = (enlarged && fullPictures.get(image.id)) || pictures.get(image.id);
-    const key = JSON.stringify([index, image, source?.length, card.className, editing === image.id, document.documentElement.lang]);
+    const key = JSON.stringify([
+      index,
+      image,
+      source?.length,
+      card.className,
+      editing === image.id,
+      document.documentElement.lang,
+    ]);
     drawn.set(key, before.get(key) ?? figure(image, source));
     const [element, old] = [drawn.get(key), card.children[index]];
     if (element !== old) old ? old.replaceWith(element) : card.append(element);
@@ -179,16 +188,29 @@ function draw() {
 }
 
 function figure(image, source) {
-  const name = image.subject ?? nameOf(image) ?? image.id;
+  const name = image.subject ?? nameOf(image)?.replace(/^\d{8}-\d{6}-/, "") ?? image.id;
   const picture = isReady(image) && source && h("img", { src: source, alt: name });
   const frame = !picture
     ? placard(image)
     : enlarged
       ? h("div", { className: "frame" }, picture)
-      : h("button", { className: "frame", title: t("open"), ariaLabel: `${t("open")}: ${name}`, onclick: () => enlarge(image) }, picture);
-  const facts = [image.width && `${image.width} × ${image.height}`, name !== image.id && image.id].filter(Boolean).join(" · ");
-  const edit = () => ((editing = editing === image.id ? undefined : image.id), draw(), card.querySelector("input")?.focus());
-  const actions = isReady(image) && card.className !== "many" ? [action(t("edit"), edit), action(t("download"), () => download(image))] : [];
+      : h(
+          "button",
+          { className: "frame", title: t("open"), ariaLabel: `${t("open")}: ${name}`, onclick: () => enlarge(image) },
+          picture,
+        );
+  const facts = [image.width && `${image.width} × ${image.height}`, name !== image.id && image.id]
+    .filter(Boolean)
+    .join(" · ");
+  const edit = () => (
+    (editing = editing === image.id ? undefined : image.id),
+    draw(),
+    card.querySelector("input")?.focus()
+  );
+  const actions =
+    isReady(image) && card.className !== "many"
+      ? [action(t("edit"), edit), action(t("download"), () => download(image))]
+      : [];
   const label = h("span", {}, h("b", { title: image.path ?? "" }, name), h("small", {}, facts));
   const caption = image.id && h("figcaption", {}, label, ...actions, enlarged && action(t("close"), shrink));
   return h("figure", {}, frame, caption, image.id && editing === image.id && editor(image));
@@ -200,7 +222,13 @@ function placard(image) {
   const detail = image.error?.message ?? progress;
   const title = h("b", { title: detail || "" }, image.missing ? t("missing") : t(image.status));
   const small = detail && card.className !== "many" && h("small", {}, detail);
-  return h("div", { className: `frame placard ${image.status}` }, isOpen(image) && h("i", { className: "spinner" }), title, small);
+  return h(
+    "div",
+    { className: `frame placard ${image.status}` },
+    isOpen(image) && h("i", { className: "spinner" }),
+    title,
+    small,
+  );
 }
 
 /** No real submit: a host's sandbox may forbid forms, and would then swallow the event. */
@@ -221,5 +249,8 @@ const { hostContext } = await request("ui/initialize", {
 follow(hostContext ?? {});
 post({ method: "ui/notifications/initialized", params: {} });
 new ResizeObserver(() => {
-  post({ method: "ui/notifications/size-changed", params: { height: Math.ceil(document.body.getBoundingClientRect().height) } });
+  post({
+    method: "ui/notifications/size-changed",
+    params: { height: Math.ceil(document.body.getBoundingClientRect().height) },
+  });
 }).observe(document.body);

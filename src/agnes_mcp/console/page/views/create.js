@@ -18,7 +18,9 @@ let madeHere = []; // shown even with the history turned off
 
 export function create(signal) {
   if (!hasProvider() && !draft.skippedKey) {
-    return welcome(() => Object.assign(draft, { skippedKey: true, values: { ...draft.values, provider: "placeholder" } }));
+    return welcome(() =>
+      Object.assign(draft, { skippedKey: true, values: { ...draft.values, provider: "placeholder" } }),
+    );
   }
   return h("section.create", composer(signal), results(signal));
 }
@@ -26,17 +28,39 @@ export function create(signal) {
 function composer(signal) {
   const { values } = draft;
   const outcome = h("output");
-  const prompt = h("textarea", { name: "prompt", rows: 4, required: true, placeholder: t("create.placeholder"), value: values.prompt });
-  const edge = (name, label, fallback) => field(label, input(name, values[name] ?? fallback, { type: "number", min: 1, max: 8192 }));
+  const prompt = h("textarea", {
+    name: "prompt",
+    rows: 4,
+    required: true,
+    placeholder: t("create.placeholder"),
+    value: values.prompt,
+  });
+  const edge = (name, label, fallback) =>
+    field(label, input(name, values[name] ?? fallback, { type: "number", min: 1, max: 8192 }));
   const exact = h(".columns", edge("width", t("create.width"), 1200), edge("height", t("create.height"), 630));
-  const tiers = [["", t("choice.default")], ...Object.keys(state.choices[0].pixels).map((tier) => [tier, tier]), ["exact", t("create.exact")]];
-  const ratios = [["", shape(), t("choice.default")], ...Object.keys(state.choices[0].pixels["1K"]).map((ratio) => [ratio, shape(ratio), ratio])];
+  const tiers = [
+    ["", t("choice.default")],
+    ...Object.keys(state.choices[0].pixels).map((tier) => [tier, tier]),
+    ["exact", t("create.exact")],
+  ];
+  const ratios = [
+    ["", shape(), t("choice.default")],
+    ...Object.keys(state.choices[0].pixels["1K"]).map((ratio) => [ratio, shape(ratio), ratio]),
+  ];
   const ratio = segments(t("choice.ratio"), "ratio", ratios, values.ratio, ".shapes");
   const providers = state.choices.filter(({ usable }) => usable).map(({ name }) => name);
-  const provider = select("provider", [["", t("choice.default")], ...providers], providers.includes(values.provider) ? values.provider : "");
+  const provider = select(
+    "provider",
+    [["", t("choice.default")], ...providers],
+    providers.includes(values.provider) ? values.provider : "",
+  );
   const model = input("model", values.model, { list: "models" });
   const models = h("datalist", { id: "models" });
-  const preset = select("preset", [["", t("create.noPreset")], ...Object.keys(state.presets)], values.preset in state.presets ? values.preset : "");
+  const preset = select(
+    "preset",
+    [["", t("create.noPreset")], ...Object.keys(state.presets)],
+    values.preset in state.presets ? values.preset : "",
+  );
   const foresee = debounced(showOutcome, 120);
   const strip = referenceStrip(t("references.title"), draft.references, foresee);
   const keep = () => {
@@ -55,7 +79,12 @@ function composer(signal) {
     exact,
     h(
       ".columns",
-      segments(t("create.count"), "count", ["1", "2", "3", "4"].map((count) => [count, count]), values.count),
+      segments(
+        t("create.count"),
+        "count",
+        ["1", "2", "3", "4"].map((count) => [count, count]),
+        values.count,
+      ),
       field(t("create.preset"), preset),
       field(t("choice.provider"), provider),
       field(t("choice.model"), [model, models]),
@@ -87,11 +116,18 @@ function composer(signal) {
     const choice = state.choices.find(({ name }) => name === plan.provider);
     model.placeholder = plan.model;
     fill(models, options(choice?.models ?? []));
-    fill(outcome, h("b", pixels(plan) || t("create.anySize")), h("small", plan.provider, choice?.paid && ` · ${t("create.paid")}`));
+    fill(
+      outcome,
+      h("b", pixels(plan) || t("create.anySize")),
+      h("small", plan.provider, choice?.paid && ` · ${t("create.paid")}`),
+    );
   }
 
   async function generate() {
-    const { images } = await api("POST", "/generate", { ...call(), images: draft.references.map(({ source }) => source) });
+    const { images } = await api("POST", "/generate", {
+      ...call(),
+      images: draft.references.map(({ source }) => source),
+    });
     announce("made", await fullRecords(images.map(({ id }) => id)));
   }
 
@@ -119,7 +155,12 @@ function results(signal) {
 
   function draw() {
     const tiles = records.map((record) => tile(record, () => view(record, records)));
-    fill(element, tiles.length ? [h("h2", t("create.recent")), h(".tiles", tiles)] : empty("create", t("create.empty"), t("create.emptyHint")));
+    fill(
+      element,
+      tiles.length
+        ? [h("h2", t("create.recent")), h(".tiles", tiles)]
+        : empty("create", t("create.empty"), t("create.emptyHint")),
+    );
   }
 
   async function load() {

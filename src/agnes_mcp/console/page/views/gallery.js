@@ -10,7 +10,11 @@ const [TILE_WIDTH, CAPTION_HEIGHT, GAP, SPARE_ROWS] = [190, 48, 16, 2];
 
 /** With `title`, it is a picker of finished images. */
 export function gallery(signal, { open, title }) {
-  const query = input("query", "", { type: "search", placeholder: t("gallery.search"), "aria-label": t("gallery.search") });
+  const query = input("query", "", {
+    type: "search",
+    placeholder: t("gallery.search"),
+    "aria-label": t("gallery.search"),
+  });
   const statuses = ["done", "running", "queued", "failed", "cancelled"].map((name) => [name, t(`status.${name}`)]);
   const status = select("status", [["", t("gallery.all")], ...statuses], title ? "done" : "");
   Object.assign(status, { ariaLabel: t("gallery.status"), hidden: Boolean(title) });
@@ -54,7 +58,8 @@ export function gallery(signal, { open, title }) {
 
   function nothing(page) {
     if (page.notes) return empty("lock", t("gallery.off"), t("gallery.offHint"));
-    if (query.value || (status.value && !title)) return empty("gallery", t("gallery.noMatch"), t("gallery.noMatchHint"));
+    if (query.value || (status.value && !title))
+      return empty("gallery", t("gallery.noMatch"), t("gallery.noMatchHint"));
     return empty("picture", t("gallery.empty"), t("gallery.emptyHint"));
   }
 
@@ -82,7 +87,14 @@ export function gallery(signal, { open, title }) {
     for (const id of tiles.keys()) if (!ids.has(id)) drop(id);
     let following = null;
     for (const record of visible.toReversed()) {
-      if (!tiles.has(record.id)) tiles.set(record.id, grid.insertBefore(tile(record, () => open(record, records)), following));
+      if (!tiles.has(record.id))
+        tiles.set(
+          record.id,
+          grid.insertBefore(
+            tile(record, () => open(record, records)),
+            following,
+          ),
+        );
       following = tiles.get(record.id);
     }
   }

@@ -27,7 +27,10 @@ function card(name, preset) {
     "article.card.stack",
     h("h2", name),
     h("p.template", template),
-    h("ul.chips", chips.map((chip) => h("li", chip))),
+    h(
+      "ul.chips",
+      chips.map((chip) => h("li", chip)),
+    ),
     h(
       ".actions",
       button(t("presets.use"), () => announce("use", name), { symbol: "create" }),
@@ -55,29 +58,45 @@ export function choiceFields(values) {
   return h(
     ".columns",
     field(t("choice.provider"), provider),
-    suggesting(t("choice.model"), "model", state.choices.flatMap(({ models }) => models)),
+    suggesting(
+      t("choice.model"),
+      "model",
+      state.choices.flatMap(({ models }) => models),
+    ),
     suggesting(t("choice.size"), "size", [...Object.keys(pixels), "1200x630"]),
     suggesting(t("choice.ratio"), "ratio", Object.keys(pixels["1K"])),
     field(t("choice.format"), select("format", [unset, "png", "jpg", "webp"], values.format)),
-    field(t("choice.quality"), select("quality", [unset, ...new Set(state.choices.flatMap(({ qualities }) => qualities))], values.quality)),
+    field(
+      t("choice.quality"),
+      select("quality", [unset, ...new Set(state.choices.flatMap(({ qualities }) => qualities))], values.quality),
+    ),
   );
 }
 
 export function presetDialog(name, preset) {
-  const anchors = (preset.images ?? []).map((source) => (source.startsWith("img_") ? fromRecord({ id: source }) : { source, label: source }));
+  const anchors = (preset.images ?? []).map((source) =>
+    source.startsWith("img_") ? fromRecord({ id: source }) : { source, label: source },
+  );
   const strip = referenceStrip(t("presets.style"), anchors);
   const work = async (values) => {
-    const taken = Object.keys(state.presets).some((known) => known.toLowerCase() === values.preset.trim().toLowerCase());
+    const taken = Object.keys(state.presets).some(
+      (known) => known.toLowerCase() === values.preset.trim().toLowerCase(),
+    );
     if (!name && taken) throw new Error(t("presets.taken"));
     // With nothing in it, saving would mean deleting.
-    if (!anchors.length && Object.values(values).filter((value) => value.trim()).length < 2) throw new Error(t("presets.blank"));
+    if (!anchors.length && Object.values(values).filter((value) => value.trim()).length < 2)
+      throw new Error(t("presets.blank"));
     await save({ ...values, images: anchors.map(({ source }) => source), reset: true });
     toast(t("app.saved"));
   };
   ask(
     { title: name ? t("presets.change") : t("presets.new"), action: t("app.save"), work },
     field(t("app.name"), input("preset", name, { required: true, pattern: ".*\\S.*", readonly: Boolean(name) })),
-    field(t("presets.template"), h("textarea", { name: "template", rows: 3, autofocus: Boolean(name), value: preset.template }), t("presets.templateHint")),
+    field(
+      t("presets.template"),
+      h("textarea", { name: "template", rows: 3, autofocus: Boolean(name), value: preset.template }),
+      t("presets.templateHint"),
+    ),
     choiceFields(preset),
     strip.element,
   );

@@ -35,7 +35,14 @@ export function welcome(skip) {
     button(t("welcome.relay"), () => relayDialog(), { kind: "link" }),
     button(t("welcome.skip"), () => (skip(), announce("state")), { kind: "link" }),
   ];
-  return h("section.welcome", h("img", { src: "/mark.svg", alt: "" }), h("h1", t("welcome.title")), h("p", t("welcome.text")), element, h(".actions", others));
+  return h(
+    "section.welcome",
+    h("img", { src: "/mark.svg", alt: "" }),
+    h("h1", t("welcome.title")),
+    h("p", t("welcome.text")),
+    element,
+    h(".actions", others),
+  );
 }
 
 export function providers() {
@@ -54,13 +61,21 @@ function card(name, { settings, key, built_in }) {
     const [record] = await fullRecords([(await api("POST", `${path(name)}/trial`)).images[0].id]);
     view(record);
   };
-  const confirmTrial = () => ask({ title: t("providers.trial"), action: t("create.generate"), work: trial }, h("p", t("providers.trialPaid")));
+  const confirmTrial = () =>
+    ask({ title: t("providers.trial"), action: t("create.generate"), work: trial }, h("p", t("providers.trialPaid")));
   const remove = () => {
     const work = () => api("DELETE", path(name)).then(saved);
-    ask({ title: t("providers.remove", { name }), action: t("app.remove"), danger: true, work }, h("p", t("providers.removeText")));
+    ask(
+      { title: t("providers.remove", { name }), action: t("app.remove"), danger: true, work },
+      h("p", t("providers.removeText")),
+    );
   };
   const usable = key.fingerprint || !key.needed;
-  const source = key.locked ? [icon("lock"), t("settings.locked", { name: key.source })] : key.stored ? t("providers.stored") : key.source;
+  const source = key.locked
+    ? [icon("lock"), t("settings.locked", { name: key.source })]
+    : key.stored
+      ? t("providers.stored")
+      : key.source;
 
   return h(
     "article.card.stack.provider",
@@ -73,29 +88,55 @@ function card(name, { settings, key, built_in }) {
     ),
     h(
       ".key",
-      h("div", key.fingerprint ? h("code", key.fingerprint) : h("span", usable ? t("providers.keyless") : t("providers.noKey")), h("small", source)),
-      !key.locked && button(key.fingerprint ? t("providers.replace") : t("providers.addKey"), () => keyDialog(name), { kind: "link" }),
-      key.stored && button(t("providers.clear"), () => api("DELETE", `${path(name)}/key`).then(saved), { kind: "link" }),
+      h(
+        "div",
+        key.fingerprint
+          ? h("code", key.fingerprint)
+          : h("span", usable ? t("providers.keyless") : t("providers.noKey")),
+        h("small", source),
+      ),
+      !key.locked &&
+        button(key.fingerprint ? t("providers.replace") : t("providers.addKey"), () => keyDialog(name), {
+          kind: "link",
+        }),
+      key.stored &&
+        button(t("providers.clear"), () => api("DELETE", `${path(name)}/key`).then(saved), { kind: "link" }),
     ),
     key.problems?.map((problem) => h("p.problem", problem)),
-    usable && h(".actions", button(t("providers.check"), check), button(t("providers.trial"), settings.paid.value ? confirmTrial : trial)),
+    usable &&
+      h(
+        ".actions",
+        button(t("providers.check"), check),
+        button(t("providers.trial"), settings.paid.value ? confirmTrial : trial),
+      ),
     report,
   );
 }
 
 function keyDialog(name) {
   const work = (values) => api("PUT", `${path(name)}/key`, values).then(saved);
-  ask({ title: t("providers.keyFor", { name }), action: t("app.save"), work }, field(t("providers.key"), keyInput(true), t("providers.keyHint")));
+  ask(
+    { title: t("providers.keyFor", { name }), action: t("app.save"), work },
+    field(t("providers.key"), keyInput(true), t("providers.keyHint")),
+  );
 }
 
 function agnesDialog() {
   const { plan, response } = state.providers.agnes.settings;
   const plans = [["", t("plan.auto")], ...["free", "enterprise", "token"].map((name) => [name, t(`plan.${name}`)])];
-  const replies = [["url", t("providers.byLink")], ["base64", t("providers.byBase64")]];
+  const replies = [
+    ["url", t("providers.byLink")],
+    ["base64", t("providers.byBase64")],
+  ];
   const rows = h(
     ".stack",
     regionField(),
-    settingField(t("providers.plan"), select("providers.agnes.plan", plans, plan.value ?? ""), plan, t("providers.planHint")),
+    settingField(
+      t("providers.plan"),
+      select("providers.agnes.plan", plans, plan.value ?? ""),
+      plan,
+      t("providers.planHint"),
+    ),
     settingField(t("providers.response"), select("providers.agnes.response", replies, response.value), response),
   );
   ask({ title: "Agnes", action: t("app.save"), work: () => saveChanges(rows).then(saved) }, rows);
@@ -103,11 +144,24 @@ function agnesDialog() {
 
 function relayDialog(existing) {
   const settings = state.providers[existing]?.settings ?? { edits: { value: "multipart" }, paid: { value: true } };
-  const text = (label, name, attributes, hint) => settingField(label, input(name, settings[name]?.value, attributes), settings[name], hint);
+  const text = (label, name, attributes, hint) =>
+    settingField(label, input(name, settings[name]?.value, attributes), settings[name], hint);
   const rows = h(
     ".stack",
-    field(t("app.name"), input("name", existing, { required: true, readonly: Boolean(existing), pattern: "[^\\/\\s]+", placeholder: "myrelay" })),
-    text(t("providers.url"), "base_url", { required: true, autofocus: Boolean(existing), placeholder: "https://relay.example/v1" }),
+    field(
+      t("app.name"),
+      input("name", existing, {
+        required: true,
+        readonly: Boolean(existing),
+        pattern: "[^\\/\\s]+",
+        placeholder: "myrelay",
+      }),
+    ),
+    text(t("providers.url"), "base_url", {
+      required: true,
+      autofocus: Boolean(existing),
+      placeholder: "https://relay.example/v1",
+    }),
     field(t("providers.key"), keyInput(false), existing ? t("providers.keyKept") : t("providers.keyOptional")),
     h(
       ".columns",

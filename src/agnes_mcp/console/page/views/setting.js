@@ -14,7 +14,10 @@ export function settingField(label, control, setting, hint) {
 
 export async function saveChanges(form, prefix = "", more = {}) {
   const changed = [...form.querySelectorAll("[data-was]")].filter((control) => control.value !== control.dataset.was);
-  const changes = { ...Object.fromEntries(changed.map((control) => [prefix + control.name, control.value.trim() || null])), ...more };
+  const changes = {
+    ...Object.fromEntries(changed.map((control) => [prefix + control.name, control.value.trim() || null])),
+    ...more,
+  };
   if (Object.keys(changes).length) await api("PATCH", "/settings", changes);
 }
 

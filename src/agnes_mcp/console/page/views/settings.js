@@ -14,7 +14,8 @@ export function applyTheme(theme = localStorage.getItem("theme") ?? "auto") {
 }
 
 export function settings() {
-  const group = (title, text, ...content) => h("section.group", h("div", h("h2", title), h("p", text)), h(".stack", content));
+  const group = (title, text, ...content) =>
+    h("section.group", h("div", h("h2", title), h("p", text)), h(".stack", content));
   return h(
     "section.page",
     h("header", h("h1", t("nav.settings"))),
@@ -32,16 +33,28 @@ function defaults() {
 
 function general() {
   const { settings } = state;
-  const text = (label, name, attributes, hint) => settingField(label, input(name, settings[name].value, attributes), settings[name], hint);
+  const text = (label, name, attributes, hint) =>
+    settingField(label, input(name, settings[name].value, attributes), settings[name], hint);
   const number = (label, name, hint) => text(label, name, { type: "number", min: 0, step: "any" }, hint);
   const switched = (label, name, hint) => {
-    const control = select(name, [["true", t("settings.on")], ["false", t("settings.off")]], String(settings[name].value));
+    const control = select(
+      name,
+      [
+        ["true", t("settings.on")],
+        ["false", t("settings.off")],
+      ],
+      String(settings[name].value),
+    );
     return settingField(label, control, settings[name], hint);
   };
   const element = form(
     ".card.stack.general",
     () => saveChanges(element).then(saved),
-    h(".beside", text(t("settings.output"), "output_dir"), button(t("settings.open"), () => api("POST", "/storage/open"), { symbol: "folder" })),
+    h(
+      ".beside",
+      text(t("settings.output"), "output_dir"),
+      button(t("settings.open"), () => api("POST", "/storage/open"), { symbol: "folder" }),
+    ),
     h(
       ".columns",
       number(t("settings.timeout"), "timeout_seconds", t("settings.timeoutHint")),
@@ -57,11 +70,32 @@ function general() {
 
 function look() {
   const { language } = state.settings;
-  const languages = select("language", [["auto", t("settings.auto")], ["en", "English"], ["zh", "中文"]], language.value);
-  const themes = [["auto", t("settings.auto")], ["light", t("settings.light")], ["dark", t("settings.dark")]];
+  const languages = select(
+    "language",
+    [
+      ["auto", t("settings.auto")],
+      ["en", "English"],
+      ["zh", "中文"],
+    ],
+    language.value,
+  );
+  const themes = [
+    ["auto", t("settings.auto")],
+    ["light", t("settings.light")],
+    ["dark", t("settings.dark")],
+  ];
   const theme = select("theme", themes, localStorage.getItem("theme"));
-  const fields = h(".columns", settingField(t("settings.language"), languages, language), field(t("settings.theme"), theme));
-  const element = form(".card", () => saveChanges(fields).then(() => announce("state")), fields, h("button", { type: "submit", hidden: true }));
+  const fields = h(
+    ".columns",
+    settingField(t("settings.language"), languages, language),
+    field(t("settings.theme"), theme),
+  );
+  const element = form(
+    ".card",
+    () => saveChanges(fields).then(() => announce("state")),
+    fields,
+    h("button", { type: "submit", hidden: true }),
+  );
   languages.onchange = () => element.requestSubmit();
   theme.onchange = () => applyTheme(theme.value);
   return element;
