@@ -28,7 +28,7 @@ def dsh(user):
     lines = [
         json.dumps({"id": "a", "at": "2026-11-01T08:00:00.000Z", "path": str(image), "prompt": "旧的 fox", "ms": 9}),
         '{"id": "b", "at": "2026-11-0',
-        json.dumps({"id": "c", "at": "2026-11-02T08:00:00Z", "path": str(user.outside / "gone.png"), "prompt": "gone"}),
+        json.dumps({"id": "c", "at": "2026-11-02T08:00:00Z", "path": str(user.outside / "gone.png")}),
     ]
     user.write(folder / "agnes-image/settings.json", json.dumps(settings).encode("utf-8-sig"))
     user.write(folder / "agnes-image/history.jsonl", "\r\n".join(lines))
@@ -49,7 +49,7 @@ def test_settings_presets_keys_and_history_come_over_and_work(user, dsh, cli, ho
     assert "Skipped 1 broken line" in result.output
     assert "Skipped the preset bad" in result.output
     gone, old = host.history()
-    assert (gone["missing"], old["width"], len(host.history(query="旧"))) == (True, 64, 1)
+    assert (gone["missing"], gone["prompt"], old["width"], len(host.history(query="旧"))) == (True, "gone", 64, 1)
     image = host.generate("a fox", preset="水墨", images=old["id"]).image
     assert (image["model"], image["width"], "old output" in image["path"]) == ("agnes-image-2.1-flash", 1728, True)
     assert user.agnes.seen[0].fields["prompt"] == "a fox, ink wash"

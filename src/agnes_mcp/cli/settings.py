@@ -164,7 +164,8 @@ def _print_settings(described: dict[str, Any]) -> None:
         found = provider["key"]
         key_row = ("key", found.get("fingerprint", "none"), f"({found['source']})" if "source" in found else "")
         click.echo(f"Provider {name}")
-        print_table([key_row, *rows(provider["settings"])], "  ")
+        problems = [("problem", problem, "") for problem in found.get("problems", ())]
+        print_table([key_row, *problems, *rows(provider["settings"])], "  ")
 
 
 def _in_use(status: dict[str, Any]) -> str:

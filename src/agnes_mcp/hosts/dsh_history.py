@@ -74,7 +74,11 @@ def _add(service: Service, line: _Line, folder: Path) -> bool:
         updated=created,
         status="done",
         request=Request(
-            provider="agnes", model=line.model or "", prompt=line.prompt or "", size=line.size, ratio=line.ratio
+            provider="agnes",
+            model=line.model or "",
+            prompt=(line.prompt or "").strip() or PureWindowsPath(line.path).stem or line.path,
+            size=line.size,
+            ratio=line.ratio,
         ),
         delivery=Delivery(output_dir=path.parent),
         attempts=(Attempt(created, (line.ms or 0) / 1000),),

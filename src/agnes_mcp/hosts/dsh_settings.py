@@ -1,6 +1,5 @@
 """Bringing over the DSH plugins' settings, presets and keys. What is already set here is never replaced."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -11,6 +10,7 @@ from agnes_mcp.config import dsh, keys, presets
 from agnes_mcp.config.home import dsh_home, variable
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files.reading import read_text
+from agnes_mcp.hosts import jsonc
 from agnes_mcp.net.addresses import origin
 from agnes_mcp.service import defaults, setup
 from agnes_mcp.service.arguments import Defaults
@@ -104,9 +104,9 @@ def _same_site(one: str, other: Any) -> bool:
 
 def _object_in(path: Path) -> dict[str, Any]:
     try:
-        found = json.loads((read_text(path) or "").strip() or "{}")
+        found = jsonc.loads(read_text(path) or "")
     except ValueError as error:
-        raise Refusal(f"{path} is not valid JSON ({error}).") from None
+        raise Refusal(f"{path} is not valid JSON ({getattr(error, 'msg', error)}).") from None
     if not isinstance(found, dict):
         raise Refusal(f"{path} does not hold a JSON object.")
     return found
