@@ -33,6 +33,9 @@ def install(extra: str) -> None:
     # Standard output is kept clear, since it may be a host's connection or a pipe that expects a path.
     if subprocess.call([*pip, "-e", f".[{extra}]" if extra else "."], cwd=ROOT, stdout=sys.stderr):
         sys.exit("The installation failed. Check pip's message above, and its network or mirror settings.")
+    # Python 3.11 reads this file in the system's code page, which garbles a path such as C:\Users\张三.
+    for link in ENVIRONMENT.glob("[Ll]ib/**/site-packages/*agnes_image_mcp.pth"):
+        link.write_text(os.path.relpath(ROOT / "src", link.parent), "ascii")
     stamp.write_text(wanted, "ascii")
 
 

@@ -5,6 +5,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -81,11 +82,13 @@ def shelters(job: Job, data_folder: Path) -> list[Path]:
     return [job.delivery.output_dir, data_folder, *wanted, Path(tempfile.gettempdir())]
 
 
-def stage_original(data: bytes, job: Job, folders: Sequence[Path]) -> Path:
+def keep_original(data: bytes, facts: Facts, job: Job, folders: Sequence[Path]) -> ImageFile:
+    """In the first of the folders that takes it."""
     errors = []
     for folder in folders:
         try:
-            return atomic.stage(data, folder, job.id)
+            with atomic.staging(data, folder, job.id) as staged:
+                return publish_original(staged, facts, job)
         except OSError as error:
             errors.append(error)
     raise errors[0]
@@ -101,11 +104,11 @@ def publish_original(staged: Path, facts: Facts, job: Job) -> ImageFile:
 def salvage(job: Job, folders: Sequence[Path]) -> ImageFile | None:
     """Clear away what a dead runner was writing, but keep an original that it had written whole."""
     original = job.original
-    for folder in folders:
-        staged = atomic.staged_path(folder, job.id)
-        if not original and (facts := image_at(staged)):
-            original = publish_original(staged, facts, job)
-        atomic.discard(staged)
+    for staged in (atomic.staged_path(folder, job.id) for folder in folders):
+        with suppress(OSError):
+            if not original and (facts := image_at(staged)):
+                original = publish_original(staged, facts, job)
+            atomic.discard(staged)
     return original
 
 
@@ -190,7 +193,7 @@ def write(rendering: Rendering, destination: Destination, output_dir: Path, tag:
                 # Copied before it is replaced, so that a crash at any point leaves both pictures on disk.
                 with atomic.staging(wanted.read_bytes(), output_dir / "replaced") as old:
                     replaced = atomic.publish(old, wanted.name)
-                path = staged.replace(wanted)
+                atomic.replace(staged, path := wanted)
                 notes.append(f"The file that was there is kept at {replaced}.")
             else:
                 path = atomic.publish(staged, wanted.name)

@@ -4,6 +4,7 @@ import asyncio
 import binascii
 import hashlib
 import math
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -68,6 +69,10 @@ def fetch(source: str, access: Access, proxy: str | None) -> bytes:
         return asyncio.run(Client(proxy=proxy, seconds=_FETCH_SECONDS, max_bytes=MAX_BYTES).download(source))
     except NetworkError as error:
         raise Refusal(f"It was not downloaded: {error}. Save the image as a file and give its path.") from None
+
+
+def is_path(source: str) -> bool:
+    return not (_is_url(source) or _is_data_uri(source))
 
 
 def _is_url(source: str) -> bool:
@@ -137,7 +142,12 @@ def _digest(data: bytes) -> str:
 def keep(upload: Upload, folder: Path) -> None:
     """Store the copy that the runner will send, so that the source may change or go meanwhile."""
     atomic.make_private_folder(folder.parent)
-    atomic.write(folder / upload.name, upload.data, private=True)
+    try:
+        # Not written again, since Windows cannot replace a file that a runner is reading. The new date tells
+        # `clean` that it is in use.
+        os.utime(folder / upload.name)
+    except OSError:
+        atomic.write(folder / upload.name, upload.data, private=True)
 
 
 def kept(name: str, folder: Path) -> Upload:

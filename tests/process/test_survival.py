@@ -72,6 +72,19 @@ def test_a_download_that_died_with_its_runner_is_resumed(user, host):
     assert [Path(host.call("get_images", ids=image["id"]).image["path"]).read_bytes()] == user.agnes.made
 
 
+@pytest.mark.parametrize("mishap", ["killed", "bad redirect"])
+def test_trouble_with_an_extra_image_does_not_cost_the_first(user, host, mishap):
+    def two(exchange):
+        entries = [{"b64_json": base64.b64encode(exchange.make()).decode()}, {"url": exchange.publish(b"")}]
+        exchange.reply(200, {"data": entries})
+
+    def download(exchange):
+        return user.runners()[0].kill() if mishap == "killed" else exchange.reply(302, b"", {"Location": "http://["})
+
+    user.relay.usual, user.relay.usual_download = two, download
+    assert [Path(host.generate(provider="relay").image["path"]).read_bytes()] == user.relay.made
+
+
 def test_servers_that_share_a_home_share_its_pace_and_its_daily_limit(user):
     user.configure("wait_seconds = 2", agnes="rpm = 1", relay="daily_limit = 2")
     hosts = [user.host() for _ in range(3)]

@@ -52,6 +52,30 @@ def test_a_repeat_with_a_changed_reference_or_too_late_is_a_new_image(user, host
     assert len({*ids, host.generate(provider="relay", images="a.png").image["id"]}) == 3
 
 
+@pytest.mark.parametrize("reference", ["last", "a.png"])
+def test_a_repeated_edit_is_not_applied_to_its_own_result(user, host, slow, reference):
+    user.relay.draw = lambda *_: pictures.png(64 + len(user.relay.made), 64)
+    user.configure()
+    host.generate(size="1K", out="a.png")
+    user.configure("wait_seconds = 0")
+    edit = {"prompt": "brighter", "provider": "relay", "images": reference, "out": "a.png", "overwrite": True}
+    [first] = host.generate(**edit).images
+    slow()
+    eventually(lambda: len(host.history(status="done")) == 2)
+    assert (host.generate(**edit).image["id"], len(user.relay.seen)) == (first["id"], 1)
+    assert host.generate(**edit).image["id"] != first["id"]  # now that it has been seen, the repeat is meant
+
+
+def test_a_download_is_resumed_under_its_providers_new_spelling(user, host):
+    user.configure("retries = 0")
+    user.relay.usual = lambda exchange: exchange.reply(200, {"data": [{"url": exchange.publish(exchange.make())}]})
+    user.relay.next_downloads.append(refuse(502, "no"))
+    [image] = host.generate(provider="relay").images
+    config = user.state / "config.toml"
+    user.write(config, config.read_text("utf-8").replace("providers.relay", "providers.Relay"))
+    assert host.call("get_images", ids=image["id"]).image
+
+
 def test_two_calls_at_once_are_two_images(user, host):
     user.relay.gate.clear()
     calls = [host.begin("generate_image", prompt="twins", provider="relay") for _ in range(2)]

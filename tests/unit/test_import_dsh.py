@@ -1,7 +1,9 @@
 import json
 
+import anyio
 import pytest
 
+from agnes_mcp.service import generation
 from tests.support import pictures
 
 
@@ -26,7 +28,9 @@ def dsh(user):
         ],
     }
     lines = [
-        json.dumps({"id": "a", "at": "2026-11-01T08:00:00.000Z", "path": str(image), "prompt": "旧的 fox", "ms": 9}),
+        json.dumps(
+            {"id": "a", "at": "2026-11-01T08:00:00.000Z", "path": str(image), "prompt": "旧的 fox", "size": "64x48"}
+        ),
         '{"id": "b", "at": "2026-11-0',
         json.dumps({"id": "c", "at": "2026-11-02T08:00:00Z", "path": str(user.outside / "gone.png")}),
     ]
@@ -54,6 +58,13 @@ def test_settings_presets_keys_and_history_come_over_and_work(user, dsh, cli, ho
     assert (image["model"], image["width"], "old output" in image["path"]) == ("agnes-image-2.1-flash", 1728, True)
     assert user.agnes.seen[0].fields["prompt"] == "a fox, ink wash"
     assert host.generate(preset="dsh-relay").image["provider"] == "dsh-relay"
+
+
+def test_an_imported_image_can_be_made_again(user, dsh, cli, host, service):
+    cli("import-dsh")
+    for record in host.history():
+        assert anyio.run(generation.repeat, service, record["id"]).statuses == {"done"}
+    assert [(seen.fields["size"], seen.fields["ratio"]) for seen in user.agnes.seen] == [("2K", "1:1"), ("1K", "4:3")]
 
 
 def test_repeating_it_adds_nothing_and_replaces_nothing(dsh, cli, host):

@@ -1,10 +1,13 @@
 """Retries and pacing, through the real runner on a simulated clock."""
 
 import itertools
+from pathlib import Path
+from unittest import mock
 
 import httpx
 import pytest
 
+from agnes_mcp.providers import kinds
 from benchmarks import pacing
 from tests.support.simulation import Simulation, picture
 
@@ -118,6 +121,32 @@ def test_agnes_is_paced_by_plan_and_tier(user, table, key, size, first_minute):
 def test_at_most_eight_requests_run_at_once():
     _, times = scripted([], after=10, provider="relay", subjects=list("abcde"), count=4)
     assert [round(at) for at in times] == [0] * 8 + [10] * 8 + [20] * 4
+
+
+def test_a_mistake_of_our_own_fails_one_image_and_no_other(monkeypatch):
+    real = kinds.pace
+    monkeypatch.setattr(
+        kinds, "pace", lambda request, to: {}["tier"] if request.prompt[0] == "x" else real(request, to)
+    )
+    (broken, fine), _ = scripted([], provider="relay", subjects=["x", "y"])
+    assert (broken.error.code, broken.error.may_be_billed, fine.status) == ("interrupted", False, "done")
+
+
+@pytest.mark.parametrize("refusals", [2, 10**6], ids=["for a moment", "for good"])
+def test_a_folder_that_refuses_the_rename_does_not_cost_the_image(user, monkeypatch, refusals):
+    real, left = Path.rename, iter(range(refusals))
+
+    def rename(source, target):
+        if target.parent == user.output and next(left, None) is not None:
+            raise PermissionError("a virus scanner has it open")
+        return real(source, target)
+
+    monkeypatch.setattr("os.link", mock.Mock(side_effect=OSError))
+    monkeypatch.setattr("agnes_mcp.files.atomic.time", mock.Mock())
+    monkeypatch.setattr(Path, "rename", rename)
+    [job], _ = scripted([], provider="relay")
+    assert job.original.path.parent == (user.output if refusals == 2 else user.state / "images")
+    assert list(user.root.rglob("*.part")) == []
 
 
 def test_thirty_images_arrive_on_a_bad_day_without_a_429(user):

@@ -160,6 +160,15 @@ def test_a_stored_key_is_private_and_belongs_to_its_provider_and_origin(keyless,
     assert (lookup().key, "is not sent to" in lookup().problems[0]) == (None, True)
 
 
+@pytest.mark.parametrize("name", ["mine", "api.example.com"])
+def test_unsetting_a_provider_takes_its_key_and_its_place_as_the_default(user, cli, name):
+    cli("config", "set", f"providers.{name}.base_url", "https://api.example.com")
+    cli("key", "set", name, stdin=KEY)
+    cli("defaults", "--provider", name)
+    cli("config", "unset", f"providers.{name}")
+    assert (name in load().providers, user.files_holding(KEY), name in cli("defaults").output) == (False, [], False)
+
+
 def test_a_key_given_as_an_argument_is_refused_and_not_repeated(keyless, cli):
     for arguments in ([KEY], ["agnes", KEY]):
         result = cli("key", "set", *arguments)

@@ -20,23 +20,24 @@ class Template:
     """What a provider is, as far as the settings do not say."""
 
     kind: Kind
-    model: str
+    models: tuple[str, ...]  # the default first
     paid: bool
     base_url: str | None = None
     base_url_variable: str | None = None
     key_variables: tuple[str, ...] = ()
     key_files: tuple[str, ...] = ()  # `{dsh}` is DSH's home
-    other_models: tuple[str, ...] = ()
 
 
 BY_KIND = {
-    "agnes": Template(kind="agnes", model="agnes-image-2.5-flash", paid=False),
-    "openai": Template(kind="openai", model="gpt-image-2", paid=True),
+    "agnes": Template(
+        kind="agnes", models=("agnes-image-2.5-flash", "agnes-image-2.1-flash", "agnes-image-2.0-flash"), paid=False
+    ),
+    "openai": Template(kind="openai", models=("gpt-image-2",), paid=True),
 }
 BUILT_IN = {
     "agnes": Template(
         kind="agnes",
-        model=BY_KIND["agnes"].model,
+        models=BY_KIND["agnes"].models,
         paid=False,
         base_url=AGNES_REGIONS["global"],
         base_url_variable="AGNES_BASE_URL",
@@ -45,12 +46,11 @@ BUILT_IN = {
     ),
     "openai": Template(
         kind="openai",
-        model="gpt-image-2.6-flare",
+        models=("gpt-image-2.6-flare", "gpt-image-2.6-sunburst"),
         paid=True,
         base_url="https://api.openai.com/v1",
         base_url_variable="OPENAI_BASE_URL",
         key_variables=("OPENAI_API_KEY",),
-        other_models=("gpt-image-2.6-sunburst",),
     ),
-    "placeholder": Template(kind="placeholder", model="placeholder", paid=False, base_url=""),
+    "placeholder": Template(kind="placeholder", models=("placeholder",), paid=False, base_url=""),
 }

@@ -19,13 +19,14 @@ from agnes_mcp.files.reading import read_text
 Key = tuple[str, ...]
 
 
-def key_of(dotted: str) -> Key:
+def key_of(dotted: str, *, removing: bool) -> Key:
     """A provider's name may itself hold dots, as in providers.api.example.com.model."""
     head, _, rest = dotted.partition(".")
     if head != "providers" or not rest:
         return (dotted,)
     name, _, field = rest.rpartition(".")
-    return (head, name, field) if name else (head, field)
+    is_field = name and (field in ProviderTable.model_fields or not removing)
+    return (head, name, field) if is_field else (head, rest)
 
 
 def change(home: Home, changes: Mapping[Key, Any]) -> None:

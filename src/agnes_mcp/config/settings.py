@@ -184,7 +184,7 @@ def _provider(name: str, table: ProviderTable) -> Provider:
         name=name,
         kind=template.kind,
         base_url=table.base_url or template.base_url or "",
-        model=table.model or template.model,
+        model=table.model or template.models[0],
         paid=paid,
         daily_limit=usual_limit if table.daily_limit is None else table.daily_limit,
         **table.model_dump(include={"plan", "response", "edits", "rpm", "auth_header", "extra"}),

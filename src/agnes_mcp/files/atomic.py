@@ -6,7 +6,8 @@ import re
 import secrets
 import shutil
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -65,9 +66,23 @@ def _rename_unless_taken(source: Path, target: Path) -> None:
             if os.path.lexists(target):
                 raise FileExistsError from None
         else:
-            source.unlink()
+            discard(source)
             return
-    source.rename(target)
+    _patiently(source.rename, target)
+
+
+def replace(staged: Path, path: Path) -> None:
+    _patiently(staged.replace, path)
+
+
+def _patiently(move: Callable[[Path], object], target: Path) -> None:
+    """On Windows, virus scanners and sync tools hold a new file for a moment."""
+    for pause in (0.05, 0.15, 0.5, 1.3):
+        with suppress(PermissionError):
+            move(target)
+            return
+        time.sleep(pause)
+    move(target)
 
 
 def write(path: Path, data: bytes, *, private: bool = False) -> None:
@@ -77,7 +92,7 @@ def write(path: Path, data: bytes, *, private: bool = False) -> None:
         with staging(data, path.parent, mode=0o600 if private or path.exists() else 0o666) as staged:
             if not private and path.exists():
                 shutil.copymode(path, staged)
-            staged.replace(path)
+            replace(staged, path)
     except OSError as error:
         raise Refusal(f"{path} could not be written ({reason(error)}). Check its disk and permissions.") from None
 

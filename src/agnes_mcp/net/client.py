@@ -56,7 +56,10 @@ class Client:
                 return reply.body
             if reply.status not in _REDIRECTS or "location" not in reply.headers:
                 raise NetworkError(f"{origin} answered HTTP {reply.status}")
-            url = urljoin(url, reply.headers["location"])
+            try:
+                url = urljoin(url, reply.headers["location"])
+            except ValueError:
+                raise ForbiddenAddress("it redirects to a malformed address") from None
         raise NetworkError("it redirects too many times")
 
     async def _exchange(self, request: HttpRequest, deadline: float, *, public_only: bool) -> HttpReply:

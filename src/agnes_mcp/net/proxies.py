@@ -20,10 +20,10 @@ def proxy_for(url: str, setting: str | None) -> str | None:
 
 
 def spelled_out(proxy: str) -> str:
-    """People write `socks://` for `socks5://`, and leave `http://` out."""
+    """People write `socks://` for `socks5://` and leave `http://` out. Python calls Windows's SOCKS setting socks4."""
     scheme, _, address = proxy.strip().rpartition("://")
     scheme = scheme.lower() or "http"
-    return f"{'socks5' if scheme == 'socks' else scheme}://{address}"
+    return f"{'socks5' if scheme in ('socks', 'socks4') else scheme}://{address}"
 
 
 def without_password(proxy: str) -> str:

@@ -11,7 +11,6 @@ from agnes_mcp.providers import agnes, openai, placeholder
 class Traits:
     build: Callable[[Request, Sequence[Upload], Upload | None, Connection], HttpRequest | HttpReply]
     pace: Callable[[Request, Connection], Pace] = lambda request, connection: Pace(0)
-    models: tuple[str, ...] = ()
     model_prefix: str = ""  # a model named like this belongs to this kind
     offline: bool = False
     rate_limit_rest: float | None = None  # how long to wait after a 429 that does not say
@@ -24,7 +23,6 @@ TRAITS: dict[Kind, Traits] = {
     "agnes": Traits(
         build=agnes.build,
         pace=agnes.pace,
-        models=("agnes-image-2.5-flash", "agnes-image-2.1-flash", "agnes-image-2.0-flash"),
         model_prefix="agnes-image-",
         rate_limit_rest=60,
         key_advice=(

@@ -29,7 +29,8 @@ def _say(word: str) -> None:
 
 async def _take_orders(dispatcher: Dispatcher) -> None:
     orders = TypeAdapter(Order)
-    async for line in anyio.wrap_file(sys.stdin.buffer):
+    # Abandoned on a crash, so that the process exits and its released lock tells the servers.
+    while line := await anyio.to_thread.run_sync(sys.stdin.buffer.readline, abandon_on_cancel=True):
         if line.endswith(b"\n"):  # a server that was killed may leave half a line
             dispatcher.accept(orders.validate_json(line))
     dispatcher.server_gone()

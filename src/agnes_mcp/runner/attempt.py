@@ -1,7 +1,5 @@
 """One attempt at one image: ask, download, save, record."""
 
-import logging
-import traceback
 from dataclasses import replace
 
 import anyio
@@ -13,7 +11,7 @@ from agnes_mcp.providers import kinds
 from agnes_mcp.providers.replies import Found
 from agnes_mcp.redaction import redact
 from agnes_mcp.runner import fetching, retries, saving
-from agnes_mcp.runner.ledger import Ledger
+from agnes_mcp.runner.ledger import Change, Ledger
 from agnes_mcp.store.database import Tables
 
 _DECODING_AT_ONCE = 2  # a decoded 4K picture takes 64 MB
@@ -26,29 +24,25 @@ class Attempter:
 
     async def run(self, job: Job, connection: Connection) -> bool:
         """Whether the job is queued for another attempt. Never raises, or the others in flight would be lost too."""
+        first, extras = Found(None, job.receipt), list[Found]()
         try:
-            if job.receipt.link:
-                first, extras = Found(None, job.receipt), []
-            else:
+            if not job.receipt.link:
                 first, *extras = await fetching.generate(job.request, connection, self._home.references, self._clock)
-            notes = [await self._keep_extra(job, extra, connection) for extra in extras]
-            job = replace(job, receipt=first.receipt).noting(*notes)
-            await self._collect(job, first.data, connection)
-            return False
-        except Fault as error:
-            fault = error
+            job = replace(job, receipt=first.receipt)
+            outcome = await self._collect(job, first.data, connection, linger=bool(extras))
+        except Fault as fault:
+            outcome = self._failed(job, fault, connection)
         except Exception as error:
-            words = redact(f"{type(error).__name__}: {error}", connection.key)
-            logging.error("%s: %s\n%s", job.id, words, "".join(traceback.format_tb(error.__traceback__)))
-            cause, advice = f"agnes-mcp failed on this image ({words}).", f"Please report it, with {self._home.log}."
-            fault = Fault("interrupted", cause, advice, Outcome.ACCEPTED)
-        return await self._fail(job, fault, connection)
+            outcome = self._failed(job, self._ledger.unexpected(job, error, connection, Outcome.ACCEPTED), connection)
+        notes = [await self._keep_extra(job, extra, connection) for extra in extras]
+        settled = await self._ledger.settle(job.id, lambda tables, stored: outcome(tables, stored).noting(*notes))
+        return settled is not None and settled.open
 
-    async def _collect(self, job: Job, data: bytes | None, connection: Connection) -> None:
+    async def _collect(self, job: Job, data: bytes | None, connection: Connection, *, linger: bool) -> Change:
         name, link = connection.endpoint.name, job.receipt.link
         if data:
             try:
-                return await self._save(job, data)
+                return await self._save(job, data, linger)
             except BadImage as error:
                 if not link:
                     raise Fault("bad_reply", f"What {name} sent {error}.", "Try again.", Outcome.UNCLEAR) from None
@@ -58,7 +52,7 @@ class Attempter:
             if failures:
                 await self._clock.sleep(retries.backoff(failures - 1))
             try:
-                return await self._save(job, await fetching.download(link, connection))
+                return await self._save(job, await fetching.download(link, connection), linger)
             except (NetworkError, BadImage) as error:
                 problem = redact(f"the file {error}" if isinstance(error, BadImage) else str(error), connection.key)
                 if isinstance(error, ForbiddenAddress | TooLarge):
@@ -74,11 +68,12 @@ class Attempter:
         try:
             data = extra.data or await fetching.download(extra.receipt.link or "", connection)
             file = await to_thread.run_sync(saving.keep_extra, data, job, self._home)
-        except (NetworkError, BadImage, OSError):
+        except Exception:  # nothing about an extra may cost the image that was asked for
             return f"The provider sent a further image, which could not be saved. {extra.receipt.link or ''}".strip()
         return f"The provider sent a further image, kept at {file.path}."
 
-    async def _save(self, job: Job, data: bytes) -> None:
+    async def _save(self, job: Job, data: bytes, linger: bool) -> Change:
+        """`linger` says that more work follows before the outcome is recorded."""
         async with self._memory:
             try:
                 kept = await to_thread.run_sync(saving.keep, data, job, self._home)
@@ -89,7 +84,7 @@ class Attempter:
                     "disk", cause, f"Free some space for {job.delivery.output_dir}{again}", Outcome.ACCEPTED
                 ) from None
             original, finished = kept.original, saving.Finished(None, saving.remarks(job, kept))
-            if kept.decoded:  # the rest takes a while, and a crash in it must not orphan the original
+            if kept.decoded or linger:  # the rest takes a while, and a crash in it must not orphan the original
                 await self._ledger.note(job.id, lambda _, stored: replace(stored, original=original))
                 finished = await to_thread.run_sync(saving.finish, data, kept, job, self._home)
             del kept
@@ -99,11 +94,11 @@ class Attempter:
             if finished.written:
                 tables.jobs.note_new_file(finished.written.file.path, finished.written.replaced)
             stored = replace(stored, receipt=job.receipt, original=original, export=export)
-            return replace(self._timed(stored, None), status="done").noting(*job.notes, *finished.notes)
+            return replace(self._timed(stored, None), status="done").noting(*finished.notes)
 
-        await self._ledger.settle(job.id, done)
+        return done
 
-    async def _fail(self, job: Job, fault: Fault, connection: Connection) -> bool:
+    def _failed(self, job: Job, fault: Fault, connection: Connection) -> Change:
         def failed(tables: Tables, stored: Job) -> Job:
             now = self._clock.now()
             if fault.outcome is Outcome.BUSY and fault.retry_after and fault.retry_after <= retries.PATIENCE:
@@ -111,13 +106,12 @@ class Attempter:
                 tables.usage.rest(
                     job.request.provider, kinds.pace(job.request, connection).tier, now + fault.retry_after
                 )
-            stored = replace(self._timed(stored, fault.code), receipt=job.receipt).noting(*job.notes)
+            stored = replace(self._timed(stored, fault.code), receipt=job.receipt)
             if stored.original:
                 return replace(stored, status="done").noting(f"Only the original was saved. {fault.cause}")
             return retries.after_fault(stored, fault, connection, now)
 
-        settled = await self._ledger.settle(job.id, failed)
-        return settled is not None and settled.open
+        return failed
 
     def _timed(self, job: Job, error: str | None) -> Job:
         *earlier, last = job.attempts

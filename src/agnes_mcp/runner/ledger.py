@@ -1,6 +1,7 @@
 """The runner's changes to the job table. Each is one transaction, followed by a word to the server."""
 
 import logging
+import traceback
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -9,9 +10,11 @@ from anyio import to_thread
 
 from agnes_mcp.config.home import Home
 from agnes_mcp.domain import Attempt, Connection, Job
-from agnes_mcp.errors import Refusal, StoreDamaged
+from agnes_mcp.errors import Fault, Outcome, Refusal, StoreDamaged
 from agnes_mcp.files.locks import is_held
 from agnes_mcp.providers import kinds
+from agnes_mcp.redaction import redact
+from agnes_mcp.runner import retries
 from agnes_mcp.runner.clock import Clock
 from agnes_mcp.runner.pacing import Lane
 from agnes_mcp.store.database import Database, Tables
@@ -46,15 +49,17 @@ class Ledger:
         with self.database.writing() as tables:
             now, in_flight = self.clock.now(), self._in_flight(tables)
             tables.usage.forget_old_sends(now)
+            jobs = tables.jobs.open_under(self.runner)
             lanes = {
                 name: Lane(tables.usage.sends(name), tables.usage.rests(name), in_flight[name])
-                for name in {connection.endpoint.name for connection in orders.values()}
+                for name in {job.request.provider for job in jobs}
             }
-            for stored in tables.jobs.open_under(self.runner):
+            for stored in jobs:
                 job = stored.withdrawn() if server_gone and stored.demand == "provisional" else stored
                 if job.status == "queued" and job.id in orders:
                     job = self._placed(job, lanes[job.request.provider], orders[job.id], tables, now)
-                    (turn.waiting if job.wait else turn.starting).append(job)
+                    if job.open:
+                        (turn.waiting if job.wait else turn.starting).append(job)
                 if job != stored:
                     tables.jobs.save(replace(job, updated=now))
                 if job.status != stored.status:
@@ -62,7 +67,10 @@ class Ledger:
         return turn, changed
 
     def _placed(self, job: Job, lane: Lane, connection: Connection, tables: Tables, now: float) -> Job:
-        pace = kinds.pace(job.request, connection)
+        try:
+            pace = kinds.pace(job.request, connection)
+        except Exception as error:  # one job that cannot be placed must not stop the others
+            return retries.after_fault(job, self.unexpected(job, error, connection, Outcome.REFUSED), connection, now)
         if wait := lane.admit(job, pace, now):
             return replace(job, wait=wait)
         if job.unsent:
@@ -70,6 +78,13 @@ class Ledger:
                 tables.usage.note_send(job.request.provider, pace.tier, now)
             job = replace(job, attempts=(*job.attempts, Attempt(now)), key_source=connection.key_source)
         return replace(job, status="running", wait=None)
+
+    def unexpected(self, job: Job, error: Exception, connection: Connection, outcome: Outcome) -> Fault:
+        """Log a mistake of our own, and word it as the failure of one image."""
+        words = redact(f"{type(error).__name__}: {error}", connection.key)
+        logging.error("%s: %s\n%s", job.id, words, "".join(traceback.format_tb(error.__traceback__)))
+        cause, advice = f"agnes-mcp failed on this image ({words}).", f"Please report it, with {self.home.log}."
+        return Fault("interrupted", cause, advice, outcome)
 
     def _in_flight(self, tables: Tables) -> Counter[str]:
         counts = Counter[str]()

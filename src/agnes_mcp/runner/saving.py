@@ -31,7 +31,7 @@ def keep(data: bytes, job: Job, home: Home) -> Kept:
     """Save the bytes unchanged. Raises BadImage if they are no whole image, OSError if no folder takes them."""
     # The disk and the processor work side by side. The file gets its name only when both have succeeded.
     with ThreadPoolExecutor(1) as disk:
-        staging = disk.submit(exports.stage_original, data, job, exports.shelters(job, home.spare_output))
+        staging = disk.submit(atomic.stage, data, job.delivery.output_dir, job.id)
         try:
             facts = verify(data)
             needs_export = bool(job.delivery.destination) or exports.changes(job.delivery.shape, facts)
@@ -41,14 +41,15 @@ def keep(data: bytes, job: Job, home: Home) -> Kept:
             with suppress(OSError):
                 atomic.discard(staging.result())
             raise
-    return Kept(exports.publish_original(staging.result(), facts, job), decoded, needs_export)
+    try:
+        original = exports.publish_original(staging.result(), facts, job)
+    except OSError:
+        original = exports.keep_original(data, facts, job, exports.shelters(job, home.spare_output))
+    return Kept(original, decoded, needs_export)
 
 
 def keep_extra(data: bytes, job: Job, home: Home) -> ImageFile:
-    facts = verify(data)
-    return exports.publish_original(
-        exports.stage_original(data, job, exports.shelters(job, home.spare_output)), facts, job
-    )
+    return exports.keep_original(data, verify(data), job, exports.shelters(job, home.spare_output))
 
 
 def finish(data: bytes, kept: Kept, job: Job, home: Home) -> Finished:

@@ -53,5 +53,4 @@ def model_for(provider: Provider, model: str | None, saved: Sequence[Choices]) -
 
 def models_of(provider: Provider) -> list[str]:
     """The ones worth suggesting. Any other name is passed on as it is."""
-    endpoint = provider.endpoint
-    return list(dict.fromkeys((endpoint.model, *TRAITS[endpoint.kind].models, *provider.template.other_models)))
+    return list(dict.fromkeys((provider.endpoint.model, *provider.template.models)))

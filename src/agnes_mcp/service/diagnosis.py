@@ -106,7 +106,7 @@ async def check_provider(service: Service, name: str) -> Check:
 def _judged(reply: HttpReply, connection: Connection, route: str) -> Check:
     name, base_url = connection.endpoint.name, connection.endpoint.base_url.partition("?")[0]
     if (models := replies.models_in(reply, connection)) is not None:
-        return Check(name, True, f"answers {route}, and lists {len(models)} image models", models)
+        return Check(name, True, f"answers {route}" + ("" if models else ", but lists no image model"), models)
     fault = failures.fault_in(reply, connection, now=time.time())
     if (fault.code == "bad_reply" or reply.status == 404) and not re.search(r"/v\d\w*(/|$)", base_url):
         fix = f"agnes-mcp config set providers.{name}.base_url {base_url}/v1"

@@ -9,7 +9,6 @@ from dataclasses import replace
 import anyio
 from anyio import to_thread
 
-from agnes_mcp.config import keys
 from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import Connection, Job
 from agnes_mcp.errors import Refusal, StoreDamaged, StoreUnavailable
@@ -36,9 +35,7 @@ async def repeat(service: Service, job_id: str) -> Answer:
     """One more image from the same request, with the same references."""
 
     def prepare(settings: Settings) -> tuple[planning.Plan, Connection]:
-        job = lookup.job_named(service, job_id)
-        connection = keys.connect(settings.provider(job.request.provider), settings)
-        return planning.plan_again(job, settings), connection
+        return planning.plan_again(lookup.job_named(service, job_id), settings)
 
     return await _carry_out(service, prepare, None)
 

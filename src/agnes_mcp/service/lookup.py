@@ -39,6 +39,18 @@ def job_named(service: Service, job_id: str) -> Job:
     return job
 
 
+def makers_of(service: Service, settings: Settings, sources: Iterable[str]) -> tuple[Job, ...]:
+    """The jobs whose results these sources name without an id."""
+    found: list[Job] = []
+    for source in sources:
+        if source.lower() == "last":
+            found.append(job_named(service, source))
+        elif references.is_path(source) and not (_ID.fullmatch(source) or _RESOURCE.fullmatch(source)):
+            with service.database.reading() as tables:
+                found += tables.jobs.pointing_at(service.access(settings).resolve(source))
+    return tuple(found)
+
+
 @dataclass(frozen=True)
 class Source:
     data: bytes

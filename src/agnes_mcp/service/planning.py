@@ -1,5 +1,6 @@
 """From a call's arguments to a checked plan. All that can be refused is refused here, before anything is sent."""
 
+import functools
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -28,14 +29,20 @@ class Plan:
     jobs: tuple[Job, ...]
     uploads: tuple[Upload, ...] = ()
     out: exports.Out | None = None
+    makers: tuple[Job, ...] = ()  # the jobs that made the references which were given as `last` or as a path
 
-    @property
+    @functools.cached_property
     def fingerprint(self) -> str:
         """Equal for calls that would make the same files, however they spelled their arguments."""
-        essence = [
-            (replace(job.request, references=(), mask=None), replace(job.delivery, preview=False)) for job in self.jobs
-        ]
-        return hashlib.sha256(repr((essence, [upload.name for upload in self.uploads])).encode()).hexdigest()
+        return hashlib.sha256(repr((essence(self.jobs), [upload.name for upload in self.uploads])).encode()).hexdigest()
+
+
+def essence(jobs: Sequence[Job]) -> list[object]:
+    """All that decides a call's files, but for the content of its references."""
+    return [
+        (replace(job.request, references=(), mask=None), len(job.request.uploads), replace(job.delivery, preview=False))
+        for job in jobs
+    ]
 
 
 @dataclass(frozen=True)
@@ -103,7 +110,7 @@ def plan(service: Service, settings: Settings, call: Generate) -> tuple[Plan, Co
         for number, (wording, destination) in enumerate(zip(wordings, destinations, strict=True))
     )
     uploads = (*(image.prepared.upload for image in (*inputs, *anchors)), *filter(None, [mask]))
-    return Plan(tuple(jobs), uploads, out), connection
+    return Plan(tuple(jobs), uploads, out, lookup.makers_of(service, settings, call.images)), connection
 
 
 def outline(service: Service, call: Generate) -> Record:
@@ -207,14 +214,15 @@ def _first(*values: T | None) -> T | None:
     return next((value for value in values if value is not None), None)
 
 
-def plan_again(job: Job, settings: Settings) -> Plan:
+def plan_again(job: Job, settings: Settings) -> tuple[Plan, Connection]:
     """The same request for a different picture: without its seed, and without its claim on a file name."""
+    provider, old = settings.provider(job.request.provider), job.request
+    model = old.model or provider.endpoint.model
+    # Fitted afresh, because an imported record holds whatever size its plugin sent.
+    wish = Wish(old.size and sizes.parse_size(old.size), old.ratio and sizes.parse_ratio(old.ratio))
+    fit = sizes.fit(wish, abilities(provider.endpoint.kind, model).sizing)
+    request = replace(old, provider=provider.endpoint.name, model=model, size=fit.size, ratio=fit.ratio, seed=None)
     delivery = replace(job.delivery, output_dir=settings.output_dir, destination=None, preview=settings.values.preview)
-    again = Job(
-        request=replace(job.request, seed=None),
-        delivery=delivery,
-        subject=job.subject,
-        parents=job.parents,
-        private=not settings.values.history,
-    )
-    return Plan((again,))
+    private = not settings.values.history
+    again = Job(request=request, delivery=delivery, subject=job.subject, parents=job.parents, private=private)
+    return Plan((again,)), keys.connect(provider, settings)

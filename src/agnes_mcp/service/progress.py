@@ -10,8 +10,8 @@ from agnes_mcp.store.jobs import Filter, Jobs
 
 _USUAL_SECONDS = 50
 _REASONS = {
-    "pacing": "pacing to stay within the rate limit",
-    "busy": "the provider is busy (queue full or rate limit)",
+    "pacing": "pacing for the rate limit",
+    "busy": "queue full or rate limited",
     "retry": "the last attempt failed",
 }
 

@@ -84,21 +84,27 @@ def change(service: Service, changes: Mapping[str, Any], *, respect_environment:
     for name, variable in service.settings().from_environment.items() if respect_environment else ():
         if name in changes:
             raise Refusal(f"{name} is set by the environment variable {variable}. Change or unset that instead.")
-    editing.change(service.home, {editing.key_of(name): value for name, value in changes.items()})
+    by_key = {editing.key_of(name, removing=value is None): value for name, value in changes.items()}
+    editing.change(service.home, by_key)
+    for key, value in by_key.items():
+        if value is None and len(key) == 2 and key[1] not in builtin.BUILT_IN:
+            _forget_provider(service, key[1])
     service.changes.publish(DEFAULTS, HISTORY)
 
 
 def remove_provider(service: Service, name: str) -> None:
-    """With its stored key, and its place as the default."""
     name = service.settings().provider(name).endpoint.name
     if name in builtin.BUILT_IN:
         raise Refusal(f"{name} is built in and cannot be removed. Clear its key instead.")
-    editing.change(service.home, {("providers", name): None})
+    change(service, {f"providers.{name}": None})
+
+
+def _forget_provider(service: Service, name: str) -> None:
+    """Its stored key, and its place as the default."""
     keys.clear(name, service.home)
     with presets.changing(service.home) as saved:
         if saved.defaults.provider == name:
             saved.defaults = saved.defaults.model_copy(update={"provider": None})
-    service.changes.publish(DEFAULTS)
 
 
 def allow(service: Service, folder: Path) -> Path:

@@ -13,7 +13,7 @@ from agnes_mcp.errors import Refusal
 from agnes_mcp.files import atomic
 from agnes_mcp.service import upkeep
 from agnes_mcp.service.context import Service
-from agnes_mcp.service.planning import Plan
+from agnes_mcp.service.planning import Plan, essence
 from agnes_mcp.store.database import Tables
 
 JOIN_SECONDS = 15 * 60
@@ -26,7 +26,7 @@ def submit(service: Service, plan: Plan, connection: Connection) -> list[Job]:
     fingerprint = plan.fingerprint if service.caller.is_model else None
     with service.submitting:
         with service.database.reading() as tables:
-            earlier = _earlier_batch(service, tables, fingerprint)
+            earlier = _earlier_batch(service, tables, plan) if fingerprint else None
             if not earlier:
                 _check_limit(tables, connection.endpoint, len(plan.jobs))
         if not earlier:  # a repeat's own first images may be what now occupies `out`
@@ -48,8 +48,12 @@ def submit(service: Service, plan: Plan, connection: Connection) -> list[Job]:
     return jobs
 
 
-def _earlier_batch(service: Service, tables: Tables, fingerprint: str | None) -> str | None:
-    for job in tables.jobs.joinable(fingerprint) if fingerprint else ():
+def _earlier_batch(service: Service, tables: Tables, plan: Plan) -> str | None:
+    # When an edit of `last`, or of the file that it replaces, is repeated, its reference has become its own result.
+    fed_back = [
+        job for job in plan.makers if job.fingerprint and essence(tables.jobs.in_batch(job.batch)) == essence(plan.jobs)
+    ]
+    for job in (*tables.jobs.joinable(plan.fingerprint), *fed_back):
         if not service.awaited[job.batch] and (job.open or time.time() - job.updated < JOIN_SECONDS):
             return job.batch
     return None

@@ -1,9 +1,9 @@
 """The job table, which is also the history."""
 
 import functools
-import os
 import secrets
 import sqlite3
+import sys
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -184,7 +184,8 @@ def _folded(text: str) -> str:
 
 
 def _target(target: str | Path) -> str:
-    return os.path.normcase(target) if isinstance(target, Path) else target
+    """One spelling for each file, on the systems that ignore letter case."""
+    return str(target).lower() if sys.platform in ("win32", "darwin") else str(target)
 
 
 def _position(cursor: str) -> tuple[float, int]:

@@ -22,7 +22,8 @@ class Usage:
 
     def rest(self, provider: str, tier: str, until: float) -> None:
         self._sql(
-            "INSERT INTO rests VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET until = max(until, excluded.until)",
+            "INSERT INTO rests VALUES (?, ?, ?) "
+            "ON CONFLICT (provider, tier) DO UPDATE SET until = max(until, excluded.until)",
             (provider, tier, until),
         )
 
