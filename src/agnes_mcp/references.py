@@ -127,8 +127,8 @@ def _at_full_size(data: bytes, decoded: Decoded, max_bytes: int) -> Iterator[tup
     yield encode(picture, lossy, 85), lossy
 
 
-def prepare_mask(data: bytes, first: Prepared) -> Upload:
-    return _upload(fitted_mask(decode(data), first.pixels, first.orientation), "png")
+def prepare_mask(data: bytes, first: Prepared, crop: Pixels | None = None) -> Upload:
+    return _upload(fitted_mask(decode(data), first.pixels, first.orientation, crop), "png")
 
 
 def _upload(data: bytes, file_format: str) -> Upload:

@@ -81,9 +81,9 @@ def tier_of(pixels: Pixels) -> str:
     return min(TIERS, key=lambda tier: _distance(pixels.area, _edge(tier) ** 2))
 
 
-def honoured(expected: Pixels, got: Pixels) -> bool:
-    """Whether a picture is, near enough, of the tier and ratio that were asked for."""
-    return _distance(expected.aspect, got.aspect) < 0.02 and _distance(expected.area, got.area) < 0.2
+def honoured(expected: Pixels, got: Pixels, *, any_tier: bool) -> bool:
+    """Whether a picture is, near enough, of the ratio and tier that were asked for."""
+    return _distance(expected.aspect, got.aspect) < 0.02 and (any_tier or _distance(expected.area, got.area) < 0.2)
 
 
 def _edge(tier: str) -> int:

@@ -24,6 +24,11 @@ def test_the_status_is_1_unless_every_image_is_done(user, cli):
     assert (result.exit_code, len(result.stdout.splitlines()), "content policy" in result.stderr) == (1, 1, True)
 
 
+def test_a_prompt_may_be_piped_in(user, cli):
+    cli("generate", "-", "--size", "1K", stdin="两行\n的提示词\n".encode("utf-16"))
+    assert user.agnes.seen[0].fields["prompt"] == "两行\n的提示词"
+
+
 def test_bad_input_gets_a_sentence_and_no_traceback(user):
     result = user.run("generate", "a fox", "--size", "huge")
     assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (1, "", 1)

@@ -3,7 +3,7 @@ import json
 from pathlib import Path
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from tests.support import pictures
 from tests.support.pictures import opened
@@ -66,7 +66,20 @@ def test_the_record_tells_what_the_file_is_rather_than_what_was_asked(user, host
     image = host.generate(provider="relay", size="2K", ratio="16:9").image
     assert (image["width"], image["format"], Path(image["path"]).suffix) == (300, "jpg", ".jpg")
     assert "did not honour" in image["notes"][0]
-    assert "Scaled up" in host.generate(provider="relay", size="600x400").image["notes"][0]
+    ignored, enlarged = host.generate(provider="relay", size="600x400").image["notes"]
+    assert ("did not honour" in ignored, "Scaled up" in enlarged) == (True, True)
+
+
+def test_a_mask_may_be_painted_on_the_cropped_file_of_an_id(user, host):
+    parent = host.generate(size="1312x600").image
+    user.write("mask.png", pictures.encoded(Image.new("L", (656, 300), "white")))
+    assert host.generate(images=parent["id"], mask="mask.png", provider="relay").image
+    assert ImageOps.invert(user.relay.seen[0].upload(1).getchannel("A")).getbbox() == (50, 0, 1519, 672)  # of 1568x672
+
+
+def test_out_may_name_the_subject(host):
+    images = host.generate(size="8x8", subjects=["a key", "../猫"], out="icon-{subject}.webp").images
+    assert [image["relative_path"] for image in images] == ["icon-a-key.webp", "icon-猫.webp"]
 
 
 def test_a_ratio_that_the_model_lacks_is_cropped(host):

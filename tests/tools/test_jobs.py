@@ -36,7 +36,7 @@ def test_a_repeat_joins_until_the_image_has_been_handed_over(user, host, slow):
     first = host.generate(**arguments).images[0]
     slow()
     eventually((user.project / "a.png").exists)
-    assert host.generate(**arguments).image["id"] == first["id"]
+    assert host.generate(**arguments, overwrite=True).image["id"] == first["id"]
     assert "already exists" in host.generate(**arguments).refusal
     assert len(user.relay.seen) == 1
 

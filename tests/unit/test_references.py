@@ -17,7 +17,17 @@ def sent(data, limit=LIMIT):
     return opened(references.prepare(data, limit).upload.data)
 
 
+def with_xmp(length):
+    (text := PngImagePlugin.PngInfo()).add_itxt("XML:com.adobe.xmp", "x" * length, zip=True)
+    return encoded(SCENE, pnginfo=text)
+
+
+# Orientation 6, and a resolution that is wrongly typed as text.
+ODD_EXIF = b"Exif\0\0II*\0" + struct.pack("<IH HHII HHI4s I", 8, 2, 0x112, 3, 1, 6, 0x11A, 2, 3, b"72", 0)
 SAVED_AS = {
+    "megabytes of XMP": with_xmp(3_000_000),
+    "a mistyped tag": encoded(SCENE.transpose(Image.Transpose.ROTATE_90), "JPEG", exif=ODD_EXIF),
+    "EXIF cut short": encoded(SCENE, exif=ODD_EXIF[:12]),
     "PNG": encoded(SCENE),
     "palette PNG": encoded(SCENE.quantize(8)),
     "progressive JPEG": encoded(SCENE, "JPEG", progressive=True),

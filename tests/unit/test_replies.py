@@ -48,6 +48,11 @@ INLINE = {
     "nested": {"code": 0, "data": {"images": [{"image_url": {"url": f"data:image/png;base64,{TEXT}"}}]}},
     "a byte order mark": "\ufeff" + json.dumps({"data": [{"b64_json": TEXT}]}),
     "after keep-alive bytes": "\n \n" + json.dumps({"data": [{"b64_json": TEXT}]}),
+    "after a keep-alive line": ": PING\n\n" + json.dumps({"data": [{"b64_json": TEXT}]}, indent=1),
+    "after a PHP warning": "<br />\n<b>Warning</b>: x<br />\n" + json.dumps({"data": [{"b64_json": TEXT}]}),
+    "after another object": '{"status": "working"}\n{"status": "working"}' + json.dumps({"data": [{"b64_json": TEXT}]}),
+    "a list in the field": {"data": {"b64_json": [TEXT]}},
+    "bare base64": TEXT + "\n",
     "an event after a draft": ": ping\n\n"
     + event({"type": "image_generation.partial_image", "b64_json": base64.b64encode(pictures.png(4, 4)).decode()})
     + event({"type": "image_generation.completed", "b64_json": TEXT})
@@ -65,6 +70,8 @@ def test_the_image_is_found_wherever_a_relay_puts_it(shape):
     [
         ({"url": "https://cdn.example/a.png?x=1", "b64_json": ""}, "https://cdn.example/a.png?x=1"),
         ({"b64_json": "https://cdn.example/a.png"}, "https://cdn.example/a.png"),
+        ({"url": ["https://cdn.example/a.png"]}, "https://cdn.example/a.png"),
+        ({"url": "![image](https://cdn.example/a.png)"}, "https://cdn.example/a.png"),
         ({"url": "/etc/hostname"}, "https://relay.example/etc/hostname"),
         ({"url": "file:///etc/hostname"}, None),
         ({"url": "C:\\images\\a.png"}, None),
@@ -78,6 +85,15 @@ def test_a_link_is_always_a_web_address(entry, link):
 
 def test_an_error_that_quotes_the_reference_is_not_a_result():
     assert images_in(reply({**error("bad image"), "images": [TEXT]}, 400), connection()) == []
+
+
+def test_a_dashboards_own_data_is_not_a_result():
+    assert images_in(reply('<html><script>\n{"url": "/logo.png"}\n</script></html>'), connection()) == []
+
+
+def test_a_refusal_names_the_field_at_fault():
+    body = {"error": {"message": "Invalid value", "param": "quality"}}
+    assert "Invalid value quality" in fault_in(reply(body, 400), connection(), now=0).cause
 
 
 def test_an_image_counts_whatever_the_status_says():
@@ -121,6 +137,15 @@ REFUSED, BUSY, PASSING, UNCLEAR, ACCEPTED = Outcome
         (500, error("upstream request timed out"), "timeout", UNCLEAR),
         (408, error("litellm.Timeout: Connection timed out"), "timeout", UNCLEAR),
         (500, error("litellm.APIConnectionError: Connection error."), "timeout", UNCLEAR),
+        (408, error("Request timeout"), "timeout", PASSING),
+        (408, error("stream disconnected before completion"), "timeout", UNCLEAR),
+        (503, error("disconnect/reset before headers. reset reason: connection termination"), "timeout", UNCLEAR),
+        (504, error("Upstream timed out. It may be rate limited"), "timeout", UNCLEAR),
+        (403, error("account balance is insufficient"), "quota", REFUSED),
+        (403, "<html><title>Just a moment...</title></html>", "auth", REFUSED),
+        (429, error("今日调用次数已达上限，请明天再试"), "quota", REFUSED),
+        (200, {"id": "t1", "status": "failed", "message": "content policy violation"}, "policy", REFUSED),
+        (200, {"data": [{"error": {"code": "contentFilter"}}]}, "policy", REFUSED),
         (504, error("gateway"), "timeout", UNCLEAR),
         (524, {"title": "A timeout occurred", "retryable": True}, "timeout", UNCLEAR),
         (200, "", "bad_reply", UNCLEAR),
@@ -135,9 +160,12 @@ def test_a_failure_is_known_by_its_words_before_its_status(status, body, code, o
     assert fault.advice
 
 
-@pytest.mark.parametrize("status", [500, 502])
-def test_a_late_server_error_may_have_been_billed(status):
-    assert fault_in(reply(error("oops"), status, seconds=40), connection(), now=0).outcome is UNCLEAR
+@pytest.mark.parametrize(
+    ("status", "words"),
+    [(500, "oops"), (502, "oops"), (400, "upstream timeout"), (429, "负载已饱和: deadline exceeded")],
+)
+def test_a_late_error_may_have_been_billed(status, words):
+    assert fault_in(reply(error(words), status, seconds=40), connection(), now=0).outcome is UNCLEAR
 
 
 def test_a_quoted_prompt_cannot_pass_for_the_errors_own_words():

@@ -45,10 +45,16 @@ _overwrite_option = click.option("--overwrite", is_flag=True, help="Replace an e
 @click.option("--seed", metavar="N", help="0 to 999 (Agnes).")
 @json_option
 def generate(as_json: bool, **options: Any) -> None:
-    """Make or edit images, and print their paths."""
+    """Make or edit images, and print their paths.
+
+    With - as PROMPT, it is read from standard input.
+    """
+    from agnes_mcp.files.reading import decode_text
     from agnes_mcp.service import generation
     from agnes_mcp.service.arguments import Generate
 
+    if options["prompt"] == "-":
+        options["prompt"] = decode_text(sys.stdin.buffer.read(1_000_000), "Standard input")
     call, current = Generate.read(given(options)), service()
     finish(wait_for(lambda show: generation.generate(current, call, show)), as_json)
 

@@ -7,10 +7,10 @@ from pathlib import Path, PureWindowsPath
 
 from pydantic import BaseModel, Field, ValidationError
 
-from agnes_mcp import exports
 from agnes_mcp.config.home import dsh_home
 from agnes_mcp.config.schema import expanded
 from agnes_mcp.domain import Attempt, Delivery, ImageFile, Job, Pixels, Receipt, Request
+from agnes_mcp.exports.saved import image_at
 from agnes_mcp.files.reading import read_text
 from agnes_mcp.service.context import Service
 from agnes_mcp.store.jobs import id_from
@@ -62,7 +62,7 @@ def _add(service: Service, line: _Line, folder: Path) -> bool:
         if holder.created == created:
             return False
 
-    facts, suffix = exports.image_at(path), PureWindowsPath(line.path).suffix.lstrip(".").lower()
+    facts, suffix = image_at(path), PureWindowsPath(line.path).suffix.lstrip(".").lower()
     file = (
         ImageFile(path, facts.pixels, facts.format, path.stat().st_size)
         if facts

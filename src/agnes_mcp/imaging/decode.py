@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, PngImagePlugin
 
 from agnes_mcp.domain import Pixels
 from agnes_mcp.errors import BadImage
@@ -17,6 +17,17 @@ MAX_PIXELS = 120_000_000
 _COMMON = ("PNG", "JPEG")
 _OTHERS = ("WEBP", "GIF", "TIFF", "BMP", "AVIF", "JPEG2000", "PSD", "ICO", "PPM")
 _TOO_MANY_PIXELS = f"is over the limit of {MAX_PIXELS // 1_000_000} megapixels. Scale it down first"
+
+
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 @dataclass(frozen=True)
@@ -48,14 +59,18 @@ def verify(data: bytes) -> Facts:
 def decode(data: bytes) -> Decoded:
     """The first frame, upright, in sRGB, as RGB or RGBA, with no metadata."""
     with _opened(data) as image:
-        orientation = _orientation(image)
+        turned_by_pillow = _orientation(image) if image.format == "TIFF" else 1  # as it loads, dropping the tag
         image.load()
-        facts = _facts(image)
-        if orientation != 1:
-            ImageOps.exif_transpose(image, in_place=True)
-        picture = _in_srgb(image)
+        facts, orientation = _facts(image), _orientation(image)
+        picture = _in_srgb(upright(image, orientation))
+        orientation = max(orientation, turned_by_pillow)
         picture.info = {}
         return Decoded(picture, facts, orientation, altered=orientation != 1 or picture is not image)
+
+
+def upright(picture: Picture, orientation: int) -> Picture:
+    """Not Pillow's `exif_transpose`, which writes the EXIF block anew and fails on any odd tag in it."""
+    return picture.transpose(_TURNS[orientation]) if orientation in _TURNS else picture
 
 
 def pixels_of(picture: Picture) -> Pixels:
@@ -69,6 +84,7 @@ def has_transparency(picture: Picture) -> bool:
 @contextmanager
 def _opened(data: bytes) -> Iterator[Picture]:
     Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow would warn below our limit
+    PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY  # Photoshop writes megabytes of XMP
     try:
         image = Image.open(io.BytesIO(data), formats=_COMMON + _OTHERS)
         if image.width * image.height > MAX_PIXELS:
@@ -106,7 +122,7 @@ def _facts(image: Picture) -> Facts:
 def _orientation(image: Picture) -> int:
     try:
         value = image.getexif().get(ExifTags.Base.Orientation)
-    except (SyntaxError, ValueError):  # a damaged EXIF block should not cost the picture
+    except Exception:  # a damaged EXIF block should not cost the picture
         return 1
     return value if isinstance(value, int) and 1 <= value <= 8 else 1
 

@@ -6,29 +6,25 @@ from PIL import Image, ImageOps
 
 from agnes_mcp.domain import Pixels
 from agnes_mcp.errors import BadImage
-from agnes_mcp.imaging.decode import Decoded, has_transparency, pixels_of
+from agnes_mcp.imaging.decode import Decoded, has_transparency, pixels_of, upright
 from agnes_mcp.imaging.encode import saved
 
 _MAX_BYTES = 4_000_000
-_UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
 
 
-def fitted_mask(mask: Decoded, pixels: Pixels, orientation: int) -> bytes:
-    """A PNG of `pixels` whose alpha is 0 where the picture may change. `orientation` is the picture's, from EXIF."""
+def fitted_mask(mask: Decoded, pixels: Pixels, orientation: int, crop: Pixels | None) -> bytes:
+    """A PNG of `pixels` whose alpha is 0 where the picture may change.
+
+    `orientation` is the picture's, from EXIF. `crop` is the centred part of it that the user was given, if any.
+    """
     picture = mask.picture
     alpha = picture.getchannel("A") if has_transparency(picture) else ImageOps.invert(picture.convert("L"))
-    if orientation in _UPRIGHT and mask.orientation == 1:
+    if mask.orientation == 1:
         # A mask painted over the upright photo of a sideways file already has the right shape, and stays as it is.
-        turned = alpha.transpose(_UPRIGHT[orientation])
+        turned = upright(alpha, orientation)
         alpha = turned if _alike(pixels_of(turned), pixels) else alpha
+    if crop and _alike(pixels_of(alpha), crop) and not _alike(pixels_of(alpha), pixels):
+        alpha = ImageOps.pad(alpha, pixels, Image.Resampling.BILINEAR, color=255)
     if not _alike(pixels_of(alpha), pixels):
         raise BadImage(
             f"is {pixels_of(alpha)}, a different shape from the first image ({pixels}). Paint it on that image"

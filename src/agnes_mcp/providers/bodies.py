@@ -1,6 +1,7 @@
 """Finding the JSON in a reply, whatever its content type claims."""
 
 import codecs
+import itertools
 import json
 import re
 from collections.abc import Iterator
@@ -10,21 +11,33 @@ from typing import Any
 from pydantic_core import from_json
 
 _EVENT_DATA = re.compile(rb"(?:^data:.*\n?)+", re.MULTILINE)
+_OBJECT_START = re.compile(r"(?:^|(?<=}))\{", re.MULTILINE)
 _MAX_EVENTS = 10_000
 # Each small value costs some fifty times its bytes once parsed, and no image reply holds many.
 _MAX_VALUES = 500_000
 
 
 def documents(body: bytes) -> Iterator[Any]:
-    """The body as one JSON document, or those of its server-sent events."""
+    """The body as one JSON document, or those in its server-sent events or on its lines."""
     body = body.removeprefix(codecs.BOM_UTF8)
     if len(body) > _MAX_VALUES and _crowded(body):
         return
     try:
         yield _parsed(body)
     except (ValueError, RecursionError):
-        for _, event in zip(range(_MAX_EVENTS), _EVENT_DATA.finditer(body), strict=False):
+        for event in itertools.islice(_EVENT_DATA.finditer(body), _MAX_EVENTS):
             yield from _event(event[0])
+        if not is_page(body) or body.rstrip().endswith(b"}"):  # PHP puts its warnings, as HTML, before the JSON
+            yield from itertools.islice(_objects(body.decode(errors="replace")), _MAX_EVENTS)
+
+
+def _objects(text: str) -> Iterator[Any]:
+    """Objects that follow keep-alive lines, warnings or one another."""
+    at, decoder = 0, json.JSONDecoder(strict=False)
+    with suppress(ValueError, RecursionError):
+        while start := _OBJECT_START.search(text, at):
+            document, at = decoder.raw_decode(text, start.start())
+            yield document
 
 
 def _event(lines: bytes) -> Iterator[Any]:

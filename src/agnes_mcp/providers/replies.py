@@ -15,7 +15,7 @@ from agnes_mcp.providers import bodies
 from agnes_mcp.providers.kinds import TRAITS
 from agnes_mcp.redaction import redact, seal_link
 
-_CONTAINERS = ("data", "images", "result", "output")
+_CONTAINERS = ("data", "images", "image_urls", "result", "results", "output")
 _INLINE_FIELDS = ("b64_json", "base64", "b64", "image")
 _LINK_FIELDS = ("url", "image_url")
 _IMAGE_MODEL = "image|dall|flux|diffusion|seedream|banana|kolors|cogview"
@@ -38,9 +38,9 @@ def images_in(reply: HttpReply, connection: Connection) -> list[Found]:
     if bodies.is_image(reply.body):
         return [Found(reply.body, Receipt(shape="raw body"))]
     found: list[Found] = []
-    for document in bodies.documents(reply.body):
+    for document in list(bodies.documents(reply.body)) or _as_bare_text(reply):
         top = document if isinstance(document, dict) else {}
-        if "partial_image_index" in top or "partial" in str(top.get("type", "")):
+        if "partial_image_index" in top or "partial_image" in str(top.get("type", "")):
             continue  # a draft that a stream sends ahead of the image
         for place, entry in _entries(document, "", _MAX_DEPTH):
             # An error's link leads to documentation, and its `images` are the request's own, quoted back.
@@ -52,6 +52,11 @@ def images_in(reply: HttpReply, connection: Connection) -> list[Found]:
             if len(found) == _MAX_IMAGES:
                 return found
     return found
+
+
+def _as_bare_text(reply: HttpReply) -> list[str]:
+    """A body that is nothing but base64 or a link."""
+    return [reply.body.decode(errors="replace")] if re.match(rb"\s*[\w/]", reply.body) else []
 
 
 def models_in(reply: HttpReply, connection: Connection) -> list[str] | None:
@@ -73,7 +78,8 @@ def _entries(value: Any, place: str, depth: int) -> Iterator[tuple[str, dict[str
         for item in value[:100]:
             yield from _entries(item, f"{place}[]", depth - 1)
     elif isinstance(value, dict) and depth:
-        for name in _CONTAINERS:
+        listed = [name for name in (*_INLINE_FIELDS, *_LINK_FIELDS) if isinstance(value.get(name), list)]
+        for name in (*_CONTAINERS, *listed):
             yield from _entries(value.get(name), f"{place}.{name}".lstrip("."), depth - 1)
         if place or not any(value.get(name) for name in ("error", *_CONTAINERS)):
             yield place, value
@@ -120,6 +126,8 @@ def _decoded(text: str) -> bytes | None:
 def _link(text: str, base: str, *, named_as_link: bool) -> str | None:
     """A path is always taken to be on the provider's site, never on this disk."""
     text = text.strip()
+    if len(text) <= _MAX_LINK and (markdown := re.fullmatch(r"!?\[[^]]*]\((\S+)\)", text)):
+        text = markdown[1]
     if not text or len(text) > _MAX_LINK or not text.isprintable():
         return None
     if not (named_as_link or text.lower().startswith(("http://", "https://", "/"))):

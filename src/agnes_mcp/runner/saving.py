@@ -5,10 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 
-from agnes_mcp import exports, sizes
+from agnes_mcp import sizes
 from agnes_mcp.config.home import Home
 from agnes_mcp.domain import ImageFile, Job
 from agnes_mcp.errors import Refusal
+from agnes_mcp.exports.originals import keep_original, publish_original, shelters
+from agnes_mcp.exports.rendering import render, would_change
+from agnes_mcp.exports.writing import Written, beside, write_export
 from agnes_mcp.files import atomic
 from agnes_mcp.imaging import previews
 from agnes_mcp.imaging.decode import Decoded, decode, has_transparency, verify
@@ -23,7 +26,7 @@ class Kept:
 
 @dataclass(frozen=True)
 class Finished:
-    written: exports.Written | None
+    written: Written | None
     notes: tuple[str, ...]
 
 
@@ -34,7 +37,7 @@ def keep(data: bytes, job: Job, home: Home) -> Kept:
         staging = disk.submit(atomic.stage, data, job.delivery.output_dir, job.id)
         try:
             facts = verify(data)
-            needs_export = bool(job.delivery.destination) or exports.changes(job.delivery.shape, facts)
+            needs_export = bool(job.delivery.destination) or would_change(job.delivery.shape, facts)
             needs_pixels = needs_export or job.delivery.preview or job.request.background == "transparent"
             decoded = decode(data) if needs_pixels else None
         except BaseException:
@@ -42,14 +45,14 @@ def keep(data: bytes, job: Job, home: Home) -> Kept:
                 atomic.discard(staging.result())
             raise
     try:
-        original = exports.publish_original(staging.result(), facts, job)
+        original = publish_original(staging.result(), facts, job)
     except OSError:
-        original = exports.keep_original(data, facts, job, exports.shelters(job, home.spare_output))
+        original = keep_original(data, facts, job, shelters(job, home.spare_output))
     return Kept(original, decoded, needs_export)
 
 
 def keep_extra(data: bytes, job: Job, home: Home) -> ImageFile:
-    return exports.keep_original(data, verify(data), job, exports.shelters(job, home.spare_output))
+    return keep_original(data, verify(data), job, shelters(job, home.spare_output))
 
 
 def finish(data: bytes, kept: Kept, job: Job, home: Home) -> Finished:
@@ -59,9 +62,9 @@ def finish(data: bytes, kept: Kept, job: Job, home: Home) -> Finished:
     picture = kept.decoded.picture if kept.decoded else None
     if kept.needs_export and kept.decoded:
         try:
-            rendering = exports.render(data, kept.decoded, delivery.shape)
-            destination = delivery.destination or exports.beside(original.path.stem, original.path.parent, rendering)
-            written, picture = exports.write(rendering, destination, original.path.parent, job.id), rendering.picture
+            rendering = render(data, kept.decoded, delivery.shape)
+            destination = delivery.destination or beside(original.path.stem, original.path.parent, rendering)
+            written, picture = write_export(rendering, destination, original.path.parent, job.id), rendering.picture
             notes += written.notes
         except (Refusal, MemoryError) as error:
             notes.append(f"The export failed, so this is the original; export_image makes it again for free. {error}")
@@ -77,7 +80,7 @@ def remarks(job: Job, kept: Kept) -> tuple[str, ...]:
     delivery, facts, notes = job.delivery, kept.original, []
     if kept.original.path.parent != delivery.output_dir:
         notes.append(f"{delivery.output_dir} could not be written, so the image is in {kept.original.path.parent}.")
-    if delivery.expected and not delivery.shape.exact and not sizes.honoured(delivery.expected, facts.pixels):
+    if delivery.expected and not sizes.honoured(delivery.expected, facts.pixels, any_tier=bool(delivery.shape.exact)):
         notes.append(f"The provider did not honour the size or ratio: it sent {facts.pixels}, not {delivery.expected}.")
     if job.request.background == "transparent" and kept.decoded and not has_transparency(kept.decoded.picture):
         notes.append("The provider did not honour the transparent background.")

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from agnes_mcp import exports
 from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import Job
 from agnes_mcp.errors import Refusal
+from agnes_mcp.exports.saved import MAX_FILE_BYTES, is_present
 from agnes_mcp.files import atomic
 from agnes_mcp.files.reading import read_bytes
 from agnes_mcp.imaging import previews
@@ -111,10 +111,10 @@ def preview_of(service: Service, job: Job) -> bytes | None:
     with suppress(OSError):
         if (cached := path.read_bytes()).endswith(b"\xff\xd9"):  # a power cut can leave a cache file short
             return cached
-    if not (file := next((file for file in (job.file, job.original) if file and exports.is_present(file)), None)):
+    if not (file := next((file for file in (job.file, job.original) if file and is_present(file)), None)):
         return None
     try:
-        made = previews.preview(decode(read_bytes(file.path, exports.MAX_FILE_BYTES)).picture)
+        made = previews.preview(decode(read_bytes(file.path, MAX_FILE_BYTES)).picture)
     except Refusal:
         return None
     with suppress(OSError):

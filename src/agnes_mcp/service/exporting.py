@@ -3,8 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from agnes_mcp import exports, references, sizes
+from agnes_mcp import references, sizes
 from agnes_mcp.domain import Job, Shape
+from agnes_mcp.exports.destinations import parse_out
+from agnes_mcp.exports.rendering import render
+from agnes_mcp.exports.writing import Written, beside, write_export
 from agnes_mcp.files.names import slug
 from agnes_mcp.imaging import previews
 from agnes_mcp.imaging.decode import decode, pixels_of
@@ -16,7 +19,7 @@ from agnes_mcp.service.context import Service
 
 def export(service: Service, call: Export) -> Answer:
     settings = service.settings()
-    out = exports.parse_out(call.out, call.format, call.overwrite, service.access(settings)) if call.out else None
+    out = parse_out(call.out, call.format, call.overwrite, service.access(settings)) if call.out else None
     with references.naming("image", call.image):
         source = lookup.load(service, settings, call.image)
         decoded = decode(source.data)
@@ -29,16 +32,16 @@ def export(service: Service, call: Export) -> Answer:
         max_bytes=call.max_kb and call.max_kb * 1000,
     )
     # A camera's file may tell where its owner lives, and an export is made to be published.
-    rendering = exports.render(source.data if source.job else None, decoded, shape)
+    rendering = render(source.data if source.job else None, decoded, shape)
     name = _name(source.job, call.image)
     if out:
         [destination] = out.destinations([name])
         out.check([destination], rendering.facts.format)
     else:
-        destination = exports.beside(name, settings.output_dir, rendering)
+        destination = beside(name, settings.output_dir, rendering)
     with service.database.reading():  # if the history cannot follow a replaced file, nothing is replaced
         pass
-    written = exports.write(rendering, destination, settings.output_dir)
+    written = write_export(rendering, destination, settings.output_dir)
     job = _record(service, source.job, written)
 
     record = {
@@ -47,13 +50,19 @@ def export(service: Service, call: Export) -> Answer:
         **records.of_file(written.file, settings.workspace),
         "original": job and job.original and str(job.original.path),
         "markdown": records.markdown(job.subject or job.request.prompt if job else name, written.file.path),
-        "notes": list(written.notes),
+        "notes": [*written.notes, *_about_size(call, source.job, written)],
     }
     if job and service.caller.reach == "over a network":
-        record["resource"] = f"agnes://history/{job.id}/exports/{len(job.exports)}"
+        record["resource"] = f"agnes://history/{job.id}/exports/{job.exports.index(written.file) + 1}"
     data = {"images": [records.without_empty(record)]}
     wanted = settings.values.preview and service.caller.is_model
     return answers.with_previews(data, [previews.preview(rendering.picture)] if wanted else [])
+
+
+def _about_size(call: Export, job: Job | None, written: Written) -> list[str]:
+    if call.size or call.ratio or not (job and job.export) or job.export.pixels == written.file.pixels:
+        return []
+    return [f"This is made from the whole original. For the pixels that {job.id} had, give size {job.export.pixels}."]
 
 
 def _name(job: Job | None, source: str) -> str:
@@ -62,10 +71,15 @@ def _name(job: Job | None, source: str) -> str:
     return "image" if source[:5].lower() == "data:" else slug(Path(source.partition("?")[0]).stem)
 
 
-def _record(service: Service, job: Job | None, written: exports.Written) -> Job | None:
+def _record(service: Service, job: Job | None, written: Written) -> Job | None:
     with service.database.writing() as tables:
+        takes_over = job and job.export and job.export.path == written.file.path
         tables.jobs.note_new_file(written.file.path, written.replaced)
         if job := job and tables.jobs.get(job.id):
-            job = tables.jobs.save(replace(job, later_exports=(*job.later_exports, written.file)))
+            # The record keeps pointing at the file in the project, rather than at the copy that was moved away.
+            export, other = (written.file, job.export) if takes_over else (job.export, written.file)
+            job = tables.jobs.save(
+                replace(job, export=export, later_exports=(*job.later_exports, *filter(None, [other])))
+            )
     service.changes.publish(*([job.id] if job else []))
     return job

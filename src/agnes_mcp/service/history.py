@@ -5,9 +5,9 @@ import time
 from collections.abc import Sequence
 from datetime import datetime
 
-from agnes_mcp import exports
 from agnes_mcp.domain import ImageFile, Job
 from agnes_mcp.errors import NotFound, Refusal
+from agnes_mcp.exports.saved import is_present
 from agnes_mcp.files import atomic
 from agnes_mcp.service import answers, dates, lookup, records, upkeep
 from agnes_mcp.service.arguments import Search
@@ -68,7 +68,7 @@ def file_of(service: Service, job_id: str, which: str | None = None) -> ImageFil
     """The file that was asked for, the `original`, or an export by its number from 1."""
     job = lookup.job_named(service, job_id)
     files = {None: job.file, "original": job.original} | {str(n): file for n, file in enumerate(job.exports, 1)}
-    if not (file := files.get(which)) or not exports.is_present(file):
+    if not (file := files.get(which)) or not is_present(file):
         raise _no_file(job)
     return file
 
@@ -86,7 +86,7 @@ def delete(service: Service, ids: Sequence[str], *, files: bool) -> int:
     if unfinished := [job.id for job in jobs if job.open]:
         raise Refusal(f"{', '.join(unfinished)} is not finished. Cancel it or wait, then delete it.")
     for file in (file for job in jobs for file in job.files if files):
-        if exports.is_present(file) and file.path.stat().st_size == file.bytes:  # else someone has worked on it since
+        if is_present(file) and file.path.stat().st_size == file.bytes:  # else someone has worked on it since
             atomic.remove(file.path)
     if jobs:
         upkeep.forget(service, jobs)

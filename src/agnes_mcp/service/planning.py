@@ -6,16 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from agnes_mcp import exports, references, sizes
+from agnes_mcp import references, sizes
 from agnes_mcp.config import keys, presets
 from agnes_mcp.config.presets import Choices
 from agnes_mcp.config.settings import Provider, Settings
 from agnes_mcp.domain import Connection, Delivery, Format, Job, Reference, Request, Shape, Upload
 from agnes_mcp.errors import Refusal
+from agnes_mcp.exports.destinations import Out, parse_out
 from agnes_mcp.providers.abilities import Abilities, abilities
 from agnes_mcp.service import choosing, lookup, prompts
 from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.context import Service
+from agnes_mcp.service.inputs import Input, inherited_format, inherited_size, read_anchor, read_image, read_mask
 from agnes_mcp.service.records import Record
 from agnes_mcp.sizes import Wish
 
@@ -28,7 +30,7 @@ class Plan:
 
     jobs: tuple[Job, ...]
     uploads: tuple[Upload, ...] = ()
-    out: exports.Out | None = None
+    out: Out | None = None
     makers: tuple[Job, ...] = ()  # the jobs that made the references which were given as `last` or as a path
 
     @functools.cached_property
@@ -39,17 +41,13 @@ class Plan:
 
 def essence(jobs: Sequence[Job]) -> list[object]:
     """All that decides a call's files, but for the content of its references."""
-    return [
-        (replace(job.request, references=(), mask=None), len(job.request.uploads), replace(job.delivery, preview=False))
-        for job in jobs
-    ]
-
-
-@dataclass(frozen=True)
-class _Input:
-    reference: Reference
-    prepared: references.Prepared
-    job: Job | None = None
+    found: list[object] = []
+    for job in jobs:
+        # Models add `overwrite` when they try again, in case the first try has made the file.
+        destination = job.delivery.destination and replace(job.delivery.destination, overwrite=False)
+        delivery = replace(job.delivery, preview=False, destination=destination)
+        found.append((replace(job.request, references=(), mask=None), len(job.request.uploads), delivery))
+    return found
 
 
 def plan(service: Service, settings: Settings, call: Generate) -> tuple[Plan, Connection]:
@@ -59,14 +57,14 @@ def plan(service: Service, settings: Settings, call: Generate) -> tuple[Plan, Co
 
     wordings = prompts.expand(call, preset.template)
     _check_abilities(call, len(preset.images), able, name)
-    out = exports.parse_out(call.out, call.format, call.overwrite, service.access(settings)) if call.out else None
-    inputs = [_input(service, settings, f"images[{n}]", source, able) for n, source in enumerate(call.images)]
-    anchors = [_anchor(service, reference, able) for reference in preset.images]
-    mask = _mask(service, settings, call.mask, inputs[0]) if call.mask else None
+    out = parse_out(call.out, call.format, call.overwrite, service.access(settings)) if call.out else None
+    inputs = [read_image(service, settings, f"images[{n}]", source, able) for n, source in enumerate(call.images)]
+    anchors = [read_anchor(service, reference, able) for reference in preset.images]
+    mask = read_mask(service, settings, call.mask, inputs[0]) if call.mask else None
 
     first = inputs[0] if inputs else None
     fit = _fit(call, preset, first, defaults, able)
-    file_format = _format(call, out, (preset.format, _format_of(first), defaults.format))
+    file_format = _format(call, out, (preset.format, inherited_format(first), defaults.format))
     quality = _first(call.quality, preset.quality, defaults.quality)
     request = Request(
         provider=name,
@@ -118,7 +116,7 @@ def outline(service: Service, call: Generate) -> Record:
     settings = service.settings()
     preset, defaults, provider, model = _chosen(settings, call)
     able = abilities(provider.endpoint.kind, model)
-    first = _input(service, settings, "images[0]", call.images[0], able) if call.images else None
+    first = read_image(service, settings, "images[0]", call.images[0], able) if call.images else None
     pixels = _fit(call, preset, first, defaults, able).result
     return {"provider": provider.endpoint.name, "model": model} | (pixels._asdict() if pixels else {})
 
@@ -164,43 +162,12 @@ def _seed(seed: int | None, number: int, able: Abilities) -> int | None:
     return (seed + number) % able.seeds.stop if seed is not None and able.seeds else None
 
 
-def _input(service: Service, settings: Settings, argument: str, source: str, able: Abilities) -> _Input:
-    with references.naming(argument, source):
-        loaded = lookup.load(service, settings, source)
-        prepared = references.prepare(loaded.data, able.reference_bytes)
-    label = loaded.job.id if loaded.job else references.label(source, prepared.upload)
-    return _Input(Reference(label, prepared.upload.name), prepared, loaded.job)
-
-
-def _anchor(service: Service, anchor: Reference, able: Abilities) -> _Input:
-    with references.naming("The preset's image", anchor.source):
-        prepared = references.prepare(references.kept(anchor.name, service.home.references).data, able.reference_bytes)
-    return _Input(Reference(anchor.source, prepared.upload.name), prepared)
-
-
-def _mask(service: Service, settings: Settings, source: str, first: _Input) -> Upload:
-    with references.naming("mask", source):
-        return references.prepare_mask(lookup.load(service, settings, source).data, first.prepared)
-
-
-def _fit(call: Generate, preset: Choices, first: _Input | None, defaults: Choices, able: Abilities) -> sizes.Fit:
+def _fit(call: Generate, preset: Choices, first: Input | None, defaults: Choices, able: Abilities) -> sizes.Fit:
     asked, from_preset, saved = (Wish(source.size, source.ratio) for source in (call, preset, defaults))
-    return sizes.fit(sizes.merge([asked, from_preset, *_following(first), saved]), able.sizing)
+    return sizes.fit(sizes.merge([asked, from_preset, *inherited_size(first), saved]), able.sizing)
 
 
-def _following(first: _Input | None) -> tuple[Wish, ...]:
-    """What an edit inherits: a file's shape, or the very pixels of an earlier result."""
-    if first and first.job and (file := first.job.file) and 0 < max(file.pixels) <= sizes.MAX_EDGE:
-        # The tier applies where the call sets another ratio, which rules the exact pixels out.
-        return Wish(str(file.pixels)), Wish(sizes.tier_of((first.job.original or file).pixels))
-    return (Wish(hint=first.prepared.pixels.aspect),) if first else ()
-
-
-def _format_of(first: _Input | None) -> Format | None:
-    return exports.writable_format(first.job.file.format) if first and first.job and first.job.file else None
-
-
-def _format(call: Generate, out: exports.Out | None, fallbacks: Sequence[Format | None]) -> Format | None:
+def _format(call: Generate, out: Out | None, fallbacks: Sequence[Format | None]) -> Format | None:
     asked = _first(out.format if out else None, call.format)
     chosen = _first(asked, *fallbacks)
     if call.background != "transparent" or chosen != "jpg":

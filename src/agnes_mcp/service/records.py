@@ -6,8 +6,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from agnes_mcp import exports
 from agnes_mcp.domain import ImageFile, Job
+from agnes_mcp.exports.saved import is_present
 from agnes_mcp.service.progress import state_of
 
 Record = dict[str, Any]
@@ -29,7 +29,7 @@ def of_file(file: ImageFile, workspace: Path | None) -> Record:
             "height": file.pixels.height or None,
             "format": file.format,
             "bytes": file.bytes,
-            "missing": None if exports.is_present(file) else True,
+            "missing": None if is_present(file) else True,
         }
     )
 

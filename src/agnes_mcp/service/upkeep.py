@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from agnes_mcp import exports
 from agnes_mcp.config import presets
 from agnes_mcp.domain import Failure, Job
 from agnes_mcp.errors import Refusal, StoreUnavailable
+from agnes_mcp.exports.originals import salvage, shelters
+from agnes_mcp.exports.rendering import would_change
 from agnes_mcp.files import atomic
 from agnes_mcp.files.locks import is_held
 from agnes_mcp.service.changes import HISTORY
@@ -45,9 +46,9 @@ def _orphaned(service: Service, job: Job) -> Job:
     if job.unsent:
         return job.withdrawn().noting("It was never sent, because the process making it was stopped. It cost nothing.")
     atomic.discard(atomic.staged_path(service.home.previews, job.id))
-    if original := exports.salvage(job, exports.shelters(job, service.home.spare_output)):
+    if original := salvage(job, shelters(job, service.home.spare_output)):
         saved = replace(job, status="done", original=original)
-        cut_short = job.delivery.destination or exports.changes(job.delivery.shape, original)
+        cut_short = job.delivery.destination or would_change(job.delivery.shape, original)
         return saved.noting("The export was interrupted; export_image makes it again for free.") if cut_short else saved
     if link := job.receipt.link:
         message = (

@@ -1,0 +1,1 @@
+"""Files coming out: the provider's original, kept unchanged, and the exports made from it."""
