@@ -133,7 +133,7 @@ class Chaos:
             pictures.opened(Path(record["path"])).load()
             kept[data] = record
         assert not [record for record in records if record["status"] in ("queued", "running")]
-        assert not list(self.user.root.rglob("*.part"))
+        assert not (partial := list(self.user.root.rglob("*.part"))), partial
         assert all(path.read_bytes() in self.delivered for path in self.user.originals() if "64x48" not in path.name)
 
         lost = [prompt for data, prompt in self.delivered.items() if data not in kept]

@@ -102,5 +102,12 @@ def test_a_write_that_fails_leaves_the_old_file_and_nothing_else(tmp_path, monke
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
 
 
+@posix
+def test_trying_a_folder_leaves_nothing_even_if_no_clean_up_runs(tmp_path, monkeypatch):
+    monkeypatch.setattr(atomic, "discard", lambda path: None)
+    atomic.check_writable(tmp_path / "not yet made", "out")
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_a_prompt_stays_text_in_markdown():
     assert markdown("a](http://x)\n<b>", Path("/p/a b.png")) == r"![a\](http://x) \<b\>](</p/a b.png>)"

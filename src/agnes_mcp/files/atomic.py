@@ -6,10 +6,12 @@ import re
 import secrets
 import shutil
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from agnes_mcp.errors import Refusal, reason
 
@@ -121,14 +123,18 @@ def check_writable(folder: Path, label: str) -> None:
         existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
         if not existing.is_dir():
             raise Refusal(f"{label} cannot be written: {existing} is not a folder. Choose another place.")
-        probe = staged_path(existing)
-        try:
-            probe.write_bytes(b"\0")
-        finally:
-            discard(probe)
+        with _nameless_file(existing) as probe:
+            probe.write(b"\0")
     except (OSError, StopIteration) as error:
         cause = reason(error) if isinstance(error, OSError) else "no such drive"
         raise Refusal(f"{label} cannot be written ({cause}). Check {folder}, or choose another place.") from None
+
+
+def _nameless_file(folder: Path) -> IO[bytes]:
+    """One that the system removes, even if this process is killed."""
+    if sys.platform == "win32":  # where `tempfile` takes a denied folder for a taken name, and tries for hours
+        return open(staged_path(folder), "xb", opener=lambda name, flags: os.open(name, flags | os.O_TEMPORARY))
+    return tempfile.TemporaryFile(dir=folder)
 
 
 def remove(path: Path) -> None:
