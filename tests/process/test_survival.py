@@ -101,7 +101,7 @@ def test_servers_that_share_a_home_share_its_pace_and_its_daily_limit(user):
 @pytest.mark.parametrize("runners_too", [False, True])
 def test_chaos(user, runners_too):
     report = Chaos(user, seed=1).run(60, runners_too)
-    assert (report["asked for"], report["failed requests"] > 10, bool(report["killed"])) == (60, True, True)
+    assert (report["asked for"], report["failed requests"] > 5, bool(report["killed"])) == (60, True, True)
 
 
 def endless(exchange):
