@@ -48,7 +48,9 @@ def install(extra: str) -> None:
 def main(arguments: list[str]) -> int:
     if arguments[:1] == ["test"]:
         install("test")
-        return subprocess.call([SCRIPTS / "python", "-m", "pytest", "-q", "-n", "logical", *arguments[1:]], cwd=ROOT)
+        return subprocess.call(
+            [SCRIPTS / "python", "-m", "pytest", "-q", "-n", "logical", "--maxprocesses=4", *arguments[1:]], cwd=ROOT
+        )
     if arguments == ["lint"]:
         install("lint")
         return max(subprocess.call([SCRIPTS / program, *rest], cwd=ROOT) for program, *rest in CHECKS)

@@ -1,6 +1,5 @@
 """Making images, waiting for them, and cancelling them."""
 
-import math
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -103,7 +102,7 @@ async def _see_through(
 
 async def _wait(service: Service, ids: Sequence[str], deadline: float, on_progress: OnProgress | None) -> Progress:
     with service.changes.watching() as watch:
-        told = -math.inf
+        told = anyio.current_time()  # an image that comes at once needs no forecast
         while True:
             progress, now = await to_thread.run_sync(look, service, ids), anyio.current_time()
             if not progress.open or now >= deadline:
