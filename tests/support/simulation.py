@@ -24,6 +24,11 @@ async def picture(request):
     return httpx.Response(200, content=pictures.png(64, 64))
 
 
+def public_names():
+    """Names are not looked up for real: each one is somewhere on the open internet."""
+    return mock.patch("anyio.getaddrinfo", mock.AsyncMock(return_value=[(0, 0, 0, "", ("198.18.0.1", 0))]))
+
+
 class SimulatedClock:
     def __init__(self):
         self.began = self._now = time.time()
@@ -88,9 +93,7 @@ class Simulation:
                 self.times.append(self.clock.elapsed)
                 return await respond(request)
 
-            # Names are not looked up for real: each one is somewhere on the open internet.
-            lookup = mock.patch("anyio.getaddrinfo", mock.AsyncMock(return_value=[(0, 0, 0, "", ("198.18.0.1", 0))]))
-            with lookup, respx.mock(assert_all_called=False) as router:
+            with public_names(), respx.mock(assert_all_called=False) as router:
                 router.route().mock(side_effect=record)
                 anyio.run(self._work, service)
             with service.database.reading() as tables:

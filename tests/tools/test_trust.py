@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import pictures
+from tests.support.serving import serving
 from tests.support.standin import refuse
 
 PNG = pictures.png(64, 64)
@@ -72,3 +73,17 @@ def test_nothing_is_imported_or_configured_from_the_workspace(user, host):
     user.write(".env", "AGNES_MCP_OUTPUT_DIR=elsewhere")
     user.write("config.toml", "output_dir = 'elsewhere'")
     assert Path(host.generate(size="1K").image["path"]).parent == user.output
+
+
+def test_a_proxy_carries_a_remote_providers_requests_and_never_loopbacks(user, host):
+    carried = []
+
+    def proxy(request, body):
+        carried.append(request.path)
+        yield from (200, {}, PNG)
+
+    with serving(proxy) as address:
+        user.configure(f'proxy = "{address}"')
+        user.env.update(OPENAI_BASE_URL="http://relay.example", OPENAI_API_KEY="sk-dummy", NO_PROXY="[::1]")
+        assert [host.generate(provider=name).statuses for name in ("openai", "relay")] == [["done"]] * 2
+    assert carried == ["http://relay.example/v1/images/generations"]

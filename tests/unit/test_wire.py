@@ -5,9 +5,13 @@ import json
 
 import httpx
 import pytest
+import respx
 
+from agnes_mcp import references
+from agnes_mcp.errors import Refusal
+from agnes_mcp.files.access import Access
 from tests.support import pictures
-from tests.support.simulation import Simulation, picture
+from tests.support.simulation import Simulation, picture, public_names
 from tests.support.user import AGNES_KEY, RELAY_KEY
 
 PNG = pictures.png(64, 48)
@@ -98,3 +102,16 @@ def test_a_public_provider_cannot_link_to_a_private_address(user, redirect):
     assert (job.error.code, "private address" in job.error.message) == ("download", True)
     assert [str(request.url) for request in simulation.requests[1:]] == [public] * redirect
     assert all("authorization" not in request.headers for request in simulation.requests[1:])
+
+
+def test_a_reference_url_is_followed_only_through_public_addresses(user):
+    def fetch(url):
+        return references.fetch(url, Access(user.project, ()), None)
+
+    with public_names(), respx.mock() as router:
+        router.get("https://photos.example/a").respond(302, headers={"location": "/a.png"})
+        router.get("https://photos.example/a.png").respond(content=PNG)
+        router.get("https://photos.example/b").respond(302, headers={"location": user.relay.file_origin})
+        assert fetch("https://photos.example/a") == PNG
+        with pytest.raises(Refusal, match="private address"):
+            fetch("https://photos.example/b")
