@@ -40,7 +40,7 @@ class Prepared:
 @contextmanager
 def naming(argument: str, source: str) -> Iterator[None]:
     """Make any refusal say which input it is about."""
-    shown = f"{argument} ({'a data: URI' if _is_data_uri(source) else quoted(source)})"
+    shown = f"{argument} ({'a data: URI' if is_data_uri(source) else quoted(source)})"
     try:
         yield
     except BadImage as error:
@@ -51,14 +51,14 @@ def naming(argument: str, source: str) -> Iterator[None]:
 
 def label(source: str, upload: Upload) -> str:
     """How a source is remembered: without a data URI's bytes, or the credentials that a URL may carry."""
-    if _is_data_uri(source):
+    if is_data_uri(source):
         return f"upload:{upload.name[:8]}"
     return re.sub(r"(?<=://)[^/]*@|[?#].*", "", source) if _is_url(source) else source
 
 
 def fetch(source: str, access: Access, proxy: str | None) -> bytes:
     """The bytes behind a path, or a file:, http(s): or data: URI."""
-    if _is_data_uri(source):
+    if is_data_uri(source):
         return _from_data_uri(source)
     if not _is_url(source):
         return read_bytes(access.resolve(source), MAX_BYTES)
@@ -72,14 +72,14 @@ def fetch(source: str, access: Access, proxy: str | None) -> bytes:
 
 
 def is_path(source: str) -> bool:
-    return not (_is_url(source) or _is_data_uri(source))
+    return not (_is_url(source) or is_data_uri(source))
 
 
 def _is_url(source: str) -> bool:
     return source[:8].lower().startswith(("http://", "https://"))
 
 
-def _is_data_uri(source: str) -> bool:
+def is_data_uri(source: str) -> bool:
     return source[:5].lower() == "data:"
 
 

@@ -83,9 +83,10 @@ class Attempter:
                 raise Fault(
                     "disk", cause, f"Free some space for {job.delivery.output_dir}{again}", Outcome.ACCEPTED
                 ) from None
-            original, finished = kept.original, saving.Finished(None, saving.remarks(job, kept))
+            original, remarks, finished = kept.original, saving.remarks(job, kept), saving.Finished()
             if kept.decoded or linger:  # the rest takes a while, and a crash in it must not orphan the original
                 await self._ledger.note(job.id, lambda _, stored: replace(stored, original=original))
+            if kept.decoded:
                 finished = await to_thread.run_sync(saving.finish, data, kept, job, self._home)
             del kept
 
@@ -94,7 +95,7 @@ class Attempter:
             if finished.written:
                 tables.jobs.note_new_file(finished.written.file.path, finished.written.replaced)
             stored = replace(stored, receipt=job.receipt, original=original, export=export)
-            return replace(self._timed(stored, None), status="done").noting(*finished.notes)
+            return replace(self._timed(stored, None), status="done").noting(*remarks, *finished.notes)
 
         return done
 

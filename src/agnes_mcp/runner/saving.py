@@ -26,8 +26,8 @@ class Kept:
 
 @dataclass(frozen=True)
 class Finished:
-    written: Written | None
-    notes: tuple[str, ...]
+    written: Written | None = None
+    notes: tuple[str, ...] = ()
 
 
 def keep(data: bytes, job: Job, home: Home) -> Kept:
@@ -58,7 +58,7 @@ def keep_extra(data: bytes, job: Job, home: Home) -> ImageFile:
 def finish(data: bytes, kept: Kept, job: Job, home: Home) -> Finished:
     """Make the export and the preview. The image is safe by now, so what goes wrong here is only a note."""
     delivery, original, written = job.delivery, kept.original, None
-    notes = [*remarks(job, kept)]
+    notes: list[str] = []
     picture = kept.decoded.picture if kept.decoded else None
     if kept.needs_export and kept.decoded:
         try:

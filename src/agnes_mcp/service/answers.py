@@ -8,9 +8,8 @@ from dataclasses import dataclass, replace
 from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import Job
 from agnes_mcp.errors import Refusal
-from agnes_mcp.exports.saved import MAX_FILE_BYTES, is_present
+from agnes_mcp.exports.saved import read_first
 from agnes_mcp.files import atomic
-from agnes_mcp.files.reading import read_bytes
 from agnes_mcp.imaging import previews
 from agnes_mcp.imaging.decode import decode
 from agnes_mcp.service import records
@@ -111,10 +110,10 @@ def preview_of(service: Service, job: Job) -> bytes | None:
     with suppress(OSError):
         if (cached := path.read_bytes()).endswith(b"\xff\xd9"):  # a power cut can leave a cache file short
             return cached
-    if not (file := next((file for file in (job.file, job.original) if file and is_present(file)), None)):
-        return None
     try:
-        made = previews.preview(decode(read_bytes(file.path, MAX_FILE_BYTES)).picture)
+        if (data := read_first(job.file, job.original)) is None:
+            return None
+        made = previews.preview(decode(data).picture)
     except Refusal:
         return None
     with suppress(OSError):

@@ -68,7 +68,7 @@ def _about_size(call: Export, job: Job | None, written: Written) -> list[str]:
 def _name(job: Job | None, source: str) -> str:
     if job and (file := job.original or job.file):
         return file.path.stem
-    return "image" if source[:5].lower() == "data:" else slug(Path(source.partition("?")[0]).stem)
+    return "image" if references.is_data_uri(source) else slug(Path(source.partition("?")[0]).stem)
 
 
 def _record(service: Service, job: Job | None, written: Written) -> Job | None:

@@ -1,8 +1,8 @@
 """Making images, waiting for them, and cancelling them."""
 
 import time
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import anyio
@@ -63,9 +63,12 @@ async def collect(service: Service, call: Ids, on_progress: OnProgress | None = 
     settings = await to_thread.run_sync(service.settings)
     jobs = (await to_thread.run_sync(look, service, call.ids)).jobs
     await to_thread.run_sync(submission.resume_downloads, service, settings, jobs)
-    jobs = (await to_thread.run_sync(look, service, call.ids)).jobs if any(job.resumable for job in jobs) else jobs
-    with _awaiting(service, [job.batch for job in jobs]):
+    batches = [job.batch for job in jobs]
+    service.awaited.update(batches)
+    try:
         return await _see_through(service, settings, jobs, began, on_progress)
+    finally:
+        _stop_awaiting(service, batches)
 
 
 def cancel(service: Service, call: Ids) -> Answer:
@@ -134,15 +137,6 @@ def _withdraw(service: Service, ids: Sequence[str], only_provisional: bool) -> N
             if job.open and (job.demand == "provisional" or not only_provisional):
                 tables.jobs.save(replace(job.withdrawn(), updated=time.time()))
     service.changes.publish(*ids)
-
-
-@contextmanager
-def _awaiting(service: Service, batches: Sequence[str]) -> Iterator[None]:
-    service.awaited.update(batches)
-    try:
-        yield
-    finally:
-        _stop_awaiting(service, batches)
 
 
 def _stop_awaiting(service: Service, batches: Sequence[str]) -> None:

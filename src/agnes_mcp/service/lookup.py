@@ -8,8 +8,7 @@ from agnes_mcp import references
 from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import Job
 from agnes_mcp.errors import NotFound, Refusal, quoted
-from agnes_mcp.exports.saved import MAX_FILE_BYTES, is_present
-from agnes_mcp.files.reading import read_bytes
+from agnes_mcp.exports.saved import read_first
 from agnes_mcp.service.context import Service
 from agnes_mcp.store.jobs import Jobs
 
@@ -66,6 +65,6 @@ def load(service: Service, settings: Settings, source: str) -> Source:
     job = job_named(service, source)
     if job.status != "done":
         raise Refusal(f"{job.id} is {job.status}, so it has no picture{' yet; get_images waits for it' * job.open}.")
-    if not (file := next((file for file in (job.original, job.export) if file and is_present(file)), None)):
+    if (data := read_first(job.original, job.export)) is None:
         raise NotFound(f"The file of {job.id} was moved or deleted. Give its new path instead.")
-    return Source(read_bytes(file.path, MAX_FILE_BYTES), job)
+    return Source(data, job)
