@@ -18,6 +18,14 @@ def launch(playwright):
     return path and playwright.chromium.launch(executable_path=path, args=[*_QUIET, _OFFLINE])
 
 
+def type_into(field, text):
+    """With real key presses, in place of what is there. Playwright's `fill` would get past a handler that eats keys."""
+    field.click()
+    field.press("ControlOrMeta+a")
+    field.press_sequentially(text)
+    expect(field).to_have_value(text)
+
+
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:

@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from agnes_mcp.server.catalog import CARD_URI
+from tests.browser.conftest import type_into
 
 
 def show_card(page, host, result, **context):
@@ -43,7 +44,7 @@ def test_the_card_enlarges_downloads_and_hands_an_edit_back(host, page):
     blob = asked(page, "ui/download-file")["contents"][0]["resource"]["blob"]
     assert base64.b64decode(blob) == Path(result.image["path"]).read_bytes()
     card.get_by_role("button", name="Edit").click()
-    card.get_by_role("textbox").fill("at night")
+    type_into(card.get_by_role("textbox"), "at night")
     card.get_by_role("textbox").press("Enter")
     assert asked(page, "ui/message")["content"][0]["text"] == f"Edit image {result.image['id']}: at night"
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.conftest import type_into
 from tests.support import pictures
 from tests.support.seeding import fill_history
 from tests.support.standin import refuse
@@ -43,9 +44,9 @@ def choose(page, name, value):
 def test_a_new_user_goes_from_no_key_to_an_image(user, console):
     del user.env["AGNES_API_KEY"], user.env["RELAY_KEY"]
     page = console()
-    page.get_by_label("Agnes API key").fill(user.agnes.key)
+    type_into(page.get_by_label("Agnes API key"), user.agnes.key)
     page.keyboard.press("Enter")
-    page.get_by_label("Prompt").fill("<img src=x onerror=alert(1)> a fox")
+    type_into(page.get_by_label("Prompt"), "<img src=x onerror=alert(1)> a fox")
     choose(page, "tier", "1K")
     choose(page, "ratio", "16:9")
     expect(page.locator("output")).to_contain_text("1312 × 736")
@@ -61,7 +62,7 @@ def test_a_new_user_goes_from_no_key_to_an_image(user, console):
 def test_references_come_by_upload_drop_paste_and_from_the_gallery(user, host, console):
     host.generate(size="1K")
     page = console()
-    page.get_by_label("Prompt").fill("all of them")
+    type_into(page.get_by_label("Prompt"), "all of them")
     page.locator("input[type=file]").set_input_files(user.write("a.png", pictures.png(30, 40)))
     for number, kind in enumerate(("drop", "paste"), 1):
         expect(page.locator(".references li")).to_have_count(number)
@@ -78,7 +79,7 @@ def test_references_come_by_upload_drop_paste_and_from_the_gallery(user, host, c
 def test_a_refusal_loses_nothing_and_a_waiting_image_can_be_cancelled(user, console):
     user.configure(agnes="rpm = 1")
     page = console()
-    page.get_by_label("Prompt").fill("a fox")
+    type_into(page.get_by_label("Prompt"), "a fox")
     page.locator("input[type=file]").set_input_files(user.write("notes.png", "not a picture"))
     expect(page.locator(".references li")).to_have_count(1)
     press(page, "Generate")
@@ -98,7 +99,7 @@ def test_the_gallery_shows_failed_and_missing_images_and_searches(user, host, co
     host.generate("a fox")
     page = console("gallery")
     expect(page.locator(".tile")).to_contain_text(["content policy", "moved or deleted"])
-    page.get_by_role("searchbox").fill("猫")
+    type_into(page.get_by_role("searchbox"), "猫")
     expect(page.locator(".tile")).to_contain_text(["橘猫"])
     expect(page.locator(".tile")).to_have_count(1)
 
@@ -125,8 +126,8 @@ def test_the_full_screen_view_acts_on_an_image(user, host, console):
     assert page.evaluate("navigator.clipboard.readText()") == "in blue"
 
     press(viewer, "Export")
-    page.get_by_label("Size in pixels").fill("60x20")
-    page.get_by_label("Save as").fill("banner.jpg")
+    type_into(page.get_by_label("Size in pixels"), "60x20")
+    type_into(page.get_by_label("Save as"), "banner.jpg")
     page.keyboard.press("Enter")
     expect(viewer.locator(".files")).to_contain_text("banner.jpg")
     assert pictures.opened(user.project / "banner.jpg").size == (60, 20)
@@ -146,15 +147,15 @@ def test_the_full_screen_view_acts_on_an_image(user, host, console):
 def test_a_preset_is_saved_changed_used_and_deleted(user, console):
     page = console("presets")
     press(page, "New preset")
-    page.get_by_label("Name").fill("水墨")
-    page.get_by_label("Template").fill("in ink")
+    type_into(page.get_by_label("Name"), "水墨")
+    type_into(page.get_by_label("Template"), "in ink")
     press(page, "Save")
     press(page, "Change")
-    page.get_by_label("Size").fill("300x200")
+    type_into(page.get_by_label("Size"), "300x200")
     press(page, "Save")
     expect(page.locator(".chips")).to_have_text("300x200")
     press(page, "Use")
-    page.get_by_label("Prompt").fill("a fox")
+    type_into(page.get_by_label("Prompt"), "a fox")
     press(page, "Generate")
     expect(page.locator(".tile")).to_contain_text("300 × 200")
     assert user.agnes.seen[0].fields["prompt"] == "a fox, in ink"
@@ -170,7 +171,7 @@ def test_settings_add_a_relay_and_show_what_is_locked(user, console, cli):
     expect(page.get_by_label("Retries")).to_be_disabled()
     press(page, "Add a relay")
     for label, value in (("Name", "mine"), ("Base URL", user.relay.origin), ("API key", user.relay.key)):
-        page.locator(".sheet").get_by_label(label).fill(value)
+        type_into(page.locator(".sheet").get_by_label(label), value)
     page.keyboard.press("Enter")
     card = page.locator(".provider[data-name=mine]")
     expect(card.locator("code")).to_have_text("rel…Rb6w")
@@ -180,7 +181,7 @@ def test_settings_add_a_relay_and_show_what_is_locked(user, console, cli):
     press(page.locator(".sheet"), "Generate")
     expect(page.locator(".viewer .stage img")).to_be_visible()
     page.keyboard.press("Escape")
-    page.get_by_label("Timeout").fill("99")
+    type_into(page.get_by_label("Timeout"), "99")
     with page.expect_response("**/api/settings"):
         page.keyboard.press("Enter")
     assert json.loads(cli("config", "--json").stdout)["settings"]["timeout_seconds"]["value"] == 99

@@ -235,7 +235,11 @@ function placard(image) {
 function editor(image) {
   const input = h("input", { placeholder: t("change"), ariaLabel: t("change") });
   const send = () => (input.value.trim() ? handBack(image, input.value.trim()) : input.focus());
-  input.onkeydown = (event) => event.key === "Enter" && !event.isComposing && (event.preventDefault(), send());
+  input.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.isComposing) return;
+    event.preventDefault();
+    send();
+  });
   return h("form", {}, input, action(t("send"), send));
 }
 

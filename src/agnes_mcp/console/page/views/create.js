@@ -136,7 +136,9 @@ function composer(signal) {
     read();
     if (event.target !== prompt) foresee();
   };
-  prompt.onkeydown = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && element.requestSubmit();
+  prompt.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) element.requestSubmit();
+  });
   strip.catchFiles(document, signal);
   read();
   return element;
