@@ -43,8 +43,8 @@ def connect(user):
 
     hosts = []
 
-    def start(*, remote=False, mode="legacy", **options):
-        hosts.append(SdkHost(ImageServer(remote=remote), mode=mode, **options))
+    def start(*, remote=False, workspace=None, mode="legacy", **options):
+        hosts.append(SdkHost(ImageServer(remote=remote, workspace=workspace), mode=mode, **options))
         return hosts[-1]
 
     yield start

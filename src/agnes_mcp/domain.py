@@ -180,6 +180,7 @@ class Job:
     created: float = 0
     updated: float = 0
     status: Status = "queued"
+    project: Path | None = None
     subject: str | None = None
     parents: tuple[str, ...] = ()
     private: bool = False
@@ -242,6 +243,10 @@ class Job:
         if self.unsent:
             return replace(self, status="cancelled", wait=None)
         return replace(self, demand="withdrawn") if self.open else self
+
+    def stopped(self) -> Self:
+        """For an unsent job whose runner is going or gone."""
+        return self.withdrawn().noting("It was never sent, because the process making it was stopped. It cost nothing.")
 
     def queued(self, runner: str) -> Self:
         return replace(self, status="queued", runner=runner, demand="provisional", error=None, retries=Retries())

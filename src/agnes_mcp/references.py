@@ -25,6 +25,8 @@ from agnes_mcp.imaging.masks import fitted_mask
 
 MAX_BYTES = 50_000_000
 COPY_NAME = re.compile(r"[0-9a-f]{32}\.(png|jpg|webp)")
+# It starts as a PNG, JPEG, WebP or GIF does, or else is longer than any path without a dot would be.
+_BARE_BASE64 = re.compile(r"(?:base64,)?(?:(?:iVBORw0KGgo|/9j/|UklGR|R0lGOD)[\w+/=\s]{30,}|[\w+/=\s]{500,})", re.ASCII)
 _FETCH_SECONDS = 30
 _QUALITY = 95
 
@@ -61,7 +63,7 @@ def fetch(source: str, access: Access, proxy: str | None) -> bytes:
     if is_data_uri(source):
         return _from_data_uri(source)
     if not _is_url(source):
-        return read_bytes(access.resolve(source), MAX_BYTES)
+        return read_bytes(access.for_reading(source), MAX_BYTES)
 
     from agnes_mcp.net.client import Client  # httpx would cost every server memory, and few ever need it
 
@@ -80,21 +82,23 @@ def _is_url(source: str) -> bool:
 
 
 def is_data_uri(source: str) -> bool:
-    return source[:5].lower() == "data:"
+    """Bare base64 counts as one, since models leave the header off."""
+    return source[:5].lower() == "data:" or bool(_BARE_BASE64.fullmatch(source[:2000]))
 
 
 def _from_data_uri(uri: str) -> bytes:
     too_large = Refusal(f"It is over the limit of {MAX_BYTES // 1_000_000} MB. Use a smaller image.")
     if len(uri) > MAX_BYTES * 1.4:  # base64 takes a third more, and line breaks a little
         raise too_large
-    header, _, payload = uri.partition(",")
+    bare = uri[:5].lower() != "data:"
+    header, _, payload = (f";base64,{uri.removeprefix('base64,')}" if bare else uri).partition(",")
     data = unquote_to_bytes(payload)
     if header.lower().endswith(";base64"):
         try:
             digits = data.translate(None, b" \t\r\n").rstrip(b"=")
             data = binascii.a2b_base64(digits + b"=" * (-len(digits) % 4), strict_mode=True)
         except binascii.Error:
-            raise Refusal("Its base64 is not valid. Give the file's path instead.") from None
+            raise Refusal("Its base64 is not valid. Give the file's path, or a whole data: URI.") from None
     if len(data) > MAX_BYTES:
         raise too_large
     return data

@@ -3,6 +3,7 @@
 import base64
 import shutil
 import struct
+import sys
 import zlib
 from pathlib import Path
 
@@ -63,6 +64,31 @@ def test_a_dead_runners_images_are_reported_truthfully(user, host):
     *sent, unsent = host.finish(call).images
     assert [(image["error"]["code"], image["error"]["may_be_billed"]) for image in sent] == [("interrupted", True)] * 8
     assert (unsent["status"], len(user.relay.seen)) == ("cancelled", 8)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM")
+def test_an_image_outlives_a_host_that_terminates_every_descendant(user):
+    user.relay.gate.clear()
+    host = user.host()
+    host.begin("generate_image", prompt="a fox", provider="relay", size="32x32", out="fox.png")
+    eventually(lambda: user.relay.seen)
+    user.runners()[0].terminate()
+    host.close()
+    user.relay.gate.set()
+    eventually(lambda: not user.runners())
+    assert (user.project / "fox.png").exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM")
+def test_a_terminated_runner_sends_no_more_and_the_next_call_gets_a_new_one(user, host):
+    user.relay.gate.clear()
+    call = host.begin("generate_image", prompt="a fox", provider="relay", subjects=list("abcdefghi"))
+    eventually(lambda: len(user.relay.seen) == 8)
+    user.runners()[0].terminate()
+    eventually(lambda: host.history(status="cancelled"))
+    assert host.generate(size="1K").image
+    user.relay.gate.set()
+    assert host.finish(call).statuses == ["done"] * 8 + ["cancelled"]
 
 
 def test_a_download_that_died_with_its_runner_is_resumed(user, host):

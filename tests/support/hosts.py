@@ -67,6 +67,7 @@ class SdkHost(_Tools):
         from mcp import Client
 
         self.progress, self.notices, self._stack = [], [], ExitStack()
+        self.meta = None  # what the host adds to each call
         self.portal = self._stack.enter_context(start_blocking_portal())
         self.client = self.enter(Client(server, message_handler=self._note, cache=None, **options))
 
@@ -83,7 +84,9 @@ class SdkHost(_Tools):
         async def note(progress, total, message):
             self.progress.append((progress, message))
 
-        return self.portal.start_task_soon(lambda: self.client.call_tool(tool, arguments, progress_callback=note))
+        return self.portal.start_task_soon(
+            lambda: self.client.call_tool(tool, arguments, progress_callback=note, meta=self.meta)
+        )
 
     def finish(self, future):
         return Result(_wire(future.result(90)))

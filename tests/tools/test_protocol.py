@@ -88,6 +88,13 @@ def test_an_unknown_resource_is_an_error(host, uri):
         host.read(uri)
 
 
+@pytest.mark.parametrize(("mode", "code"), [("legacy", -32002), ("2026-07-28", -32602)])
+def test_a_missing_resource_has_the_error_code_of_its_era(connect, mode, code):
+    with pytest.raises(MCPError) as raised:
+        connect(mode=mode).read("agnes://history/img_222222")
+    assert raised.value.code == code
+
+
 def test_earlier_clients_hear_of_changes(host):
     with warnings.catch_warnings(action="ignore"):  # the SDK marks the older era's method as deprecated
         host.ask("subscribe_resource", "agnes://defaults")

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from agnes_mcp.errors import Refusal
 from agnes_mcp.server.catalog import TOOLS
 from agnes_mcp.service import dates, prompts
-from agnes_mcp.service.arguments import Generate, Ids
+from agnes_mcp.service.arguments import Export, Generate, Ids, Search
 
 
 def read(**arguments):
@@ -115,3 +115,15 @@ def test_dates_are_local_unless_they_say_otherwise(text, end_of_day, moment):
 def test_a_doubtful_date_is_refused(text, words):
     with pytest.raises(Refusal, match=f"is {words}"):
         dates.moment("since", text, NOW, end_of_day=False)
+
+
+@pytest.mark.parametrize(
+    ("model", "needed"), [(Generate, {"prompt": "a"}), (Export, {"image": "a"}), (Ids, {"ids": ["a"]}), (Search, {})]
+)
+def test_what_hosts_and_strict_models_add_changes_nothing(model, needed):
+    numbers = [name for name, field in model.input_schema()["properties"].items() if field["type"] == "integer"]
+    assert model.read(needed | dict.fromkeys(numbers, 0) | {"wait_for_previous": True}) == model.read(needed)
+
+
+def test_a_seed_of_zero_among_blank_fillers_is_no_seed():
+    assert Generate.read({"prompt": "a", "count": 1, "seed": 0, "mask": ""}).seed is None

@@ -7,9 +7,10 @@ import pytest
 
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files import atomic
-from agnes_mcp.files.access import Access, check_spelling, project_folder
+from agnes_mcp.files.access import Access
 from agnes_mcp.files.names import slug
 from agnes_mcp.files.reading import read_bytes
+from agnes_mcp.files.spelling import check_spelling, wsl_twin
 from agnes_mcp.service.records import markdown
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links and named pipes")
@@ -51,17 +52,18 @@ def test_windows_shares_devices_and_streams_are_refused(path):
 @pytest.mark.parametrize("spelled", ["img/a b.png", "img\\a b.png", "./x/../img/a b.png", "{uri}"])
 def test_a_path_is_read_in_any_spelling(tmp_path, spelled):
     wanted = tmp_path.resolve() / "img" / "a b.png"
-    assert Access(tmp_path, (tmp_path,)).resolve(spelled.format(uri=wanted.as_uri())) == wanted
+    assert Access(tmp_path, (tmp_path,)).for_writing(spelled.format(uri=wanted.as_uri())) == wanted
 
 
 @posix
 @pytest.mark.parametrize("path", ["../outside/a.png", "link/a.png", "../inside-not/a.png", "dangling.png"])
-def test_a_path_is_judged_after_its_links_are_followed(tmp_path, path):
+@pytest.mark.parametrize("use", [Access.for_reading, Access.for_writing])
+def test_a_path_is_judged_after_its_links_are_followed(tmp_path, path, use):
     (inside := tmp_path / "inside").mkdir()
     (inside / "link").symlink_to(tmp_path)
     (inside / "dangling.png").symlink_to(tmp_path / "new.png")
     with pytest.raises(Refusal, match="agnes-mcp allow"):
-        Access(inside, (inside,)).resolve(path)
+        use(Access(inside, (inside,)), path)
 
 
 @posix
@@ -71,11 +73,16 @@ def test_a_named_pipe_is_refused_rather_than_waited_on(tmp_path):
         read_bytes(tmp_path / "pipe.png", 10)
 
 
-def test_the_root_and_the_home_folder_are_no_project(user, monkeypatch):
-    assert project_folder() == user.project
-    for folder in (user.home, user.home.anchor):
-        monkeypatch.chdir(folder)
-        assert project_folder() is None
+@pytest.mark.parametrize(
+    ("windows", "given", "twin"),
+    [
+        (True, "/mnt/c/Users/me/a.png", "c:/Users/me/a.png"),
+        (False, r"\\wsl.localhost\Ubuntu\home\me\a.png", r"\home\me\a.png"),
+        (False, "//wsl$/Debian/home/me/a.png", "/home/me/a.png"),
+    ],
+)
+def test_a_path_from_the_other_side_of_wsl_has_a_twin(windows, given, twin):
+    assert wsl_twin(given, windows=windows) == twin
 
 
 def _fails(number):

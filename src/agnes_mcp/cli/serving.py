@@ -10,22 +10,24 @@ from agnes_mcp.cli.common import say
 @click.option("--host", default="127.0.0.1", help="With --http: where to listen; 127.0.0.1 by default.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8766, help="With --http: 8766 by default; 0 picks one.")
 @click.option("--allow-host", "names", multiple=True, metavar="NAME", help="With --http: another name of this machine.")
-def serve(http: bool, host: str, port: int, names: tuple[str, ...]) -> None:
+# Its value may be missing: an editor with no folder open can fill in nothing at all.
+@click.option("--workspace", metavar="DIR", is_flag=False, flag_value="", help="The project folder.")
+def serve(http: bool, host: str, port: int, names: tuple[str, ...], workspace: str | None) -> None:
     """Run the MCP server.
 
     Over HTTP, clients need a bearer token: AGNES_MCP_TOKEN, or else one that is made and printed.
     """
     if http:
-        return _serve_http(host, port, names)
+        return _serve_http(host, port, names, workspace)
 
     import anyio
 
     from agnes_mcp.server.app import ImageServer
 
-    return anyio.run(ImageServer().serve_stdio)
+    return anyio.run(ImageServer(workspace=workspace).serve_stdio)
 
 
-def _serve_http(host: str, port: int, names: tuple[str, ...]) -> None:
+def _serve_http(host: str, port: int, names: tuple[str, ...], workspace: str | None) -> None:
     import secrets
 
     from agnes_mcp.config.home import variable
@@ -37,7 +39,7 @@ def _serve_http(host: str, port: int, names: tuple[str, ...]) -> None:
     click.echo(f"{gate.address_of(listener)}/mcp")
     if not chosen:
         click.echo(f"Authorization: Bearer {token}")
-    gate.serve(application(host, token, names), listener)
+    gate.serve(application(host, token, names, workspace), listener)
 
 
 @click.command()

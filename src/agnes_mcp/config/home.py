@@ -1,4 +1,4 @@
-"""Where the product keeps its own files."""
+"""Where the product keeps its own files, and where the hosts keep theirs."""
 
 import os
 from dataclasses import dataclass
@@ -71,6 +71,23 @@ class Home:
 
 def dsh_home() -> Path:
     return Path(variable("DSH_HOME") or "~/.dsh").expanduser()
+
+
+def host_homes() -> dict[str, Path]:
+    """Each host's own folder."""
+    home = Path.home()
+    claude = platformdirs.user_config_path("Claude", appauthor=False, roaming=True)
+    return {
+        "dsh": dsh_home(),
+        # Claude Desktop from the Microsoft Store reads a private copy of %APPDATA%.
+        "claude-desktop": next(home.glob("AppData/Local/Packages/Claude_*/LocalCache/Roaming/Claude"), claude),
+        "claude-code": Path(variable("CLAUDE_CONFIG_DIR") or home / ".claude").expanduser(),
+        "cursor": home / ".cursor",
+        "vscode": home / ".vscode",
+        "codex": Path(variable("CODEX_HOME") or home / ".codex").expanduser(),
+        "gemini": Path(variable("GEMINI_CLI_HOME") or home).expanduser() / ".gemini",
+        "opencode": home / ".config/opencode",
+    }
 
 
 def variable(name: str) -> str | None:

@@ -1,6 +1,7 @@
 """Reading the settings: the environment, then `config.toml`, then what is built in."""
 
 import difflib
+import functools
 import os
 import re
 import tomllib
@@ -13,12 +14,11 @@ import platformdirs
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from agnes_mcp.config import builtin
+from agnes_mcp.config import builtin, project
 from agnes_mcp.config.home import Home, variable
 from agnes_mcp.config.schema import GENERAL, WINDOWS_PATH_HINT, ProviderTable, SettingsFile, expanded
 from agnes_mcp.domain import Endpoint
 from agnes_mcp.errors import NotFound, Refusal, quoted
-from agnes_mcp.files.access import project_folder
 from agnes_mcp.files.reading import read_text
 
 _PREFIX = "AGNES_MCP_"
@@ -41,18 +41,20 @@ class Settings:
     providers: Mapping[str, Provider]
     from_file: frozenset[str]  # dotted names
     from_environment: Mapping[str, str]  # dotted name -> variable
+    hints: project.Hints
 
-    @property
-    def workspace(self) -> Path | None:
-        """None where there is no project, and `output_dir` stands in."""
-        return self.folder(self.values.workspace) if self.values.workspace else project_folder()
+    @functools.cached_property
+    def project(self) -> project.Project:
+        chosen = self.values.workspace
+        unfilled = not chosen or "${" in str(expanded(chosen))
+        return project.find(self.hints, None if unfilled else self.folder(chosen or ""))
 
     @property
     def output_dir(self) -> Path:
         chosen = expanded(self.values.output_dir or "")
         if not chosen.is_absolute():
-            workspace = self.workspace if self.values.output_dir else None
-            chosen = (workspace or platformdirs.user_pictures_path() / "agnes") / chosen
+            start = self.project.folder if self.values.output_dir else None
+            chosen = (start or platformdirs.user_pictures_path() / "agnes") / chosen
         return Path(os.path.realpath(chosen))
 
     def folder(self, text: str) -> Path:
@@ -71,7 +73,7 @@ class Settings:
         return found
 
 
-def load(home: Home) -> Settings:
+def load(home: Home, hints: project.Hints | None = None) -> Settings:
     written = parse(read_text(home.settings) or "", home.settings)
     overrides = _overrides()
     merged = _with_overrides(written, {name: value for name, (_, value) in overrides.items()})
@@ -83,7 +85,7 @@ def load(home: Home) -> Settings:
     values = SettingsFile.model_validate(merged)
     tables = {name: ProviderTable() for name in builtin.BUILT_IN} | values.providers
     providers = {name: _provider(name, table) for name, table in tables.items()}
-    return Settings(home, values, providers, frozenset(_dotted(written)), variables)
+    return Settings(home, values, providers, frozenset(_dotted(written)), variables, hints or project.Hints())
 
 
 def parse(text: str, path: Path) -> dict[str, Any]:

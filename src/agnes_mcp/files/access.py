@@ -1,26 +1,28 @@
-"""The one place where a path from a caller is read and judged."""
+"""The one place where a path from a caller is judged."""
 
 import os
 import re
+import shlex
 import sys
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 import platformdirs
 
-from agnes_mcp.errors import Refusal, quoted
-from agnes_mcp.files.names import WINDOWS_DEVICE
+from agnes_mcp.errors import NotFound, Refusal, quoted
+from agnes_mcp.files.spelling import as_typed, local_path, readings
 
-_MAX_NAME_BYTES = 240  # file systems stop at 255, and a suffix may be added
-_SYSTEM_FOLDERS = ("/usr", "/usr/local", "/var", "/opt", "/private", "/Volumes", "/mnt")
-_SYSTEM_TREES = (
-    *("/bin", "/sbin", "/lib", "/etc", "/dev", "/proc", "/sys", "/boot", "/usr/bin", "/usr/sbin", "/usr/lib"),
-    *("/usr/share", "/usr/local/bin", "/System", "/Library", "/Applications"),
-)
-_WINDOWS_TREES = ("SYSTEMROOT", "PROGRAMFILES", "PROGRAMFILES(X86)", "PROGRAMDATA")
+_ATTACHMENT = re.compile(r"sha256:([0-9a-f]{64})", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Pasted:
+    """Where hosts keep the pictures that were pasted into a chat. They may be read, and nothing may be added."""
+
+    by_hash: Path  # DSH's, as AB/HASH
+    others: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -29,77 +31,104 @@ class Access:
 
     base: Path
     roots: tuple[Path, ...] | None
+    pasted: Pasted | None = None
+    homeless: bool = False  # there is no project, so `base` is the output folder
+    pinned_by: str | None = None  # the variable that lists the allowed folders, which `agnes-mcp allow` cannot change
 
-    def resolve(self, text: str) -> Path:
-        """The real path that `text` names, links followed, if the caller may use it."""
-        spelled = _from_file_uri(text) if text.lower().startswith("file:") else text
-        check_spelling(spelled, windows=sys.platform == "win32", shares=self.roots is None)
-        try:
-            path = Path(os.path.realpath(self.base / Path(spelled.replace("\\", "/")).expanduser()))
-        except (OSError, RuntimeError):
-            raise Refusal(f"The path {quoted(text)} cannot be followed. Give a plain path.") from None
+    def for_writing(self, text: str) -> Path:
+        """The real path that `text` names as written, links followed, if the caller may write there."""
+        path = self._followed(text)
+        if self._is_pasted(path):
+            raise Refusal(f"{path} is where the host keeps pasted pictures. Use a path inside {self.base}.")
         if not self.allows(path):
-            folder = path.parent if path.suffix else path
-            raise Refusal(
-                f"{path} is outside the folders that this server may use. Use a path inside {self.base}, "
-                f'or ask the user to run: agnes-mcp allow "{folder}"'
-            )
+            raise self._closed(path)
         return path
 
+    def for_reading(self, text: str) -> Path:
+        """The real path of the file that `text` means. A path that exists as written is never read another way."""
+        if attachment := _ATTACHMENT.fullmatch(text):
+            return self._attachment(attachment[1].lower())
+        meant = {}
+        for reading in readings(text):
+            with suppress(Refusal):
+                meant[reading] = self._followed(reading)
+        if text in meant and os.path.lexists(meant[text]):
+            return self._readable(meant[text])
+
+        matches = sorted({match for path in meant.values() for match in _lookalikes(path) if self._may_read(match)})
+        if len(matches) > 1:
+            raise Refusal(f"It could mean {' or '.join(ascii(str(path)) for path in matches[:4])}. Give one exactly.")
+        # With no match, the barest reading gives the most useful refusal, or else the path that is missing.
+        return matches[0] if matches else self._readable(next(reversed(meant.values()), None) or self._followed(text))
+
     def allows(self, path: Path) -> bool:
-        return self.roots is None or any(path.is_relative_to(os.path.realpath(root)) for root in self.roots)
+        return self.roots is None or _is_inside(path, self.roots)
+
+    def _followed(self, text: str) -> Path:
+        try:
+            return Path(os.path.realpath(self.base / local_path(text, shares=self.roots is None)))
+        except OSError:
+            raise Refusal(f"The path {quoted(text)} cannot be followed. Give a plain path.") from None
+
+    def _is_pasted(self, path: Path) -> bool:
+        return self.pasted is not None and _is_inside(path, (self.pasted.by_hash, *self.pasted.others))
+
+    def _may_read(self, path: Path) -> bool:
+        return self.allows(path) or self._is_pasted(path)
+
+    def _readable(self, path: Path) -> Path:
+        if not self._may_read(path):
+            raise self._closed(path)
+        return path
+
+    def _attachment(self, digest: str) -> Path:
+        if not self.pasted or not (path := self.pasted.by_hash / digest[:2] / digest).exists():
+            raise NotFound("No pasted picture with that name can be read here. Paste it again, or give a file's path.")
+        return self._readable(Path(os.path.realpath(path)))
+
+    def _closed(self, path: Path) -> Refusal:
+        closed = f"{path} is outside the folders that this server may use. Use a path inside {self.base}"
+        if not (folder := _worth_allowing(path)):
+            return Refusal(f"{closed}.")
+        if self.pinned_by:
+            return Refusal(f"{closed}, or ask the user to add {folder} to {self.pinned_by}.")
+        return Refusal(f"{closed}, or ask the user to run: agnes-mcp allow {_for_a_shell(folder)}")
 
 
-def check_spelling(text: str, *, windows: bool, shares: bool) -> None:
-    """Judge a path before the system sees it: on Windows, merely looking at a share sends the user's credentials."""
-    parts = re.split(r"[\\/]", text)
-    drive = re.match(r"[A-Za-z]:[\\/]", text)
-    if len(text) > 4096 or any(len(part.encode(errors="replace")) > _MAX_NAME_BYTES for part in parts):
-        problem = "is too long"
-    elif not text.isprintable() and re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", text):
-        problem = "holds a control character (in JSON, write \\\\ or / between folders)"
-    elif re.match(r"[\\/]\?\?[\\/]", text) or (re.match(r"[\\/]{2}", text) and not (shares and windows)):
-        problem = "is a network or device path"
-    elif any(WINDOWS_DEVICE.fullmatch(part) for part in (parts if windows else parts[-1:])):
-        problem = "has a name that Windows keeps for a device"
-    elif re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", text):
-        problem = "is a kind of address that cannot be used here"
-    elif windows and re.search(r'[<>:"|?*]', text[2:] if drive else text):
-        problem = "holds a character that Windows forbids in names"
-    elif drive and not windows:
-        problem = "is a Windows path, but this server does not run on Windows"
-    else:
-        return
-    raise Refusal(f"The path {quoted(text)} {problem}. Give an ordinary local path.")
+def _is_inside(path: Path, folders: tuple[Path, ...]) -> bool:
+    return any(path.is_relative_to(os.path.realpath(folder)) for folder in folders)
 
 
-def _from_file_uri(uri: str) -> str:
+def _lookalikes(path: Path) -> list[Path]:
+    """The real paths of all that exists under this name, or under one that differs only in ways that cannot be seen."""
+    start = next((folder for folder in (path, *path.parents) if os.path.lexists(folder)), None)
+    found = [start] if start else []
+    for name in path.relative_to(start).parts if start else ():
+        found = [entry for folder in found for entry in _entries(folder) if as_typed(entry.name) == as_typed(name)]
+    return [Path(os.path.realpath(entry)) for entry in found]
+
+
+def _entries(folder: Path) -> list[Path]:
     try:
-        parts = urlsplit(uri)
-        if re.fullmatch("[A-Za-z]:", parts.netloc):  # file://C:/… is a common slip for file:///C:/…
-            return url2pathname(f"/{parts.netloc}{parts.path}")
-        if parts.netloc.lower() in ("", "localhost"):
-            return url2pathname(parts.path)
-    except (ValueError, OSError):
-        pass
-    raise Refusal(f"{quoted(uri)} is not a file on this machine. Give an ordinary local path.")
-
-
-def project_folder() -> Path | None:
-    """The working directory, unless the host started us somewhere that is nobody's project."""
-    try:
-        folder = Path.cwd().resolve()
+        return list(folder.iterdir())
     except OSError:
-        return None
-    trees = [*_SYSTEM_TREES, *filter(None, map(os.environ.get, _WINDOWS_TREES))]
-    unfit = (
-        folder == folder.parent
-        or Path.home().resolve().is_relative_to(folder)
-        or folder.as_posix() in _SYSTEM_FOLDERS
-        # macOS keeps /etc under /private.
-        or any(folder.is_relative_to(tree) or folder.is_relative_to(f"/private{tree}") for tree in trees)
-    )
-    return None if unfit else folder
+        return []
+
+
+def _worth_allowing(path: Path) -> Path | None:
+    """A folder that exists, as `allow` demands, and that will hold the next file too: a whole repository, if any."""
+    home = Path.home().resolve()
+    existing = [folder for folder in (path, *path.parents) if os.path.isdir(folder)]  # noqa: PTH112 (it never raises)
+    narrow = [folder for folder in existing if folder != folder.parent and not home.is_relative_to(folder)]
+    repository = next((folder for folder in narrow if os.path.lexists(folder / ".git")), None)
+    # The home folder or a whole drive is named only for a file that lies right there.
+    return repository or next(iter(narrow), None) or (path.parent if path.parent in existing else None)
+
+
+def _for_a_shell(folder: Path) -> str:
+    if sys.platform != "win32" and re.search(r'["$`\\!]', str(folder)):
+        return shlex.quote(str(folder))
+    return f'"{folder.as_posix() if folder == folder.parent else folder}"'  # "D:\" would escape its own quote
 
 
 def everyday_folders() -> tuple[Path, ...]:

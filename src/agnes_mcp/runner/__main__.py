@@ -1,10 +1,13 @@
 """`python -m agnes_mcp.runner ID CONFIG_DIR DATA_DIR`, started by a server.
 
 Orders arrive on standard input, one JSON object a line. Standard output carries `ready` once, then a job's id
-whenever its status changes, and `idle` whenever no work is left. The end of the input means that the server is gone.
+whenever its status changes, `idle` whenever no work is left, and `leaving` if it is told to terminate. The end of the
+input means that the server is gone.
 """
 
+import asyncio
 import os
+import signal
 import sys
 from contextlib import closing, suppress
 from pathlib import Path
@@ -39,6 +42,8 @@ async def _take_orders(dispatcher: Dispatcher) -> None:
 async def _work(runner: str, home: Home) -> None:
     with closing(Database(home.database)) as database:
         dispatcher = Dispatcher(Ledger(runner, home, database, Clock(), _say))
+        if sys.platform != "win32":  # OpenCode, on quitting, signals every descendant of the server
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, dispatcher.wind_down)
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(_take_orders, dispatcher)
             _say("ready")

@@ -21,7 +21,7 @@ class Dispatcher:
         self._attempter = Attempter(ledger)
         self._queued: dict[str, Order] = {}
         self._running = 0
-        self._server_gone = False
+        self._server_gone = self._winding_down = False
         self._stirred = anyio.Event()
         self._stuck_since: float | None = None
 
@@ -31,6 +31,12 @@ class Dispatcher:
 
     def server_gone(self) -> None:
         self._server_gone = True
+        self._stirred.set()
+
+    def wind_down(self) -> None:
+        """Finish what was sent, and send no more. The server answers by closing the pipe and using a new runner."""
+        self._winding_down = True
+        self._ledger.say("leaving")
         self._stirred.set()
 
     async def run(self) -> None:
@@ -51,7 +57,9 @@ class Dispatcher:
         orders = dict(self._queued)
         try:
             connections = {job_id: order.connection for job_id, order in orders.items()}
-            turn = await self._ledger.take_turn(connections, server_gone=self._server_gone)
+            turn = await self._ledger.take_turn(
+                connections, server_gone=self._server_gone, sending=not self._winding_down
+            )
         except Refusal as refusal:
             self._bear(refusal)
             return _RECHECK_SECONDS

@@ -37,14 +37,14 @@ class Ledger:
     clock: Clock
     say: Callable[[str], None]
 
-    async def take_turn(self, orders: Mapping[str, Connection], *, server_gone: bool) -> Turn:
+    async def take_turn(self, orders: Mapping[str, Connection], *, server_gone: bool, sending: bool) -> Turn:
         """Mark as running every job that may go. Deciding and marking are one step, so no other process can slip in."""
-        turn, changed = await to_thread.run_sync(self._take_turn, orders, server_gone)
+        turn, changed = await to_thread.run_sync(self._take_turn, orders, server_gone, sending)
         for job_id in changed:
             self.say(job_id)
         return turn
 
-    def _take_turn(self, orders: Mapping[str, Connection], server_gone: bool) -> tuple[Turn, list[str]]:
+    def _take_turn(self, orders: Mapping[str, Connection], server_gone: bool, sending: bool) -> tuple[Turn, list[str]]:
         turn, changed = Turn([], []), []
         with self.database.writing() as tables:
             now, in_flight = self.clock.now(), self._in_flight(tables)
@@ -56,6 +56,8 @@ class Ledger:
             }
             for stored in jobs:
                 job = stored.withdrawn() if server_gone and stored.demand == "provisional" else stored
+                if job.unsent and not sending:
+                    job = job.stopped()
                 if job.status == "queued" and job.id in orders:
                     job = self._placed(job, lanes[job.request.provider], orders[job.id], tables, now)
                     if job.open:

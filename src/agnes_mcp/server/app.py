@@ -19,19 +19,22 @@ from mcp.server.models import InitializationOptions
 from mcp.server.subscriptions import ListenHandler
 
 from agnes_mcp.errors import NotFound, Refusal, quoted
-from agnes_mcp.server import card, catalog
+from agnes_mcp.server import card, catalog, roots
 from agnes_mcp.server.notices import Notices
 from agnes_mcp.service.changes import Changes
 
 if TYPE_CHECKING:
-    from agnes_mcp.service.context import Service
+    from agnes_mcp.service.context import Caller, Service
 
 Context = ServerRequestContext[Any, Any]
+_RESOURCE_NOT_FOUND = -32002  # until protocol 2026-07-28 retired the code
 
 
 class ImageServer(Server[None]):
-    def __init__(self, *, remote: bool = False) -> None:
+    def __init__(self, *, remote: bool = False, workspace: str | None = None) -> None:
         self._remote, self._changes, self._notices = remote, Changes(), Notices()
+        self._workspace = workspace
+        self._roots: tuple[str, ...] = ()  # as the client last gave them
         self._started: Service | None = None
         super().__init__(
             "agnes",
@@ -61,12 +64,15 @@ class ImageServer(Server[None]):
         async with stdio_server() as (reading, writing):
             await self.run(reading, writing, self.create_initialization_options())
 
-    @property
-    def _service(self) -> "Service":
+    def service(self, context: Context, caller: "Caller | None" = None) -> "Service":
+        """For one request, in its project. Over HTTP a client has no say in that, or it could open any folder."""
+        from agnes_mcp.config.project import Hints
         from agnes_mcp.service.context import MODEL, REMOTE_MODEL, Service
 
         self._started = self._started or Service(REMOTE_MODEL if self._remote else MODEL, self._changes)
-        return self._started
+        named = None if self._remote else (context.meta or {}).get("agnes/workspace")
+        hints = Hints(request=named if isinstance(named, str) else None, option=self._workspace, roots=self._roots)
+        return self._started.serving(caller or self._started.caller, hints)
 
     @asynccontextmanager
     async def _running(self) -> AsyncIterator[None]:
@@ -83,7 +89,9 @@ class ImageServer(Server[None]):
     async def _list_tools(self, context: Context, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=catalog.tools())
 
-    async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def _call_tool(
+        self, context: Context, params: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
         from agnes_mcp.server import tools
 
         if params.name not in catalog.TOOLS:
@@ -92,13 +100,17 @@ class ImageServer(Server[None]):
                 f"There is no tool {quoted(params.name)}. The tools are: {', '.join(catalog.TOOLS)}.",
             )
         self._notices.subscriptions(context)
-        return await tools.call(self._service, params.name, params.arguments, context.session)
+        listed = None if self._remote else await roots.ask(context, params)
+        if isinstance(listed, types.InputRequiredResult):
+            return listed
+        self._roots = self._roots if listed is None else listed
+        return await tools.call(self.service(context), params.name, params.arguments, context.session)
 
     async def _list_resources(self, context: Context, params: object) -> types.ListResourcesResult:
         from agnes_mcp.server import resources
 
         self._notices.subscriptions(context)
-        recent = await to_thread.run_sync(resources.recent, self._service)
+        recent = await to_thread.run_sync(resources.recent, self.service(context))
         views = [card.listing()] if client_supports_apps(context) else []
         return types.ListResourcesResult(resources=[*catalog.resources(), *views, *recent])
 
@@ -114,10 +126,11 @@ class ImageServer(Server[None]):
             return types.ReadResourceResult(contents=[card.contents()])
         try:
             return types.ReadResourceResult(
-                contents=[await to_thread.run_sync(resources.read, self._service, params.uri)]
+                contents=[await to_thread.run_sync(resources.read, self.service(context), params.uri)]
             )
         except Refusal as refusal:
-            code = types.INVALID_PARAMS if isinstance(refusal, NotFound) else types.INTERNAL_ERROR
+            missing = types.INVALID_PARAMS if context.protocol_version >= "2026" else _RESOURCE_NOT_FOUND
+            code = missing if isinstance(refusal, NotFound) else types.INTERNAL_ERROR
             raise MCPError(code, str(refusal), {"uri": params.uri}) from None
 
     async def _subscribe(self, context: Context, params: types.SubscribeRequestParams) -> types.EmptyResult:
@@ -143,5 +156,5 @@ class ImageServer(Server[None]):
         ids: list[str] = []
         if params.argument.name == "id":
             with suppress(Refusal):
-                ids = await to_thread.run_sync(history.complete, self._service, params.argument.value)
+                ids = await to_thread.run_sync(history.complete, self.service(context), params.argument.value)
         return types.CompleteResult(completion=types.Completion(values=ids))

@@ -64,9 +64,9 @@ def after_cancelling(service: Service, settings: Settings, progress: Progress) -
 
 
 def _data(service: Service, settings: Settings, progress: Progress) -> Record:
-    jobs, workspace = progress.jobs, settings.workspace
+    jobs, project = progress.jobs, settings.project.folder
     if len(jobs) <= FEW:
-        images = [records.result(job, workspace, progress.now) for job in jobs]
+        images = [records.result(job, project, progress.now) for job in jobs]
     else:
         images = [records.brief(job, progress.now) for job in jobs]
         if _length({"images": images}) > _MAX_TEXT:

@@ -51,6 +51,7 @@ class _Sized(Arguments):
 
 class Generate(_Sized):
     lists = ("images", "subjects")
+    numbers = ("count", "seed")
 
     prompt: str = Field(max_length=MAX_PROMPT, description="What to draw, or what to change. Up to 32,000 characters.")
     size: Size | None = Field(None, description="1K, 2K, 3K, 4K, auto, or exact pixels like 1200x630 (cropped to fit).")
@@ -83,6 +84,8 @@ class Ids(Arguments):
 
 
 class Export(_Sized):
+    numbers = ("max_kb",)
+
     image: str = Field(description="An image id or a path.")
     size: Size | None = Field(None, description="Exact pixels like 600x200, up to 8192, or 1K to 4K for the long edge.")
     ratio: Ratio | None = Field(None, description="Crop to a shape like 16:9.")
@@ -94,6 +97,8 @@ class Export(_Sized):
 
 
 class Search(Arguments):
+    numbers = ("limit",)
+
     query: str = Field("", max_length=500, description="Words that must all be in the prompt or file name.")
     since: Name | None = Field(None, description="ISO date or time, today, yesterday, or an age like 7d.")
     until: Name | None = Field(None, description="As since; a date includes that day.")

@@ -47,13 +47,15 @@ def export(service: Service, call: Export) -> Answer:
     record = {
         "id": job and job.id,
         "status": "done",
-        **records.of_file(written.file, settings.workspace),
+        **records.of_file(written.file, settings.project.folder),
         "original": job and job.original and str(job.original.path),
         "markdown": records.markdown(job.subject or job.request.prompt if job else name, written.file.path),
-        "notes": [*written.notes, *_about_size(call, source.job, written)],
+        "notes": [*filter(None, [out and out.note]), *written.notes, *_about_size(call, source.job, written)],
     }
-    if job and service.caller.reach == "over a network":
-        record["resource"] = f"agnes://history/{job.id}/exports/{job.exports.index(written.file) + 1}"
+    if job:
+        record["export"] = number = job.exports.index(written.file) + 1
+        if service.caller.reach == "over a network":
+            record["resource"] = f"agnes://history/{job.id}/exports/{number}"
     data = {"images": [records.without_empty(record)]}
     wanted = settings.values.preview and service.caller.is_model
     return answers.with_previews(data, [previews.preview(rendering.picture)] if wanted else [])

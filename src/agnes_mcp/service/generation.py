@@ -80,7 +80,7 @@ def look(service: Service, ids: Sequence[str]) -> Progress:
     """Where some images stand, without waiting."""
     upkeep.tidy(service)
     with service.database.reading() as tables:
-        jobs = lookup.jobs_named(tables.jobs, ids)
+        jobs = lookup.jobs_named(service, tables.jobs, ids)
         if len(jobs) > MAX_COLLECTED:
             raise Refusal(f"ids names {len(jobs)} images, over the limit of {MAX_COLLECTED}. Ask for fewer at a time.")
         unfinished = next((job for job in jobs if job.open), None)

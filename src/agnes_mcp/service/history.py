@@ -31,20 +31,20 @@ def search(service: Service, call: Search) -> Record:
         return {"images": [], "notes": ["The history is turned off in the settings."]}
     with service.database.reading() as tables:
         jobs, cursor = tables.jobs.page(wanted, call.limit, call.cursor)
-    workspace = settings.workspace
-    return {"images": [records.listed(job, workspace, time.time()) for job in jobs]} | (
+    project = settings.project.folder
+    return {"images": [records.listed(job, project, time.time()) for job in jobs]} | (
         {"cursor": cursor} if cursor else {}
     )
 
 
 def show(service: Service, ids: Sequence[str]) -> list[Record]:
     """Full records."""
-    workspace = service.settings().workspace
+    project = service.settings().project.folder
     upkeep.tidy(service)
     with service.database.reading() as tables:
         return [
-            records.full(job, [child.id for child in tables.jobs.pointing_at(job.id)], workspace, time.time())
-            for job in lookup.jobs_named(tables.jobs, ids)
+            records.full(job, [child.id for child in tables.jobs.pointing_at(job.id)], project, time.time())
+            for job in lookup.jobs_named(service, tables.jobs, ids)
         ]
 
 
@@ -82,7 +82,7 @@ def _no_file(job: Job) -> NotFound:
 def delete(service: Service, ids: Sequence[str], *, files: bool) -> int:
     upkeep.tidy(service)
     with service.database.reading() as tables:
-        jobs = lookup.jobs_named(tables.jobs, ids)
+        jobs = lookup.jobs_named(service, tables.jobs, ids)
     if unfinished := [job.id for job in jobs if job.open]:
         raise Refusal(f"{', '.join(unfinished)} is not finished. Cancel it or wait, then delete it.")
     for file in (file for job in jobs for file in job.files if files):

@@ -28,11 +28,12 @@ class Arguments(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True)
     lists: ClassVar[tuple[str, ...]] = ()
+    numbers: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
     def read(cls, raw: Mapping[str, Any] | None) -> Self:
         given = {}
-        for name, value in (raw or {}).items():
+        for name, value in cls._without_fillers(raw or {}).items():
             if name not in cls.model_fields:
                 raise Refusal(cls._unknown(name))
             value = _as_list(name, value) if name in cls.lists else value
@@ -42,6 +43,17 @@ class Arguments(BaseModel):
             return cls.model_validate(given)
         except ValidationError as invalid:
             raise Refusal(" ".join(dict.fromkeys(map(_worded, invalid.errors()[:5])))) from None
+
+    @classmethod
+    def _without_fillers(cls, raw: Mapping[str, Any]) -> dict[str, Any]:
+        """Gemini CLI adds an argument of its own, and a model in strict mode puts 0 in each unused number.
+
+        Only a seed can really be 0, so it is taken for a filler only beside other fillers.
+        """
+        zeros = {name for name in cls.numbers if type(raw.get(name)) in (int, float) and raw[name] == 0}
+        if zeros == {"seed"} and "" not in raw.values():
+            zeros.clear()
+        return {name: value for name, value in raw.items() if name not in (*zeros, "wait_for_previous")}
 
     @classmethod
     def input_schema(cls) -> dict[str, Any]:

@@ -16,13 +16,13 @@ _ID = re.compile(r"(img|bat)_[a-z0-9]{6}|last", re.IGNORECASE)
 _RESOURCE = re.compile(r"agnes://history/(\w+)(/image)?")
 
 
-def jobs_named(table: Jobs, ids: Iterable[str]) -> list[Job]:
+def jobs_named(service: Service, table: Jobs, ids: Iterable[str]) -> list[Job]:
     """The jobs behind image ids, batch ids and `last`, each once."""
     found: dict[str, Job] = {}
     for given in ids:
         name = given.lower()
         if name == "last":
-            jobs = [table.last_done()]
+            jobs = [table.last_done(service.settings().project.folder)]
         else:
             jobs = [*table.in_batch(name)] if name.startswith("bat_") else [table.get(name)]
         if not any(jobs):
@@ -33,7 +33,7 @@ def jobs_named(table: Jobs, ids: Iterable[str]) -> list[Job]:
 
 def job_named(service: Service, job_id: str) -> Job:
     with service.database.reading() as tables:
-        job, *others = jobs_named(tables.jobs, [job_id])
+        job, *others = jobs_named(service, tables.jobs, [job_id])
     if others:
         raise Refusal(f"{job_id} is a batch. Give one of its images, such as {job.id}.")
     return job
@@ -47,7 +47,7 @@ def makers_of(service: Service, settings: Settings, sources: Iterable[str]) -> t
             found.append(job_named(service, source))
         elif references.is_path(source) and not (_ID.fullmatch(source) or _RESOURCE.fullmatch(source)):
             with service.database.reading() as tables:
-                found += tables.jobs.pointing_at(service.access(settings).resolve(source))
+                found += tables.jobs.pointing_at(service.access(settings).for_reading(source))
     return tuple(found)
 
 

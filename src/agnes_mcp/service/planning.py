@@ -46,7 +46,7 @@ def essence(jobs: Sequence[Job]) -> list[object]:
         # Models add `overwrite` when they try again, in case the first try has made the file.
         destination = job.delivery.destination and replace(job.delivery.destination, overwrite=False)
         delivery = replace(job.delivery, preview=False, destination=destination)
-        found.append((replace(job.request, references=(), mask=None), len(job.request.uploads), delivery))
+        found.append((replace(job.request, references=(), mask=None), len(job.request.uploads), delivery, job.project))
     return found
 
 
@@ -79,6 +79,7 @@ def plan(service: Service, settings: Settings, call: Generate) -> tuple[Plan, Co
     )
     notes = (
         fit.note,
+        out.note if out else None,
         *(f"{image.reference.source} {image.prepared.note}" for image in (*inputs, *anchors) if image.prepared.note),
         *_dropped(call, request, able),
         prompts.remark(call, wordings),
@@ -91,6 +92,7 @@ def plan(service: Service, settings: Settings, call: Generate) -> tuple[Plan, Co
             expected=fit.expected,
             preview=settings.values.preview,
         ),
+        project=settings.project.folder,
         parents=tuple(dict.fromkeys(image.job.id for image in inputs if image.job)),
         private=private,
         notes=tuple(filter(None, notes)),
@@ -191,5 +193,12 @@ def plan_again(job: Job, settings: Settings) -> tuple[Plan, Connection]:
     request = replace(old, provider=provider.endpoint.name, model=model, size=fit.size, ratio=fit.ratio, seed=None)
     delivery = replace(job.delivery, output_dir=settings.output_dir, destination=None, preview=settings.values.preview)
     private = not settings.values.history
-    again = Job(request=request, delivery=delivery, subject=job.subject, parents=job.parents, private=private)
+    again = Job(
+        request=request,
+        delivery=delivery,
+        project=job.project,
+        subject=job.subject,
+        parents=job.parents,
+        private=private,
+    )
     return Plan((again,)), keys.connect(provider, settings)

@@ -19,12 +19,12 @@ def without_empty(record: Record) -> Record:
     return {key: value for key, value in record.items() if value not in (None, "", [], {}, ())}
 
 
-def of_file(file: ImageFile, workspace: Path | None) -> Record:
-    inside = workspace and file.path.is_relative_to(workspace)
+def of_file(file: ImageFile, project: Path | None) -> Record:
+    inside = project and file.path.is_relative_to(project)
     return without_empty(
         {
             "path": str(file.path),
-            "relative_path": file.path.relative_to(workspace).as_posix() if workspace and inside else None,
+            "relative_path": file.path.relative_to(project).as_posix() if project and inside else None,
             "width": file.pixels.width or None,  # unknown for an imported file that was already gone
             "height": file.pixels.height or None,
             "format": file.format,
@@ -40,14 +40,14 @@ def markdown(text: str, path: Path) -> str:
     return f"![{alt}](<{target}>)"
 
 
-def _core(job: Job, workspace: Path | None, now: float) -> Record:
+def _core(job: Job, project: Path | None, now: float) -> Record:
     done = job.status == "done"
     return {
         "id": job.id,
         "status": job.status,
         "progress": state_of(job, now) if job.open else None,
         "subject": job.subject,
-        **(of_file(job.file, workspace) if done and job.file else {"missing": done or None}),
+        **(of_file(job.file, project) if done and job.file else {"missing": done or None}),
         "original": str(job.original.path) if job.export and job.original else None,
         "provider": job.request.provider,
         "model": job.request.model,
@@ -57,10 +57,10 @@ def _core(job: Job, workspace: Path | None, now: float) -> Record:
     }
 
 
-def result(job: Job, workspace: Path | None, now: float) -> Record:
+def result(job: Job, project: Path | None, now: float) -> Record:
     """As a call for a few images gives it."""
     link = markdown(job.subject or job.request.prompt, job.file.path) if job.status == "done" and job.file else None
-    return without_empty({**_core(job, workspace, now), "markdown": link})
+    return without_empty({**_core(job, project, now), "markdown": link})
 
 
 def brief(job: Job, now: float) -> Record:
@@ -71,20 +71,22 @@ def brief(job: Job, now: float) -> Record:
     )
 
 
-def listed(job: Job, workspace: Path | None, now: float) -> Record:
+def listed(job: Job, project: Path | None, now: float) -> Record:
     extra = {"prompt": _shortened(job.request.prompt, _SHORT_PROMPT), "created": _iso(job.created)}
-    return without_empty({**_core(job, workspace, now), **extra})
+    extra |= {"project": str(job.project or "")}
+    return without_empty({**_core(job, project, now), **extra})
 
 
-def full(job: Job, children: list[str], workspace: Path | None, now: float) -> Record:
+def full(job: Job, children: list[str], project: Path | None, now: float) -> Record:
     request, shape, attempts = job.request, job.delivery.shape, job.attempts
     sent = {name: getattr(request, name) for name in ("size", "ratio", "quality", "background", "seed")}
     ended = attempts and attempts[-1].seconds is not None and not job.open
     return without_empty(
         {
-            **result(job, workspace, now),
+            **result(job, project, now),
             "prompt": request.prompt,
             "created": _iso(job.created),
+            "project": job.project and str(job.project),
             "batch": job.batch,
             "request": without_empty(
                 {**sent, "exact": shape.exact and str(shape.exact), "crop": shape.crop, "format": shape.format}
@@ -92,7 +94,7 @@ def full(job: Job, children: list[str], workspace: Path | None, now: float) -> R
             "references": [reference.source for reference in request.references],
             "mask": request.mask and request.mask.source,
             "children": children,
-            "exports": [of_file(file, workspace) for file in job.exports],
+            "exports": [of_file(file, project) for file in job.exports],
             "wait": job.wait and {"reason": job.wait.reason, "seconds": max(0, round(job.wait.until - now))},
             "attempts": [without_empty({**asdict(attempt), "started": _iso(attempt.started)}) for attempt in attempts],
             "duration_seconds": round(attempts[-1].started + (attempts[-1].seconds or 0) - job.created, 1)

@@ -95,14 +95,19 @@ class RunnerLink:
                 if (word := line.decode().strip()) == "idle":
                     runner.idle_since = time.monotonic()
                     self._retire_when_idle(first=True)
+                elif word == "leaving":
+                    self._release(runner)
                 else:
                     runner.idle_since = None
                     self._changes.publish(word)
         runner.process.wait()
+        self._release(runner)
+        self._changes.publish(HISTORY)
+
+    def _release(self, runner: Runner) -> None:
         with self._lock:
             runner.dismiss()
             self._runner = None if self._runner is runner else self._runner
-        self._changes.publish(HISTORY)
 
     def _retire_when_idle(self, *, first: bool = False) -> None:
         """The server decides, not the runner: only this end can know that no order is on its way."""

@@ -44,7 +44,7 @@ def _bury(service: Service, runner: str) -> None:
 def _orphaned(service: Service, job: Job) -> Job:
     job = replace(job, updated=time.time())
     if job.unsent:
-        return job.withdrawn().noting("It was never sent, because the process making it was stopped. It cost nothing.")
+        return job.stopped()
     atomic.discard(atomic.staged_path(service.home.previews, job.id))
     if original := salvage(job, shelters(job, service.home.spare_output)):
         saved = replace(job, status="done", original=original)

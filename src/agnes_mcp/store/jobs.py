@@ -103,12 +103,13 @@ class Jobs:
     def is_pointed_at(self, target: str | Path) -> bool:
         return self._sql("SELECT 1 FROM links WHERE target = ?", (_target(target),)).fetchone() is not None
 
-    def last_done(self) -> Job | None:
-        newest = [
-            job
-            for private in (0, 1)
-            for job in self._where("private = ? AND status = 'done' ORDER BY created DESC, seq DESC LIMIT 1", private)
-        ]
+    def last_done(self, project: Path | None) -> Job | None:
+        """An image that was made outside any project, as in the console, counts in all of them."""
+        clause = (
+            "private = ? AND status = 'done' AND coalesce(json_extract(data, '$.project') = ?, 1) "
+            "ORDER BY created DESC, seq DESC LIMIT 1"
+        )
+        newest = [job for private in (0, 1) for job in self._where(clause, private, project and str(project))]
         return max(newest, key=lambda job: job.created, default=None)
 
     def finished(self, *, private: bool, before: float, limit: int) -> list[Job]:
