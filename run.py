@@ -3,13 +3,14 @@
 
     python run.py COMMAND ...   the same as `agnes-mcp COMMAND ...`
     python run.py test [...]    the tests; further arguments go to pytest
-    python run.py lint          ruff, mypy and the import rules
+    python run.py lint          ruff, mypy and the import rules; Biome and tsc, which need Node
 
 The first use builds `.venv` beside this file.
 """
 
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -45,6 +46,13 @@ def install(extra: str) -> None:
     stamp.write_text(wanted, "ascii")
 
 
+def lint_javascript() -> int:
+    if not (npm := shutil.which("npm")):
+        sys.exit("The checks for the JavaScript need Node and npm on PATH.")
+    install_tools = [npm, "install", "--no-package-lock", "--no-audit", "--no-fund", "--loglevel=error"]
+    return subprocess.call(install_tools, cwd=ROOT) or subprocess.call([npm, "run", "--silent", "lint"], cwd=ROOT)
+
+
 def main(arguments: list[str]) -> int:
     if arguments[:1] == ["test"]:
         install("test")
@@ -53,7 +61,8 @@ def main(arguments: list[str]) -> int:
         )
     if arguments == ["lint"]:
         install("lint")
-        return max(subprocess.call([SCRIPTS / program, *rest], cwd=ROOT) for program, *rest in CHECKS)
+        statuses = [subprocess.call([SCRIPTS / program, *rest], cwd=ROOT) for program, *rest in CHECKS]
+        return max(*statuses, lint_javascript())
     install("")
     return subprocess.call([SCRIPTS / "agnes-mcp", *arguments])
 

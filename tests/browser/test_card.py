@@ -2,14 +2,23 @@ import base64
 from pathlib import Path
 
 import pytest
+from mcp import MCPError
 from playwright.sync_api import expect
 
 from agnes_mcp.server.catalog import CARD_URI
 from tests.browser.conftest import type_into
 
 
-def show_card(page, host, result, **context):
-    page.expose_function("readResource", host.read)
+def show_card(page, host, result, failures=0, **context):
+    errors = [{"code": -32603, "message": "The server is restarting."}] * failures
+
+    def read(uri):
+        try:
+            return {"error": errors.pop()} if errors else host.read(uri)
+        except MCPError as error:
+            return {"error": {"code": error.code, "message": error.message}}
+
+    page.expose_function("readResource", read)
     page.set_content(Path(__file__).with_name("card_host.html").read_text("utf-8"))
     page.evaluate("start", {"html": host.read(CARD_URI)["text"], "result": result.raw, "context": context})
     return page.frame_locator("iframe")
@@ -56,3 +65,34 @@ def test_the_card_follows_the_hosts_theme_and_language_and_shows_a_refusal(host,
     page.evaluate("tell('host-context-changed', {locale: 'en-GB', theme: 'light'})")
     expect(card.locator(".placard")).to_contain_text("Failed")
     expect(card.locator("html")).to_have_css("color-scheme", "light")
+
+
+def test_the_card_reads_again_after_a_failure(user, host, page):
+    user.configure("wait_seconds = 0")
+    expect(show_card(page, host, host.generate(size="1K"), failures=1).locator("img")).to_be_visible()
+
+
+def test_the_card_says_so_when_its_image_has_left_the_history(user, host, cli, page):
+    user.configure("preview = false")
+    result = host.generate(size="1K")
+    cli("history", "clear", "--yes")
+    expect(show_card(page, host, result).locator(".placard")).to_have_text("No longer in the history")
+
+
+def test_the_card_of_an_export_downloads_and_edits_that_file(user, host, page):
+    host.generate(size="64x64", out="first.png")
+    card = show_card(page, host, host.call("export_image", image="last", size="30x20", out="art/small.jpg"))
+    expect(card.locator("figcaption b")).to_have_text("art/small.jpg")
+    card.get_by_role("button", name="Download").click()
+    blob = asked(page, "ui/download-file")["contents"][0]["resource"]["blob"]
+    assert base64.b64decode(blob) == (user.project / "art/small.jpg").read_bytes()
+    card.get_by_role("button", name="Edit").click()
+    type_into(card.get_by_role("textbox"), "in blue")
+    page.keyboard.press("Enter")
+    assert asked(page, "ui/message")["content"][0]["text"] == f"Edit image {user.project / 'art/small.jpg'}: in blue"
+
+
+def test_the_card_shows_the_notes(user, host, page, monkeypatch):
+    monkeypatch.chdir(user.home)
+    card = show_card(page, host, host.generate(size="64x64", out="a.png"))
+    expect(card.locator(".note")).to_contain_text("There is no project folder")

@@ -1,5 +1,6 @@
 import json
 import re
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -8,16 +9,16 @@ from starlette.testclient import TestClient
 from agnes_mcp.console import desktop
 from agnes_mcp.console.api import ENDPOINTS
 from agnes_mcp.console.app import application
+from agnes_mcp.service.context import CONSOLE, Service
 from tests.support import pictures
 from tests.support.user import eventually
 
 
 @pytest.fixture
 def api(user):
-    with TestClient(
-        application("secret"), "http://127.0.0.1:8765", headers={"Authorization": "Bearer secret"}
-    ) as client:
-        yield client
+    with closing(Service(CONSOLE)) as service:
+        app = application("secret", service)
+        yield TestClient(app, "http://127.0.0.1:8765", headers={"Authorization": "Bearer secret"})
 
 
 def finished(api, image):

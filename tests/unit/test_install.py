@@ -11,7 +11,7 @@ import yaml
 from agnes_mcp.cli.hosts import HOSTS
 from agnes_mcp.hosts import jsonc, launch
 from agnes_mcp.hosts.install import known
-from tests.support.user import AGNES_KEY, COMMAND
+from tests.support.user import AGNES_KEY, COMMAND, REPOSITORY
 
 COMMENTED = """\
 {
@@ -50,7 +50,7 @@ def test_a_new_file_gets_an_absolute_command_and_no_key(user, cli, name):
     path = known()[name].path
     printed = cli("install", name, "--print").stdout
     assert not path.exists()
-    assert cli("install", name).exit_code == 0
+    assert cli("install", name, "--plain").exit_code == 0
     assert (path.read_text("utf-8"), path.is_relative_to(user.root)) == (printed, True)
     assert (Path(command_in(name, printed)), AGNES_KEY in printed) == (Path(COMMAND), False)
 
@@ -117,3 +117,73 @@ def test_a_throwaway_environment_is_named_by_its_source_and_never_by_a_bare_name
     monkeypatch.setattr(metadata.PathDistribution, "read_text", lambda *_: json.dumps(source))
     user.env["UV"] = str(user.home / "uv")
     assert launch.find().args == ["tool", "run", "--from", "git+https://git.example/agnes-mcp@abc", "agnes-mcp"]
+
+
+@pytest.mark.parametrize(("name", "section"), [("cursor", "mcpServers"), ("vscode", "servers")])
+def test_an_editors_entry_puts_files_in_the_folder_that_is_open(user, cli, name, section):
+    cli("install", name)
+    entry = json.loads(known()[name].path.read_text("utf-8"))[section]["agnes"]
+    command = [entry["command"], *(word.replace("${workspaceFolder}", str(user.project)) for word in entry["args"])]
+    image = user.host(command, cwd=user.home).generate(provider="placeholder", size="32x32", out="a.png").image
+    assert Path(image["path"]) == user.project / "a.png"
+
+
+def test_gemini_clis_own_variable_moves_its_file(user, cli):
+    user.env["GEMINI_CLI_HOME"] = str(user.outside)
+    cli("install", "gemini")
+    assert (user.outside / ".gemini/settings.json").exists()
+
+
+def codex_after_installing(user, cli, before):
+    path = user.write(known()["codex"].path, before)
+    cli("install", "codex")
+    return path.read_text("utf-8")
+
+
+def test_codex_passes_on_the_proxy_and_the_folders_besides_the_users_own_variables(user, cli):
+    text = codex_after_installing(user, cli, '[mcp_servers.agnes]\ncommand = "x"\nenv_vars = ["MINE"]\n')
+    passed_on = tomllib.loads(text)["mcp_servers"]["agnes"]["env_vars"]
+    assert {"MINE", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "XDG_CONFIG_HOME", "XDG_DATA_HOME"} <= set(passed_on)
+
+
+@pytest.mark.parametrize(("before", "wait"), [("[tui]\n", 5000), ("mcp_optional_startup_grace_ms = 0\n", 0)])
+def test_codex_waits_for_the_server_unless_the_user_chose_otherwise(user, cli, before, wait):
+    assert tomllib.loads(codex_after_installing(user, cli, before))["mcp_optional_startup_grace_ms"] == wait
+
+
+def test_codexs_schema_line_stays_first(user, cli):
+    assert codex_after_installing(user, cli, "#:schema ./s.json\n").startswith("#:schema ./s.json\n")
+
+
+def verdict(cli, name):
+    return next((line.strip() for line in cli("doctor").stdout.splitlines() if f"  {name}: " in line), None)
+
+
+@every_host
+def test_doctor_tells_whether_an_entry_still_points_here(user, cli, name):
+    assert verdict(cli, name) is None
+    cli("install", name)
+    path = known()[name].path
+    assert verdict(cli, name) == f"ok    {name}: {path} points at this installation"
+    user.write(path, path.read_text("utf-8").replace(json.dumps(COMMAND), '"/moved/agnes-mcp"'))
+    assert verdict(cli, name).endswith(f"does not exist, /moved/agnes-mcp. Run: agnes-mcp install {name}")
+    assert cli("doctor").exit_code == 1
+
+
+def test_doctor_tells_of_an_entry_for_another_installation(user, cli):
+    other = user.write(user.outside / Path(COMMAND).name, "")
+    other.chmod(0o755)
+    user.write(known()["gemini"].path, json.dumps({"mcpServers": {"agnes": {"command": str(other)}}}))
+    assert "points at another installation" in verdict(cli, "gemini")
+
+
+def test_doctor_tells_of_a_cursor_entry_that_names_no_workspace(user, cli):
+    user.write(known()["cursor"].path, json.dumps({"mcpServers": {"agnes": {"command": COMMAND, "args": []}}}))
+    assert verdict(cli, "cursor").endswith("files may miss it. Run: agnes-mcp install cursor")
+
+
+def test_the_bundle_starts_without_saved_settings_or_a_system_python():
+    manifest = json.loads((REPOSITORY / "manifest.json").read_text("utf-8"))
+    assert not any(setting["required"] for setting in manifest["user_config"].values())
+    assert "runtimes" not in manifest["compatibility"]
+    assert manifest["privacy_policies"]

@@ -39,7 +39,7 @@ def test_no_translation_is_missing_or_unused(language):
         f"{family}.{value}" for family in re.findall(r"\bt\(`(\w+)\.\$", script(PAGE)) for value in FAMILIES[family]
     }
     assert set(CONSOLE_WORDS[language]) == named(script(PAGE)) | built
-    assert set(CARD_WORDS[language]) == named(script(CARD)) | set(FAMILIES["status"])
+    assert set(CARD_WORDS[language]) == named(script(CARD)) | {*FAMILIES["status"], "forgotten"}
 
 
 @pytest.mark.parametrize("words", [CONSOLE_WORDS, CARD_WORDS], ids=["console", "card"])

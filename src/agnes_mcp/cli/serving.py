@@ -1,8 +1,13 @@
 """Commands that keep running: the MCP server and the console."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from agnes_mcp.cli.common import say
+
+if TYPE_CHECKING:
+    from agnes_mcp.service.context import Service
 
 
 @click.command()
@@ -22,9 +27,27 @@ def serve(http: bool, host: str, port: int, names: tuple[str, ...], workspace: s
 
     import anyio
 
+    from agnes_mcp.cli.chat import read_line
+    from agnes_mcp.server import plugin
     from agnes_mcp.server.app import ImageServer
 
-    return anyio.run(ImageServer(workspace=workspace).serve_stdio)
+    server = ImageServer(workspace=workspace)
+    plugin.add_requests(server, read_line, _start_framed_console)
+    return anyio.run(server.serve_stdio)
+
+
+def _start_framed_console(service: "Service") -> dict[str, str]:
+    """In this process, for the DSH plugin to pass requests on to."""
+    import secrets
+    import threading
+
+    from agnes_mcp.console.app import application
+    from agnes_mcp.net import gate
+
+    token, listener = secrets.token_urlsafe(24), gate.listen("127.0.0.1", 0)
+    app = application(token, service, framed=True)
+    threading.Thread(target=gate.serve, args=(app, listener), daemon=True).start()
+    return {"url": gate.address_of(listener), "token": token}
 
 
 def _serve_http(host: str, port: int, names: tuple[str, ...], workspace: str | None) -> None:
@@ -50,10 +73,12 @@ def console(port: int | None, no_browser: bool) -> None:
     import secrets
     import threading
     import webbrowser
+    from contextlib import closing
 
     from agnes_mcp.console.app import application
     from agnes_mcp.errors import Refusal
     from agnes_mcp.net import gate
+    from agnes_mcp.service.context import CONSOLE, Service
 
     try:
         listener = gate.listen("127.0.0.1", 8765 if port is None else port)
@@ -67,7 +92,8 @@ def console(port: int | None, no_browser: bool) -> None:
     say("The console is running. Press Ctrl+C to stop it.")
     if not no_browser:
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-    gate.serve(application(token), listener)
+    with closing(Service(CONSOLE)) as service:
+        gate.serve(application(token, service), listener)
 
 
 COMMANDS = (serve, console)

@@ -136,10 +136,12 @@ def doctor(generate: bool) -> None:
     """Check the set-up, and say how to fix what is wrong."""
     import anyio
 
+    from agnes_mcp.hosts import install
+    from agnes_mcp.server.catalog import tools_as_json
     from agnes_mcp.service import diagnosis, generation, setup
 
     _print_settings(setup.describe(current := service()))
-    checks = anyio.run(diagnosis.examine, current)
+    checks = [*anyio.run(diagnosis.examine, current), *install.examine(tools_as_json())]
     click.echo("Checks")
     for check in checks:
         mark = click.style("ok  ", fg="green") if check.ok else click.style("FAIL", fg="red")

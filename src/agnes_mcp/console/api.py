@@ -116,8 +116,8 @@ def image(call: Call) -> Response:
 
 
 def reveal(call: Call) -> Record:
-    """Shows the file in the file manager."""
-    desktop.show(history.file_of(call.service, call.path["id"]).path)
+    """Shows the file, or the one that `?file=` picks, in the file manager."""
+    desktop.show(history.file_of(call.service, call.path["id"], call.query.get("file")).path)
     return {}
 
 

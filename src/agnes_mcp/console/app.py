@@ -2,8 +2,6 @@
 
 import re
 import secrets
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
 from starlette.applications import Starlette
@@ -15,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from agnes_mcp.console import api
 from agnes_mcp.net.gate import Gate, matches
-from agnes_mcp.service.context import CONSOLE, Service
+from agnes_mcp.service.context import Service
 
 _PAGE = Path(__file__).with_name("page")
 # Not left to `mimetypes`: the Windows registry often calls .js plain text, and browsers then refuse the modules.
@@ -26,11 +24,11 @@ _TYPES = {
     ".json": "application/json",
     ".svg": "image/svg+xml",
 }
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors '{framers}'; require-trusted-types-for 'script'"
+)
 _HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
-        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
-    ),
     "Cache-Control": "no-store",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "no-referrer",
@@ -39,10 +37,11 @@ _HEADERS = {
 _PICTURE = re.compile(r"/api/history/\w+/(preview|image)")
 
 
-def application(token: str) -> ASGIApp:
+def application(token: str, service: Service, *, framed: bool = False) -> ASGIApp:
+    """`framed` lets a page of the same origin hold it, as DSH's settings do."""
     # An <img> cannot send a header, and a cookie would go to every other port of this machine. So pictures are
     # fetched with a second secret in their address, which opens nothing else.
-    service, file_pass = Service(CONSOLE), secrets.token_urlsafe(16)
+    file_pass = secrets.token_urlsafe(16)
 
     def needs_no_token(request: HTTPConnection) -> bool:
         path = request.scope["path"]
@@ -50,13 +49,10 @@ def application(token: str) -> ASGIApp:
             _PICTURE.fullmatch(path) and matches(request.query_params.get("pass", ""), file_pass)
         )
 
-    @asynccontextmanager
-    async def lifespan(_: Starlette) -> AsyncIterator[None]:
-        with closing(service):
-            yield
-
     routes = [*api.routes(service, file_pass), Route("/{name:path}", _page_file)]
-    return _with_headers(Gate(Starlette(routes=routes, lifespan=lifespan), token, is_public=needs_no_token))
+    policy = _POLICY.format(framers="self" if framed else "none")
+    gate = Gate(Starlette(routes=routes), token, is_public=needs_no_token)
+    return _with_headers(gate, _HEADERS | {"Content-Security-Policy": policy})
 
 
 def _page_file(request: Request) -> Response:
@@ -66,11 +62,11 @@ def _page_file(request: Request) -> Response:
     return FileResponse(path, media_type=_TYPES[path.suffix])
 
 
-def _with_headers(app: ASGIApp) -> ASGIApp:
+def _with_headers(app: ASGIApp, headers: dict[str, str]) -> ASGIApp:
     async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
         async def add_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                for name, value in _HEADERS.items():
+                for name, value in headers.items():
                     MutableHeaders(scope=message).setdefault(name, value)
             await send(message)
 

@@ -1,67 +1,98 @@
-"""Adding the server to a host's configuration, and taking it out."""
+"""Adding the server to a host's configuration, checking it, and taking it out."""
 
 import json
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import platformdirs
-
-from agnes_mcp.config.home import dsh_home, variable
+from agnes_mcp.config.home import host_homes
 from agnes_mcp.errors import Refusal, reason
 from agnes_mcp.files import atomic
 from agnes_mcp.files.reading import read_text
 from agnes_mcp.hosts import launch
-from agnes_mcp.hosts.dsh_patch import PatchFile
-from agnes_mcp.hosts.tables import JSON, TOML, TableFile, opencode_entry, typed_entry
+from agnes_mcp.hosts.codex import CodexFile
+from agnes_mcp.hosts.dsh import package
+from agnes_mcp.hosts.dsh.patch import PLAIN, PatchFile
+from agnes_mcp.hosts.launch import Launch
+from agnes_mcp.hosts.tables import JSON, TableFile, opencode_entry, typed_entry
+from agnes_mcp.service.diagnosis import Check
+
+# These editors start a server outside the project, but fill this in.
+_IN_THE_OPEN_FOLDER = ("serve", "--workspace", "${workspaceFolder}")
 
 
 @dataclass(frozen=True)
 class Host:
     path: Path
-    file: TableFile | PatchFile
+    file: TableFile | CodexFile | PatchFile
+    args: tuple[str, ...] = ()
+
+    @property
+    def uses_plugin(self) -> bool:
+        return self.file == PatchFile(package.NAME)
+
+    def plain(self) -> "Host":
+        """As an ordinary MCP server, with nothing installed beside the entry."""
+        return replace(self, file=PatchFile(PLAIN)) if self.uses_plugin else self
+
+    def launch(self) -> Launch:
+        found = launch.find()
+        return replace(found, args=[*found.args, *self.args])
 
     def snippet(self) -> str:
-        return self.file.with_entry("", launch.find()).strip()
+        """For pasting by hand, so it never names the plugin: DSH would not start without the plugin's files."""
+        return self.plain().file.with_entry("", self.launch()).strip()
 
 
 def known() -> dict[str, Host]:
-    home, project, usual = Path.home(), Path.cwd(), TableFile(JSON, "mcpServers")
-    claude = platformdirs.user_config_path("Claude", appauthor=False, roaming=True)
-    # Claude Desktop from the Microsoft Store reads a private copy of %APPDATA%.
-    claude = next(home.glob("AppData/Local/Packages/Claude_*/LocalCache/Roaming/Claude"), claude)
+    homes, project, usual = host_homes(), Path.cwd(), TableFile(JSON, "mcpServers")
     opencode = next(filter(Path.exists, [project / "opencode.jsonc"]), project / "opencode.json")
     return {
-        "dsh": Host(dsh_home() / "cordis.patch.yml", PatchFile()),
-        "claude-desktop": Host(claude / "claude_desktop_config.json", usual),
+        "dsh": Host(homes["dsh"] / "cordis.patch.yml", PatchFile(package.NAME)),
+        "claude-desktop": Host(homes["claude-desktop"] / "claude_desktop_config.json", usual),
         "claude-code": Host(project / ".mcp.json", TableFile(JSON, "mcpServers", typed_entry)),
-        "cursor": Host(home / ".cursor/mcp.json", usual),
-        "vscode": Host(project / ".vscode/mcp.json", TableFile(JSON, "servers", typed_entry)),
-        "codex": Host(Path(variable("CODEX_HOME") or home / ".codex") / "config.toml", TableFile(TOML, "mcp_servers")),
-        "gemini": Host(home / ".gemini/settings.json", usual),
+        "cursor": Host(homes["cursor"] / "mcp.json", usual, _IN_THE_OPEN_FOLDER),
+        "vscode": Host(project / ".vscode/mcp.json", TableFile(JSON, "servers", typed_entry), _IN_THE_OPEN_FOLDER),
+        "codex": Host(homes["codex"] / "config.toml", CodexFile()),
+        "gemini": Host(homes["gemini"] / "settings.json", usual),
         "opencode": Host(opencode, TableFile(JSON, "mcp", opencode_entry)),
     }
 
 
+class UnsafeToChange(Refusal):
+    """A host's file that only a person can change."""
+
+
 @dataclass(frozen=True)
 class Outcome:
-    changed: bool
-    backup: Path | None = None
+    entry_changed: bool
+    plugin_changed: bool
+    backup: Path | None
 
 
-def apply(host: Host, *, remove: bool) -> Outcome:
+def apply(host: Host, tools: package.Tools, *, remove: bool) -> Outcome:
     original = read_text(host.path) or ""
     text = original.replace("\r\n", "\n")
     try:
-        changed = host.file.without_entry(text) if remove else host.file.with_entry(text, launch.find())
+        changed = host.file.without_entry(text) if remove else host.file.with_entry(text, host.launch())
     except (ValueError, RecursionError) as error:
-        cause = f"it is not valid JSON: {error.msg}" if isinstance(error, json.JSONDecodeError) else error
-        raise Refusal(f"{host.path} was left alone, because it cannot be changed safely ({cause}).") from None
-    if changed == text:
-        return Outcome(changed=False)
-    backup = _back_up(host.path) if host.path.exists() else None
-    atomic.write(host.path, (changed.replace("\n", "\r\n") if "\r\n" in original else changed).encode())
-    return Outcome(True, backup)
+        raise UnsafeToChange(
+            f"{host.path} was left alone, because it cannot be changed safely ({_cause(error)})."
+        ) from None
+
+    # DSH does not start while a row names a package that is missing. So the plugin comes first, and goes last.
+    wants_plugin = host.uses_plugin and not remove
+    plugin_changed, backup = wants_plugin and package.install(tools), None
+    if changed != text:
+        backup = _back_up(host.path) if host.path.exists() else None
+        atomic.write(host.path, (changed.replace("\n", "\r\n") if "\r\n" in original else changed).encode())
+    if isinstance(host.file, PatchFile) and not wants_plugin and package.NAME not in changed:
+        plugin_changed = package.remove()
+    return Outcome(changed != text, plugin_changed, backup)
+
+
+def _cause(error: Exception) -> str:
+    return f"it is not valid JSON: {error.msg}" if isinstance(error, json.JSONDecodeError) else str(error)
 
 
 def _back_up(path: Path) -> Path:
@@ -71,3 +102,35 @@ def _back_up(path: Path) -> Path:
             return atomic.publish(staged, f"{path.name}.{time.strftime('%Y%m%d-%H%M%S')}.bak")
     except OSError as error:
         raise Refusal(f"{path} was left alone, because no backup could be made ({reason(error)}).") from None
+
+
+def examine(tools: package.Tools) -> list[Check]:
+    """One check for each host that has an entry."""
+    checks = []
+    for name, host in known().items():
+        try:
+            text = (read_text(host.path) or "").replace("\r\n", "\n")
+            if "agnes" in text and (command := host.file.command_in(text)):
+                checks.append(_judged(name, host, text, command, tools))
+        except (ValueError, RecursionError) as error:
+            checks.append(Check(name, False, f"{host.path} cannot be read ({_cause(error)})."))
+        except Refusal as refusal:
+            checks.append(Check(name, False, str(refusal)))
+    return checks
+
+
+def _judged(name: str, host: Host, text: str, command: list[str], tools: package.Tools) -> Check:
+    plain_row = host.uses_plugin and PatchFile.package_in(text) != package.NAME
+    fix = f"Run: agnes-mcp install {name}{' --plain' * plain_row}"
+    if not launch.starts_this_installation(command):
+        other = "another installation" if launch.program(command[0]) else "a program that does not exist"
+        return Check(name, False, f"{host.path} points at {other}, {command[0]}. {fix}")
+    here = f"{host.path} points at this installation"
+    if plain_row:
+        return Check(name, True, f"{here}, without the plugin. For pictures in the chat, run: agnes-mcp install dsh")
+    if host.uses_plugin and not package.is_current(tools):
+        state = "is from another version" if package.is_present() else "is missing, which stops DSH from starting"
+        return Check(name, False, f"{here}, but the plugin in {package.folder()} {state}. {fix}")
+    if host.args and "--workspace" not in command:
+        return Check(name, True, f"{here}, but does not pass on the open folder, so files may miss it. {fix}")
+    return Check(name, True, here)

@@ -1,6 +1,7 @@
 """The command that a host should run."""
 
 import json
+import os
 import shutil
 import sys
 import sysconfig
@@ -33,6 +34,23 @@ def find() -> Launch:
     if script.is_file():
         return Launch(str(script), [], env)
     return Launch(sys.executable, ["-P", "-m", "agnes_mcp"], env)
+
+
+def program(command: str) -> Path | None:
+    """Its folder's links are followed, but not its own: every environment's Python leads to the same one."""
+    found = shutil.which(os.path.expanduser(command))  # noqa: PTH111 (pathlib raises on an unknown ~user)
+    return Path(found).parent.resolve() / Path(found).name if found else None
+
+
+def starts_this_installation(command: list[str]) -> bool:
+    ours, theirs = find(), program(command[0])
+    if not theirs:
+        return False
+    if theirs == program(sys.executable):
+        return "agnes_mcp" in command
+    # pipx and uv put a link to the real script on the PATH.
+    same_program = theirs == program(ours.command) or (not ours.args and theirs.samefile(ours.command))
+    return same_program and command[1 : len(ours.args) + 1] == ours.args
 
 
 def _through_uv(env: dict[str, str]) -> Launch:

@@ -80,9 +80,11 @@ class TableFile:
         entry = {key: value for key, value in (old or {}).items() if key not in _OF_A_REMOTE_SERVER}
         entry |= {"type": "stdio"} if "type" in entry else {}
         for key, value in self.entry(launch).items():
-            entry[key] = (
-                {**entry[key], **value} if isinstance(value, dict) and isinstance(entry.get(key), dict) else value
-            )
+            if isinstance(value, dict) and isinstance(entry.get(key), dict):
+                value = entry[key] | value
+            elif key == "env_vars" and isinstance(entry.get(key), list):
+                value = [*entry[key], *(name for name in value if name not in entry[key])]
+            entry[key] = value
         if entry == old:
             return text
         return self._checked(self.syntax.put(text, self.section, NAME, entry), document, {**servers, NAME: entry})
@@ -93,6 +95,14 @@ class TableFile:
             return text
         others = {name: entry for name, entry in servers.items() if name != NAME}
         return self._checked(self.syntax.remove(text, self.section, NAME), document, others)
+
+    def command_in(self, text: str) -> list[str] | None:
+        """The program and arguments of our entry, unless there is none or it is a remote server's."""
+        entry = self._read(text)[1].get(NAME)
+        if not isinstance(entry, dict) or not (command := entry.get("command")):
+            return None
+        args = entry["args"] if isinstance(entry.get("args"), list) else []
+        return [str(word) for word in (command if isinstance(command, list) else [command, *args])]
 
     def _read(self, text: str) -> tuple[dict[str, Any], dict[str, Any]]:
         document = self.syntax.loads(text)

@@ -1,6 +1,7 @@
 """What the server offers, as a host sees it. Listing this needs nothing but the SDK, so starting is quick."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import mcp.types as types
 
@@ -60,6 +61,7 @@ TOOLS = {
         title="Export an image",
         description="Crop, resize, convert or compress an existing image into a new file. Local and free.",
         arguments=arguments.Export,
+        card=True,
     ),
     "list_history": ToolSpec(
         title="Search past images",
@@ -98,6 +100,10 @@ def tools() -> list[types.Tool]:
         )
         for name, spec in TOOLS.items()
     ]
+
+
+def tools_as_json() -> list[dict[str, Any]]:
+    return [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in tools()]
 
 
 def resources() -> list[types.Resource]:

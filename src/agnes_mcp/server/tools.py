@@ -25,10 +25,10 @@ async def call(
     try:
         outcome = await _run(service, name, raw, _reporter(session))
     except Refusal as refusal:
-        return _refused(str(refusal))
+        return refused(str(refusal))
     except Exception as error:
         logging.exception("%s failed", name)
-        return _refused(
+        return refused(
             f"agnes-mcp failed ({type(error).__name__}); the host's log has the details. "
             "Check list_history before trying again."
         )
@@ -80,5 +80,5 @@ def _links(answer: Answer) -> list[types.ResourceLink]:
     return [types.ResourceLink(uri=image["resource"], name=image["id"], annotations=audience) for image in linked]
 
 
-def _refused(message: str) -> types.CallToolResult:
+def refused(message: str) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(text=message)], is_error=True)

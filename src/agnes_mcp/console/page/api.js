@@ -4,7 +4,7 @@
 const given = new URLSearchParams(location.search).get("token");
 if (given) {
   localStorage.setItem("token", given);
-  history.replaceState(null, "", `/${location.hash}`);
+  history.replaceState(null, "", location.pathname + location.hash);
 }
 
 /** `status` is 0 when the server could not be reached. */
@@ -17,7 +17,7 @@ export class ApiError extends Error {
 
 export async function api(method, path, body) {
   const headers = { Authorization: `Bearer ${localStorage.getItem("token")}`, "Content-Type": "application/json" };
-  const response = await fetch(`/api${path}`, { method, headers, body: body && JSON.stringify(body) }).catch(
+  const response = await fetch(`api${path}`, { method, headers, body: body && JSON.stringify(body) }).catch(
     (error) => {
       throw new ApiError(error.message, 0);
     },
@@ -38,7 +38,7 @@ export function hasProvider() {
 }
 
 export function pictureUrl(id, kind, file) {
-  return `/api/history/${id}/${kind}?${new URLSearchParams({ pass: state.file_pass, ...(file && { file }) })}`;
+  return `api/history/${id}/${kind}?${new URLSearchParams({ pass: state.file_pass, ...(file && { file }) })}`;
 }
 
 export async function fullRecords(ids) {

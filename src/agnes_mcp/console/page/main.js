@@ -3,6 +3,7 @@
 import { loadState, on, state } from "./api.js";
 import { button, empty, explain } from "./controls.js";
 import { fill, h, icon } from "./dom.js";
+import { followHost, framed } from "./host.js";
 import { fromRecord } from "./references.js";
 import { view } from "./viewer.js";
 import { create, draft } from "./views/create.js";
@@ -28,7 +29,7 @@ async function render() {
   const link = (own) =>
     h("a", { href: `#${own}`, "aria-current": own === name && "page" }, icon(own), h("span", t(`nav.${own}`)));
   const focused = bar.contains(document.activeElement);
-  fill(bar, h("p.brand", h("img", { src: "/mark.svg", alt: "" }), "Agnes"), h("nav", Object.keys(VIEWS).map(link)));
+  fill(bar, h("p.brand", h("img", { src: "mark.svg", alt: "" }), "Agnes"), h("nav", Object.keys(VIEWS).map(link)));
   document.title = `${t(`nav.${name}`)} · Agnes`;
   const scrolled = main.dataset.view === name ? main.scrollTop : 0;
   main.dataset.view = name;
@@ -56,5 +57,8 @@ on("edit", undefined, (record) => {
   compose({ prompt: "", tier: "", ratio: "" });
 });
 addEventListener("hashchange", render);
-applyTheme();
-render();
+if (framed) followHost(render);
+else {
+  applyTheme();
+  render();
+}

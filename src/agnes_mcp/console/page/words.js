@@ -1,10 +1,12 @@
 // The interface's two languages.
 
+import { host } from "./host.js";
+
 let words = {};
 
 export async function chooseLanguage(setting) {
-  const language = setting === "auto" ? (navigator.language.startsWith("zh") ? "zh" : "en") : setting;
-  words = await (await fetch(`/words/${language}.json`)).json();
+  const language = setting === "auto" ? ((host.locale ?? navigator.language).startsWith("zh") ? "zh" : "en") : setting;
+  words = await (await fetch(`words/${language}.json`)).json();
   document.documentElement.lang = language === "zh" ? "zh-CN" : "en";
 }
 

@@ -1,31 +1,72 @@
 // The picture card: an MCP App that speaks JSON-RPC with its host through postMessage.
 
-const WORDS = JSON.parse(document.getElementById("words").textContent);
-const [card, notice] = ["card", "notice"].map((id) => document.getElementById(id));
+/**
+ * A record of the server's, as far as the card reads it.
+ * @typedef {object} Picture
+ * @property {"queued" | "running" | "done" | "failed" | "cancelled" | "forgotten"} status
+ * @property {string} [id] absent until the call has answered, and for the export of a file
+ * @property {number} [export] which of the image's exports this is
+ * @property {string} [subject]
+ * @property {string} [path]
+ * @property {string} [project]
+ * @property {string} [relative_path]
+ * @property {number} [width]
+ * @property {number} [height]
+ * @property {boolean} [missing]
+ * @property {string} [progress]
+ * @property {string[]} [notes]
+ * @property {{message: string}} [error]
+ */
+
+/**
+ * One place in the card.
+ * @typedef {object} Slot
+ * @property {Picture} image
+ * @property {boolean} [current] whether `image` needs no reading again
+ * @property {string} [preview] as a data URI
+ * @property {string} [full] the file itself, while it is enlarged
+ * @property {{state: string, element: HTMLElement}} [drawn]
+ */
+
+const byId = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
+const WORDS = JSON.parse(byId("words").textContent ?? "");
+const [root, card, notice] = [document.documentElement, byId("card"), byId("notice")];
 const FEW = 4;
 const POLL_MS = 2000;
+const MAX_FAILED_POLLS = 20;
+const NOT_FOUND = [-32002, -32602];
+const NO_SUCH_METHOD = -32601;
 
-const context = {}; // what the host has said about itself
-const pictures = new Map(); // id -> data URI
-const fullPictures = new Map();
-let images = [{ status: "running" }];
-let [enlarged, editing, timer] = [];
+/** @type {{theme?: string, locale?: string, styles?: any, displayMode?: string, availableDisplayModes?: string[]}} */
+const context = {};
+let canReveal = false;
+/** @type {Slot[]} */
+let slots = [{ image: { status: "running" } }];
+/** @type {Slot | undefined} */
+let enlarged;
+/** @type {Slot | undefined} */
+let editing;
+/** @type {ReturnType<typeof setTimeout> | undefined} */
+let timer;
 
 // The host
 
+/** @type {Map<number, {resolve(result: any): void, reject(error: unknown): void}>} */
 const pending = new Map();
 let lastId = 0;
-const post = (message) => parent.postMessage({ jsonrpc: "2.0", ...message }, "*");
+const post = (/** @type {object} */ message) => parent.postMessage({ jsonrpc: "2.0", ...message }, "*");
 
+/** @type {(method: string, params: object) => Promise<any>} */
 function request(method, params) {
   post({ id: ++lastId, method, params });
   return new Promise((resolve, reject) => pending.set(lastId, { resolve, reject }));
 }
 
+/** @type {Record<string, (params: any) => void>} */
 const handlers = {
   "ui/notifications/tool-input": ({ arguments: given }) => {
-    const count = Math.min(FEW, Number(given?.count) || 1);
-    if (!images[0]?.id) show(Array.from({ length: count }, () => ({ status: "running" })));
+    const count = (Number(given?.count) || 1) * (Array.isArray(given?.subjects) ? given.subjects.length || 1 : 1);
+    if (!slots[0]?.image.id) show(Array.from({ length: Math.min(FEW, count) }, () => ({ status: "running" })));
   },
   "ui/notifications/tool-result": takeResult,
   "ui/notifications/tool-cancelled": () => show([{ status: "cancelled" }]),
@@ -37,201 +78,290 @@ const handlers = {
 addEventListener("message", ({ source, data }) => {
   if (source !== parent || data?.jsonrpc !== "2.0") return;
   if (!data.method) {
-    const { resolve, reject } = pending.get(data.id) ?? {};
+    const waiting = pending.get(data.id);
     pending.delete(data.id);
-    return data.error ? reject?.(data.error) : resolve?.(data.result);
+    if (data.error) waiting?.reject(data.error);
+    else waiting?.resolve(data.result);
+    return;
   }
   const handler = handlers[data.method];
   handler?.(data.params ?? {});
-  if ("id" in data)
-    post({ id: data.id, ...(handler ? { result: {} } : { error: { code: -32601, message: "Method not found" } }) });
+  const unknown = { code: NO_SUCH_METHOD, message: "Method not found" };
+  if ("id" in data) post({ id: data.id, ...(data.method in handlers ? { result: {} } : { error: unknown }) });
 });
 
+/** @param {typeof context} changes */
 function follow(changes) {
+  if (context.displayMode === "fullscreen" && changes.displayMode === "inline") enlarged = undefined;
   const { theme, locale, styles, displayMode } = Object.assign(context, changes);
-  const root = document.documentElement;
   root.lang = (locale ?? navigator.language).startsWith("zh") ? "zh" : "en";
   root.style.colorScheme = theme ?? "";
   root.classList.toggle("fullscreen", displayMode === "fullscreen");
   for (const [name, value] of Object.entries(styles?.variables ?? {})) root.style.setProperty(name, value ?? "");
-  if (changes.displayMode === "inline" && enlarged?.fullscreen) enlarged = undefined;
   draw();
 }
 
 // The images
 
-const isOpen = (image) => image.status === "queued" || image.status === "running";
-const isReady = (image) => image.status === "done" && !image.missing;
-const dataUri = (type, base64) => `data:${type};base64,${base64}`;
-const read = async (id, tail = "") =>
-  (await request("resources/read", { uri: `agnes://history/${id}${tail}` })).contents[0];
+const isOpen = (/** @type {Picture} */ image) => image.status === "queued" || image.status === "running";
+const isReady = (/** @type {Picture} */ image) => image.status === "done" && !image.missing;
+const recordUri = (/** @type {Picture} */ image) => `agnes://history/${image.id}`;
+const fileUri = (/** @type {Picture} */ image) =>
+  `${recordUri(image)}/${image.export ? `exports/${image.export}` : "image"}`;
+const read = async (/** @type {string} */ uri) => (await request("resources/read", { uri })).contents[0];
 
-function takeResult({ content = [] }) {
-  const text = content.find((block) => block.type === "text")?.text ?? "";
-  if (!text.startsWith("{")) return show([{ status: "failed", error: { message: text } }]);
-  const given = JSON.parse(text).images;
-  const [previews, ready] = [content.filter((block) => block.type === "image"), given.filter(isReady)];
-  // Past a few images the one preview is a contact sheet, and each picture is read on its own instead.
-  if (given.length <= FEW && previews.length === ready.length) {
-    ready.forEach(({ id }, index) => pictures.set(id, dataUri(previews[index].mimeType, previews[index].data)));
-  }
-  show(given);
-  catchUp();
+/** @param {string} uri */
+async function readPicture(uri) {
+  const { mimeType, blob } = await read(uri);
+  return `data:${mimeType};base64,${blob}`;
 }
 
-// Resources rather than get_images: that would count as handing the images to the model, which has not seen them.
-async function catchUp() {
-  clearTimeout(timer);
-  let progressing = false;
-  for (const image of images.filter(({ id }) => id)) {
-    try {
-      if (isOpen(image)) Object.assign(image, { progress: undefined }, JSON.parse((await read(image.id)).text));
-      progressing ||= isOpen(image);
-      if (isReady(image) && !pictures.has(image.id)) {
-        const { mimeType, blob } = await read(image.id, "/preview");
-        pictures.set(image.id, dataUri(mimeType, blob));
-        draw();
-      }
-    } catch {
-      // This host reads no resources, or the record is gone: what the result said stays.
+/** @param {Picture[]} images */
+function show(images) {
+  slots = images.map((image) => ({ image }));
+  enlarged = editing = undefined;
+  draw();
+}
+
+/** @param {{content?: {type: string, text?: string, data?: string, mimeType?: string}[]}} result */
+function takeResult({ content = [] }) {
+  const text = content.find((block) => block.type === "text")?.text ?? "";
+  try {
+    show(JSON.parse(text).images);
+  } catch {
+    return show([{ status: "failed", error: { message: text } }]); // a refusal, which comes in plain words
+  }
+  const previews = content.filter((block) => block.type === "image");
+  const ready = slots.filter(({ image }) => isReady(image));
+  // Past a few images the one preview is a contact sheet, and each picture is read on its own instead.
+  if (slots.length <= FEW && previews.length === ready.length) {
+    for (const [index, { mimeType, data }] of previews.entries()) {
+      Object.assign(ready[index], { preview: `data:${mimeType};base64,${data}`, current: true });
     }
   }
   draw();
-  if (progressing) timer = setTimeout(catchUp, POLL_MS);
+  catchUp(0);
 }
 
-async function enlarge(image) {
-  enlarged = { id: image.id };
-  draw();
-  if (context.availableDisplayModes?.includes("fullscreen")) {
-    const { mode } = await request("ui/request-display-mode", { mode: "fullscreen" }).catch(() => ({}));
-    if (enlarged) enlarged.fullscreen = mode === "fullscreen";
-    follow({ displayMode: mode });
+/**
+ * Resources rather than get_images: that would count as handing the images to the model, which has not seen them.
+ * @param {number} failures how many rounds in a row have failed, as while a server restarts
+ */
+async function catchUp(failures) {
+  clearTimeout(timer);
+  const ours = slots;
+  let failed = false;
+  for (const slot of ours.filter(({ image }) => image.id)) {
+    try {
+      await refresh(slot);
+    } catch (error) {
+      const { code } = /** @type {{code: number}} */ (error);
+      if (code === NO_SUCH_METHOD) return; // this host reads no resources, so what the result said stays
+      if (NOT_FOUND.includes(code))
+        Object.assign(slot, { image: { ...slot.image, status: "forgotten" }, current: true });
+      else failed = true;
+    }
+    draw();
   }
-  const file = await read(image.id, "/image").catch(() => undefined); // past 6 MiB the preview has to do
-  if (file) fullPictures.set(image.id, dataUri(file.mimeType, file.blob));
+  if (slots !== ours) return;
+  if (failed && failures >= MAX_FAILED_POLLS) notice.textContent = t("unreachable");
+  else if (failed || slots.some(({ image }) => isOpen(image))) {
+    timer = setTimeout(catchUp, POLL_MS * (failed ? failures + 1 : 1), failed ? failures + 1 : 0);
+  }
+}
+
+/**
+ * A result may be long past when a chat is opened again, so its record is read at least once.
+ * @param {Slot} slot
+ */
+async function refresh(slot) {
+  // An image's record and preview are those of its main file, and say nothing of an export.
+  if (!slot.current && !slot.image.export) slot.image = JSON.parse((await read(recordUri(slot.image))).text);
+  const { image } = slot;
+  slot.current = !isOpen(image);
+  if (isReady(image)) slot.preview ??= await readPicture(image.export ? fileUri(image) : `${recordUri(image)}/preview`);
+}
+
+/** @param {"inline" | "fullscreen"} wanted */
+async function requestMode(wanted) {
+  if (!context.availableDisplayModes?.includes("fullscreen")) return;
+  const { mode } = await request("ui/request-display-mode", { mode: wanted }).catch(() => ({}));
+  if (mode) follow({ displayMode: mode });
+}
+
+/** @param {Slot} slot */
+async function enlarge(slot) {
+  enlarged = slot;
+  draw();
+  card.querySelector("button")?.focus();
+  await requestMode("fullscreen");
+  // Some hosts cannot carry a large file, and then the preview has to do.
+  const full = slot.image.id && (await readPicture(fileUri(slot.image)).catch(() => undefined));
+  if (enlarged === slot) slot.full = full;
   draw();
 }
 
 async function shrink() {
-  const wasFullscreen = enlarged.fullscreen;
-  enlarged = undefined;
-  const { mode } = wasFullscreen ? await request("ui/request-display-mode", { mode: "inline" }) : {};
-  follow(mode ? { displayMode: mode } : {});
-}
-
-async function download(image) {
-  try {
-    const { mimeType, blob } = await read(image.id, "/image");
-    const resource = { uri: `file:///${encodeURIComponent(nameOf(image))}`, mimeType, blob };
-    if ((await request("ui/download-file", { contents: [{ type: "resource", resource }] })).isError) throw new Error();
-    notice.textContent = "";
-  } catch {
-    notice.textContent = t("savedAt", { path: image.path });
-  }
-}
-
-async function handBack(image, change) {
-  const message = t("request", { id: image.id, change });
-  const refused = await request("ui/message", { role: "user", content: [{ type: "text", text: message }] }).then(
-    ({ isError }) => isError,
-    () => true,
-  );
-  notice.textContent = refused ? t("unsent", { message }) : t("sent");
-  editing = undefined;
+  const slot = enlarged;
+  if (!slot) return;
+  enlarged = slot.full = undefined;
   draw();
+  slot.drawn?.element.querySelector("button")?.focus();
+  await requestMode("inline");
+}
+
+/** @param {Picture} image */
+async function download(image) {
+  const { mimeType, blob } = await read(fileUri(image));
+  const resource = { uri: `file:///${encodeURIComponent(fileName(image))}`, mimeType, blob };
+  if ((await request("ui/download-file", { contents: [{ type: "resource", resource }] })).isError) throw new Error();
+}
+
+/** @type {(image: Picture, change: string) => Promise<void>} */
+async function handBack(image, change) {
+  const reference = image.export || !image.id ? image.path : image.id;
+  const text = t("request", { id: reference, change });
+  // Closed first, so that a second click or Enter cannot ask for a second image.
+  editing = undefined;
+  shrink();
+  draw();
+  const message = {
+    role: "user",
+    content: [{ type: "text", text }],
+    _meta: { "agnes/edit": { image: reference, change } },
+  };
+  const { isError } = await request("ui/message", message).catch(() => ({ isError: true }));
+  notice.textContent = isError ? t("unsent", { message: text }) : t("sent");
 }
 
 // The page
 
+/** @type {(key: string, values?: Record<string, unknown>) => string} */
 function t(key, values = {}) {
-  return WORDS[document.documentElement.lang][key].replace(/\{(\w+)\}/g, (_, name) => values[name]);
+  return WORDS[root.lang][key].replace(
+    /\{(\w+)\}/g,
+    (/** @type {string} */ _, /** @type {string} */ name) => values[name],
+  );
 }
 
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
+ * @param {(Node | string | false | undefined)[]} children
+ */
 function h(tag, properties, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children.filter(Boolean));
+  const element = document.createElement(tag);
+  Object.assign(element, properties);
+  for (const child of children) if (child) element.append(child);
   return element;
 }
 
-const nameOf = (image) => image.path?.split(/[\\/]/).at(-1);
+/** @type {(label: string, onclick: () => void) => HTMLElement} */
 const action = (label, onclick) => h("button", { type: "button", onclick }, label);
+const fileName = (/** @type {Picture} */ image) => image.path?.split(/[\\/]/).at(-1) ?? "";
 
-function show(given) {
-  images = given;
-  draw();
+/** @param {Picture} image */
+function nameOf(image) {
+  const inProject = image.project && image.path?.startsWith(image.project) && image.path.slice(image.project.length);
+  const relative = image.relative_path ?? (inProject && /^[\\/](.+)/.exec(inProject)?.[1]);
+  return image.subject || relative || fileName(image).replace(/^\d{8}-\d{6}-/, "") || image.id || "";
 }
-
-let drawn = new Map();
 
 /** A figure that has not changed keeps its element, and with it the focus and anything being typed. */
 function draw() {
-  const shown = enlarged ? images.filter(({ id }) => id === enlarged.id) : images;
+  const shown = enlarged ? [enlarged] : slots;
   card.className = enlarged ? "single" : shown.length > FEW ? "many" : shown.length > 1 ? "few" : "";
-  const before = drawn;
-  drawn = new Map();
-  shown.forEach((image, index) => {
-    const source = (enlarged && fullPictures.get(image.id)) || pictures.get(image.id);
-    const key = JSON.stringify([
-      index,
-      image,
-      source?.length,
+  for (const [index, slot] of shown.entries()) {
+    const state = JSON.stringify([
+      slot.image,
+      Boolean(slot.preview),
       card.className,
-      editing === image.id,
-      document.documentElement.lang,
+      editing === slot,
+      root.lang,
+      canReveal,
     ]);
-    drawn.set(key, before.get(key) ?? figure(image, source));
-    const [element, old] = [drawn.get(key), card.children[index]];
-    if (element !== old) old ? old.replaceWith(element) : card.append(element);
-  });
-  while (card.children.length > shown.length) card.lastChild.remove();
+    if (slot.drawn?.state !== state) slot.drawn = { state, element: figure(slot) };
+    const [{ element }, old] = [slot.drawn, card.children[index]];
+    if (!old) card.append(element);
+    else if (element !== old) old.replaceWith(element);
+    const picture = element.querySelector("img");
+    if (picture && slot.full && picture.src !== slot.full) picture.src = slot.full;
+  }
+  while (card.children.length > shown.length) card.lastChild?.remove();
 }
 
-function figure(image, source) {
-  const name = image.subject ?? nameOf(image)?.replace(/^\d{8}-\d{6}-/, "") ?? image.id;
-  const picture = isReady(image) && source && h("img", { src: source, alt: name });
-  const frame = !picture
-    ? placard(image)
-    : enlarged
-      ? h("div", { className: "frame" }, picture)
-      : h(
-          "button",
-          { className: "frame", title: t("open"), ariaLabel: `${t("open")}: ${name}`, onclick: () => enlarge(image) },
-          picture,
-        );
-  const facts = [image.width && `${image.width} × ${image.height}`, name !== image.id && image.id]
-    .filter(Boolean)
-    .join(" · ");
-  const edit = () => (
-    (editing = editing === image.id ? undefined : image.id),
-    draw(),
-    card.querySelector("input")?.focus()
+/** @param {Slot} slot */
+function figure(slot) {
+  const { image, preview } = slot;
+  const [name, roomy] = [nameOf(image), card.className !== "many"];
+  const picture = isReady(image) && preview && h("img", { src: preview, alt: name });
+  const opener = {
+    className: "frame",
+    title: t("open"),
+    ariaLabel: `${t("open")}: ${name}`,
+    onclick: () => void enlarge(slot),
+  };
+  const frame = enlarged ? h("div", { className: "frame" }, picture) : h("button", opener, picture);
+  const facts = [image.width && `${image.width} × ${image.height}`, name !== image.id && image.id].filter(Boolean);
+  const label = h("span", {}, h("b", { title: image.path ?? "" }, name), h("small", {}, facts.join(" · ")));
+  const buttons = [...(isReady(image) && roomy ? actions(slot) : []), enlarged && action(t("close"), shrink)];
+  const notes = roomy ? (image.notes ?? []).map((note) => h("small", { className: "note" }, note)) : [];
+  return h(
+    "figure",
+    {},
+    picture ? frame : placard(image, roomy),
+    name && h("figcaption", {}, label, ...buttons),
+    ...notes,
+    editing === slot && editor(image),
   );
-  const actions =
-    isReady(image) && card.className !== "many"
-      ? [action(t("edit"), edit), action(t("download"), () => download(image))]
-      : [];
-  const label = h("span", {}, h("b", { title: image.path ?? "" }, name), h("small", {}, facts));
-  const caption = image.id && h("figcaption", {}, label, ...actions, enlarged && action(t("close"), shrink));
-  return h("figure", {}, frame, caption, image.id && editing === image.id && editor(image));
 }
 
-function placard(image) {
+/** @param {Slot} slot */
+function actions(slot) {
+  const { image } = slot;
+  /** @type {(work: () => Promise<unknown>) => () => void} */
+  const orTellThePath = (work) => () => {
+    notice.textContent = "";
+    work().catch(() => {
+      notice.textContent = t("savedAt", { path: image.path });
+    });
+  };
+  const edit = () => {
+    editing = editing === slot ? undefined : slot;
+    draw();
+    card.querySelector("input")?.focus();
+  };
+  const reveal = () => request("agnes/reveal", { uri: fileUri(image) });
+  return [
+    action(t("edit"), edit),
+    image.id &&
+      action(
+        t("download"),
+        orTellThePath(() => download(image)),
+      ),
+    image.id && canReveal && action(t("reveal"), orTellThePath(reveal)),
+  ];
+}
+
+/** @type {(image: Picture, roomy: boolean) => HTMLElement} */
+function placard(image, roomy) {
   // The server words its progress in English only.
-  const progress = document.documentElement.lang === "en" && image.progress?.split(": ")[1];
-  const detail = image.error?.message ?? progress;
-  const title = h("b", { title: detail || "" }, image.missing ? t("missing") : t(image.status));
-  const small = detail && card.className !== "many" && h("small", {}, detail);
+  const progress = root.lang === "en" ? image.progress?.split(": ")[1] : undefined;
+  const detail = image.error?.message ?? progress ?? (image.status === "cancelled" && !image.id && t("stillSaved"));
   return h(
     "div",
     { className: `frame placard ${image.status}` },
     isOpen(image) && h("i", { className: "spinner" }),
-    title,
-    small,
+    h("b", { title: detail || "" }, image.missing ? t("missing") : t(image.status)),
+    detail && roomy && h("small", {}, detail),
   );
 }
 
-/** No real submit: a host's sandbox may forbid forms, and would then swallow the event. */
+/**
+ * No real submit: a host's sandbox may forbid forms, and would then swallow the event.
+ * @param {Picture} image
+ */
 function editor(image) {
   const input = h("input", { placeholder: t("change"), ariaLabel: t("change") });
   const send = () => (input.value.trim() ? handBack(image, input.value.trim()) : input.focus());
@@ -243,18 +373,19 @@ function editor(image) {
   return h("form", {}, input, action(t("send"), send));
 }
 
-addEventListener("keydown", (event) => event.key === "Escape" && enlarged && shrink());
+addEventListener("keydown", ({ key, isComposing }) => {
+  if (key === "Escape" && !isComposing) shrink();
+});
 draw();
-const { hostContext } = await request("ui/initialize", {
+const { hostContext, hostCapabilities } = await request("ui/initialize", {
   protocolVersion: "2026-01-26",
   appInfo: { name: "agnes-card", version: "1" },
   appCapabilities: { availableDisplayModes: ["inline", "fullscreen"] },
 });
+canReveal = Boolean(hostCapabilities?.experimental?.["agnes/reveal"]);
 follow(hostContext ?? {});
 post({ method: "ui/notifications/initialized", params: {} });
 new ResizeObserver(() => {
-  post({
-    method: "ui/notifications/size-changed",
-    params: { height: Math.ceil(document.body.getBoundingClientRect().height) },
-  });
+  const height = Math.ceil(document.body.getBoundingClientRect().height);
+  post({ method: "ui/notifications/size-changed", params: { height } });
 }).observe(document.body);

@@ -37,7 +37,7 @@ export function welcome(skip) {
   ];
   return h(
     "section.welcome",
-    h("img", { src: "/mark.svg", alt: "" }),
+    h("img", { src: "mark.svg", alt: "" }),
     h("h1", t("welcome.title")),
     h("p", t("welcome.text")),
     element,

@@ -3,6 +3,7 @@
 import { announce, api, state } from "../api.js";
 import { button, field, form, input, select, submit } from "../controls.js";
 import { h } from "../dom.js";
+import { framed } from "../host.js";
 import { t } from "../words.js";
 import { choiceFields } from "./presets.js";
 import { providers } from "./providers.js";
@@ -88,7 +89,7 @@ function look() {
   const fields = h(
     ".columns",
     settingField(t("settings.language"), languages, language),
-    field(t("settings.theme"), theme),
+    !framed && field(t("settings.theme"), theme),
   );
   const element = form(
     ".card",

@@ -6,25 +6,35 @@ compared with what was meant. Where they differ, ValueError leaves the file alon
 
 import json
 import textwrap
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, cast
 
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from agnes_mcp.hosts.launch import Launch
 
+PLAIN = "@deepseek-ai/dsh-mcp-client"
 _ROW_ID = "mcp-agnes"
 
 
+@dataclass(frozen=True)
 class PatchFile:
-    def with_entry(self, text: str, launch: Launch) -> str:
-        operation = _operation(launch)
-        if found := _our_row(_operations(text)):
-            old, new = _child(found[1], "config"), _child(_rows(_operations(operation)[0])[0], "config")
-            if _same(old, new, "args") and (not launch.env or _same(old, new, "env")):
-                return text if _same(old, new, "command") else _with_command(text, old, launch.command)
-            text = self.without_entry(text)
+    """Our plugin takes the same `config` as DSH's plain MCP client, so their rows differ only in `name`."""
 
+    package: str
+
+    def with_entry(self, text: str, launch: Launch) -> str:
+        if (found := _our_row(_operations(text))) and _child(_child(found[1], "config"), "command"):
+            # Value by value, so that the row keeps its place, its comments and whatever the user added.
+            text = _with_value(text, ("name",), self.package)
+            text = _with_value(text, ("config", "command"), launch.command)
+            text = _with_value(text, ("config", "args"), launch.args)
+            for name, value in launch.env.items():
+                text = _with_value(text, ("config", "env", name), value)
+            return text
+
+        text, operation = self.without_entry(text), _operation(self.package, launch)
         root = _root(text)
         if isinstance(root, SequenceNode) and not root.value:  # the `[]` of a new file
             text, root = (text[: root.start_mark.index] + text[root.end_mark.index :]).rstrip(), None
@@ -39,25 +49,38 @@ class PatchFile:
         operation, row = found
         doomed = operation if len(operation.value) == len(_rows(operation)) == 1 else row
         lines = text.split("\n")
-        changed = "\n".join(lines[: doomed.start_mark.line] + lines[_last_line(doomed) + 1 :])
+        end = _end(doomed)
+        changed = "\n".join(lines[: doomed.start_mark.line] + lines[end.line + bool(end.column) :])
         changed = _checked(changed, [_plain(node, without=doomed) for node in operations if node is not doomed])
         return changed if _root(changed) else f"{changed}[]\n"  # DSH wants a list, even an empty one
 
+    def command_in(self, text: str) -> list[str] | None:
+        config = _child(_row(text), "config")
+        if not isinstance(command := _child(config, "command"), ScalarNode):
+            return None
+        args = _child(config, "args")
+        return [str(word.value) for word in (command, *(args.value if isinstance(args, SequenceNode) else ()))]
 
-def _operation(launch: Launch) -> str:
-    def quoted(value: Any) -> str:
-        return json.dumps(value, ensure_ascii=False)  # JSON is YAML, and needs no thought about quoting
+    @staticmethod
+    def package_in(text: str) -> str | None:
+        return str(name.value) if (name := _child(_row(text), "name")) else None
 
+
+def _quoted(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)  # JSON is YAML, and needs no thought about quoting
+
+
+def _operation(package: str, launch: Launch) -> str:
     return textwrap.dedent(f"""\
         - insert:
             - id: {_ROW_ID}
-              name: '@deepseek-ai/dsh-mcp-client'
+              name: {_quoted(package)}
               config:
                 serverName: agnes
                 transport: stdio
-                command: {quoted(launch.command)}
-                args: {quoted(launch.args)}
-        """) + (f"        env: {quoted(launch.env)}\n" if launch.env else "")
+                command: {_quoted(launch.command)}
+                args: {_quoted(launch.args)}
+        """) + (f"        env: {_quoted(launch.env)}\n" if launch.env else "")
 
 
 def _root(text: str) -> Node | None:
@@ -95,24 +118,48 @@ def _our_row(operations: list[Node]) -> tuple[Node, Node] | None:
     return None
 
 
-def _same(old: Node | None, new: Node | None, name: str) -> bool:
-    return bool(_plain(_child(old, name)) == _plain(_child(new, name)))
+def _row(text: str) -> Node | None:
+    return found[1] if (found := _our_row(_operations(text))) else None
 
 
-def _with_command(text: str, config: Node | None, command: str) -> str:
-    """Only the command, so that whatever the user added to the row stays."""
-    if not isinstance(node := _child(config, "command"), ScalarNode):
-        raise ValueError(f"its row {_ROW_ID} has no plain command")
-    changed = text[: node.start_mark.index] + json.dumps(command, ensure_ascii=False) + text[node.end_mark.index :]
-    _operations(changed)
+def _with_value(text: str, keys: tuple[str, ...], value: Any) -> str:
+    """Set one value in our row, adding whichever of its keys are missing."""
+    table, depth = _row(text), 0
+    while depth < len(keys) - 1 and (inner := _child(table, keys[depth])):
+        table, depth = inner, depth + 1
+    if not isinstance(table, MappingNode):
+        raise ValueError(f"the {keys[depth - 1]} of its row {_ROW_ID} is not a plain table")
+    for key in reversed(keys[depth + 1 :]):
+        value = {key: value}
+    written, others = _quoted(value), [pair for pair in table.value if pair[0].value != keys[depth]]
+    wanted = _plain(yaml.compose(written, yaml.SafeLoader))
+
+    if old := _child(table, keys[depth]):
+        if _plain(old) == wanted:
+            return text
+        name = next(key for key, node in table.value if node is old)
+        changed = f"{text[: name.end_mark.index]}: {written}{text[_end(old).index :]}"
+    elif table.flow_style:
+        at = table.start_mark.index + 1
+        changed = f"{text[:at]}{keys[depth]}: {written}{', ' * bool(others)}{text[at:]}"
+    else:
+        first = table.value[0][0].start_mark
+        changed = f"{text[: first.index]}{keys[depth]}: {written}\n{' ' * first.column}{text[first.index :]}"
+
+    after = _row(changed)
+    for key in keys[:depth]:
+        after = _child(after, key)
+    kept = all(_plain(_child(after, key.value)) == _plain(node) for key, node in others)
+    if not kept or _plain(_child(after, keys[depth])) != wanted:
+        raise ValueError("its layout is unusual")
     return changed
 
 
-def _last_line(node: Node) -> int:
+def _end(node: Node) -> yaml.Mark:
     """A block's own end mark lies after any comments that follow it."""
     if isinstance(node, ScalarNode) or getattr(node, "flow_style", False):
-        return int(node.end_mark.line - (node.end_mark.column == 0))
-    return _last_line(node.value[-1][1] if isinstance(node, MappingNode) else node.value[-1])
+        return cast(yaml.Mark, node.end_mark)
+    return _end(node.value[-1][1] if isinstance(node, MappingNode) else node.value[-1])
 
 
 def _plain(node: Node | None, without: Node | None = None) -> Any:

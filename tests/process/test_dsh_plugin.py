@@ -1,0 +1,150 @@
+"""The installed plugin under Node, with the real server and a small stand-in for DSH."""
+
+import hashlib
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx
+import psutil
+import pytest
+
+from agnes_mcp.hosts.dsh import package
+from agnes_mcp.server.catalog import TOOLS
+from tests.conftest import REAL_ENVIRONMENT
+from tests.support import pictures
+from tests.support.user import COMMAND, REPOSITORY, eventually
+
+FOX = {"prompt": "a fox", "size": "64x64", "out": "fox.png"}
+
+
+class Dsh(httpx.Client):
+    def __init__(self, user, command):
+        config = {"command": command, "env": {"AGNES_API_KEY": user.agnes.key}}
+        script, plugin = REPOSITORY / "tests/support/small_dsh.js", package.folder() / "index.js"
+        self.user, self.process = user, user.spawn(script, plugin, json.dumps(config), command=shutil.which("node"))
+        super().__init__(
+            base_url=f"http://127.0.0.1:{int(self.process.stdout.readline())}", trust_env=False, timeout=60
+        )
+
+    def order(self, **order):
+        return self.post("/", json={"cwd": str(self.user.project)} | order).json()
+
+    def generate(self, **chat):
+        return self.order(tool="generate_image", args=FOX, **chat)
+
+    @property
+    def server(self):
+        return psutil.Process(self.process.pid).children()[0]
+
+
+@pytest.fixture
+def start(user, cli):
+    if not shutil.which("node"):
+        assert not REAL_ENVIRONMENT.get("CI"), "CI must run the plugin's tests"
+        pytest.skip("the plugin's tests need Node on PATH")
+    cli("install", "dsh")
+    return lambda command=COMMAND: Dsh(user, command)
+
+
+@pytest.fixture
+def dsh(start):
+    return start()
+
+
+def path_in(answer):
+    return Path(json.loads(answer["content"][0]["text"])["images"][0]["path"])
+
+
+def test_each_chat_has_its_own_project_and_one_with_none_gets_the_output_folder(user, dsh):
+    chats = (user.project, user.outside, user.home)
+    assert [path_in(dsh.generate(cwd=str(cwd))).parent for cwd in chats] == [user.project, user.outside, user.output]
+
+
+@pytest.mark.parametrize(("model", "kinds"), [("text", ["text"]), ("vision", ["text", "image"])])
+def test_only_a_vision_model_gets_previews(dsh, model, kinds):
+    assert [block["type"] for block in dsh.generate(model=model)["content"]] == kinds
+
+
+def test_a_refusal_reaches_the_model_as_an_error(dsh):
+    assert dsh.order(tool="generate_image", args={}) == {"error": "prompt is required."}
+
+
+def test_a_cancel_is_passed_on(user, dsh, host):
+    user.agnes.gate.clear()
+    with ThreadPoolExecutor() as pool:
+        call = pool.submit(dsh.order, tool="generate_image", args={"prompt": "a", "subjects": list("abcdefghi")})
+        eventually(lambda: len(user.agnes.seen) == 8)
+        dsh.get("/stop")
+        assert call.result() == {"error": "The call was cancelled."}
+    assert len(eventually(lambda: host.history(status="cancelled"))) == 1
+
+
+def test_a_server_that_dies_is_explained_and_the_next_call_collects_the_image(user, dsh):
+    user.agnes.gate.clear()
+    with ThreadPoolExecutor() as pool:
+        call = pool.submit(dsh.generate)
+        eventually(lambda: user.agnes.seen)
+        dsh.server.kill()
+        assert "The next call starts it again" in call.result()["error"]
+    user.agnes.gate.set()
+    assert path_in(dsh.generate()) == user.project / "fox.png"
+    assert len(user.agnes.seen) == 1
+
+
+def test_a_missing_server_is_explained_by_the_tools_the_command_and_the_pages(user, start):
+    dsh = start(str(user.outside / "agnes-mcp"))
+    explanations = [dsh.generate()["error"], dsh.order(line=" a fox")["text"], dsh.get("/agnes/card").json()["error"]]
+    assert [text for text in explanations if "Run `agnes-mcp install dsh` again" not in text] == []
+
+
+def test_the_servers_own_tools_replace_a_list_that_is_out_of_date(user, start):
+    user.write(package.folder() / "tools.json", '[{"name": "old", "description": "", "inputSchema": {}}]')
+    dsh = start()
+    eventually(lambda: "mcp__agnes__old" not in dsh.get("/names").json())
+    assert set(dsh.get("/names").json()) == {"image", "/agnes", *(f"mcp__agnes__{name}" for name in TOOLS)}
+
+
+def test_dshs_secrets_stay_out_of_the_server(user, start):
+    user.env["DEEPSEEK_API_KEY"] = "not for us"
+    (dsh := start()).generate()
+    assert "DEEPSEEK_API_KEY" not in dsh.server.environ()
+
+
+def test_slash_image_edits_a_pasted_picture_into_the_chats_project(user, dsh):
+    digest = hashlib.sha256(data := pictures.png(40, 30)).hexdigest()
+    user.write(user.home / ".dsh/attachments/v1/objects" / digest[:2] / digest, data)
+    assert dsh.order(line=" at night --size 50x70 -o art/a.webp", pasted=[f"sha256:{digest}"])["kind"] == "success"
+    eventually((user.project / "art/a.webp").exists)
+    assert user.agnes.seen[0].fields["prompt"] == "at night"
+    assert user.agnes.seen[0].upload().size == (40, 30)
+
+
+def test_slash_image_twice_makes_two_images(user, dsh):
+    user.agnes.gate.clear()
+    ids = {json.loads(dsh.order(line=" a fox")["text"])["images"][0]["id"] for _ in range(2)}
+    assert len(ids) == 2
+
+
+def test_the_console_is_served_to_dshs_own_page(user, dsh):
+    image = json.loads(dsh.generate()["content"][0]["text"])["images"][0]
+    assert dsh.get(f"/agnes/console/api/history/{image['id']}/image").content == Path(image["path"]).read_bytes()
+    assert "frame-ancestors 'self'" in dsh.get("/agnes/console/").headers["Content-Security-Policy"]
+    own = {"Origin": str(dsh.base_url), "Sec-Fetch-Site": "same-origin"}
+    assert dsh.post("/agnes/console/api/defaults", json={"size": "1K"}, headers=own).json()["defaults"]["size"] == "1K"
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "rebound.example"},
+        {"Host": "127.0.0.1.rebound.example"},
+        {"Origin": "https://other.example"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Sec-Fetch-Site": "same-site"},
+    ],
+)
+def test_other_pages_and_names_are_refused(dsh, headers):
+    assert {dsh.get(f"/agnes/{path}", headers=headers).status_code for path in ("card", "console/api/state")} == {403}

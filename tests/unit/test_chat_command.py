@@ -1,0 +1,64 @@
+import pytest
+
+from agnes_mcp.cli.chat import read_line
+from agnes_mcp.errors import Refusal
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "a cat's hat, the dogs' bowls",
+        'a sign that says "use --force now" in red',
+        "two  spaces\nand a second line",
+        "a fox -- red -- in snow at -5 degrees, sci-fi, -style none",
+        "$HOME `date` \\n {x}",
+        "一只猫——catlike 的样子",
+    ],
+)
+def test_the_prompt_stays_as_it_was_typed(prompt):
+    assert read_line(f" {prompt} --size 1K") == {"prompt": prompt, "size": "1K"}
+
+
+@pytest.mark.parametrize(
+    ("line", "arguments"),
+    [
+        ("--size 1K a fox", {"size": "1K"}),
+        ("a --size=1K fox", {"size": "1K"}),
+        ('"a fox" --overwrite -o a.png', {"overwrite": True, "out": "a.png"}),
+        (
+            r'a fox --image C:\me\a.png --image "b c.png" --image d\ e.png',
+            {"images": [r"C:\me\a.png", "b c.png", r"d\ e.png"]},
+        ),
+        ("a fox --subject “红 狐” --subject 'x y'", {"subjects": ["红 狐", "x y"]}),
+        ("a fox —size 1K ——ratio\u300016:9 --COUNT 2", {"size": "1K", "ratio": "16:9", "count": "2"}),
+    ],
+)
+def test_the_options_are_the_command_lines(line, arguments):
+    assert read_line(line) == {"prompt": "a fox"} | arguments
+
+
+def test_chinese_needs_no_space_before_an_option():
+    assert read_line("一只猫--size 1K") == {"prompt": "一只猫", "size": "1K"}
+
+
+def test_after_a_leading_double_hyphen_all_is_prompt():
+    assert read_line(" --image img_222222 -- add --out b.png") == {
+        "images": ["img_222222"],
+        "prompt": "add --out b.png",
+    }
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("", "Say what to draw"),
+        ("--size 1K", "Say what to draw"),
+        ("a fox --siz 1K", "The closest is --size"),
+        ("a fox --ar 16:9", "The options are: --size, --ratio"),
+        ("a fox --out", "--out needs a value"),
+        ("a fox --out --size 1K", "--out needs a value"),
+    ],
+)
+def test_a_mistake_is_refused_rather_than_drawn(line, words):
+    with pytest.raises(Refusal, match=words):
+        read_line(line)

@@ -1,0 +1,121 @@
+"""The plugin's copy in DSH's home, and its row in the patch file."""
+
+import json
+import shutil
+
+import pytest
+import yaml
+
+from agnes_mcp.hosts.dsh import package
+from tests.support.user import COMMAND
+
+RELEASED = """\
+# before
+- insert:
+    - id: mcp-agnes
+      name: '@deepseek-ai/dsh-mcp-client'
+      config:
+        serverName: agnes
+        transport: stdio
+        command: "/old/agnes-mcp" # mine
+        args: []
+        toolCallTimeoutMs: 90000
+        env:
+          EXTRA: !!js process.env.HOME
+- id: mcp-agnes
+  disabled: false
+"""
+
+
+@pytest.fixture
+def patch(user):
+    return user.home / ".dsh/cordis.patch.yml"
+
+
+def row_in(patch):
+    return yaml.load(patch.read_text("utf-8"), yaml.BaseLoader)[0]["insert"][0]
+
+
+def test_the_row_names_a_package_that_is_there(cli, patch):
+    cli("install", "dsh")
+    folder = patch.parent / "node_modules" / row_in(patch)["name"]
+    exports = json.loads((folder / "package.json").read_text("utf-8"))["exports"]
+    assert [name for name in exports.values() if not (folder / name).is_file()] == []
+
+
+def test_a_released_row_is_upgraded_in_place(user, cli, patch):
+    user.write(patch, RELEASED)
+    cli("install", "dsh")
+    home = f"AGNES_MCP_HOME: {json.dumps(str(user.state))}\n          "
+    assert patch.read_text("utf-8") == (
+        RELEASED.replace("'@deepseek-ai/dsh-mcp-client'", '"agnes-mcp-dsh"')
+        .replace('"/old/agnes-mcp"', json.dumps(COMMAND))
+        .replace("EXTRA", f"{home}EXTRA")
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- insert:\n  - id: mcp-agnes\n    name: x\n    config: {serverName: agnes, command: old, args: [serve]}\n",
+        "[{insert: [{id: mcp-agnes, name: x, config: {command: old, env: {}}}]}]\n",
+        "- insert:\n  - config:\n      args:\n      - serve\n      command: old\n    id: mcp-agnes\n",
+    ],
+)
+def test_a_row_that_was_written_by_hand_is_upgraded_too(user, cli, patch, text):
+    user.write(patch, text)
+    cli("install", "dsh")
+    row = row_in(patch)
+    assert row["name"] == package.NAME
+    assert row["config"] | {"serverName": "agnes"} == {
+        "serverName": "agnes",
+        "command": COMMAND,
+        "args": [],
+        "env": {"AGNES_MCP_HOME": str(user.state)},
+    }
+
+
+def test_an_older_copy_is_reported_and_then_refreshed(user, cli):
+    cli("install", "dsh")
+    fresh = (package.folder() / "index.js").read_bytes()
+    user.write(package.folder() / "index.js", "// older")
+    dropped = user.write(package.folder() / "dropped.js", "")
+    assert "is from another version. Run: agnes-mcp install dsh" in cli("doctor").stdout
+    assert "Restart dsh" in cli("install", "dsh").stderr
+    assert (package.folder() / "index.js").read_bytes() == fresh
+    assert not dropped.exists()
+
+
+def test_doctor_tells_of_a_row_whose_plugin_is_gone(cli):
+    cli("install", "dsh")
+    shutil.rmtree(package.folder())
+    assert "is missing, which stops DSH from starting" in cli("doctor").stdout
+
+
+def test_plain_is_the_way_back(cli, patch):
+    cli("install", "dsh")
+    cli("install", "dsh", "--plain")
+    assert row_in(patch)["name"] == "@deepseek-ai/dsh-mcp-client"
+    assert not package.folder().exists()
+    assert cli("doctor").exit_code == 0
+
+
+def test_removing_leaves_an_empty_list_and_other_packages(user, cli, patch):
+    other = user.write(patch.parent / "node_modules/other/package.json", "{}")
+    cli("install", "dsh")
+    cli("install", "dsh", "--remove")
+    assert patch.read_text("utf-8") == "[]\n"
+    assert list(package.folder().parent.iterdir()) == [other.parent]
+
+
+def test_the_plugin_stays_while_its_row_cannot_be_taken_out(user, cli, patch):
+    cli("install", "dsh")
+    user.write(patch, patch.read_text("utf-8") + "not: [valid")
+    assert cli("install", "dsh", "--remove").exit_code == 1
+    assert package.is_present()
+
+
+def test_no_row_is_written_for_a_plugin_that_could_not_be_copied(user, cli, patch):
+    user.write(patch.parent / "node_modules", "a file")
+    assert cli("install", "dsh").exit_code == 1
+    assert not patch.exists()
