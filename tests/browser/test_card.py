@@ -96,3 +96,10 @@ def test_the_card_shows_the_notes(user, host, page, monkeypatch):
     monkeypatch.chdir(user.home)
     card = show_card(page, host, host.generate(size="64x64", out="a.png"))
     expect(card.locator(".note")).to_contain_text("There is no project folder")
+
+
+def test_downloading_a_deleted_file_says_that_it_is_gone(host, page):
+    card = show_card(page, host, result := host.generate(size="1K"))
+    Path(result.image["path"]).unlink()
+    card.get_by_role("button", name="Download").click()
+    expect(card.locator(".placard")).to_have_text("The file was moved or deleted")

@@ -176,7 +176,8 @@ def test_slash_image_works_as_a_chats_first_words_with_a_pasted_picture_and_no_m
     expect(dsh.card.locator("img")).to_be_visible()
     assert [seen.fields["prompt"] for seen in user.agnes.seen] == ["a cat's hat", "in blue --please"]
     assert dsh.model.heard == []
-    assert "The user ran /image a cat's hat" in dsh.turn(text="use it on the page")
+    dsh.turn(text="use it on the page")
+    assert dsh.turn(text="thanks").count("The user ran /image a cat's hat") == 1
     expect(dsh.frames).to_have_count(2)
 
 
@@ -234,3 +235,50 @@ def test_a_card_keeps_filling_in_after_the_server_is_killed(user, start):
     server.kill()
     user.agnes.gate.set()
     expect(dsh.card.locator("img")).to_be_visible()
+
+
+def test_a_file_that_is_picked_from_the_menu_keeps_its_folder(user, start):
+    user.write(user.home / "site/hero shot.png", pictures.png(111, 111))
+    user.write(user.home / "site/public/hero shot.png", pictures.png(222, 222))
+    dsh = start()
+    box = dsh.page.locator("textarea").last
+    box.press_sequentially("/image darken @public/her", delay=30)
+    dsh.page.get_by_role("option", name=re.compile("hero shot")).click()
+    expect(box).to_have_value(re.compile("public/hero shot.png"))
+    box.press("Enter")
+    assert eventually(lambda: user.agnes.seen)[0].upload().size == (222, 222)
+
+
+def test_slash_image_needs_no_space_before_chinese(user, start):
+    start().send("/image一只猫")
+    assert eventually(lambda: user.agnes.seen)[0].fields["prompt"] == "一只猫"
+
+
+def test_a_mistyped_command_can_be_put_back(start):
+    dsh = start()
+    dsh.send("/image a cat --szie 1K")
+    dsh.press("Put it back in the box")
+    expect(dsh.page.locator("textarea").last).to_have_value("/image a cat --szie 1K")
+
+
+def test_a_long_chat_opens_at_its_end_and_a_new_command_comes_into_view(start):
+    dsh = start()
+    dsh.turn(*[("generate_image", {"prompt": f"fox {n}", "size": "1K"}) for n in range(5)])
+    for _ in range(3):
+        dsh.page.reload()
+        expect(dsh.frames).to_have_count(5)
+        for frame in dsh.frames.all():
+            expect(frame.content_frame.locator("img")).to_be_attached()
+        expect(dsh.page.get_by_text("Here it is.")).to_be_in_viewport()
+    dsh.page.mouse.move(1200, 300)
+    dsh.page.mouse.wheel(0, -5000)
+    dsh.send("/image a cat")
+    expect(dsh.frames).to_have_count(6)
+    expect(dsh.card.locator("img")).to_be_in_viewport()
+
+
+def test_escape_closes_the_settings_from_inside_the_console(start):
+    dsh = start()
+    dsh.open_settings().get_by_role("link", name="Gallery").click()
+    dsh.page.keyboard.press("Escape")
+    expect(dsh.page.get_by_role("dialog")).to_be_hidden()

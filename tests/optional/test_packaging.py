@@ -47,6 +47,9 @@ def assert_it_works(user, command):
     assert json.loads(user.run("install", "cursor", "--print", command=command).stdout)["mcpServers"]["agnes"][
         "command"
     ] == str(command)
+    assert user.run("install", "dsh", command=command).returncode == 0
+    installed = {path.name for path in (user.home / ".dsh/node_modules/agnes-mcp-dsh").iterdir()}
+    assert installed >= {"package.json", "index.js", "client.js", "tools.json"}
 
 
 def scripts(folder):

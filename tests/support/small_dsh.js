@@ -40,7 +40,7 @@ let stop = new AbortController();
 async function obey({ tool, args, line, pasted = [], cwd, model }) {
   stop = new AbortController();
   const session = { header: { cwd }, requestHeader: () => ({ config: { provider: "any", model } }) };
-  const call = { agent: { options: {}, session, inject: () => {} }, signal: stop.signal };
+  const call = { agent: { options: {}, session }, signal: stop.signal };
   if (!tool) {
     const attachments = pasted.map((/** @type {string} */ id) => ({ type: "image", attachment: { attachmentId: id } }));
     return registered.get("image").handler({ ...call, rawInput: line, attachments });

@@ -37,6 +37,18 @@ def test_the_options_are_the_command_lines(line, arguments):
     assert read_line(line) == {"prompt": "a fox"} | arguments
 
 
+@pytest.mark.parametrize(
+    ("line", "prompt", "image"),
+    [
+        ("make @public/hero.webp darker", "make hero.webp darker", "public/hero.webp"),
+        ('把@"shots/a 1.PNG"调暗', "把a 1.PNG调暗", "shots/a 1.PNG"),
+        ('ask @bob --image @"shots/a 1.png"', "ask @bob", "shots/a 1.png"),
+    ],
+)
+def test_a_picture_that_is_mentioned_is_edited(line, prompt, image):
+    assert read_line(line) == {"prompt": prompt, "images": [image]}
+
+
 def test_chinese_needs_no_space_before_an_option():
     assert read_line("一只猫--size 1K") == {"prompt": "一只猫", "size": "1K"}
 
@@ -55,6 +67,8 @@ def test_after_a_leading_double_hyphen_all_is_prompt():
         ("--size 1K", "Say what to draw"),
         ("a fox --siz 1K", "The closest is --size"),
         ("a fox --ar 16:9", "The options are: --size, --ratio"),
+        ("--help", "Say what to draw"),
+        ("a fox --out my art/fox.png", "Put quotes around"),
         ("a fox --out", "--out needs a value"),
         ("a fox --out --size 1K", "--out needs a value"),
     ],

@@ -50,7 +50,7 @@ def test_a_new_file_gets_an_absolute_command_and_no_key(user, cli, name):
     path = known()[name].path
     printed = cli("install", name, "--print").stdout
     assert not path.exists()
-    assert cli("install", name, "--plain").exit_code == 0
+    assert cli("install", name, *["--plain"] * (name == "dsh")).exit_code == 0
     assert (path.read_text("utf-8"), path.is_relative_to(user.root)) == (printed, True)
     assert (Path(command_in(name, printed)), AGNES_KEY in printed) == (Path(COMMAND), False)
 
@@ -94,7 +94,6 @@ def test_an_old_entry_gets_the_new_command_and_keeps_the_users_additions(user, c
         ("codex", "model = "),
         ("dsh", "insert: not a list"),
         ("dsh", "[{insert: [{id: other}]}]"),
-        ("dsh", "- insert:\n  - id: theirs\n    config: {serverName: agnes}\n"),
     ],
 )
 def test_a_file_that_cannot_be_changed_safely_is_left_alone(user, cli, name, text):

@@ -119,3 +119,9 @@ def test_no_row_is_written_for_a_plugin_that_could_not_be_copied(user, cli, patc
     user.write(patch.parent / "node_modules", "a file")
     assert cli("install", "dsh").exit_code == 1
     assert not patch.exists()
+
+
+def test_another_row_for_agnes_is_left_alone_with_the_way_out(user, cli, patch):
+    user.write(patch, text := "- insert:\n  - id: theirs\n    config: {serverName: agnes}\n")
+    assert "change its id to mcp-agnes" in cli("install", "dsh").stderr
+    assert patch.read_text("utf-8") == text

@@ -5,6 +5,7 @@ A shell's rules would not do here. Prompts have apostrophes, line breaks and quo
 
 import difflib
 import re
+from pathlib import PureWindowsPath
 from typing import Any
 
 import click
@@ -17,7 +18,9 @@ _QUOTED = r""""[^"]*"|“[^”]*”|'[^']*'(?!\w)"""
 _OPTION = re.compile(
     rf"(?<![!-~])(?:{_QUOTED}|(?P<dashes>--?|[—–]{{1,2}}|－－)(?P<name>[A-Za-z][A-Za-z_-]*)(?=[=\s]|$))"
 )
-_VALUE = re.compile(rf"(?:=|\s+)(?!--)(?:(?P<quoted>{_QUOTED})|(?P<bare>(?:\\ |\S)+))")
+_VALUE = re.compile(rf"(?:=|\s+)(?!--)(?:@?(?P<quoted>{_QUOTED})|(?P<bare>(?:\\ |\S)+))")
+_PICTURE = r"(?i:\.(?:png|jpe?g|webp|gif|avif|heic|tiff?|bmp|psd))(?![A-Za-z0-9])"
+_MENTION = re.compile(rf'(?<![!-~])@(?:"([^"]+{_PICTURE})"|(\S+?{_PICTURE}))')
 _EXAMPLE = "/image a lighthouse at dusk --size 1200x630 --out public/hero.webp"
 
 
@@ -40,12 +43,25 @@ def read_line(line: str) -> dict[str, Any]:
         if not (value := _VALUE.match(rest)):
             raise Refusal(f"{option.opts[0]} needs a value: {option.help}")
         text, rest = value["bare"] or value["quoted"][1:-1], rest[value.end() :]
+        if name == "out" and value["bare"] and re.match(rf"(?: [^\s@-]\S*?)+?{_PICTURE}", rest) and "." not in text:
+            raise Refusal(
+                f'--out would be only {quoted(text)}. Put quotes around a path with spaces: --out "my art/a.png".'
+            )
         arguments[name] = [*arguments.get(name, ()), text] if option.multiple else text
 
-    prompt = re.sub(r"\A--\s", "", (prompt + rest).strip()).strip()
+    prompt = (prompt + rest).strip()
+    if literal := re.match(r"--\s+", prompt):
+        return arguments | {"prompt": prompt[literal.end() :]}
     if not prompt:
-        raise Refusal(f"Say what to draw, as in: {_EXAMPLE}. The options are: {_listed(options)}.")
+        raise _usage(options)
+    if mentioned := [in_quotes or bare for in_quotes, bare in _MENTION.findall(prompt)]:
+        arguments["images"] = list(dict.fromkeys((*arguments.get("images", ()), *mentioned)))
+        prompt = _MENTION.sub(lambda found: PureWindowsPath(found[1] or found[2]).name, prompt)
     return arguments | {"prompt": prompt[1:-1] if re.fullmatch(_QUOTED, prompt) else prompt}
+
+
+def _usage(options: dict[str, click.Option]) -> Refusal:
+    return Refusal(f"Say what to draw, as in: {_EXAMPLE}. The options are: {_listed(options)}.")
 
 
 def _next_option(text: str, options: dict[str, click.Option]) -> tuple[re.Match[str], click.Option] | None:
@@ -56,6 +72,8 @@ def _next_option(text: str, options: dict[str, click.Option]) -> tuple[re.Match[
         spelling = f"{'-' if found['dashes'] == '-' else '--'}{found['name'].lower()}"
         if spelling in options:
             return found, options[spelling]
+        if spelling in ("--help", "-h"):
+            raise _usage(options)
         if found["dashes"] == "--":
             close = difflib.get_close_matches(spelling, options, 1, cutoff=0.75)
             hint = f"The closest is {close[0]}." if close else f"The options are: {_listed(options)}."

@@ -24,6 +24,8 @@ def install(name: str, only_print: bool, remove: bool, plain: bool) -> None:
     from agnes_mcp.hosts.install import UnsafeToChange, apply, known
     from agnes_mcp.server.catalog import tools_as_json
 
+    if plain and name != "dsh":
+        raise click.UsageError("--plain is only for dsh.")
     host = known()[name].plain() if plain else known()[name]
     later = " Once it is there, `agnes-mcp install dsh` turns it into the plugin." * host.uses_plugin
     if only_print:
@@ -43,7 +45,9 @@ def install(name: str, only_print: bool, remove: bool, plain: bool) -> None:
         say(f"{'Removed agnes from' if remove else 'Set up agnes in'} {host.path}.")
     if outcome.backup:
         say(f"The previous file is kept as {outcome.backup}.")
-    if outcome.entry_changed or outcome.plugin_changed:
+    if outcome.plugin_changed and not package.is_present():
+        say("If DSH is running, restart it now: its page will not load again until you do.")
+    elif outcome.entry_changed or outcome.plugin_changed:
         say(f"Restart {name} to load the change.")
     else:
         say(f"{host.path} {'has no agnes entry' if remove else 'already has this entry'}; nothing was changed.")

@@ -121,7 +121,7 @@ def examine(tools: package.Tools) -> list[Check]:
 
 def _judged(name: str, host: Host, text: str, command: list[str], tools: package.Tools) -> Check:
     plain_row = host.uses_plugin and PatchFile.package_in(text) != package.NAME
-    fix = f"Run: agnes-mcp install {name}{' --plain' * plain_row}"
+    fix = f"Run: agnes-mcp install {name}"
     if not launch.starts_this_installation(command):
         other = "another installation" if launch.program(command[0]) else "a program that does not exist"
         return Check(name, False, f"{host.path} points at {other}, {command[0]}. {fix}")

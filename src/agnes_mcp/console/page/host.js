@@ -19,5 +19,12 @@ export function followHost(render) {
     host.locale = look.locale;
     render();
   });
-  parent.postMessage({ jsonrpc: "2.0", id: 1, method: "ui/initialize", params: {} }, location.origin);
+  const post = (/** @type {object} */ message) => parent.postMessage({ jsonrpc: "2.0", ...message }, location.origin);
+  // Keys pressed in a frame do not reach the host, whose dialog Escape should still close.
+  addEventListener("keydown", ({ key, isComposing, target }) => {
+    const typing = isComposing || (target instanceof Element && target.matches("input, textarea"));
+    if (key !== "Escape" || typing || document.querySelector("dialog[open]")) return;
+    post({ method: "ui/notifications/request-teardown", params: {} });
+  });
+  post({ id: 1, method: "ui/initialize", params: {} });
 }

@@ -12,6 +12,7 @@ from typing import Any, cast
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
+from agnes_mcp.errors import Refusal
 from agnes_mcp.hosts.launch import Launch
 
 PLAIN = "@deepseek-ai/dsh-mcp-client"
@@ -114,7 +115,10 @@ def _our_row(operations: list[Node]) -> tuple[Node, Node] | None:
             if row_id and row_id.value == _ROW_ID:
                 return operation, row
             if server and server.value == "agnes":
-                raise ValueError("another of its rows already has the serverName agnes")
+                raise Refusal(
+                    "Another row of DSH's cordis.patch.yml already has the serverName agnes. Remove that row, or "
+                    f"change its id to {_ROW_ID} to have it replaced. Then run: agnes-mcp install dsh"
+                )
     return None
 
 

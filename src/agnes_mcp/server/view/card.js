@@ -265,7 +265,7 @@ const fileName = (/** @type {Picture} */ image) => image.path?.split(/[\\/]/).at
 function nameOf(image) {
   const inProject = image.project && image.path?.startsWith(image.project) && image.path.slice(image.project.length);
   const relative = image.relative_path ?? (inProject && /^[\\/](.+)/.exec(inProject)?.[1]);
-  return image.subject || relative || fileName(image).replace(/^\d{8}-\d{6}-/, "") || image.id || "";
+  return image.subject || relative || fileName(image) || image.id || "";
 }
 
 /** A figure that has not changed keeps its element, and with it the focus and anything being typed. */
@@ -323,8 +323,10 @@ function actions(slot) {
   /** @type {(work: () => Promise<unknown>) => () => void} */
   const orTellThePath = (work) => () => {
     notice.textContent = "";
-    work().catch(() => {
-      notice.textContent = t("savedAt", { path: image.path });
+    work().catch((error) => {
+      if (NOT_FOUND.includes(error.code)) slot.image = { ...image, missing: true };
+      else notice.textContent = t("savedAt", { path: image.path });
+      draw();
     });
   };
   const edit = () => {

@@ -18,8 +18,7 @@ export function offerCommand(ctx, server) {
       try {
         const { content, isError } = await server.request("agnes/image", params, call);
         if (isError) return { kind: "error", text: content[0].text };
-        tellOfCommand(call, JSON.parse(content[0].text).images);
-        return { kind: "success", text: content[0].text };
+        return { kind: "success", text: JSON.stringify({ ...JSON.parse(content[0].text), pasted: params.pasted }) };
       } catch (error) {
         return { kind: "error", text: /** @type {Error} */ (error).message };
       }
@@ -28,31 +27,43 @@ export function offerCommand(ctx, server) {
 }
 
 /**
- * Left for the model's next turn, so that "now use it on the page" makes sense to it. No turn is started.
- * @param {Dsh.CommandCall} call
- * @param {{id: string}[]} images
+ * Before each of the model's steps, it is told of the pictures that it could not otherwise name.
+ * @param {Dsh.Context} ctx
  */
-function tellOfCommand({ agent, rawInput, attachments }, images) {
-  const lines = [
-    `The user ran /image${rawInput}`,
-    ...namesOfPictures(attachments).map((name) => `They pasted a picture, which the image tools know as ${name}`),
-    `Its images have the ids ${JSON.stringify(images.map(({ id }) => id))}. get_images gives their files.`,
-  ];
-  agent.inject(notice("/image", lines.join("\n")));
+export function keepTheModelInformed(ctx) {
+  ctx.on("agent/pre-step", async ({ agent }, next) => {
+    const step = await next();
+    if (!step.messages) return step;
+    // A vision model sees a pasted picture, but DSH gives it no name to hand to a tool.
+    const pasted = namesOfPictures(step.messages.flatMap(({ content }) => content));
+    const lines = [...untoldCommands(agent), ...(pasted.length ? [aboutPasted(pasted)] : [])];
+    return lines.length ? { ...step, messages: [...step.messages, notice(lines.join("\n"))] } : step;
+  });
 }
 
 /**
- * A vision model sees a pasted picture, but DSH gives it no name to hand to a tool.
- * @param {Dsh.Context} ctx
+ * So that "now use it on the page" makes sense. Read from the chat's log, which outlasts a restart.
+ * @param {Dsh.Agent} agent
  */
-export function tellOfPastedPictures(ctx) {
-  ctx.on("agent/pre-step", async (_, next) => {
-    const step = await next();
-    const names = namesOfPictures(step.messages?.flatMap(({ content }) => content) ?? []);
-    if (!step.messages || !names.length) return step;
-    const text = `For the agnes image tools, the pasted pictures are named, in order: ${JSON.stringify(names)}`;
-    return { ...step, messages: [...step.messages, notice("Pasted pictures", text)] };
+function untoldCommands({ session: { events } }) {
+  const told = events.findLastIndex(({ type, data }) => type === "user/message" && data.source?.plugin === "agnes");
+  return events.slice(told + 1).flatMap(({ type, data }) => {
+    if (type !== "command/done" || data.kind !== "success") return [];
+    const run = events.findLast((event) => event.type === "command/run" && event.data.commandId === data.commandId);
+    if (run?.data.name !== "image" || !data.text?.startsWith('{"images"')) return []; // an earlier plugin's /image
+    const { images, pasted } = JSON.parse(data.text);
+    const ids = JSON.stringify(images.map((/** @type {{id: string}} */ image) => image.id));
+    return [
+      `The user ran /image${run.data.args}`,
+      ...(pasted.length ? [aboutPasted(pasted)] : []),
+      `Its images have the ids ${ids}. get_images gives their files.`,
+    ];
   });
+}
+
+/** @param {string[]} names */
+function aboutPasted(names) {
+  return `For the agnes image tools, the pasted pictures are named, in order: ${JSON.stringify(names)}`;
 }
 
 /** @param {readonly Dsh.Block[]} blocks */
@@ -61,11 +72,10 @@ function namesOfPictures(blocks) {
 }
 
 /**
- * @param {string} summary
  * @param {string} text
  * @returns {Dsh.Message}
  */
-function notice(summary, text) {
-  const source = { kind: "plugin", plugin: "agnes", form: "notice", summary };
+function notice(text) {
+  const source = { kind: "plugin", plugin: "agnes", form: "notice", summary: "Pictures" };
   return { id: randomUUID(), role: "user", content: [{ type: "text", text }], source };
 }

@@ -15,6 +15,7 @@ window.__ModuleLoader__.load({
         export_image: "Export",
         unavailable: "Agnes Image is not available",
         retry: "Try again",
+        correct: "Put it back in the box",
       },
       zh: {
         title: "Agnes 生图",
@@ -23,6 +24,7 @@ window.__ModuleLoader__.load({
         export_image: "导出",
         unavailable: "Agnes 生图暂时无法使用",
         retry: "重试",
+        correct: "放回输入框",
       },
     };
     const TOOLS = /** @type {const} */ (["generate_image", "get_images", "export_image"]);
@@ -45,12 +47,13 @@ window.__ModuleLoader__.load({
       .agnes-title svg { flex: none; width: 16px; margin-right: -2px; fill: none; stroke: currentColor; stroke-width: 1.8; stroke-linejoin: round; }
       .agnes-title b { color: var(--dsw-alias-label-secondary); font-weight: 400; }
       .agnes-title span { overflow: hidden; text-overflow: ellipsis; }
+      .agnes-card { height: 0; }
       .agnes-frame { display: block; width: 100%; height: 100%; border: 0; }
       .agnes-frame:popover-open { inset: 0; margin: 0; padding: 0; background: var(--dsw-alias-bg-layer-2); }
       .agnes-problem { display: grid; gap: 6px; justify-items: start; padding: 12px 14px; border: 1px solid var(--dsw-alias-border-l2); border-radius: 12px; color: var(--dsw-alias-label-secondary); font-size: 13px; overflow-wrap: anywhere; }
       .agnes-problem b { color: var(--dsw-alias-state-error-primary); font-weight: 500; }
-      .agnes-problem button { padding: 5px 12px; border: 1px solid var(--dsw-alias-border-l2); border-radius: 16px; background: none; color: var(--dsw-alias-label-primary); font: inherit; cursor: pointer; }
-      .agnes-dock { display: flex; flex: none; flex-direction: column-reverse; overflow-y: auto; box-sizing: border-box; width: 100%; max-height: 62vh; padding: 0 20px; }
+      .agnes-button { justify-self: start; font-size: 13px; padding: 5px 12px; border: 1px solid var(--dsw-alias-border-l2); border-radius: 16px; background: none; color: var(--dsw-alias-label-primary); font-family: inherit; cursor: pointer; }
+      .agnes-dock { flex: none; overflow-y: auto; box-sizing: border-box; width: 100%; max-height: 62vh; padding: 0 20px; }
     `;
 
     /** @type {Dsh.PageContext} */
@@ -178,7 +181,7 @@ window.__ModuleLoader__.load({
         { className: "agnes-problem", role: "alert" },
         h("b", null, words().unavailable),
         state.error.message,
-        h("button", { type: "button", onClick: () => setState(undefined) }, words().retry),
+        h("button", { type: "button", className: "agnes-button", onClick: () => setState(undefined) }, words().retry),
       );
     }
 
@@ -191,6 +194,20 @@ window.__ModuleLoader__.load({
      * @property {(message: {content: Mcp.Block[], _meta: any}) => Promise<{ok: boolean}>} onEdit
      */
 
+    /** @param {Element} row */
+    const scrollerOf = (row) => row.closest(".agnes-dock, [data-conversation-scroll]");
+
+    /**
+     * A chat that is at its end stays there. DSH takes several cards growing at once for the reader scrolling away.
+     * @type {(card: HTMLElement, height: number) => void}
+     */
+    function resize(card, height) {
+      const chat = scrollerOf(card);
+      const atEnd = chat && chat.scrollHeight - chat.clientHeight - chat.scrollTop < 25;
+      card.style.height = `${height}px`;
+      if (atEnd) chat.scrollTop = chat.scrollHeight;
+    }
+
     /** @param {CardProps} props */
     function Card(props) {
       return h(OnceServed, {
@@ -201,7 +218,6 @@ window.__ModuleLoader__.load({
 
     /** @param {CardProps & {html: string}} props */
     function CardFrame({ html, input, result, onEdit }) {
-      const [height, setHeight] = useState(0);
       const [loads, setLoads] = useState(0);
       const { frame, post } = useFrame({
         "ui/initialize": () => ({
@@ -215,7 +231,7 @@ window.__ModuleLoader__.load({
           setLoads((count) => count + 1);
         },
         "ui/notifications/size-changed": (size) => {
-          if (!frame.current?.popover) setHeight(size.height);
+          if (frame.current?.parentElement && !frame.current.popover) resize(frame.current.parentElement, size.height);
         },
         "ui/request-display-mode": ({ mode }) => {
           // A popover rises above the whole page without moving in the document, which would load the frame anew.
@@ -251,7 +267,7 @@ window.__ModuleLoader__.load({
         sandbox: "allow-scripts",
         srcDoc,
       };
-      return h("div", { style: { height } }, h("iframe", attributes));
+      return h("div", { className: "agnes-card" }, h("iframe", attributes));
     }
 
     /** @param {{title: string, detail?: string, children?: import("react").ReactNode}} props */
@@ -284,7 +300,11 @@ window.__ModuleLoader__.load({
     function resultOf({ content, meta, isError, error }) {
       if (!content) return undefined;
       const text = content[0]?.text?.replace(/^Error: /, "") ?? "";
-      if (/^ABORTED|^interrupted$/.test(error?.code ?? "") || text === "The call was cancelled.") return "cancelled";
+      if (
+        /^(ABORTED|interrupted|TOOL_OUTCOME_UNKNOWN|TOOL_NOT_STARTED)/.test(error?.code ?? "") ||
+        text === "The call was cancelled."
+      )
+        return "cancelled";
       return { content: meta?.content ?? [{ type: "text", text }], isError };
     }
 
@@ -328,8 +348,14 @@ window.__ModuleLoader__.load({
       return h(Row, { title: words()[tool], detail }, !redundant && h(Card, { input, result, onEdit }));
     }
 
-    /** @param {{sessionId: string, node: Dsh.CommandNode}} props */
-    function CommandView({ sessionId, node: { args, outcome } }) {
+    /** @param {Pick<Dsh.SessionProps, "sessionId" | "inputActions"> & {node: Dsh.CommandNode}} props */
+    function CommandView({ sessionId, inputActions, node: { args, outcome, time } }) {
+      const row = useRef(/** @type {HTMLDivElement | null} */ (null));
+      // DSH scrolls to a new message but not to a new command, and one that is out of sight would be run again.
+      useLayoutEffect(() => {
+        const chat = row.current && scrollerOf(row.current);
+        if (chat && Date.now() - time < 5000) chat.scrollTop = chat.scrollHeight;
+      }, [time]);
       const result = outcome ? { content: [{ type: "text", text: outcome.text ?? "" }] } : undefined;
       /**
        * What was made without the model is edited without it.
@@ -337,29 +363,58 @@ window.__ModuleLoader__.load({
        */
       const onEdit = ({ _meta: { "agnes/edit": edit } }) =>
         dsh.sessions.binding(sessionId).session.command(`/image --image ${edit.image} -- ${edit.change}`);
-      return h(Row, { title: "/image", detail: args ?? "" }, h(Card, { input: {}, result, onEdit }));
+      const putBack = {
+        type: "button",
+        className: "agnes-button",
+        onClick: () => inputActions.setDraft(`/image${args}`),
+      };
+      const correct = outcome?.kind === "error" && args?.trim() && h("button", putBack, words().correct);
+      const card = h(Card, { input: {}, result, onEdit });
+      return h("div", { ref: row }, h(Row, { title: "/image", detail: args ?? "" }, card, correct));
+    }
+
+    /**
+     * A file that was picked from DSH's @ menu would reach a command as its bare name, which may be another file's. So
+     * it is spelled out. And Chinese puts no space after the command, without which DSH would send it to the model.
+     * @param {Dsh.Input} input
+     */
+    function spelledOut({ draft, occurrences }) {
+      if (!/^\s*\/image(?![!-~])/.test(draft)) return draft;
+      let text = draft;
+      for (const { offset, length, clipboardText } of occurrences.toSorted((a, b) => b.offset - a.offset)) {
+        text = text.slice(0, offset) + clipboardText + text.slice(offset + length);
+      }
+      return text.replace(/^(\s*\/image)(?=\S)/, "$1 ");
     }
 
     /**
      * Until a chat has a message, DSH shows its welcome in place of the rows, so commands get theirs above the input.
-     * @param {{sessionId: string, session: Dsh.Chat}} props
+     * @param {Dsh.SessionProps & {session: Dsh.Chat, input: Dsh.Input}} props
      */
-    function FirstCommands({ sessionId, session: { composerPhase, nodes } }) {
+    function AboveTheInput({ sessionId, inputActions, input, session: { composerPhase, nodes } }) {
+      useEffect(() => {
+        if (spelledOut(input) !== input.draft) inputActions.setDraft(spelledOut(input));
+      }, [input, inputActions]);
+      if (composerPhase !== "blank") return null;
       const commands = nodes.filter((node) => node.kind === "command").filter(({ name }) => name === "image");
-      if (composerPhase !== "blank" || !commands.length) return null;
-      const rows = commands.map((node) => h(CommandView, { key: node.commandId, sessionId, node }));
-      return h("div", { className: "agnes-dock" }, h("div", null, rows));
+      const rows = commands.map((node) => h(CommandView, { key: node.commandId, sessionId, inputActions, node }));
+      return rows.length ? h("div", { className: "agnes-dock" }, rows) : null;
     }
 
     // The console
 
-    function ConsoleFrame() {
-      const { frame } = useFrame({ "ui/initialize": () => ({ hostContext: look() }) });
+    /** @param {{close(): void}} props */
+    function ConsoleFrame({ close }) {
+      const { frame } = useFrame({
+        "ui/initialize": () => ({ hostContext: look() }),
+        "ui/notifications/request-teardown": close,
+      });
       return h("iframe", { ref: frame, className: "agnes-frame", title: words().title, src: "agnes/console/" });
     }
 
-    function Settings() {
-      return h(OnceServed, { path: "console/", content: () => h(ConsoleFrame) });
+    /** @param {{close(): void}} props */
+    function Settings({ close }) {
+      return h(OnceServed, { path: "console/", content: () => h(ConsoleFrame, { close }) });
     }
 
     /** @param {Dsh.PageContext} ctx */
@@ -377,7 +432,7 @@ window.__ModuleLoader__.load({
         ctx.slots.inject(name, () => ctx.slots.register({ name, locale: "agnes", ...options }, view));
       for (const tool of TOOLS) add("tool.call.toolview", { key: `mcp__agnes__${tool}` }, ToolView);
       add("conversation.chat.commandview", { key: "image" }, CommandView);
-      add("conversation.input.dock", { id: "agnes" }, FirstCommands);
+      add("conversation.input.dock", { id: "agnes" }, AboveTheInput);
       add("settings.section", { id: "agnes", order: 50, label: () => words().title }, Settings);
     }
 

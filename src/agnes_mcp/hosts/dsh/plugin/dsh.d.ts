@@ -16,8 +16,11 @@ declare namespace Dsh {
 
   interface Agent {
     options: Route;
-    session: { header: { cwd?: string }; requestHeader(): { config: Route } | undefined };
-    inject(message: Message): void;
+    session: {
+      header: { cwd?: string };
+      events: readonly { type: string; data: any }[];
+      requestHeader(): { config: Route } | undefined;
+    };
   }
   type Call = { agent?: Agent; signal: AbortSignal };
   type CommandCall = Required<Call> & { rawInput: string; attachments: readonly Block[] };
@@ -28,7 +31,7 @@ declare namespace Dsh {
     logger: Record<"warn" | "error", (message: string) => void>;
     effect(start: () => Undo): void;
     inject(services: string[], start: (ctx: Context) => void): void;
-    on(event: "agent/pre-step", listener: (step: unknown, next: () => Promise<Step>) => Promise<Step>): void;
+    on(event: "agent/pre-step", listener: (step: { agent: Agent }, next: () => Promise<Step>) => Promise<Step>): void;
     get(service: "llm"): {
       resolveModelInfo(
         provider?: string,
@@ -67,6 +70,7 @@ declare namespace Dsh {
   type CommandNode = {
     kind: "command";
     seq: number;
+    time: number;
     commandId: string;
     name: string | null;
     args: string | null;
@@ -74,7 +78,12 @@ declare namespace Dsh {
   };
   type ChatNode = ToolNode | CommandNode | { kind: "user" | "assistant"; seq: number };
   type Chat = { nodes: readonly ChatNode[]; composerPhase: "blank" | "engaging" | "active" };
-  type SessionProps = { sessionId: string; useSession<T>(select: (chat: Chat) => T): T };
+  type Input = { draft: string; occurrences: readonly { offset: number; length: number; clipboardText: string }[] };
+  type SessionProps = {
+    sessionId: string;
+    useSession<T>(select: (chat: Chat) => T): T;
+    inputActions: { setDraft(text: string): void };
+  };
 
   /** What a plugin is given inside DSH's page. */
   interface PageContext {

@@ -1,7 +1,7 @@
 // The half of the plugin that runs inside DSH. It passes tool calls, /image and page requests on to one agnes-mcp
 // process, which holds every rule. client.js is the half that runs in the browser.
 
-import { offerCommand, tellOfPastedPictures } from "./chat.js";
+import { keepTheModelInformed, offerCommand } from "./chat.js";
 import { serveRoutes } from "./routes.js";
 import { Server } from "./server.js";
 import { offerTools } from "./tools.js";
@@ -21,7 +21,7 @@ export function apply(ctx, config) {
   const server = new Server(config ?? {});
   ctx.effect(() => () => server.stop());
   attempt(() => offerTools(ctx, server));
-  attempt(() => tellOfPastedPictures(ctx));
+  attempt(() => keepTheModelInformed(ctx));
   // Not in `inject` above: DSH would wait for ever in a profile that lacks these, such as headless.
   ctx.inject(["commands"], (ctx) => void attempt(() => offerCommand(ctx, server)));
   ctx.inject(["webServer"], (ctx) => void attempt(() => serveRoutes(ctx, server)));
