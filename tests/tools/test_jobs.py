@@ -1,10 +1,14 @@
 """Slow images, repeats, cancellations and limits."""
 
+import json
+import sys
+import time
+from datetime import datetime
 from pathlib import Path
 
 import pytest
 
-from agnes_mcp.service import runner_link, submission
+from agnes_mcp.service import runner_link, submission, upkeep
 from tests.support import pictures
 from tests.support.standin import cut, refuse, serve_file
 from tests.support.user import eventually
@@ -152,3 +156,83 @@ def test_an_idle_runner_exits_and_the_next_call_starts_another(user, host, monke
     assert host.generate(size="1K").image
     eventually(lambda: not user.runners())
     assert host.generate(size="1K").image
+
+
+def test_the_daily_limit_renews_at_midnight(user, host, monkeypatch):
+    user.configure(relay="daily_limit = 1")
+    just_before = datetime.now().replace(hour=0, minute=0, second=0, microsecond=0).timestamp() - 1
+    with monkeypatch.context() as yesterday:
+        yesterday.setattr(time, "time", lambda: just_before)
+        assert host.generate(provider="relay").image
+    assert host.generate(provider="relay").image
+    assert "0 of its daily limit" in host.generate(provider="relay").refusal
+
+
+def test_images_that_a_repeat_takes_up_count_against_the_daily_limit(user, host):
+    arguments = {"prompt": "icon", "provider": "relay", "subjects": list("abcdefghij")}
+    user.relay.gate.clear()
+    call = host.begin("generate_image", **arguments)
+    eventually(lambda: len(user.relay.seen) == 8)
+    call.cancel()
+    eventually(lambda: len(host.history(status="cancelled")) == 2)
+    user.relay.gate.set()
+    user.configure(relay="daily_limit = 9")
+    assert "1 of its daily limit of 9 images left, and this needs 2" in host.generate(**arguments).refusal
+    user.configure(relay="daily_limit = 10")
+    assert host.generate(**arguments).statuses == ["done"] * 10
+    assert "0 of its daily limit" in host.generate(provider="relay").refusal
+
+
+def test_joined_images_go_on_when_one_of_their_two_callers_leaves(user, connect):
+    arguments = {"prompt": "icon", "provider": "relay", "subjects": list("abcdefghi"), "out": "icon.png"}
+    first, second = user.host(), connect()
+    user.relay.gate.clear()
+    first.begin("generate_image", **arguments)
+    eventually(lambda: len(user.relay.seen) == 8)
+    call = second.begin("generate_image", **arguments)
+    eventually(lambda: "notes" in second.history()[0])
+    first.close()
+    user.relay.gate.set()
+    assert second.finish(call).statuses == ["done"] * 9
+    assert len(user.relay.seen) == 9
+
+
+def test_a_persons_repeat_never_joins(user, host, cli, slow):
+    [first] = host.generate(provider="relay").images
+    slow()
+    eventually(lambda: host.history(status="done"))
+    again = json.loads(cli("generate", "a paper lantern", "--provider", "relay", "--json").stdout)
+    assert again["images"][0]["id"] != first["id"]
+
+
+def test_private_images_are_erased_by_a_server_that_gets_no_further_call(user, host, monkeypatch):
+    user.configure("history = false")
+    monkeypatch.setattr(upkeep, "PRIVATE_SECONDS", 1)
+    assert host.generate("classified", size="1K").image
+    eventually(lambda: not user.files_holding("classified"))
+
+
+def test_the_cap_of_eight_counts_the_requests_of_other_processes(user, host, slow):
+    user.host().generate("first", provider="relay", subjects=list("abcdefgh"))
+    eventually(lambda: len(user.relay.seen) == 8)
+    [image] = host.generate("second", provider="relay").images
+    eventually(lambda: host.record(image["id"]).get("wait", {}).get("reason") == "slots")
+    assert len(user.relay.seen) == 8
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs links")
+def test_a_folder_that_becomes_a_link_while_the_image_is_made_is_not_written_to(user, host, slow):
+    [image] = host.generate(provider="relay", out="art/a.png").images
+    (user.project / "art").symlink_to(user.outside)
+    slow()
+    assert "now leads somewhere else" in host.call("get_images", ids=image["id"]).image["notes"][0]
+    assert list(user.outside.iterdir()) == []
+
+
+def test_an_original_that_a_dead_runner_had_staged_is_salvaged(user, host, slow):
+    [image] = host.generate(provider="relay").images
+    eventually(lambda: user.relay.seen)
+    user.write(user.output / f".agnes-{image['id']}.part", staged := pictures.png(64, 64))
+    user.runners()[0].kill()
+    slow()
+    assert Path(host.call("get_images", ids=image["id"]).image["path"]).read_bytes() == staged
