@@ -4,7 +4,7 @@ import re
 import time
 from pathlib import Path
 
-from agnes_mcp.service.runner_link import IDLE_SECONDS
+from agnes_mcp.runner.client import IDLE_SECONDS
 from benchmarks.measuring import Figure, forget_images, use_photographs
 
 

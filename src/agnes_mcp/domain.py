@@ -1,15 +1,19 @@
-"""The immutable values that pass between the layers. A `Job` is also the stored format of the history."""
+"""The immutable values that pass between the layers. `Job` and `Batch` are also the stored format of the history."""
 
+import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple
+
+from agnes_mcp.messages import Message
 
 Format = Literal["png", "jpg", "webp"]
-Status = Literal["queued", "running", "done", "failed", "cancelled"]
+Phase = Literal["queued", "sent", "polling", "downloading", "processing", "done", "failed", "cancelled"]
+Status = Literal["queued", "running", "done", "failed", "cancelled"]  # what callers see of the phase
 Anchor = Literal["center", "top", "bottom", "left", "right"]
 Kind = Literal["agnes", "openai", "placeholder"]
-AgnesPlan = Literal["free", "enterprise", "token"]
+Subscription = Literal["free", "enterprise", "token"]  # Agnes's plans
 ErrorCode = Literal[
     "auth",
     "quota",
@@ -29,6 +33,9 @@ MAX_IN_FLIGHT = 8  # requests at once, for each provider
 MEDIA_TYPES = {"png": "image/png", "jpg": "image/jpeg", "webp": "image/webp", "gif": "image/gif", "avif": "image/avif"}
 
 
+# Sizes and files
+
+
 class Pixels(NamedTuple):
     width: int
     height: int
@@ -46,6 +53,40 @@ class Pixels(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Offer:
+    """A size that a model takes: what is sent, and the pixels that should come back. Empty leaves it to the model."""
+
+    size: str | None = None
+    ratio: str | None = None
+    pixels: Pixels | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """What is done to a picture on its way into a file. With nothing set, nothing is."""
+
+    pixels: Pixels | None = None
+    crop: str | None = None
+    anchor: Anchor = "center"
+    format: Format | None = None
+    max_bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Where an output goes. Without a suffix, the format supplies one."""
+
+    folder: Path
+    stem: str
+    suffix: str | None = None
+    overwrite: bool = False
+    exact: bool = False  # the call named this very file, so a name like it would not do
+
+    def path(self, file_format: str | None) -> Path:
+        return self.folder / (self.stem + (self.suffix or f".{file_format or 'png'}"))
+
+
+@dataclass(frozen=True)
 class ImageFile:
     """A file that the product wrote, as measured."""
 
@@ -56,23 +97,22 @@ class ImageFile:
 
 
 @dataclass(frozen=True)
+class Output(ImageFile):
+    """A file made from an original: the `main` one that its call asked for, or a later export."""
+
+    main: bool = False
+    digest: str | None = None  # tells whether the file is still as it was written; not known for format 1
+
+
+# Jobs
+
+
+@dataclass(frozen=True)
 class Reference:
     """An image that goes up with a request. `name` is its prepared copy in the data folder."""
 
     source: str
     name: str
-
-
-@dataclass(frozen=True)
-class Upload:
-    """Prepared image bytes, named by their content."""
-
-    name: str
-    data: bytes = field(repr=False)
-
-    @property
-    def media_type(self) -> str:
-        return MEDIA_TYPES[self.name.rpartition(".")[2]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,8 +122,7 @@ class Request:
     provider: str
     model: str
     prompt: str
-    size: str | None = None
-    ratio: str | None = None
+    offer: Offer = Offer()
     quality: str | None = None
     background: str | None = None
     seed: int | None = None
@@ -96,41 +135,25 @@ class Request:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Shape:
-    """What is done to a picture on its way into a file. With nothing set, nothing is."""
-
-    exact: Pixels | None = None
-    crop: str | None = None
-    anchor: Anchor = "center"
-    format: Format | None = None
-    max_bytes: int | None = None
-
-
-@dataclass(frozen=True)
-class Destination:
-    """Where an export goes. Without a suffix, the format supplies one."""
-
-    folder: Path
-    stem: str
-    suffix: str | None = None
-    overwrite: bool = False
-
-
-@dataclass(frozen=True, kw_only=True)
 class Delivery:
     """What happens to the provider's picture."""
 
     output_dir: Path
-    shape: Shape = Shape()
+    recipe: Recipe = Recipe()
     destination: Destination | None = None
-    expected: Pixels | None = None
     preview: bool = False
+
+    @property
+    def claim(self) -> Path | None:
+        """The file that only one call can have. Any other output takes a free name, and so contests nothing."""
+        wanted = self.destination
+        return wanted.path(self.recipe.format) if wanted and (wanted.exact or wanted.overwrite) else None
 
 
 @dataclass(frozen=True)
 class Failure:
     code: ErrorCode
-    message: str
+    message: Message
     may_be_billed: bool
 
 
@@ -159,108 +182,132 @@ class Retries:
     busy_since: float | None = None
 
 
+@dataclass(frozen=True)
+class Pace:
+    """A request's place under a rate limit, where 0 means none. A `shared` limit counts all tiers together."""
+
+    per_minute: int = 0
+    tier: str = ""
+    shared: bool = False
+
+
+@dataclass(frozen=True)
+class Task:
+    """Work that a provider has taken on, and the routes at which it may report on it."""
+
+    id: str
+    routes: tuple[str, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Receipt:
     """What the provider said besides the picture."""
 
-    shape: str = ""
+    layout: str = ""  # where in the reply the picture was
+    task: Task | None = None
     link: str | None = None
     revised_prompt: str | None = None
     usage: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
+class Assignment:
+    """Which runner has an open job, and the connection that it is to use."""
+
+    runner: str
+    stamp: str | None = None
+    pace: Pace = Pace()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Job:
-    """One image, from before it is sent until it leaves the history."""
+    """One picture from a provider, from before it is sent until it leaves the history. See `jobs.lifecycle`."""
 
     request: Request
     delivery: Delivery
     id: str = ""
     batch: str = ""
+    project: Path | None = None
     created: float = 0
     updated: float = 0
-    status: Status = "queued"
-    project: Path | None = None
     subject: str | None = None
     parents: tuple[str, ...] = ()
     private: bool = False
-    key_source: str | None = None
-    runner: str | None = None
-    # "provisional" while the call that asked has not answered, so that the image is dropped if the call is cut off;
-    # "withdrawn" when it was cancelled in flight, so that it may finish but is not tried again.
-    demand: Literal["provisional", "firm", "withdrawn"] = "provisional"
-    # Identifies the call that asked, until the outcome has been handed over. A repeat of that call joins this job.
-    fingerprint: str | None = None
+
+    phase: Phase = "queued"
+    assignment: Assignment | None = None
+    round: int = 0  # rises whenever the job is taken up anew, so that each time is run and counted once
+    adoptions: int = 0
+    resumed: bool = False  # its link or task has had a second chance
+    unwanted: bool = False  # cancelled after it was sent: it may finish, but is not retried and gets no `out` file
+    handed_over: bool = False  # a model has been given its outcome
     wait: Wait | None = None
     retries: Retries = Retries()
+
+    key_source: Message | None = None
     attempts: tuple[Attempt, ...] = ()
     receipt: Receipt = Receipt()
     original: ImageFile | None = None
-    export: ImageFile | None = None
-    later_exports: tuple[ImageFile, ...] = ()
-    notes: tuple[str, ...] = ()
+    outputs: tuple[Output, ...] = ()
+    notes: tuple[Message, ...] = ()
     error: Failure | None = None
+    read_only: bool = False  # set on reading, for a record with fields that only a newer release knows
+
+    @property
+    def status(self) -> Status:
+        match self.phase:
+            case "sent" | "polling" | "downloading" | "processing":
+                return "running"
+            case other:
+                return other
 
     @property
     def open(self) -> bool:
         return self.status in ("queued", "running")
 
     @property
-    def unsent(self) -> bool:
-        """Waiting for a request of its own, rather than for the download of an image already made."""
-        return self.status == "queued" and not self.receipt.link
+    def runner(self) -> str | None:
+        return self.assignment.runner if self.assignment and self.open else None
 
     @property
     def resumable(self) -> bool:
-        return self.status == "failed" and bool(self.receipt.link)
+        """Failed, but the provider has the picture or is making it."""
+        return self.phase == "failed" and bool(self.receipt.link or self.receipt.task)
 
     @property
     def unbilled(self) -> bool:
         """Ended with no image and at no cost."""
-        return self.status == "cancelled" or (self.error is not None and not self.error.may_be_billed)
+        return self.phase == "cancelled" or (self.error is not None and not self.error.may_be_billed)
+
+    @property
+    def main_output(self) -> Output | None:
+        return next((output for output in self.outputs if output.main), None)
 
     @property
     def file(self) -> ImageFile | None:
         """The file that the caller asked for."""
-        return self.export or self.original
-
-    @property
-    def exports(self) -> tuple[ImageFile, ...]:
-        return (self.export, *self.later_exports) if self.export else self.later_exports
+        return self.main_output or self.original
 
     @property
     def files(self) -> tuple[ImageFile, ...]:
-        return (self.original, *self.exports) if self.original else self.exports
+        return (self.original, *self.outputs) if self.original else self.outputs
 
-    def noting(self, *notes: str) -> Self:
-        return replace(self, notes=tuple(dict.fromkeys((*self.notes, *notes))))
 
-    def failed(self, failure: Failure) -> Self:
-        return replace(self, status="failed", error=failure, wait=None)
+@dataclass(frozen=True, kw_only=True)
+class Batch:
+    """One call for images."""
 
-    def withdrawn(self) -> Self:
-        """Cancelled if that is still free, and otherwise left to finish."""
-        if self.unsent:
-            return replace(self, status="cancelled", wait=None)
-        return replace(self, demand="withdrawn") if self.open else self
+    id: str = ""
+    created: float = 0
+    signature: str | None = None  # equal for a model's calls that ask for the same, but for their references' bytes
+    origins: tuple[str, ...] = ()  # where each reference was read from: a real path, `last`, or "" for anything else
+    waiters: tuple[str, ...] = ()  # the servers in which a call is waiting for it, once for each call
+    answered: bool = False  # a caller has been told to come back for the rest, so that goes on with nobody waiting
+    last_sent: float = 0
+    billed_failures: int = 0  # in a row
 
-    def stopped(self) -> Self:
-        """For an unsent job whose runner is going or gone."""
-        return self.withdrawn().noting("It was never sent, because the process making it was stopped. It cost nothing.")
 
-    def queued(self, runner: str) -> Self:
-        return replace(self, status="queued", runner=runner, demand="provisional", error=None, retries=Retries())
-
-    def with_file_moved(self, old: Path, new: Path | None) -> Self:
-        """The file at `old` is now at `new`, or gone."""
-
-        def follow(file: ImageFile | None) -> ImageFile | None:
-            if file is None or file.path != old:
-                return file
-            return replace(file, path=new) if new else None
-
-        later = tuple(filter(None, map(follow, self.later_exports)))
-        return replace(self, original=follow(self.original), export=follow(self.export), later_exports=later)
+# Talking to providers
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -271,7 +318,7 @@ class Endpoint:
     kind: Kind = "openai"
     base_url: str = ""
     model: str = ""
-    plan: AgnesPlan | None = None
+    subscription: Subscription | None = None
     response: Literal["url", "base64"] = "url"
     edits: Literal["multipart", "json"] = "multipart"
     paid: bool = True
@@ -287,27 +334,26 @@ class Connection:
 
     endpoint: Endpoint
     key: str | None = field(default=None, repr=False)
-    key_source: str | None = None
+    key_source: Message | None = None
     proxy: str | None = field(default=None, repr=False)
     timeout: float
     retries: int
 
-
-@dataclass(frozen=True)
-class Order:
-    """A line on the pipe from a server to its runner."""
-
-    ids: tuple[str, ...]
-    connection: Connection
+    @property
+    def stamp(self) -> str:
+        """Changes with the key or any setting, and is too short to give anything away."""
+        return hashlib.sha256(repr((self, self.key, self.proxy)).encode()).hexdigest()[:8]
 
 
 @dataclass(frozen=True)
-class Pace:
-    """A request's place under a rate limit, where 0 means none. A `shared` limit counts all tiers together."""
+class Upload:
+    """A reference's copy on disk. It is read only as it is sent, so eight requests do not hold it eight times."""
 
-    per_minute: int
-    tier: str = ""
-    shared: bool = False
+    path: Path
+
+    @property
+    def media_type(self) -> str:
+        return MEDIA_TYPES[self.path.suffix[1:]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -315,7 +361,7 @@ class HttpRequest:
     method: str = "POST"
     url: str
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    json: Mapping[str, Any] | None = None
+    json: Mapping[str, Any] | None = None  # an `Upload` anywhere in it stands for its data URI
     form: Mapping[str, str] | None = None
     files: tuple[tuple[str, Upload], ...] = ()
 

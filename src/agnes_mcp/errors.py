@@ -1,12 +1,26 @@
 """What can go wrong, in terms that the rest of the program can act on."""
 
+import errno
 from enum import Enum, auto
+from typing import TYPE_CHECKING
 
 from agnes_mcp.domain import ErrorCode
+from agnes_mcp.messages import Message, msg, verbatim
+
+if TYPE_CHECKING:
+    from pydantic_core import ErrorDetails, ValidationError
 
 
-class Refusal(Exception):
-    """Something that will not be done. The message is for people: the cause, then what to do."""
+class Worded(Exception):
+    """Made from a message, or from a message's key and values."""
+
+    def __init__(self, message: Message | str, /, **values: object) -> None:
+        self.message = message if isinstance(message, Message) else msg(message, **values)
+        super().__init__(self.message)
+
+
+class Refusal(Worded):
+    """Something that will not be done. The message gives the cause, then what to do."""
 
 
 class NotFound(Refusal):
@@ -15,6 +29,14 @@ class NotFound(Refusal):
 
 class BadImage(Refusal):
     """Bytes that are not a whole, usable image. The message continues a sentence that names them."""
+
+
+class OutOfMemory(BadImage):
+    """The picture may well be sound."""
+
+
+class Newer(Refusal):
+    """Something that a newer release stored, and that this one would harm by rewriting."""
 
 
 class StoreUnavailable(Refusal):
@@ -39,19 +61,17 @@ class Fault(Exception):
     """One failed attempt at an image."""
 
     def __init__(
-        self, code: ErrorCode, cause: str, advice: str, outcome: Outcome, retry_after: float | None = None
+        self, code: ErrorCode, cause: Message, advice: Message, outcome: Outcome, retry_after: float | None = None
     ) -> None:
         super().__init__(cause)
         self.code, self.cause, self.advice = code, cause, advice
         self.outcome, self.retry_after = outcome, retry_after
 
 
-class NetworkError(Exception):
-    """An exchange that gave no whole reply. `received` is as much of the body as arrived."""
+class NetworkError(Worded):
+    """An exchange that gave no whole reply."""
 
-    def __init__(self, message: str, received: bytes = b"") -> None:
-        super().__init__(message)
-        self.received = received
+    received = b""  # as much of the body as arrived
 
 
 class Unreachable(NetworkError):
@@ -76,6 +96,54 @@ def quoted(value: object) -> str:
     return repr(text if len(text) <= 120 else f"{text[:60]}…{text[-40:]}")
 
 
-def reason(error: Exception) -> str:
-    """The system's words for an error, without its number."""
-    return getattr(error, "strerror", None) or str(error) or type(error).__name__
+def reason(error: BaseException) -> Message:
+    """Why something failed: in our words where we have them, and otherwise in the system's, without its number."""
+    if error.args and isinstance(error.args[0], Message):
+        return error.args[0]
+    known: dict[int | None, Message] = {
+        errno.ENOSPC: msg("reason.no_space"),
+        errno.EACCES: msg("reason.denied"),
+        errno.EROFS: msg("reason.read_only"),
+        errno.ENOENT: msg("reason.absent"),
+        errno.EEXIST: msg("reason.exists"),
+        errno.EADDRINUSE: msg("reason.in_use"),
+    }
+    words = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return known.get(getattr(error, "errno", None)) or verbatim(words)
+
+
+def is_from_a_newer_release(invalid: "ValidationError") -> bool:
+    """Damage breaks the syntax or drops fields. A release adds fields and values."""
+    return any(
+        error["type"] in ("extra_forbidden", "unexpected_keyword_argument", "literal_error")
+        for error in invalid.errors()
+    )
+
+
+def objection(error: "ErrorDetails") -> Message:
+    """What pydantic found wrong with a value, to follow the value's name."""
+    kind, context = error["type"], error.get("ctx", {})
+    limit = next(iter(context.values()), None)
+    limit = f"{limit:,g}" if isinstance(limit, int | float) and limit < 1e6 else limit
+    if kind == "value_error":
+        return reason(context["error"])
+    if kind == "too_long":
+        return msg("value.entries", limit=context["max_length"])
+    return (
+        {
+            "missing": msg("value.missing"),
+            "string_too_long": msg("value.characters", limit=limit),
+            "literal_error": msg("value.choice", choices=limit, listed=str(limit).replace(" or ", ", ").split(", ")),
+            "greater_than": msg("value.above", limit=limit),
+            "greater_than_equal": msg("value.at_least", limit=limit),
+            "less_than_equal": msg("value.at_most", limit=limit),
+        }.get(kind)
+        or {
+            "int": msg("value.integer"),
+            "float": msg("value.number"),
+            "bool": msg("value.boolean"),
+            "string": msg("value.text"),
+            "tuple": msg("value.list"),
+        }.get(kind.partition("_")[0])
+        or msg("value.other", why=error["msg"])
+    )

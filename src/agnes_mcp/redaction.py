@@ -6,6 +6,8 @@ import re
 import unicodedata
 from urllib.parse import quote
 
+from agnes_mcp.messages import Message
+
 MAX_LENGTH = 500
 _READ_LENGTH = 20_000  # an error may quote a whole image, and reading it all would gain nothing
 _FRAGMENT = 10  # providers also echo keys cut short or wrapped over lines
@@ -25,10 +27,31 @@ def redact(text: str, key: str | None) -> str:
     return text if len(text) <= MAX_LENGTH else text[: MAX_LENGTH - 1] + "…"
 
 
-def _without_key(text: str, key: str) -> str:
+def redacted(message: Message, key: str | None) -> Message:
+    """A message of ours whose values may quote a provider or a library."""
+
+    def safe(value: str | Message) -> str | Message:
+        return redact(value, key) if isinstance(value, str) else redacted(value, key)
+
+    values = message.values.items()
+    return Message(message.key, {n: tuple(map(safe, v)) if isinstance(v, tuple) else safe(v) for n, v in values})
+
+
+def scrubbed(data: bytes, key: str | None) -> bytes:
+    """A whole reply that is fit to be kept in a file."""
+    for form in _spellings(key) if key else ():
+        data = data.replace(form.encode(), _KEY_MARK.encode())
+    return data
+
+
+def _spellings(key: str) -> tuple[str, ...]:
     escaped = json.dumps(key)[1:-1].replace("/", "\\/")
+    return key, quote(key, safe=""), escaped, base64.b64encode(key.encode()).decode()
+
+
+def _without_key(text: str, key: str) -> str:
     hidden = [False] * len(text)
-    for form in (key, quote(key, safe=""), escaped, base64.b64encode(key.encode()).decode()):
+    for form in _spellings(key):
         width = min(_FRAGMENT, len(form))
         fragments = {form[start : start + width] for start in range(len(form) - width + 1)}
         for start in range(len(text) - width + 1):

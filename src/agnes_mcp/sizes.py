@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Self
 
-from agnes_mcp.domain import Pixels
+from agnes_mcp.domain import Offer, Pixels, Recipe
 from agnes_mcp.errors import Refusal, quoted
+from agnes_mcp.messages import Message, msg
 
 TIERS = ("1K", "2K", "3K", "4K")
 MAX_EDGE = 8192
@@ -24,11 +25,11 @@ def parse_size(text: str) -> str:
     if plain.upper() in TIERS:
         return plain.upper()
     if not (match := re.fullmatch(r"([0-9]{1,9})(?:px)?[x×*]([0-9]{1,9})(?:px)?", plain)):
-        hint = " A shape such as 16:9 goes in ratio." if ":" in plain else ""
-        raise Refusal(f"size {quoted(text)} is not understood. Use 1K, 2K, 3K, 4K, auto or pixels like 1200x630.{hint}")
+        hint = msg("size.is_a_ratio") if ":" in plain else None
+        raise Refusal("size.unknown", text=quoted(text), hint=hint)
     pixels = Pixels(int(match[1]), int(match[2]))
     if not all(1 <= edge <= MAX_EDGE for edge in pixels):
-        raise Refusal(f"size {pixels} is out of range. Each edge must be from 1 to {MAX_EDGE} pixels.")
+        raise Refusal("size.range", pixels=pixels, max_edge=MAX_EDGE)
     return str(pixels)
 
 
@@ -36,10 +37,10 @@ def parse_ratio(text: str) -> str:
     number = r"([0-9]{1,5}(?:\.[0-9]{1,4})?)"
     match = re.fullmatch(f"{number}[:∶/x×]{number}", _plain(text))
     if not match or not float(match[1]) or not float(match[2]):
-        raise Refusal(f"ratio {quoted(text)} is not understood. Write it as width:height, such as 16:9.")
+        raise Refusal("size.unknown_ratio", text=quoted(text))
     ratio = f"{match[1]}:{match[2]}"
     if not Fraction(1, MAX_ASPECT) <= aspect_of(ratio) <= MAX_ASPECT:
-        raise Refusal(f"ratio {ratio} is too narrow. Keep it between 1:{MAX_ASPECT} and {MAX_ASPECT}:1.")
+        raise Refusal("size.narrow", ratio=ratio, max_aspect=MAX_ASPECT)
     return ratio
 
 
@@ -59,7 +60,7 @@ def aspect_of(ratio: str) -> Fraction:
 
 def check_agreement(size: str | None, ratio: str | None) -> None:
     if (exact := exact_of(size)) and ratio and _distance(exact.aspect, aspect_of(ratio)) > 0.005:
-        raise Refusal(f"size {exact} and ratio {ratio} contradict each other. Exact pixels need no ratio: drop one.")
+        raise Refusal("size.contradiction", exact=exact, ratio=ratio)
 
 
 def cropped(pixels: Pixels, ratio: str) -> Pixels:
@@ -95,36 +96,27 @@ def _distance(one: float | Fraction, other: float | Fraction) -> float:
 
 
 @dataclass(frozen=True)
-class Offer:
-    """A size that a model takes: what to send, and the pixels that come back."""
-
-    size: str
-    ratio: str | None
-    pixels: Pixels
-
-    def has(self, aspect: Fraction) -> bool:
-        return aspect == (aspect_of(self.ratio) if self.ratio else Fraction(*self.pixels))
-
-
-@dataclass(frozen=True)
 class Menu:
     """A model that takes one of a list of sizes. With `default_tier`, it must always be told which."""
 
-    offers: tuple[Offer, ...]
+    offers: Mapping[Pixels, Offer]
     default_tier: str | None = None
 
     @classmethod
     def of_tiers(cls, at_1k: Mapping[str, tuple[int, int]], default_tier: str) -> Self:
-        offers = (
-            Offer(tier, ratio, Pixels(width * times, height * times))
+        offers = {
+            (pixels := Pixels(width * times, height * times)): Offer(tier, ratio, pixels)
             for ratio, (width, height) in at_1k.items()
             for times, tier in enumerate(TIERS, 1)
-        )
-        return cls(tuple(offers), default_tier)
+        }
+        return cls(offers, default_tier)
 
-    def near(self, aspect: float) -> Iterator[Offer]:
-        nearest = min((offer.pixels.aspect for offer in self.offers), key=lambda other: _distance(other, aspect))
-        return (offer for offer in self.offers if offer.pixels.aspect == nearest)
+    def near(self, aspect: float) -> Iterator[Pixels]:
+        nearest = min((pixels.aspect for pixels in self.offers), key=lambda other: _distance(other, aspect))
+        return (pixels for pixels in self.offers if pixels.aspect == nearest)
+
+    def offer(self, pixels: Pixels) -> Offer:
+        return self.offers[pixels]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,7 +130,7 @@ class Grid:
     max_area: int
     default_tier: None = None
 
-    def near(self, aspect: float) -> Iterator[Offer]:
+    def near(self, aspect: float) -> Iterator[Pixels]:
         stretch = min(max(aspect, 1 / aspect), self.max_aspect)
         for short in range(self.step, self.max_edge + 1, self.step):
             steps = round(short * stretch / self.step, 6)
@@ -146,13 +138,15 @@ class Grid:
                 if self.min_area <= long * short <= self.max_area and long <= min(
                     self.max_edge, short * self.max_aspect
                 ):
-                    pixels = Pixels(long, short) if aspect >= 1 else Pixels(short, long)
-                    yield Offer(str(pixels), None, pixels)
+                    yield Pixels(long, short) if aspect >= 1 else Pixels(short, long)
+
+    def offer(self, pixels: Pixels) -> Offer:
+        return Offer(str(pixels), None, pixels)
 
 
 @dataclass(frozen=True)
 class Wish:
-    """A size and a ratio from one source. A `hint` is a shape to come near without cropping to it."""
+    """A size and a ratio from one source. A `hint` is an aspect to come near without cropping to it."""
 
     size: str | None = None
     ratio: str | None = None
@@ -180,59 +174,50 @@ def merge(wishes: Sequence[Wish]) -> Wish:
     return Wish(size, ratio, hint)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Fit:
+def fit(wish: Wish, sizing: Menu | Grid) -> tuple[Offer, Recipe]:
     """What to ask a model for, and what is left to do to its picture."""
-
-    size: str | None = None
-    ratio: str | None = None
-    expected: Pixels | None = None
-    exact: Pixels | None = None
-    crop: str | None = None
-    note: str | None = None
-
-    @property
-    def result(self) -> Pixels | None:
-        return self.exact or (cropped(self.expected, self.crop) if self.expected and self.crop else self.expected)
-
-
-def fit(wish: Wish, sizing: Menu | Grid) -> Fit:
     if exact := exact_of(wish.size):
-        offer = _covering(exact, list(sizing.near(exact.aspect)))
-        return Fit(size=offer.size, ratio=offer.ratio, expected=offer.pixels, exact=exact)
+        return sizing.offer(_covering(exact, list(sizing.near(exact.aspect)))), Recipe(pixels=exact)
 
     left_to_the_model = not wish.ratio and (wish.size == "auto" or not (wish.size or wish.hint))
     if left_to_the_model and not sizing.default_tier:
-        return Fit(size=wish.size)
+        return Offer(wish.size), Recipe()
 
     tier = wish.size if wish.size in TIERS else sizing.default_tier or TIERS[0]
     aspect = aspect_of(wish.ratio) if wish.ratio else Fraction(wish.hint or 1).limit_denominator(1000)
-    offer = _nearest(tier, aspect, list(sizing.near(float(aspect))))
-    short = max(offer.pixels) < 0.9 * _edge(tier)
-    return Fit(
-        size=offer.size,
-        ratio=offer.ratio,
-        expected=offer.pixels,
-        crop=None if offer.has(aspect) else wish.ratio,
-        note=f"{tier} is more than this model makes; {offer.pixels} is its largest in this shape." if short else None,
-    )
+    pixels = _nearest(tier, aspect, sizing)
+    return sizing.offer(pixels), Recipe(crop=None if _has(sizing, pixels, aspect) else wish.ratio)
 
 
-def _covering(exact: Pixels, offers: list[Offer]) -> Offer:
-    """The smallest offer that needs no scaling up, or else the one that needs the least."""
-
-    def cover(offer: Offer) -> float:
-        return min(offer.pixels.width / exact.width, offer.pixels.height / exact.height, 1)
-
-    return min(offers, key=lambda offer: (-cover(offer), offer.pixels.area))
+def result(recipe: Recipe, pixels: Pixels) -> Pixels:
+    """What a recipe makes of a picture with these pixels."""
+    return recipe.pixels or (cropped(pixels, recipe.crop) if recipe.crop else pixels)
 
 
-def _nearest(tier: str, aspect: Fraction, offers: list[Offer]) -> Offer:
-    area = min(_edge(tier) ** 2, max(offer.pixels.area for offer in offers))
+def shortfall(wish: Wish, offer: Offer) -> Message | None:
+    if wish.size in TIERS and offer.pixels and max(offer.pixels) < 0.9 * _edge(wish.size):
+        return msg("size.beyond_the_model", tier=wish.size, pixels=offer.pixels)
+    return None
 
-    def cost(offer: Offer) -> float:
+
+def _covering(exact: Pixels, choices: list[Pixels]) -> Pixels:
+    """The smallest that needs no scaling up, or else the one that needs the least."""
+    return min(choices, key=lambda p: (-min(p.width / exact.width, p.height / exact.height, 1), p.area))
+
+
+def _nearest(tier: str, aspect: Fraction, sizing: Menu | Grid) -> Pixels:
+    choices = list(sizing.near(float(aspect)))
+    area = min(_edge(tier) ** 2, max(pixels.area for pixels in choices))
+
+    def cost(pixels: Pixels) -> float:
         # The very ratio is worth a third more or less area, since it spares a crop.
-        miss = 0 if offer.has(aspect) else 0.3 + 10 * _distance(offer.pixels.aspect, aspect)
-        return _distance(offer.pixels.area, area) + miss
+        miss = 0 if _has(sizing, pixels, aspect) else 0.3 + 10 * _distance(pixels.aspect, aspect)
+        return _distance(pixels.area, area) + miss
 
-    return min(offers, key=cost)
+    return min(choices, key=cost)
+
+
+def _has(sizing: Menu | Grid, pixels: Pixels, aspect: Fraction) -> bool:
+    """A ratio that the model names counts as met, though its pixels may only come near."""
+    ratio = sizing.offer(pixels).ratio
+    return aspect == (aspect_of(ratio) if ratio else Fraction(*pixels))

@@ -60,7 +60,7 @@ def test_the_card_enlarges_downloads_and_hands_an_edit_back(host, page):
 
 def test_the_card_follows_the_hosts_theme_and_language_and_shows_a_refusal(host, page):
     card = show_card(page, host, host.generate(size="huge"), locale="zh-CN", theme="dark")
-    expect(card.locator(".placard")).to_contain_text("失败size 'huge'")
+    expect(card.locator(".placard")).to_contain_text("失败无法识别")
     expect(card.locator("html")).to_have_css("color-scheme", "dark")
     page.evaluate("tell('host-context-changed', {locale: 'en-GB', theme: 'light'})")
     expect(card.locator(".placard")).to_contain_text("Failed")
@@ -100,6 +100,8 @@ def test_the_card_shows_the_notes(user, host, page, monkeypatch):
 
 def test_downloading_a_deleted_file_says_that_it_is_gone(host, page):
     card = show_card(page, host, result := host.generate(size="1K"))
+    asked(page, "resources/read")  # the card has seen that the file is there
+    expect(card.get_by_role("button", name="Download")).to_be_visible()
     Path(result.image["path"]).unlink()
     card.get_by_role("button", name="Download").click()
     expect(card.locator(".placard")).to_have_text("The file was moved or deleted")

@@ -95,7 +95,11 @@ def test_a_server_that_dies_is_explained_and_the_next_call_collects_the_image(us
 
 def test_a_missing_server_is_explained_by_the_tools_the_command_and_the_pages(user, start):
     dsh = start(str(user.outside / "agnes-mcp"))
-    explanations = [dsh.generate()["error"], dsh.order(line=" a fox")["text"], dsh.get("/agnes/card").json()["error"]]
+    explanations = [
+        dsh.generate()["error"],
+        dsh.order(line=" a fox")["text"],
+        dsh.get("/agnes/resource").json()["error"],
+    ]
     assert [text for text in explanations if "Run `agnes-mcp install dsh` again" not in text] == []
 
 
@@ -147,4 +151,6 @@ def test_the_console_is_served_to_dshs_own_page(user, dsh):
     ],
 )
 def test_other_pages_and_names_are_refused(dsh, headers):
-    assert {dsh.get(f"/agnes/{path}", headers=headers).status_code for path in ("card", "console/api/state")} == {403}
+    assert {dsh.get(f"/agnes/{path}", headers=headers).status_code for path in ("resource", "console/api/state")} == {
+        403
+    }

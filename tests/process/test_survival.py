@@ -19,14 +19,14 @@ def test_starting_needs_nothing_and_writes_nothing(user):
     shutil.rmtree(user.state)
     del user.env["AGNES_API_KEY"]
     host = user.host()
-    assert (len(host.tools), len(host.request("resources/list", {}).result(30)["resources"])) == (6, 3)
+    assert (len(host.tools), len(host.request("resources/list", {}).result(30)["resources"])) == (7, 3)
     assert (list(user.home.iterdir()), user.runners()) == ([], [])
 
 
 def test_a_broken_config_still_lists_the_tools(user):
     user.configure("= broken")
     host = user.host()
-    assert (len(host.tools), "config.toml" in host.generate().refusal) == (6, True)
+    assert (len(host.tools), "config.toml" in host.generate().refusal) == (7, True)
 
 
 @pytest.mark.parametrize("ending", ["killed", "closed"])
@@ -46,6 +46,37 @@ def test_an_image_outlives_its_server_and_a_repeat_collects_it(user, ending):
     assert (second.generate(**arguments).statuses, len(user.relay.seen)) == (["done"] * 9, 9)
 
 
+def test_a_host_that_quits_politely_has_not_cancelled_what_was_sent(user):
+    user.relay.gate.clear()
+    host = user.host()
+    host.begin("generate_image", prompt="a fox", provider="relay", out="fox.png")
+    eventually(lambda: user.relay.seen)
+    host.process.stdin.close()
+    host.process.wait(30)
+    user.relay.gate.set()
+    eventually((user.project / "fox.png").exists)
+
+
+def test_a_job_that_keeps_killing_its_runner_is_given_up(user, host):
+    user.agnes.usual_download = lambda exchange: user.runners()[0].kill()
+    assert host.generate(size="1K").error["code"] == "interrupted"
+    assert len(user.agnes.downloads) == 4
+
+
+@pytest.mark.parametrize("provider", ["agnes", "relay"])
+def test_eight_requests_do_not_hold_their_references_in_memory(user, capped, provider):
+    names = [
+        user.write(f"{n}.png", pictures.encoded(pictures.noise(1700 + n, 1700), compress_level=0)).name
+        for n in range(3)
+    ]
+    [runner], standin = user.runners(), getattr(user, provider)
+    standin.gate.clear()
+    before = runner.memory_info().rss
+    capped.begin("generate_image", prompt="x", provider=provider, size="1K", images=names, subjects=list("abcdefgh"))
+    eventually(lambda: sum(len(seen.uploads) for seen in standin.seen) == 24, 90)
+    assert runner.memory_info().rss - before < 100_000_000  # eight copies would be over 200 MB
+
+
 def test_images_whose_call_has_answered_go_on_without_their_server(user):
     user.configure("wait_seconds = 0")
     user.relay.gate.clear()
@@ -56,14 +87,17 @@ def test_images_whose_call_has_answered_go_on_without_their_server(user):
     eventually(lambda: len(user.originals()) == 9 and not user.runners())
 
 
-def test_a_dead_runners_images_are_reported_truthfully(user, host):
+def test_a_dead_runners_sent_images_are_reported_truthfully_and_its_unsent_are_adopted(user, host):
     user.relay.gate.clear()
     call = host.begin("generate_image", prompt="a fox", provider="relay", subjects=list("abcdefghi"))
     eventually(lambda: len(user.relay.seen) == 8)
     user.runners()[0].kill()
+    eventually(lambda: len(user.relay.seen) == 9)
+    user.relay.gate.set()
     *sent, unsent = host.finish(call).images
     assert [(image["error"]["code"], image["error"]["may_be_billed"]) for image in sent] == [("interrupted", True)] * 8
-    assert (unsent["status"], len(user.relay.seen)) == ("cancelled", 8)
+    assert unsent["status"] == "done"
+    assert len(user.relay.seen) == 9
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM")
@@ -80,22 +114,20 @@ def test_an_image_outlives_a_host_that_terminates_every_descendant(user):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM")
-def test_a_terminated_runner_sends_no_more_and_the_next_call_gets_a_new_one(user, host):
+def test_a_terminated_runner_finishes_what_it_sent_and_a_new_one_takes_the_rest(user, host):
     user.relay.gate.clear()
     call = host.begin("generate_image", prompt="a fox", provider="relay", subjects=list("abcdefghi"))
     eventually(lambda: len(user.relay.seen) == 8)
     user.runners()[0].terminate()
-    eventually(lambda: host.history(status="cancelled"))
-    assert host.generate(size="1K").image
+    eventually(lambda: len(user.runners()) == 2)
     user.relay.gate.set()
-    assert host.finish(call).statuses == ["done"] * 8 + ["cancelled"]
+    assert host.finish(call).statuses == ["done"] * 9
+    assert len(user.relay.seen) == 9
 
 
 def test_a_download_that_died_with_its_runner_is_resumed(user, host):
     user.agnes.next_downloads.append(lambda exchange: user.runners()[0].kill())
-    [image] = host.generate(size="1K").images
-    assert image["error"]["code"] == "interrupted"
-    assert [Path(host.call("get_images", ids=image["id"]).image["path"]).read_bytes()] == user.agnes.made
+    assert [Path(host.generate(size="1K").image["path"]).read_bytes()] == user.agnes.made
 
 
 @pytest.mark.parametrize("mishap", ["killed", "bad redirect"])
@@ -127,7 +159,10 @@ def test_servers_that_share_a_home_share_its_pace_and_its_daily_limit(user):
 @pytest.mark.parametrize("runners_too", [False, True])
 def test_chaos(user, runners_too):
     report = Chaos(user, seed=1).run(60, runners_too)
-    assert (report["asked for"], report["failed requests"] > 5, bool(report["killed"])) == (60, True, True)
+    assert report["asked for"] == 60
+    assert report["failed requests"] > 5
+    assert report["killed"]
+    assert report["contested files"]
 
 
 def endless(exchange):

@@ -1,4 +1,4 @@
-"""Many images from four servers that share a home, while requests fail and processes are killed.
+"""Many images from four servers, while requests fail, calls are cancelled and repeated, and processes are killed.
 
     python -m tests.support.chaos [--images 1000] [--seed 1] [--kill-runners]
 
@@ -9,6 +9,7 @@ import argparse
 import base64
 import json
 import random
+import sqlite3
 import tempfile
 import threading
 import time
@@ -47,6 +48,9 @@ class Chaos:
         self.fates = defaultdict(list)  # prompt -> what happened to each request for it
         self.delivered = {}  # image bytes -> prompt
         self.kills, self.hosts, self.finished = Counter(), {}, threading.Event()
+        self.held = {}  # prompt -> the event that lets its answer go
+        self.owners = {}  # contested file -> the prompt of the last call that named it
+        self.events, self.starting = Counter(), threading.Lock()
         user.configure("wait_seconds = 2\nretries = 5", relay="daily_limit = 0")
         for standin in (user.agnes, user.relay):
             standin.pixels, standin.usual, standin.usual_download = (96, 96), self.answer, self.serve
@@ -59,6 +63,8 @@ class Chaos:
             fate = dice.choice(sorted(failures)) if dice.random() < 1 / 3 else "delivered"
             self.fates[prompt].append(fate)
         time.sleep(dice.uniform(0, 0.6))
+        if prompt in self.held:
+            self.held[prompt].wait(60)
         if fate in failures:
             return failures[fate](exchange)
         self.delivered[data := exchange.make()] = prompt
@@ -72,19 +78,69 @@ class Chaos:
         luck = random.Random(f"{self.seed} {exchange.path}").random() if tries.count(exchange.path) == 1 else 1
         exchange.reply(*((502, b"") if luck < 1 / 6 else (200, data[:150]) if luck < 1 / 3 else (200, data)))
 
+    def host(self, number):
+        with self.starting:
+            if number not in self.hosts or self.hosts[number].process.poll() is not None:
+                self.hosts[number] = self.user.host()
+            return self.hosts[number]
+
     def work(self, number, calls):
-        """Like a model whose host was restarted, it repeats the call that got no answer."""
+        dice = random.Random(f"{self.seed} {number}")
         for arguments in calls:
-            while True:
-                try:
-                    if number not in self.hosts:
-                        self.hosts[number] = self.user.host()
-                    result = self.hosts[number].generate("{subject}", **arguments)
-                    if "did not start, so nothing was sent" not in result.text:  # its runner was killed at birth
-                        assert result.images
-                        break
-                except HostGone:
-                    self.hosts.pop(number, None)
+            if arguments.get("overwrite"):
+                self.contest(number, arguments, cancelling=dice.random() < 0.5)
+                continue
+            statuses = self.ask(number, arguments, patience=dice.uniform(0.1, 0.8) if dice.random() < 0.2 else 100)
+            unfinished, partly_failed = {"queued", "running"} & statuses, statuses == {"done", "failed"}
+            if (unfinished or partly_failed) and dice.random() < 0.5:
+                self.events["repeated after an answer"] += 1
+                self.ask(number, arguments)
+
+    def ask(self, number, arguments, patience=100):
+        """Like a model, it repeats a call that got no answer. Returns the statuses in the answer."""
+        while True:
+            with suppress(HostGone):
+                host = self.host(number)
+                call = host.begin("generate_image", prompt="{subject}", **arguments)
+                with suppress(TimeoutError):
+                    call.exception(patience)
+                if not call.done():
+                    self.cancel(host, call)
+                    patience = 100
+                # A runner may be killed at birth.
+                if call.done() and "did not start, so nothing was sent" not in (result := host.finish(call)).text:
+                    return set(result.statuses)
+            if self.was_handed_over(arguments["subjects"]):
+                self.events["answers lost just after the hand-over"] += 1
+                return set()
+
+    def cancel(self, host, call):
+        self.events["cancelled"] += 1
+        host.tell({"method": "notifications/cancelled", "params": {"requestId": call.number}})
+        time.sleep(0.5)  # a model takes at least this long to try again
+
+    def was_handed_over(self, prompts):
+        """The one moment at which a repeat does buy again; see "What can still go wrong" in the manual."""
+        query = "SELECT data ->> 'handed_over' FROM history WHERE data ->> '$.request.prompt' = ?"
+        with closing(sqlite3.connect(self.user.state / "history.db", timeout=30)) as database:
+            return all(database.execute(query, (prompt,)).fetchone() == (1,) for prompt in prompts)
+
+    def contest(self, number, arguments, cancelling):
+        """Two servers are asked for the same file, and the earlier picture arrives after the later one."""
+        earlier, later = arguments["subjects"]
+        self.held[earlier], self.owners[arguments["out"]] = threading.Event(), later
+        while True:
+            with suppress(HostGone):
+                host = self.host(number)
+                call = host.begin("generate_image", prompt="{subject}", **arguments | {"subjects": [earlier]})
+                eventually(lambda call=call: earlier in self.fates or call.done(), 100)
+                if earlier in self.fates or "did not start" not in host.finish(call).text:
+                    break
+        if cancelling:
+            with suppress(HostGone):
+                self.cancel(host, call)
+        self.ask((number + 1) % SERVERS, arguments | {"subjects": [later]})
+        self.held[earlier].set()
 
     def kill_at_random(self, runners_too):
         dice = random.Random(self.seed)
@@ -101,8 +157,11 @@ class Chaos:
     def run(self, images, runners_too):
         dice, calls, subjects = random.Random(self.seed), [], [f"picture {n}" for n in range(images)]
         while subjects:
-            batch, subjects = subjects[: (count := dice.randint(1, 10))], subjects[count:]
+            contested = len(subjects) > 1 and dice.random() < 0.2
+            count = 2 if contested else dice.randint(1, 10)
+            batch, subjects = subjects[:count], subjects[count:]
             export = {"size": "64x48", "out": "exports/"} if dice.random() < 0.3 else {}
+            export = {"out": f"contested/{len(calls)}.png", "overwrite": True} if contested else export
             calls.append({"subjects": batch, "provider": dice.choice(["agnes", "relay"]), **export})
         with ThreadPoolExecutor(SERVERS + 1) as pool:
             killer = pool.submit(self.kill_at_random, runners_too)
@@ -136,6 +195,12 @@ class Chaos:
         assert not (partial := list(self.user.root.rglob("*.part"))), partial
         assert all(path.read_bytes() in self.delivered for path in self.user.originals() if "64x48" not in path.name)
 
+        for name, owner in self.owners.items():
+            path = self.user.project / name
+            written = self.delivered[path.read_bytes()] if path.exists() else None
+            assert written == (owner if by_prompt[owner][0]["status"] == "done" else None), f"{name} holds {written}"
+        assert not (twice := [prompt for prompt, jobs in by_prompt.items() if len(jobs) > 1]), f"bought twice: {twice}"
+
         lost = [prompt for data, prompt in self.delivered.items() if data not in kept]
         assert runners_killed or not lost, f"delivered but not in the history: {lost}"
         for prompt in lost:
@@ -156,10 +221,11 @@ class Chaos:
             "requests": fates.total(),
             "failed requests": fates.total() - fates["delivered"],
             "killed": dict(self.kills),
+            "contested files": len(self.owners),
+            **self.events,
             "delivered": len(self.delivered),
             "on disk and in the history": len(kept),
             "lost with a runner, and reported so": len(lost),
-            "repeats that made a second job": len(records) - len(by_prompt),
             "outcomes": dict(Counter(record.get("error", {}).get("code", record["status"]) for record in records)),
         }
 

@@ -4,8 +4,8 @@ import random
 import time
 from contextlib import closing
 
-from agnes_mcp.domain import Delivery, ImageFile, Job, Pixels, Request
-from agnes_mcp.store.database import Database
+from agnes_mcp.domain import Batch, Delivery, ImageFile, Job, Pixels, Request
+from agnes_mcp.jobs import Database
 
 _WORDS = (
     "misty harbour lantern copper fox watercolour morning light wide shot 山水 橘猫 夜景 isometric paper studio".split()
@@ -23,11 +23,11 @@ def fill_history(state, count, file):
                 prompt=f"number{n} {' '.join(dice.choices(_WORDS, k=25))}",
             ),
             delivery=Delivery(output_dir=file.parent),
-            status="done",
+            phase="done",
             created=first + n,
             original=ImageFile(file, Pixels(64, 64), "png", 1000),
         )
         for n in range(count)
     ]
     with closing(Database(state / "history.db")) as database, database.writing() as tables:
-        return tables.jobs.add(jobs)
+        return tables.add(Batch(), jobs)

@@ -12,8 +12,8 @@ import anyio
 import httpx
 import respx
 
-from agnes_mcp.runner.dispatcher import Dispatcher
 from agnes_mcp.runner.ledger import Ledger
+from agnes_mcp.runner.scheduler import Scheduler
 from agnes_mcp.service import planning, submission
 from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.context import COMMAND_LINE, Service
@@ -41,6 +41,11 @@ class SimulatedClock:
     def elapsed(self):
         return self._now - self.began
 
+    def set_back(self, seconds):
+        """Sleepers still wake after as long as they asked, as they do on a real machine."""
+        self._now -= seconds
+        self._sleepers = [(when - seconds, *rest) for when, *rest in self._sleepers]
+
     async def sleep(self, seconds):
         woken = asyncio.get_running_loop().create_future()
         heapq.heappush(self._sleepers, (self._now + seconds, next(self._numbers), woken))
@@ -62,12 +67,9 @@ class SimulatedClock:
 class _InProcessRunner:
     id = "simulated"
 
-    def __init__(self):
-        self.orders = []
-        self.send = self.orders.append
-
-    def engaged(self, key):
-        return nullcontext(self)
+    def engaged(self, connections):
+        self.connections = connections
+        return nullcontext(self.id)
 
     def close(self):
         pass
@@ -83,10 +85,9 @@ class Simulation:
         with closing(Service(COMMAND_LINE)) as service:
             service.runner = _InProcessRunner()
             call = Generate.read({"prompt": prompt, **arguments})
-            jobs = submission.submit(service, *planning.plan(service, service.settings(), call))
+            jobs = submission.submit(service, planning.plan(service, service.settings(), call), "call")
             with service.database.writing() as tables:
-                for job in jobs:
-                    tables.jobs.save(replace(job, demand="firm"))
+                tables.batches.save(replace(tables.batches.get(jobs[0].batch), answered=True))
 
             async def record(request):
                 self.requests.append(request)
@@ -100,12 +101,10 @@ class Simulation:
                 return tables.jobs.in_batch(jobs[0].batch)
 
     async def _work(self, service):
-        dispatcher = Dispatcher(
-            Ledger(service.runner.id, service.home, service.database, self.clock, lambda word: None)
-        )
-        dispatcher.accept(*service.runner.orders)
-        dispatcher.server_gone()
+        scheduler = Scheduler(Ledger(service.runner.id, service.home, service.database, self.clock, lambda word: None))
+        scheduler.accept({connection.stamp: connection for connection in service.runner.connections})
+        scheduler.server_gone()
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self.clock.drive)
-            await dispatcher.run()
+            await scheduler.run()
             tasks.cancel_scope.cancel()

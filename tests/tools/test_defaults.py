@@ -9,7 +9,7 @@ from tests.support import pictures
 @pytest.fixture
 def planned(service):
     def first_job(**arguments):
-        return planning.plan(service, service.settings(), Generate.read({"prompt": "a fox", **arguments}))[0].jobs[0]
+        return planning.plan(service, service.settings(), Generate.read({"prompt": "a fox", **arguments})).jobs[0]
 
     return first_job
 
@@ -29,21 +29,21 @@ def test_the_call_beats_its_preset_which_beats_the_defaults(host, planned):
     host.call("set_defaults", size="1K", ratio="3:4", format="jpg")
     host.call("set_defaults", preset="Wide", ratio="16:9")
     jobs = planned(), planned(preset="wide"), planned(preset="wide", ratio="1:1", out="a.webp")
-    assert [(job.request.size, job.request.ratio, job.delivery.shape.format) for job in jobs] == [
+    assert [(job.request.offer.size, job.request.offer.ratio, job.delivery.recipe.format) for job in jobs] == [
         ("1K", "3:4", "jpg"),
         ("1K", "16:9", "jpg"),
         ("1K", "1:1", "webp"),
     ]
 
 
-def test_a_reference_beats_the_defaults_but_a_style_anchor_does_not(user, host, planned):
+def test_a_reference_beats_the_defaults_but_a_preset_image_does_not(user, host, planned):
     tall = user.write("tall.png", pictures.png(90, 160))
     host.call("set_defaults", ratio="4:3")
     host.call("set_defaults", preset="ink", images="tall.png")
-    assert planned(images="tall.png").request.ratio == "9:16"
+    assert planned(images="tall.png").request.offer.ratio == "9:16"
     tall.unlink()  # the preset has its own copy
     request = planned(preset="ink").request
-    assert (request.ratio, len(request.references)) == ("4:3", 1)
+    assert (request.offer.ratio, len(request.references)) == ("4:3", 1)
 
 
 def test_a_saved_model_belongs_to_its_provider(host, planned):

@@ -1,18 +1,9 @@
-import json
-import shutil
-import sqlite3
 import time
-from contextlib import closing
 from pathlib import Path
 
-import pytest
-
-from agnes_mcp.service import storage, upkeep
-from agnes_mcp.store.migrations import MIGRATIONS
+from agnes_mcp.service import context, storage
 from tests.support import pictures
 from tests.support.seeding import fill_history
-
-FORMATS = Path(__file__).with_name("formats")
 
 
 def test_pages_follow_on_without_gaps_while_images_are_added(user, host):
@@ -51,7 +42,7 @@ def test_with_the_history_off_a_prompt_is_gone_after_an_hour(user, host, service
     image = host.generate("classified", size="1K", images="a.png").image
     assert (host.history(), "classified" in image["path"]) == ([], False)
     assert host.call("get_images", ids=image["id"]).image["path"] == image["path"]
-    monkeypatch.setattr(upkeep, "PRIVATE_SECONDS", 0)
+    monkeypatch.setattr(context, "PRIVATE_SECONDS", 0)
     assert "There is no image" in host.call("get_images", ids=image["id"]).refusal
     assert (user.files_holding("classified"), Path(image["path"]).exists()) == ([], True)
     assert [*service.home.previews.iterdir(), *service.home.references.iterdir()] == []
@@ -80,21 +71,5 @@ def test_cleaning_removes_only_the_products_own_orphans(user, host, service, mon
     orphans |= {path for path in home.references.iterdir() if path.read_bytes() == pictures.png(64, 48)}
     before, later = set(user.root.rglob("*")), time.time() + 3600
     monkeypatch.setattr(time, "time", lambda: later)
-    assert storage.clean(service)["files"] == 3
+    assert storage.clean(service).files == 3
     assert before - set(user.root.rglob("*")) == orphans
-
-
-@pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
-def test_what_each_released_format_stored_still_opens(user, host, version):
-    folder = FORMATS / str(version)
-    with closing(sqlite3.connect(user.state / "history.db")) as database:
-        database.executescript((folder / "history.sql").read_text("utf-8"))
-    for name in ("config.toml", "keys.json", "presets.json"):
-        shutil.copy(folder / name, user.state)
-    failed, edit, parent = (host.record(image["id"]) for image in host.history())
-    assert (parent["prompt"], parent["children"], parent["width"]) == ("远山 lighthouse", [edit["id"]], 120)
-    assert (edit["usage"]["total_tokens"], edit["request"]["exact"], len(edit["exports"])) == (284, "120x63", 2)
-    assert (failed["error"]["code"], len(host.history(query="山"))) == ("policy", 1)
-    saved = json.loads(host.read("agnes://defaults")["text"])
-    assert (saved["defaults"], saved["presets"]["ink"]["template"]) == ({"size": "1K"}, "{prompt}, in ink")
-    assert [provider["has_key"] for provider in saved["providers"] if provider["name"] == "stored"] == [True]

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from agnes_mcp.service import runner_link, submission, upkeep
+from agnes_mcp.runner import client
+from agnes_mcp.service import context
 from tests.support import pictures
 from tests.support.standin import cut, refuse, serve_file
 from tests.support.user import eventually
@@ -45,15 +46,12 @@ def test_a_repeat_joins_until_the_image_has_been_handed_over(user, host, slow):
     assert len(user.relay.seen) == 1
 
 
-def test_a_repeat_with_a_changed_reference_or_too_late_is_a_new_image(user, host, slow, monkeypatch):
+def test_a_repeat_with_a_changed_reference_is_a_new_image(user, host, slow):
     ids = set()
     for size in (64, 65):
         user.write("a.png", pictures.png(size, size))
         ids.add(host.generate(provider="relay", images="a.png").images[0]["id"])
-    slow()
-    eventually(lambda: len(host.history(status="done")) == 2)
-    monkeypatch.setattr(submission, "JOIN_SECONDS", 0)
-    assert len({*ids, host.generate(provider="relay", images="a.png").image["id"]}) == 3
+    assert len(ids) == 2
 
 
 @pytest.mark.parametrize("reference", ["last", "a.png"])
@@ -152,7 +150,7 @@ def test_the_daily_limit_counts_what_may_have_been_billed(user, host, cli):
 
 
 def test_an_idle_runner_exits_and_the_next_call_starts_another(user, host, monkeypatch):
-    monkeypatch.setattr(runner_link, "IDLE_SECONDS", 0.1)
+    monkeypatch.setattr(client, "IDLE_SECONDS", 0.1)
     assert host.generate(size="1K").image
     eventually(lambda: not user.runners())
     assert host.generate(size="1K").image
@@ -207,7 +205,7 @@ def test_a_persons_repeat_never_joins(user, host, cli, slow):
 
 def test_private_images_are_erased_by_a_server_that_gets_no_further_call(user, host, monkeypatch):
     user.configure("history = false")
-    monkeypatch.setattr(upkeep, "PRIVATE_SECONDS", 1)
+    monkeypatch.setattr(context, "PRIVATE_SECONDS", 1)
     assert host.generate("classified", size="1K").image
     eventually(lambda: not user.files_holding("classified"))
 

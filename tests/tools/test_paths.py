@@ -8,7 +8,7 @@ import unicodedata
 
 import pytest
 
-from agnes_mcp.files import spelling
+from agnes_mcp.files import paths
 from tests.support import pictures
 
 PNG = pictures.png(33, 21)
@@ -70,7 +70,7 @@ def test_two_matches_are_named_and_neither_is_taken(user, host):
 
 @posix
 def test_a_windows_path_is_read_under_wsl(user, host, monkeypatch):
-    monkeypatch.setattr(spelling, "WSL_DRIVES", user.project)
+    monkeypatch.setattr(paths, "WSL_DRIVES", user.project)
     user.write("c/Users/me/a b.png", PNG)
     assert width_of(host, '"C:\\Users\\me\\a b.png"') == 33
 

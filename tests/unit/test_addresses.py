@@ -6,7 +6,7 @@ import pytest
 
 from agnes_mcp.errors import Refusal
 from agnes_mcp.net import addresses
-from agnes_mcp.net.proxies import proxy_for, without_password
+from agnes_mcp.net.addresses import proxy_for, without_password
 
 
 @pytest.mark.parametrize(

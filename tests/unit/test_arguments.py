@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from agnes_mcp.errors import Refusal
 from agnes_mcp.server.catalog import TOOLS
-from agnes_mcp.service import dates, prompts
+from agnes_mcp.service import history, planning
 from agnes_mcp.service.arguments import Export, Generate, Ids, Search
 
 
@@ -89,7 +89,7 @@ def test_any_arguments_are_either_read_or_refused_in_plain_words(tool, data):
     ],
 )
 def test_subjects_and_templates_fill_the_prompt(prompt, subjects, template, expanded):
-    assert [each.prompt for each in prompts.expand(read(prompt=prompt, subjects=subjects), template)] == expanded
+    assert [text for _, text in planning.expand(read(prompt=prompt, subjects=subjects), template)] == expanded
 
 
 NOW = datetime(2026, 12, 31, 15, 30)
@@ -108,13 +108,13 @@ NOW = datetime(2026, 12, 31, 15, 30)
     ],
 )
 def test_dates_are_local_unless_they_say_otherwise(text, end_of_day, moment):
-    assert dates.moment("since", text, NOW, end_of_day=end_of_day) == moment.timestamp()
+    assert history.moment("since", text, NOW, end_of_day=end_of_day) == moment.timestamp()
 
 
 @pytest.mark.parametrize(("text", "words"), [("01/02/2026", "ambiguous"), ("3m", "ambiguous"), ("2026-13-01", "not")])
 def test_a_doubtful_date_is_refused(text, words):
     with pytest.raises(Refusal, match=f"is {words}"):
-        dates.moment("since", text, NOW, end_of_day=False)
+        history.moment("since", text, NOW, end_of_day=False)
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,10 @@ from pathlib import Path
 import pytest
 
 from agnes_mcp.errors import Refusal
-from agnes_mcp.files import atomic
+from agnes_mcp.files import disk
 from agnes_mcp.files.access import Access
-from agnes_mcp.files.names import slug
-from agnes_mcp.files.reading import read_bytes
-from agnes_mcp.files.spelling import check_spelling, wsl_twin
+from agnes_mcp.files.disk import read_bytes
+from agnes_mcp.files.paths import check_spelling, slug, wsl_twin
 from agnes_mcp.service.records import markdown
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links and named pipes")
@@ -97,24 +96,40 @@ def test_a_name_that_is_taken_gets_a_suffix(tmp_path, monkeypatch, hard_links):
     if not hard_links:
         monkeypatch.setattr(os, "link", _fails(errno.EPERM))
     for data in (b"first", b"second"):
-        atomic.publish(atomic.stage(data, tmp_path), "a.png")
+        disk.publish(disk.stage(data, tmp_path), "a.png")
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"a.png": b"first", "a-2.png": b"second"}
 
 
 def test_a_write_that_fails_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):
-    atomic.write(tmp_path / "config.toml", b"old")
+    disk.write(tmp_path / "config.toml", b"old")
     monkeypatch.setattr(os, "fsync", _fails(errno.ENOSPC))
     with pytest.raises(Refusal, match="No space left"):
-        atomic.write(tmp_path / "config.toml", b"new")
+        disk.write(tmp_path / "config.toml", b"new")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
 
 
 @posix
 def test_trying_a_folder_leaves_nothing_even_if_no_clean_up_runs(tmp_path, monkeypatch):
-    monkeypatch.setattr(atomic, "discard", lambda path: None)
-    atomic.check_writable(tmp_path / "not yet made", "out")
+    monkeypatch.setattr(disk, "discard", lambda path: None)
+    disk.check_writable(tmp_path / "not yet made", "out")
     assert list(tmp_path.iterdir()) == []
 
 
 def test_a_prompt_stays_text_in_markdown():
     assert markdown("a](http://x)\n<b>", Path("/p/a b.png")) == r"![a\](http://x) \<b\>](</p/a b.png>)"
+
+
+@posix
+def test_without_hard_links_a_name_is_still_taken_by_only_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "link", _fails(errno.EPERM))
+    real = disk._patiently
+    rivals = [disk.stage(b"rival", tmp_path)]
+
+    def overtaken(move, target):
+        if rivals:
+            disk.publish(rivals.pop(), "a.png")
+        real(move, target)
+
+    monkeypatch.setattr(disk, "_patiently", overtaken)
+    disk.publish(disk.stage(b"ours", tmp_path), "a.png")
+    assert sorted(path.read_bytes() for path in tmp_path.iterdir()) == [b"ours", b"rival"]

@@ -3,7 +3,7 @@ import json
 import anyio
 import pytest
 
-from agnes_mcp.service import generation
+from agnes_mcp.service import generate
 from tests.support import pictures
 
 
@@ -50,7 +50,7 @@ def contents(folder):
 def test_settings_presets_keys_and_history_come_over_and_work(user, dsh, cli, host):
     before, result = contents(dsh), cli("import-dsh")
     assert (result.exit_code, contents(dsh), user.relay.key in result.output) == (0, before, False)
-    assert "Skipped 1 broken line" in result.output
+    assert "1 in all" in result.output
     assert "Skipped the preset bad" in result.output
     gone, old = host.history()
     assert (gone["missing"], gone["prompt"], old["width"], len(host.history(query="旧"))) == (True, "gone", 64, 1)
@@ -63,7 +63,7 @@ def test_settings_presets_keys_and_history_come_over_and_work(user, dsh, cli, ho
 def test_an_imported_image_can_be_made_again(user, dsh, cli, host, service):
     cli("import-dsh")
     for record in host.history():
-        assert anyio.run(generation.repeat, service, record["id"]).statuses == {"done"}
+        assert anyio.run(generate.again, service, record["id"]).statuses == {"done"}
     assert [(seen.fields["size"], seen.fields["ratio"]) for seen in user.agnes.seen] == [("2K", "1:1"), ("1K", "4:3")]
 
 

@@ -4,9 +4,9 @@ import struct
 import pytest
 from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
-from agnes_mcp import references
+from agnes_mcp import inputs
 from agnes_mcp.errors import BadImage
-from agnes_mcp.imaging.decode import verify
+from agnes_mcp.imaging.decoding import verify
 from tests.support.pictures import GROUND, SKY, encoded, near, noise, opened, phone_photo, scene
 
 SCENE = scene(120, 160)
@@ -14,7 +14,7 @@ LIMIT = 10_000_000
 
 
 def sent(data, limit=LIMIT):
-    return opened(references.prepare(data, limit).upload.data)
+    return opened(inputs.prepare(data, limit).data)
 
 
 def with_xmp(length):
@@ -73,7 +73,7 @@ def test_no_kind_of_metadata_goes_up():
         encoded(SCENE, "WEBP", exif=exif, xmp=b"Secret"),
     ):
         assert b"Secret" in data
-        assert b"Secret" not in references.prepare(data, LIMIT).upload.data
+        assert b"Secret" not in inputs.prepare(data, LIMIT).data
 
 
 def test_a_jpeg_that_needs_no_change_is_not_encoded_again():
@@ -103,9 +103,9 @@ def test_transparency_is_kept(mode):
 def test_a_large_file_is_compressed_before_it_is_shrunk():
     data = encoded(noise(600, 600))
     assert sent(data, 900_000).size == (600, 600)
-    shrunk = references.prepare(data, 60_000)
-    assert len(shrunk.upload.data) <= 60_000
-    assert str(shrunk.pixels) in shrunk.note
+    shrunk = inputs.prepare(data, 60_000)
+    assert len(shrunk.data) <= 60_000
+    assert shrunk.shrunk
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,7 @@ def test_part_of_an_image_is_no_image(kind, kept):
 
 
 def mask_for(photo, mask):
-    alpha = opened(references.prepare_mask(encoded(mask), references.prepare(photo, LIMIT)).data).getchannel("A")
+    alpha = opened(inputs.prepare_mask(encoded(mask), inputs.prepare(photo, LIMIT)).data).getchannel("A")
     return alpha.size, ImageOps.invert(alpha).getbbox()
 
 

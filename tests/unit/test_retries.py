@@ -1,14 +1,18 @@
 """Retries and pacing, through the real runner on a simulated clock."""
 
+import asyncio
 import itertools
+import time
 from pathlib import Path
 from unittest import mock
 
 import httpx
 import pytest
 
-from agnes_mcp.providers import kinds
+from agnes_mcp import imaging
+from agnes_mcp.providers import Protocol
 from benchmarks import pacing
+from tests.support import pictures
 from tests.support.simulation import Simulation, picture
 
 pytestmark = pytest.mark.usefixtures("user")
@@ -47,13 +51,13 @@ UNCLEAR = [httpx.ReadError("cut"), error(504), error(524), httpx.Response(200, c
 def test_a_refusal_is_never_repeated(provider, answer):
     [job], times = scripted([answer], provider=provider)
     assert (job.status, job.error.may_be_billed, len(times)) == ("failed", False, 1)
-    assert "It cost nothing." in job.error.message
+    assert "It cost nothing." in str(job.error.message)
 
 
 @pytest.mark.parametrize("answer", [httpx.ConnectError("refused"), error(408), error(500), error(503)], ids=str)
 def test_what_was_surely_not_made_is_retried_with_a_doubling_delay(answer):
     [job], times = scripted(itertools.repeat(answer), provider="relay")
-    assert (job.error.may_be_billed, "tried 4 times" in job.error.message) == (False, True)
+    assert (job.error.may_be_billed, "tried 4 times" in str(job.error.message)) == (False, True)
     assert gaps(times) == pytest.approx([1.5 * 1.125, 3 * 1.125, 6 * 1.125], rel=0.12)
 
 
@@ -61,7 +65,7 @@ def test_what_was_surely_not_made_is_retried_with_a_doubling_delay(answer):
 def test_a_paid_image_is_never_sent_again_after_an_unclear_failure(answer):
     [job], times = scripted([answer], provider="relay")
     assert (job.status, job.error.may_be_billed, len(times)) == ("failed", True, 1)
-    assert "may have been billed" in job.error.message
+    assert "may have been billed" in str(job.error.message)
 
 
 @pytest.mark.parametrize("answer", UNCLEAR, ids=str)
@@ -70,9 +74,62 @@ def test_a_free_image_is_sent_again_after_an_unclear_failure(answer):
     assert (job.status, len(job.attempts)) == ("done", 2)
 
 
-def test_a_task_is_reported_and_never_resubmitted():
-    [job], times = scripted([httpx.Response(200, json={"task_id": "task_42", "status": "pending"})])
-    assert ("task_42" in job.error.message, len(times)) == (True, 1)
+def answer(document):
+    return httpx.Response(200, json=document)
+
+
+LINK = "https://files.example/a.png"
+
+
+@pytest.mark.parametrize(
+    ("accepted", "route", "pending", "finished"),
+    [
+        (
+            {"code": 200, "data": [{"status": "submitted", "task_id": "t 1"}]},
+            "/v1/tasks/t 1",
+            {"data": {"status": "processing", "url": "https://files.example/the-reference.png"}},
+            {"data": {"status": "completed", "result": {"images": [{"url": [LINK]}]}}},
+        ),
+        (
+            {"task_id": "t 1"},
+            "/v1/images/tasks/t 1",
+            {"status": "success", "data": {"status": "IN_PROGRESS"}},
+            {"data": {"status": "SUCCESS", "data": {"data": [{"url": LINK}]}}},
+        ),
+        (
+            {"task_id": "t 1"},
+            "/v1/tasks/t 1",
+            {"task_status": "RUNNING"},
+            {"task_status": "SUCCEED", "output_images": [LINK]},
+        ),
+    ],
+)
+def test_a_task_is_polled_and_never_submitted_again(accepted, route, pending, finished):
+    simulation, polls = Simulation(), iter([answer(pending), error(502), answer(finished)])
+
+    async def relay(request):
+        if request.url == LINK:
+            return await picture(request)
+        return (
+            answer(accepted) if request.method == "POST" else next(polls) if request.url.path == route else error(404)
+        )
+
+    [job] = simulation.run(relay, provider="relay")
+    assert job.status == "done"
+    assert [request.method for request in simulation.requests].count("POST") == 1
+
+
+def test_a_task_that_fails_is_not_retried_even_on_a_free_provider():
+    failed = answer({"status": "failed", "error": {"message": "upstream exploded"}})
+    [job], times = scripted([answer({"task_id": "t1", "status": "pending"}), failed])
+    assert "upstream exploded" in str(job.error.message)
+    assert len(times) == 2
+
+
+def test_a_task_that_no_route_knows_is_reported_with_its_id_and_can_be_resumed():
+    [job], _ = scripted(itertools.chain([answer({"task_id": "task_42"})], itertools.repeat(error(404))))
+    assert "task_42" in str(job.error.message)
+    assert job.resumable
 
 
 def test_a_full_queue_is_waited_for_whatever_retries_says(user):
@@ -93,10 +150,10 @@ def test_retry_after_is_obeyed():
 
 def test_a_wait_of_hours_is_reported_instead():
     [job], times = scripted([error(429, **{"retry-after": "7200"})], provider="relay")
-    assert ("120 minutes" in job.error.message, len(times)) == (True, 1)
+    assert ("120 minutes" in str(job.error.message), len(times)) == (True, 1)
 
 
-def test_a_bare_429_from_agnes_rests_the_whole_tier(user):
+def test_a_bare_429_from_agnes_pauses_the_whole_tier(user):
     _, times = scripted([error(429)] * 8, subjects=list("abcdefghi"))
     assert [round(at) for at in times] == [0] * 8 + [60] * 9
 
@@ -123,18 +180,50 @@ def test_at_most_eight_requests_run_at_once():
     assert [round(at) for at in times] == [0] * 8 + [10] * 8 + [20] * 4
 
 
-def test_a_mistake_of_our_own_fails_one_image_and_no_other(monkeypatch):
-    real = kinds.pace
-    monkeypatch.setattr(
-        kinds, "pace", lambda request, to: {}["tier"] if request.prompt[0] == "x" else real(request, to)
-    )
+def test_a_mistake_of_our_own_fails_one_image_and_keeps_its_reply(user, monkeypatch):
+    real = Protocol.read
+    monkeypatch.setattr(Protocol, "read", lambda *given: {}["oops"] if given[2].prompt[0] == "x" else real(*given))
+    monkeypatch.setattr(pictures, "png", lambda *_: pictures.encoded(pictures.noise(64, 64)))
     (broken, fine), _ = scripted([], provider="relay", subjects=["x", "y"])
-    assert (broken.error.code, broken.error.may_be_billed, fine.status) == ("interrupted", False, "done")
+    assert fine.status == "done"
+    [kept] = (user.state / "unreadable").iterdir()
+    assert kept.read_bytes() == pictures.png()
+    assert str(kept) in str(broken.error.message)
+
+
+@pytest.mark.parametrize("step", ["preview", "decode"])
+def test_running_out_of_memory_after_the_picture_came_does_not_cost_it(monkeypatch, step):
+    monkeypatch.setattr(imaging, step, mock.Mock(side_effect=MemoryError))
+    [job], _ = scripted([], provider="relay")
+    assert job.status == "done"
+    assert job.original.path.read_bytes() == pictures.png(64, 64)
+
+
+def test_a_pause_from_before_the_clock_was_set_back_holds_nothing_up(service):
+    with service.database.writing() as tables:
+        tables.usage.pause("relay", "", time.time() + 8 * 3600, 60)
+    assert scripted([], provider="relay")[1] == [0]
+
+
+def test_a_backoff_from_before_the_clock_was_set_back_holds_nothing_up():
+    simulation, answers = Simulation(), [error(503), error(503)]
+
+    async def relay(request):
+        if len(answers) == 1:
+            asyncio.get_running_loop().create_task(set_back())
+        return answers.pop() if answers else await picture(request)
+
+    async def set_back():
+        await simulation.clock.sleep(1)
+        simulation.clock.set_back(8 * 3600)
+
+    simulation.run(relay, provider="relay")
+    assert simulation.times[-1] < -7 * 3600
 
 
 @pytest.mark.parametrize("refusals", [2, 10**6], ids=["for a moment", "for good"])
 def test_a_folder_that_refuses_the_rename_does_not_cost_the_image(user, monkeypatch, refusals):
-    real, left = Path.rename, iter(range(refusals))
+    real, left = Path.replace, iter(range(refusals))
 
     def rename(source, target):
         if target.parent == user.output and next(left, None) is not None:
@@ -142,8 +231,8 @@ def test_a_folder_that_refuses_the_rename_does_not_cost_the_image(user, monkeypa
         return real(source, target)
 
     monkeypatch.setattr("os.link", mock.Mock(side_effect=OSError))
-    monkeypatch.setattr("agnes_mcp.files.atomic.time", mock.Mock())
-    monkeypatch.setattr(Path, "rename", rename)
+    monkeypatch.setattr("agnes_mcp.files.disk.time", mock.Mock())
+    monkeypatch.setattr(Path, "replace", rename)
     [job], _ = scripted([], provider="relay")
     assert job.original.path.parent == (user.output if refusals == 2 else user.state / "images")
     assert list(user.root.rglob("*.part")) == []

@@ -131,7 +131,7 @@ def test_a_key_reads_the_same_however_it_was_typed(typed):
 )
 def test_a_slip_in_a_key_file_is_named_without_showing_the_key(keyless, file, text, words):
     keyless.write(keyless.home / file, text)
-    problem = lookup().problems[-1]
+    problem = str(lookup().problems[-1])
     assert (lookup().key, words in problem, KEY in problem) == (None, True, False)
 
 
@@ -157,7 +157,7 @@ def test_a_stored_key_is_private_and_belongs_to_its_provider_and_origin(keyless,
     assert sys.platform == "win32" or (keyless.state / "keys.json").stat().st_mode & 0o777 == 0o600
     assert (lookup().key, lookup("openai").key) == (KEY, None)
     keyless.env["AGNES_BASE_URL"] = keyless.relay.url
-    assert (lookup().key, "is not sent to" in lookup().problems[0]) == (None, True)
+    assert (lookup().key, "is not sent to" in str(lookup().problems[0])) == (None, True)
 
 
 @pytest.mark.parametrize("name", ["mine", "api.example.com"])

@@ -5,21 +5,21 @@ from hypothesis import strategies as st
 from agnes_mcp import sizes
 from agnes_mcp.domain import Pixels
 from agnes_mcp.errors import Refusal
-from agnes_mcp.imaging import geometry
-from agnes_mcp.providers.abilities import abilities
+from agnes_mcp.imaging import cover
+from agnes_mcp.providers import PROTOCOLS
 from agnes_mcp.sizes import Wish
 from tests.support import pictures
 from tests.support.standin import agnes_pixels, relay_pixels
 
-AGNES, RELAY = abilities("agnes", "any").sizing, abilities("openai", "gpt-image-2.6-flare").sizing
+AGNES, RELAY = PROTOCOLS["agnes"].abilities("any").sizing, PROTOCOLS["openai"].abilities("gpt-image-2.6-flare").sizing
 edges = st.integers(1, sizes.MAX_EDGE)
 ratios = st.tuples(st.integers(1, 100), st.integers(1, 100)).filter(lambda sides: max(sides) <= 20 * min(sides))
 models = st.sampled_from([(AGNES, agnes_pixels), (RELAY, relay_pixels)])
 
 
-def made(fit, provider):
+def made(offer, provider):
     """What the stand-in would draw. It raises if the real service would refuse the request."""
-    return provider({name: value for name, value in (("size", fit.size), ("ratio", fit.ratio)) if value})
+    return provider({name: value for name, value in (("size", offer.size), ("ratio", offer.ratio)) if value})
 
 
 @pytest.mark.parametrize(
@@ -69,36 +69,37 @@ def test_an_impossible_ratio_is_refused(text):
         (RELAY, Wish("2K"), ("2048x2048", None), "2048x2048"),
         (RELAY, Wish("4K", "16:9"), ("3840x2160", None), "3840x2160"),
         (RELAY, Wish("1536x1024"), ("1536x1024", None), "1536x1024"),
-        (abilities("openai", "gpt-image-1").sizing, Wish(ratio="16:9"), ("1536x1024", None), "1536x864"),
+        (PROTOCOLS["openai"].abilities("gpt-image-1").sizing, Wish(ratio="16:9"), ("1536x1024", None), "1536x864"),
     ],
 )
 def test_the_request_for_a_wish(sizing, wish, request_, result):
-    fit = sizes.fit(wish, sizing)
-    assert ((fit.size, fit.ratio), str(fit.result)) == (request_, result)
+    offer, recipe = sizes.fit(wish, sizing)
+    assert (offer.size, offer.ratio) == request_
+    assert str(offer.pixels and sizes.result(recipe, offer.pixels)) == result
 
 
 @given(models, edges, edges)
 def test_any_exact_size_becomes_a_valid_request_and_those_very_pixels(model, width, height):
     sizing, provider = model
-    fit = sizes.fit(Wish(f"{width}x{height}"), sizing)
-    assert made(fit, provider) == fit.expected
-    assert fit.result == (width, height)
+    offer, recipe = sizes.fit(Wish(f"{width}x{height}"), sizing)
+    assert made(offer, provider) == offer.pixels
+    assert sizes.result(recipe, offer.pixels) == (width, height)
     if max(width, height) <= 2000:
-        assert fit.expected.width >= width
-        assert fit.expected.height >= height
+        assert offer.pixels.width >= width
+        assert offer.pixels.height >= height
 
 
 @given(models, st.sampled_from([None, *sizes.TIERS]), ratios)
 def test_any_ratio_becomes_a_valid_request_and_that_shape(model, tier, sides):
     sizing, provider = model
-    fit = sizes.fit(Wish(tier, "{}:{}".format(*sides)), sizing)
-    assert made(fit, provider) == fit.expected
-    assert fit.result.aspect == pytest.approx(sides[0] / sides[1], rel=0.02)
+    offer, recipe = sizes.fit(Wish(tier, "{}:{}".format(*sides)), sizing)
+    assert made(offer, provider) == offer.pixels
+    assert sizes.result(recipe, offer.pixels).aspect == pytest.approx(sides[0] / sides[1], rel=0.02)
 
 
 @given(st.tuples(*[st.integers(1, 300)] * 4), st.sampled_from(["center", "top", "bottom", "left", "right"]))
 def test_any_picture_can_be_cut_to_any_pixels(numbers, anchor):
-    assert geometry.cover(pictures.scene(*numbers[:2]), Pixels(*numbers[2:]), anchor).size == numbers[2:]
+    assert cover(pictures.scene(*numbers[:2]), Pixels(*numbers[2:]), anchor).size == numbers[2:]
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ import httpx
 import pytest
 import respx
 
-from agnes_mcp import references
+from agnes_mcp import inputs
 from agnes_mcp.errors import Refusal
-from agnes_mcp.files.access import Access
+from agnes_mcp.messages import Reader
 from tests.support import pictures
 from tests.support.simulation import Simulation, picture, public_names
 from tests.support.user import AGNES_KEY, RELAY_KEY
@@ -99,14 +99,15 @@ def test_a_public_provider_cannot_link_to_a_private_address(user, redirect):
     del user.env["AGNES_BASE_URL"]
     simulation = Simulation()
     [job] = simulation.run(respond)
-    assert (job.error.code, "private address" in job.error.message) == ("download", True)
+    assert job.error.code == "download"
+    assert "private address" in Reader().words(job.error.message)
     assert [str(request.url) for request in simulation.requests[1:]] == [public] * redirect
     assert all("authorization" not in request.headers for request in simulation.requests[1:])
 
 
 def test_a_reference_url_is_followed_only_through_public_addresses(user):
     def fetch(url):
-        return references.fetch(url, Access(user.project, ()), None)
+        return inputs.fetch(url, None)
 
     with public_names(), respx.mock() as router:
         router.get("https://photos.example/a").respond(302, headers={"location": "/a.png"})

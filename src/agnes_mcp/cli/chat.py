@@ -12,6 +12,7 @@ import click
 
 from agnes_mcp.cli.images import generate
 from agnes_mcp.errors import Refusal, quoted
+from agnes_mcp.messages import Message, msg
 
 _QUOTED = r""""[^"]*"|“[^”]*”|'[^']*'(?!\w)"""
 # Chinese puts no space before an option, and keyboards turn two hyphens into a dash.
@@ -21,7 +22,6 @@ _OPTION = re.compile(
 _VALUE = re.compile(rf"(?:=|\s+)(?!--)(?:@?(?P<quoted>{_QUOTED})|(?P<bare>(?:\\ |\S)+))")
 _PICTURE = r"(?i:\.(?:png|jpe?g|webp|gif|avif|heic|tiff?|bmp|psd))(?![A-Za-z0-9])"
 _MENTION = re.compile(rf'(?<![!-~])@(?:"([^"]+{_PICTURE})"|(\S+?{_PICTURE}))')
-_EXAMPLE = "/image a lighthouse at dusk --size 1200x630 --out public/hero.webp"
 
 
 def read_line(line: str) -> dict[str, Any]:
@@ -41,12 +41,10 @@ def read_line(line: str) -> dict[str, Any]:
             arguments[name] = True
             continue
         if not (value := _VALUE.match(rest)):
-            raise Refusal(f"{option.opts[0]} needs a value: {option.help}")
+            raise Refusal("cli.no_value", opts=option.opts[0])
         text, rest = value["bare"] or value["quoted"][1:-1], rest[value.end() :]
         if name == "out" and value["bare"] and re.match(rf"(?: [^\s@-]\S*?)+?{_PICTURE}", rest) and "." not in text:
-            raise Refusal(
-                f'--out would be only {quoted(text)}. Put quotes around a path with spaces: --out "my art/a.png".'
-            )
+            raise Refusal("cli.spaces", text=quoted(text))
         arguments[name] = [*arguments.get(name, ()), text] if option.multiple else text
 
     prompt = (prompt + rest).strip()
@@ -61,7 +59,7 @@ def read_line(line: str) -> dict[str, Any]:
 
 
 def _usage(options: dict[str, click.Option]) -> Refusal:
-    return Refusal(f"Say what to draw, as in: {_EXAMPLE}. The options are: {_listed(options)}.")
+    return Refusal("cli.say_what", options=_listed(options))
 
 
 def _next_option(text: str, options: dict[str, click.Option]) -> tuple[re.Match[str], click.Option] | None:
@@ -76,10 +74,10 @@ def _next_option(text: str, options: dict[str, click.Option]) -> tuple[re.Match[
             raise _usage(options)
         if found["dashes"] == "--":
             close = difflib.get_close_matches(spelling, options, 1, cutoff=0.75)
-            hint = f"The closest is {close[0]}." if close else f"The options are: {_listed(options)}."
-            raise Refusal(f"There is no option {quoted(found[0])}. {hint}")
+            hint = msg("call.closest", name=close[0]) if close else _listed(options)
+            raise Refusal("cli.no_option", name=quoted(found[0]), hint=hint)
     return None
 
 
-def _listed(options: dict[str, click.Option]) -> str:
-    return ", ".join(spelling for spelling in options if spelling.startswith("--"))
+def _listed(options: dict[str, click.Option]) -> Message:
+    return msg("cli.options", names=[name for name in options if name.startswith("--")])

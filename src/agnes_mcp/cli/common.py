@@ -2,15 +2,20 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from agnes_mcp.messages import Message, Reader, Value, msg
+
 if TYPE_CHECKING:
     from agnes_mcp.service.context import Service
+    from agnes_mcp.service.records import FileRecord
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the records as JSON.")
+_WIDEST_COLUMN = 44
 
 
 def service() -> "Service":
@@ -31,28 +36,50 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def print_json(data: Any) -> None:
-    click.echo(json.dumps(data, ensure_ascii=False, indent=2))
+def reader() -> Reader:
+    """One language for a whole command, even one that changes the setting."""
+    from agnes_mcp.config import language
+
+    context = click.get_current_context(silent=True)
+    kept = context.meta if context else {}
+    if "reader" not in kept:
+        kept["reader"] = Reader("terminal", language.of_system())
+    found: Reader = kept["reader"]
+    return found
 
 
-def say(text: str) -> None:
-    """Anything that is not the result goes to stderr, so that stdout can be piped."""
-    click.echo(text, err=True)
+def words(value: Value) -> str:
+    return value if isinstance(value, str) else reader().words(value)
 
 
-def one_line(text: str) -> str:
+def print_json(data: object) -> None:
+    from agnes_mcp.service.records import as_json
+
+    click.echo(json.dumps(as_json(data, reader()), ensure_ascii=False, indent=2))
+
+
+def say(message: Message | str, /, **values: object) -> None:
+    """A message, or its key and values. It goes to stderr, so that stdout can be piped."""
+    click.echo(words(message if isinstance(message, Message) else msg(message, **values)), err=True)
+
+
+def one_line(value: Value) -> str:
     """A prompt may hold line breaks, and escape codes that a terminal would obey."""
-    return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", text)
+    return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", words(value))
 
 
-def pixels_in(image: dict[str, Any]) -> str:
-    return f"{image['width']}x{image['height']}" if "width" in image else ""
+def pixels_in(image: "FileRecord") -> str:
+    return f"{image.width}x{image.height}" if image.width else ""
 
 
-def print_table(rows: Sequence[Sequence[object]], indent: str = "") -> None:
-    cells = [[one_line(str(cell)) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+def columns(text: str) -> int:
+    """A terminal gives a Chinese character two."""
+    return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in text)
+
+
+def print_table(rows: Sequence[Sequence[Value]], indent: str = "") -> None:
+    cells = [[one_line(cell) for cell in row] for row in rows]
+    widths = [min(_WIDEST_COLUMN, max(map(columns, column))) for column in zip(*cells, strict=True)]
     for row in cells:
-        click.echo(
-            indent + "  ".join(cell.ljust(min(width, 44)) for cell, width in zip(row, widths, strict=True)).rstrip()
-        )
+        padded = (cell + " " * (width - columns(cell)) for cell, width in zip(row, widths, strict=True))
+        click.echo(indent + "  ".join(padded).rstrip())

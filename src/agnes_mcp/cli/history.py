@@ -1,10 +1,14 @@
 """Commands for the history and the product's storage."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from agnes_mcp.cli.common import json_option, pixels_in, print_json, print_table, say, service
+from agnes_mcp.cli.common import json_option, pixels_in, print_json, print_table, say, service, words
+from agnes_mcp.messages import Message, msg, sentences
+
+if TYPE_CHECKING:
+    from agnes_mcp.service.records import ImageRecord
 
 
 @click.group(invoke_without_command=True)
@@ -27,16 +31,16 @@ def history(context: click.Context, /, as_json: bool, **options: Any) -> None:
     if as_json:
         print_json(page)
         return
-    print_table([_row(image) for image in page["images"]])
-    if not page["images"]:
-        say(" ".join(page.get("notes", ["No images found."])))
-    if "cursor" in page:
-        say(f"For more, add: --cursor {page['cursor']}")
+    print_table([_row(image) for image in page.images])
+    if page.notes or not page.images:
+        say(sentences(*page.notes) if page.notes else msg("cli.none_found"))
+    if page.cursor:
+        say("cli.more", cursor=page.cursor)
 
 
-def _row(image: dict[str, Any]) -> tuple[str, ...]:
-    status = "missing" if image.get("missing") else image["status"]
-    return image["id"], image["created"][:16].replace("T", " "), status, pixels_in(image), image["prompt"][:70]
+def _row(image: "ImageRecord") -> tuple[Message | str, ...]:
+    status, created = "missing" if image.missing else image.status, (image.created or "")[:16].replace("T", " ")
+    return image.id or "", created, msg(f"progress.{status}"), pixels_in(image), (image.prompt or "")[:70]
 
 
 @history.command()
@@ -58,16 +62,18 @@ def delete(ids: tuple[str, ...], files: bool) -> None:
     from agnes_mcp.service import history
 
     count = history.delete(service(), ids, files=files)
-    say(f"Removed {count} from the history{', with their files' if files else '; the files stay'}.")
+    say(msg("cli.removed_with_files", count=count) if files else msg("cli.removed", count=count))
 
 
 @history.command()
-@click.confirmation_option("--yes", "-y", prompt="Clear the whole history? The image files stay.", help="Do not ask.")
-def clear() -> None:
+@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+def clear(yes: bool) -> None:
     """Forget all finished images. The files stay."""
     from agnes_mcp.service import history
 
-    say(f"Removed {history.clear(service())} from the history; the files stay.")
+    if not yes:
+        click.confirm(words(msg("cli.confirm_clear")), abort=True)
+    say("cli.removed", count=history.clear(service()))
 
 
 @click.command()
@@ -76,7 +82,7 @@ def clean() -> None:
     from agnes_mcp.service import storage
 
     removed = storage.clean(service())
-    click.echo(f"Removed {removed['files']} leftover files ({removed['bytes'] / 1e6:.1f} MB).")
+    click.echo(words(msg("cli.cleaned", count=removed.files, size=f"{removed.bytes / 1e6:.1f}")))
 
 
 COMMANDS = (history, clean)

@@ -4,8 +4,9 @@ import sys
 
 import click
 
-from agnes_mcp.cli.common import one_line, say, service
+from agnes_mcp.cli.common import one_line, say, service, words
 from agnes_mcp.errors import Refusal
+from agnes_mcp.messages import msg, sentences
 
 HOSTS = ("dsh", "claude-desktop", "claude-code", "cursor", "vscode", "codex", "gemini", "opencode")
 
@@ -25,50 +26,56 @@ def install(name: str, only_print: bool, remove: bool, plain: bool) -> None:
     from agnes_mcp.server.catalog import tools_as_json
 
     if plain and name != "dsh":
-        raise click.UsageError("--plain is only for dsh.")
+        raise Refusal("cli.plain")
     host = known()[name].plain() if plain else known()[name]
-    later = " Once it is there, `agnes-mcp install dsh` turns it into the plugin." * host.uses_plugin
+    later = msg("cli.then_plugin") if host.uses_plugin else None
     if only_print:
-        say(f"This entry is for {host.path}.{later}")
+        say(sentences(msg("cli.entry_for", path=host.path), later))
         click.echo(host.snippet())
         return
     try:
         outcome = apply(host, tools_as_json(), remove=remove)
     except UnsafeToChange as refusal:
-        by_hand = "Take the agnes entry out yourself." if remove else f"Add the entry above yourself.{later}"
-        click.echo("" if remove else host.snippet())
-        raise Refusal(f"{refusal} {by_hand}") from None
+        if remove:
+            raise Refusal(sentences(refusal.message, msg("cli.remove_by_hand"))) from None
+        click.echo(host.snippet())
+        raise Refusal(sentences(refusal.message, msg("cli.add_by_hand"), later)) from None
 
-    if outcome.plugin_changed:
-        say(f"{'Put the plugin in' if package.is_present() else 'Removed'} {package.folder()}.")
+    plugin_gone = outcome.plugin_changed and not package.is_present()
+    if plugin_gone:
+        say("cli.plugin_removed", folder=package.folder())
+    elif outcome.plugin_changed:
+        say("cli.plugin_installed", folder=package.folder())
     if outcome.entry_changed:
-        say(f"{'Removed agnes from' if remove else 'Set up agnes in'} {host.path}.")
+        say(msg("cli.entry_removed", path=host.path) if remove else msg("cli.entry_added", path=host.path))
     if outcome.backup:
-        say(f"The previous file is kept as {outcome.backup}.")
-    if outcome.plugin_changed and not package.is_present():
-        say("If DSH is running, restart it now: its page will not load again until you do.")
+        say("cli.backup", path=outcome.backup)
+    if plugin_gone:
+        say("cli.restart_now")
     elif outcome.entry_changed or outcome.plugin_changed:
-        say(f"Restart {name} to load the change.")
+        say("cli.restart", name=name)
+    elif remove:
+        say("cli.no_entry", path=host.path)
     else:
-        say(f"{host.path} {'has no agnes entry' if remove else 'already has this entry'}; nothing was changed.")
+        say("cli.has_entry", path=host.path)
     if not remove:
-        _advise_on_keys("open Agnes Image in DSH's settings" if host.uses_plugin else "`agnes-mcp console`")
+        _advise_on_keys(in_dsh=host.uses_plugin)
 
 
-def _advise_on_keys(console: str) -> None:
+def _advise_on_keys(*, in_dsh: bool) -> None:
     from agnes_mcp.service.setup import describe
 
     try:
-        found = [
-            provider["key"] for provider in describe(service())["providers"].values() if "source" in provider["key"]
-        ]
+        found = [provider.key for provider in describe(service()).providers.values() if provider.key.source]
     except Refusal as refusal:
-        say(str(refusal))
+        say(refusal.message)
         return
-    if not found:
-        say(f"Next, add a key: run `agnes-mcp key set`, or {console}.")
-    elif all(key["locked"] for key in found):
-        say("Your key is in an environment variable, which most hosts hide from servers. Run `agnes-mcp key set`.")
+    if not found and in_dsh:
+        say("cli.next_key_in_dsh")
+    elif not found:
+        say("cli.next_key")
+    elif all(key.locked for key in found):
+        say("cli.hidden_key")
 
 
 @click.command("import-dsh")
@@ -79,8 +86,7 @@ def import_dsh() -> None:
     is replaced, and repeating it is safe.
     """
     from agnes_mcp.config.home import dsh_home
-    from agnes_mcp.hosts.dsh.import_history import history
-    from agnes_mcp.hosts.dsh.import_settings import agnes_plugin, credentials, relay_plugin
+    from agnes_mcp.hosts.dsh.importing import agnes_plugin, credentials, history, relay_plugin
 
     current, lines, failed = service(), 0, False
     current.settings()  # a broken config.toml stops everything, once
@@ -90,10 +96,10 @@ def import_dsh() -> None:
                 click.echo(one_line(line))
                 lines += 1
         except Refusal as refusal:
-            say(f"Skipped: {refusal}")
+            say("cli.skipped", problem=refusal.message)
             failed = True
     if not lines and not failed:
-        click.echo(f"Nothing new to import from {dsh_home()}.")
+        click.echo(words(msg("cli.nothing_new", folder=dsh_home())))
     sys.exit(failed)
 
 

@@ -7,12 +7,24 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from agnes_mcp.cli.common import given, json_option, one_line, pixels_in, print_json, print_table, say, service
+from agnes_mcp.cli.common import (
+    columns,
+    given,
+    json_option,
+    one_line,
+    pixels_in,
+    print_json,
+    print_table,
+    say,
+    service,
+    words,
+)
+from agnes_mcp.messages import msg, sentences, verbatim
 
 if TYPE_CHECKING:
-    from agnes_mcp.service.answers import Answer
-    from agnes_mcp.service.generation import OnProgress
-    from agnes_mcp.service.progress import Progress
+    from agnes_mcp.service.answers import Answer, Progress
+    from agnes_mcp.service.collect import OnProgress
+    from agnes_mcp.service.records import ImageRecord
 
 size_option = click.option("--size", help="1K, 2K, 3K, 4K, auto, or exact pixels such as 1200x630.")
 ratio_option = click.option("--ratio", help="A shape such as 16:9.")
@@ -49,14 +61,14 @@ def generate(as_json: bool, **options: Any) -> None:
 
     With - as PROMPT, it is read from standard input.
     """
-    from agnes_mcp.files.reading import decode_text
-    from agnes_mcp.service import generation
+    from agnes_mcp.files.disk import decode_text
+    from agnes_mcp.service import generate as generating
     from agnes_mcp.service.arguments import Generate
 
     if options["prompt"] == "-":
         options["prompt"] = decode_text(sys.stdin.buffer.read(1_000_000), "Standard input")
     call, current = Generate.read(given(options)), service()
-    finish(wait_for(lambda show: generation.generate(current, call, show)), as_json)
+    finish(wait_for(lambda show: generating.generate(current, call, show)), as_json)
 
 
 @click.command()
@@ -64,11 +76,32 @@ def generate(as_json: bool, **options: Any) -> None:
 @json_option
 def get(ids: tuple[str, ...], as_json: bool) -> None:
     """Wait for images by id, and retry failed downloads."""
-    from agnes_mcp.service import generation
+    from agnes_mcp.service import collect
     from agnes_mcp.service.arguments import Ids
 
     call, current = Ids.read({"ids": ids}), service()
-    finish(wait_for(lambda show: generation.collect(current, call, show)), as_json)
+    finish(wait_for(lambda show: collect.collect(current, call, show)), as_json)
+
+
+@click.command()
+@click.argument("ids", nargs=-1, required=True)
+@size_option
+@provider_option
+@model_option
+@quality_option
+@_overwrite_option
+@json_option
+def redo(as_json: bool, **options: Any) -> None:
+    """Send failed images again, or remake one.
+
+    A batch's id means its failed and cancelled images, which go into their own files. A finished image's id makes a new
+    picture from the same request, which takes over its file only with --overwrite.
+    """
+    from agnes_mcp.service import generate as generating
+    from agnes_mcp.service.arguments import Redo
+
+    call, current = Redo.read(given(options)), service()
+    finish(wait_for(lambda show: generating.redo(current, call, show)), as_json)
 
 
 @click.command()
@@ -86,7 +119,7 @@ def export(as_json: bool, **options: Any) -> None:
 
     IMAGE is an id, last, or a path.
     """
-    from agnes_mcp.service import exporting
+    from agnes_mcp.service import export as exporting
     from agnes_mcp.service.arguments import Export
 
     finish(exporting.export(service(), Export.read(given(options))), as_json)
@@ -97,14 +130,18 @@ def export(as_json: bool, **options: Any) -> None:
 @json_option
 def cancel(ids: tuple[str, ...], as_json: bool) -> None:
     """Stop images that have not been sent yet."""
-    from agnes_mcp.service import generation
+    from agnes_mcp.service import collect
     from agnes_mcp.service.arguments import Ids
 
-    data = generation.cancel(service(), Ids.read({"ids": ids})).data
+    data = collect.cancel(service(), Ids.read({"ids": ids})).data
     if as_json:
         return print_json(data)
-    remarks = {"running": "already sent, so it will be kept"}
-    return print_table([(image["id"], image["status"], remarks.get(image["status"], "")) for image in data["images"]])
+    kept = msg("cli.kept")
+    rows = [
+        (image.id or "", msg(f"progress.{image.status}"), kept if image.status == "running" else "")
+        for image in data.images
+    ]
+    return print_table(rows)
 
 
 def wait_for(work: Callable[["OnProgress"], Awaitable["Answer"]]) -> "Answer":
@@ -115,13 +152,16 @@ def wait_for(work: Callable[["OnProgress"], Awaitable["Answer"]]) -> "Answer":
 
     def redraw(text: str) -> None:
         width = shutil.get_terminal_size().columns - 1
-        click.echo(f"\r{text[:width]:{width}}\r", err=True, nl=False)
+        while columns(text) > width:
+            text = text[:-1]
+        click.echo(f"\r{text}{' ' * (width - columns(text))}\r", err=True, nl=False)
 
     async def show(progress: "Progress") -> None:
         nonlocal last_state
-        state = "".join(character for character in progress.message if not character.isdigit())
+        line = words(progress.message)
+        state = "".join(character for character in line if not character.isdigit())
         if live:
-            redraw(f"{progress.now - progress.jobs[0].created:4.0f} s  {progress.message}")
+            redraw(f"{progress.now - progress.jobs[0].created:4.0f} s  {line}")
         elif state != last_state:
             say(progress.message)
         last_state = state
@@ -136,7 +176,7 @@ def wait_for(work: Callable[["OnProgress"], Awaitable["Answer"]]) -> "Answer":
     try:
         return anyio.run(run)
     except KeyboardInterrupt:
-        say("Stopped. Images that were already sent will still be saved; see `agnes-mcp history`.")
+        say("cli.stopped")
         sys.exit(130)
 
 
@@ -144,18 +184,20 @@ def finish(answer: "Answer", as_json: bool) -> None:
     if as_json:
         print_json(answer.data)
     else:
-        for image in answer.data["images"]:
+        for image in answer.data.images:
             _report(image)
+        if answer.data.next:
+            say(answer.data.next)
     if answer.statuses != {"done"}:
         sys.exit(1)
 
 
-def _report(image: dict[str, Any]) -> None:
-    remarks = [*image.get("notes", []), image.get("error", {}).get("message")]
-    heading = " ".join(filter(None, (image.get("id"), image["status"], pixels_in(image))))
-    say(one_line(". ".join([heading, " ".join(filter(None, remarks))]).removesuffix(". ")))
-    if "path" in image:
-        click.echo(image["path"])
+def _report(image: "ImageRecord") -> None:
+    heading = " ".join(filter(None, (image.id, words(msg(f"progress.{image.status}")), pixels_in(image))))
+    remarks = one_line(sentences(*image.notes, image.error.message if image.error else None))
+    say(msg("cli.remarks", heading=heading, remarks=remarks) if remarks else verbatim(heading))
+    if image.path:
+        click.echo(image.path)
 
 
-COMMANDS = (generate, get, export, cancel)
+COMMANDS = (generate, get, redo, export, cancel)

@@ -2,12 +2,47 @@
 
 import io
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 import click
+from click.exceptions import NoArgsIsHelpError
 
 from agnes_mcp.cli import history, hosts, images, serving, settings
+from agnes_mcp.cli.common import reader, say
 from agnes_mcp.errors import Refusal
+from agnes_mcp.messages import Message, catalog, msg
+
+
+class _Help(click.HelpFormatter):
+    """Help is written in English beside each command, and looked up in help.toml for a reader of Chinese."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._translations = catalog("help") if reader().language == "zh" else {}
+
+    def _translated(self, text: str) -> str:
+        return str(self._translations.get(" ".join(text.split()), text))
+
+    def write_usage(self, prog: str, args: str = "", prefix: str | None = None) -> None:
+        super().write_usage(prog, args, f"{self._translated('Usage:')} ")
+
+    def write_heading(self, heading: str) -> None:
+        super().write_heading(self._translated(heading))
+
+    def write_text(self, text: str) -> None:
+        super().write_text("\n\n".join(map(self._translated, text.split("\n\n"))))
+
+    def write_dl(self, rows: Iterable[tuple[str, str]], col_max: int = 30, col_spacing: int = 2) -> None:
+        # Click adds an option's range or default after two spaces.
+        split = [(name, *text.partition("  [")) for name, text in rows]
+        super().write_dl(
+            [(name, self._translated(text) + "".join(rest)) for name, text, *rest in split], col_max, col_spacing
+        )
+
+
+class _Context(click.Context):
+    formatter_class = _Help
 
 
 class _Commands(click.Group):
@@ -15,7 +50,28 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except Refusal as refusal:
-            raise click.ClickException(str(refusal)) from None
+            say("cli.error", problem=refusal.message)
+            ctx.exit(1)
+        except click.UsageError as error:
+            if reader().language == "en" or isinstance(error, NoArgsIsHelpError):
+                raise
+            command = (error.ctx or ctx).command_path
+            say("cli.usage", problem=_misuse(error), command=command)
+            ctx.exit(2)
+
+
+def _misuse(error: click.UsageError) -> Message:
+    if isinstance(error, click.NoSuchOption):
+        return msg("cli.no_option", name=error.option_name, hint=None)
+    if isinstance(error, click.MissingParameter) and error.param:
+        return msg("cli.missing", name=error.param.human_readable_name)
+    return msg("cli.misuse", why=error.format_message())
+
+
+def _with_our_help(command: click.Command) -> None:
+    command.context_class = _Context
+    for inner in command.commands.values() if isinstance(command, click.Group) else ():
+        _with_our_help(inner)
 
 
 @click.group(
@@ -38,6 +94,9 @@ def root(context: click.Context) -> None:
         click.echo(context.get_help())
     else:
         context.invoke(serving.serve)
+
+
+_with_our_help(root)
 
 
 def main() -> None:

@@ -89,7 +89,7 @@ def console(port: int | None, no_browser: bool) -> None:
     token = secrets.token_urlsafe(24)
     address = f"{gate.address_of(listener)}/?token={token}"
     click.echo(address)
-    say("The console is running. Press Ctrl+C to stop it.")
+    say("cli.console")
     if not no_browser:
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
     with closing(Service(CONSOLE)) as service:

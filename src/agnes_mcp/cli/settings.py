@@ -2,13 +2,18 @@
 
 import json
 import sys
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from agnes_mcp.cli import images
-from agnes_mcp.cli.common import given, json_option, print_json, print_table, say, service
+from agnes_mcp.cli.common import columns, given, json_option, print_json, print_table, say, service, words
+from agnes_mcp.messages import Message, msg, sentences
+
+if TYPE_CHECKING:
+    from agnes_mcp.service.setup import KeyStatus, Setting, Setup
 
 
 @click.command()
@@ -31,21 +36,20 @@ def defaults(as_json: bool, **options: Any) -> None:
     report = change(service(), Defaults.read(given(options)))
     if as_json:
         return print_json(report)
-    sections = {"Defaults": report["defaults"]} | {
-        f"Preset {name}": values for name, values in report["presets"].items()
-    }
-    for title, values in sections.items():
-        click.echo(title if values else f"{title}: none saved")
-        print_table([(name, _shown(value)) for name, value in values.items()], "  ")
-    click.echo("Providers")
+    sections = [(msg("cli.defaults"), report.defaults)]
+    sections += [(msg("cli.preset", name=name), choices) for name, choices in report.presets.items()]
+    for title, choices in sections:
+        rows = [(name, _shown(value)) for name, value in vars(choices).items() if value]
+        click.echo(words(title if rows else msg("cli.none_saved", title=title)))
+        print_table(rows, "  ")
+    click.echo(words(msg("cli.providers")))
     states = {
-        (True, True): "default",
-        (True, False): "ready",
-        (False, True): "default, no key",
-        (False, False): "no key",
+        (True, True): msg("cli.default"),
+        (True, False): msg("cli.ready"),
+        (False, True): msg("cli.default_without_key"),
+        (False, False): msg("cli.without_key"),
     }
-    rows = [(p["name"], states[p["usable"], "default" in p], ", ".join(p["models"])) for p in report["providers"]]
-    return print_table(rows, "  ")
+    return print_table([(p.name, states[p.usable, p.default], ", ".join(p.models)) for p in report.providers], "  ")
 
 
 @click.group(invoke_without_command=True)
@@ -56,7 +60,11 @@ def config(context: click.Context, /, as_json: bool) -> None:
     if not context.invoked_subcommand:
         from agnes_mcp.service.setup import describe
 
-        (print_json if as_json else _print_settings)(describe(service()))
+        described = describe(service())
+        if as_json:
+            print_json(described)
+        else:
+            _print_settings(described)
 
 
 @config.command("set")
@@ -67,7 +75,7 @@ def set_setting(name: str, value: str) -> None:
     from agnes_mcp.service import setup
 
     setup.change(current := service(), {name: value})
-    say(f"Saved {name} in {current.home.settings}.")
+    say("cli.saved", name=name, settings=current.home.settings)
 
 
 @config.command("unset")
@@ -77,7 +85,7 @@ def unset_setting(name: str) -> None:
     from agnes_mcp.service import setup
 
     setup.change(current := service(), {name: None})
-    say(f"{name} is not set in {current.home.settings}.")
+    say("cli.unset", name=name, settings=current.home.settings)
 
 
 @click.command()
@@ -86,7 +94,7 @@ def allow(folder: Path) -> None:
     """Let the tools read and write images in a folder."""
     from agnes_mcp.service import setup
 
-    say(f"The tools may now use {setup.allow(service(), folder)}.")
+    say("cli.allowed", folder=setup.allow(service(), folder))
 
 
 @click.group()
@@ -99,25 +107,21 @@ def key() -> None:
 @click.pass_context
 def set_key(context: click.Context, /, provider: str) -> None:
     """Store a key, typed at a prompt or piped in. PROVIDER is agnes by default."""
-    from agnes_mcp.files.reading import decode_text
+    from agnes_mcp.files.disk import decode_text
     from agnes_mcp.service import setup
 
     names = (current := service()).settings().providers
     if context.args or provider.lower() not in map(str.lower, names):  # it may be the key, so it is not repeated
-        raise click.UsageError(
-            f"Give only a provider's name ({', '.join(names)}). The key is asked for next, so that it stays out of "
-            "your shell's history."
-        )
+        say("cli.only_a_name", names=list(names))
+        context.exit(2)
     if sys.stdin.isatty():
-        typed = click.prompt(f"Key for {provider} (not shown)", hide_input=True, err=True)
+        question = msg("cli.ask_key", name=provider)
+        typed = click.prompt(words(question), hide_input=True, err=True)
     else:
         typed = decode_text(sys.stdin.buffer.read(100_000), "Standard input")
     status = setup.store_key(current, provider, typed)
-    say(
-        f"Stored the key for {provider}. "
-        + ("" if status["stored"] else "Another comes first, though. ")
-        + _in_use(status)
-    )
+    outranked = None if status.stored else msg("cli.outranked")
+    say(sentences(msg("cli.stored", name=provider), outranked, _in_use(status)))
 
 
 @key.command("clear")
@@ -127,7 +131,8 @@ def clear_key(provider: str) -> None:
     from agnes_mcp.service import setup
 
     status = setup.clear_key(service(), provider)
-    say(f"{'Cleared the' if status['cleared'] else 'There was no'} stored key for {provider}. {_in_use(status)}")
+    done = msg("cli.cleared", name=provider) if status.cleared else msg("cli.nothing_stored", name=provider)
+    say(sentences(done, _in_use(status)))
 
 
 @click.command()
@@ -138,40 +143,46 @@ def doctor(generate: bool) -> None:
 
     from agnes_mcp.hosts import install
     from agnes_mcp.server.catalog import tools_as_json
-    from agnes_mcp.service import diagnosis, generation, setup
+    from agnes_mcp.service import generate as generating
+    from agnes_mcp.service import setup
+    from agnes_mcp.service.doctor import examine, trial
 
     _print_settings(setup.describe(current := service()))
-    checks = [*anyio.run(diagnosis.examine, current), *install.examine(tools_as_json())]
-    click.echo("Checks")
+    checks = [*anyio.run(examine, current), *install.examine(tools_as_json())]
+    click.echo(words(msg("cli.checks")))
     for check in checks:
-        mark = click.style("ok  ", fg="green") if check.ok else click.style("FAIL", fg="red")
-        click.echo(
-            f"  {mark}  {check.subject}: {check.detail}" + (f" ({', '.join(check.models)})" if check.models else "")
-        )
+        mark = words(msg("cli.ok") if check.ok else msg("cli.fail"))
+        mark = click.style(mark + " " * (4 - columns(mark)), fg="green" if check.ok else "red")
+        models = f" ({', '.join(check.models)})" if check.models else ""
+        click.echo(f"  {mark}  {words(check.subject)}: {words(check.detail)}{models}")
     if generate:
-        click.echo("One real image")
-        images.finish(images.wait_for(lambda show: generation.generate(current, diagnosis.trial(None), show)), False)
+        click.echo(words(msg("cli.one_image")))
+        images.finish(images.wait_for(lambda show: generating.generate(current, trial(None), show)), False)
     sys.exit(0 if all(check.ok for check in checks) else 1)
 
 
-def _print_settings(described: dict[str, Any]) -> None:
-    def rows(settings: dict[str, Any]) -> list[tuple[str, ...]]:
-        return [
-            (name, _shown(s["value"]), f"({s['source']})") for name, s in settings.items() if s["value"] is not None
-        ]
+def _print_settings(described: "Setup") -> None:
+    def rows(settings: "Mapping[str, Setting]") -> list[tuple[str, ...]]:
+        return [(name, _shown(s.value), f"({words(s.source)})") for name, s in settings.items() if s.value is not None]
 
-    click.echo(f"Settings ({described['file']})")
-    print_table(rows(described["settings"]), "  ")
-    for name, provider in described["providers"].items():
-        found = provider["key"]
-        key_row = ("key", found.get("fingerprint", "none"), f"({found['source']})" if "source" in found else "")
-        click.echo(f"Provider {name}")
-        problems = [("problem", problem, "") for problem in found.get("problems", ())]
-        print_table([key_row, *problems, *rows(provider["settings"])], "  ")
+    click.echo(words(msg("cli.settings", file=described.file)))
+    print_table(rows(described.settings), "  ")
+    for name, provider in described.providers.items():
+        found = provider.key
+        key_row = (
+            msg("cli.key"),
+            found.fingerprint or msg("cli.none"),
+            f"({words(found.source)})" if found.source else "",
+        )
+        click.echo(words(msg("cli.provider", name=name)))
+        problems = [(msg("cli.problem"), problem, "") for problem in found.problems]
+        print_table([key_row, *problems, *rows(provider.settings)], "  ")
 
 
-def _in_use(status: dict[str, Any]) -> str:
-    return f"In use: {status['fingerprint']} from {status['source']}." if "source" in status else "It has no key now."
+def _in_use(status: "KeyStatus") -> Message:
+    if not status.source:
+        return msg("cli.no_key_now")
+    return msg("cli.in_use", fingerprint=status.fingerprint, source=status.source)
 
 
 def _shown(value: Any) -> str:

@@ -5,9 +5,9 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from agnes_mcp.errors import Refusal
-from agnes_mcp.files import atomic
-from agnes_mcp.files.reading import read_text
+from agnes_mcp.errors import Newer, Refusal, is_from_a_newer_release
+from agnes_mcp.files import disk
+from agnes_mcp.files.disk import read_text
 
 
 class Document(BaseModel, extra="forbid"):
@@ -21,14 +21,13 @@ def read(path: Path, model: type[D]) -> D:
     text = (read_text(path) or "").strip()
     try:
         document = model.model_validate_json(text or "{}")
-    except ValidationError:
-        document = None
-    if document is None or document.version != model().version:
-        raise Refusal(
-            f"{path} is damaged, or from a newer agnes-mcp, and was left as it is. Repair it or move it away."
-        )
-    return document
+        if document.version <= model().version:
+            return document
+    except ValidationError as invalid:
+        if not is_from_a_newer_release(invalid):
+            raise Refusal("settings.damaged", path=path) from None
+    raise Newer("history.newer", what=path)
 
 
 def write(path: Path, document: Document) -> None:
-    atomic.write(path, (document.model_dump_json(indent=2, exclude_none=True) + "\n").encode(), private=True)
+    disk.write(path, (document.model_dump_json(indent=2, exclude_none=True) + "\n").encode(), private=True)

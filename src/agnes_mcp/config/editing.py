@@ -12,9 +12,9 @@ from agnes_mcp.config import settings
 from agnes_mcp.config.home import Home
 from agnes_mcp.config.schema import ProviderTable, SettingsFile
 from agnes_mcp.errors import Refusal
-from agnes_mcp.files import atomic
-from agnes_mcp.files.locks import locked
-from agnes_mcp.files.reading import read_text
+from agnes_mcp.files import disk
+from agnes_mcp.files.disk import locked, read_text
+from agnes_mcp.messages import name_of
 
 Key = tuple[str, ...]
 
@@ -41,9 +41,9 @@ def change(home: Home, changes: Mapping[Key, Any]) -> None:
         # A problem that was already there may stay, so that several can be fixed one at a time.
         for name, problem in settings.problems(document.unwrap()).items():
             if name not in before or name in touched:
-                raise Refusal(f"{name} {problem}. Nothing was changed.")
+                raise Refusal("settings.refused", name=name, label=name_of(name.rpartition(".")[2]), problem=problem)
         changed = tomlkit.dumps(document).replace("\r\n", "\n")
-        atomic.write(home.settings, (changed.replace("\n", "\r\n") if "\r\n" in text else changed).encode())
+        disk.write(home.settings, (changed.replace("\n", "\r\n") if "\r\n" in text else changed).encode())
 
 
 def _put(table: MutableMapping[str, Any], key: Key, value: Any) -> None:
@@ -51,7 +51,7 @@ def _put(table: MutableMapping[str, Any], key: Key, value: Any) -> None:
         if value is None and name not in table:
             return
         if not isinstance(table.setdefault(name, tomlkit.table(is_super_table=depth == 0)), MutableMapping):
-            raise Refusal(f"{'.'.join(key[: depth + 1])} in config.toml must be a table. Nothing was changed.")
+            raise Refusal("settings.not_a_table", name=".".join(key[: depth + 1]))
         table = table[name]
     if value is None:
         table.pop(key[-1], None)

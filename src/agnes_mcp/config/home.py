@@ -62,11 +62,17 @@ class Home:
         """Takes an image when the output folder cannot."""
         return self.data / "images"
 
+    @property
+    def unreadable(self) -> Path:
+        """Takes bytes that were paid for but gave no picture."""
+        return self.data / "unreadable"
+
     def preview(self, job_id: str) -> Path:
         return self.previews / f"{job_id}.jpg"
 
-    def runner_lock(self, runner: str) -> Path:
-        return self.runners / f"{runner}.lock"
+    def lock_of(self, process: str) -> Path:
+        """Held by that runner or server for as long as it lives."""
+        return self.runners / f"{process}.lock"
 
 
 def dsh_home() -> Path:

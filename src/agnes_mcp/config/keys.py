@@ -1,37 +1,39 @@
-"""Finding, storing and clearing keys."""
+"""Finding, storing and clearing keys. DSH strips its own from a server's environment, so its files are read too."""
 
+import io
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
-from agnes_mcp.config import builtin, documents, dsh
+from agnes_mcp.config import builtin, documents
 from agnes_mcp.config.home import Home, dsh_home, variable
 from agnes_mcp.config.schema import expanded
 from agnes_mcp.config.settings import Provider, Settings
 from agnes_mcp.domain import Connection
 from agnes_mcp.errors import Refusal
-from agnes_mcp.files.locks import locked
-from agnes_mcp.files.reading import read_text
+from agnes_mcp.files.disk import locked, read_text
+from agnes_mcp.messages import Message, msg, sentences, verbatim
 from agnes_mcp.net import addresses
 
-STORED = "the stored keys"
+STORED = msg("settings.stored_keys")
 _LEAD_IN = re.compile(r"^(?:(?:export |set |\$env:)?\w*(?:KEY|TOKEN) *[=:] *)?[\"'“‘`]*(?:Bearer +)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Lookup:
     key: str | None = field(default=None, repr=False)
-    source: str | None = None
+    source: Message | None = None
     from_environment: bool = False
-    problems: tuple[str, ...] = ()  # places that seemed to hold a key but could not be used
+    problems: tuple[Message, ...] = ()  # places that seemed to hold a key but could not be used
 
 
-class _StoredKey(BaseModel):
+class _StoredKey(BaseModel, extra="forbid"):
     origin: str
     key: str
 
@@ -42,7 +44,7 @@ class _StoredKeys(documents.Document):
 
 @dataclass(frozen=True)
 class _Place:
-    source: str
+    source: Message
     read: Callable[[], str | None]
     environment: bool = False
     # Someone else's file may be broken without that stopping a good key further down. One of ours, or one that
@@ -51,13 +53,13 @@ class _Place:
 
 
 def find(provider: Provider, home: Home) -> Lookup:
-    problems: list[str] = []
+    problems: list[Message] = []
     for place in _places(provider, home):
         try:
             if key := clean(place.read() or "", place.source):
                 return Lookup(key, place.source, place.environment, tuple(problems))
         except Refusal as refusal:
-            problems += [] if str(refusal) in problems else [str(refusal)]
+            problems += [] if refusal.message in problems else [refusal.message]
             if not place.optional:
                 break
     return Lookup(problems=tuple(problems))
@@ -68,26 +70,28 @@ def _places(provider: Provider, home: Home) -> Iterator[_Place]:
     table, template = provider.table, provider.template
     for names in ([table.api_key_env] if table.api_key_env else [], template.key_variables):
         for name in names:
-            yield _Place(name, partial(variable, name), environment=True)
+            yield _Place(verbatim(name), partial(variable, name), environment=True)
         for name in names:
-            for path, look_up in dsh.credential_files().items():
-                yield _Place(f"{name} in {path}", partial(look_up, path, name), optional=True)
+            for path, look_up in _dsh_files().items():
+                yield _Place(
+                    msg("settings.variable_in_file", name=name, path=path), partial(look_up, path, name), optional=True
+                )
     if table.api_key_file:
         path = home.config / expanded(table.api_key_file)
-        yield _Place(str(path), partial(read_text, path))
-        yield _Place(str(path), partial(_must_exist, path), optional=True)
+        yield _Place(verbatim(str(path)), partial(read_text, path))
+        yield _Place(verbatim(str(path)), partial(_must_exist, path), optional=True)
     yield _Place(STORED, partial(_stored, provider, home), optional=True)
     for pattern in template.key_files:
         path = Path(pattern.replace("{dsh}", str(dsh_home()))).expanduser()
-        yield _Place(str(path), partial(read_text, path), optional=True)
+        yield _Place(verbatim(str(path)), partial(read_text, path), optional=True)
 
 
 def _must_exist(path: Path) -> None:
     if not path.exists():
-        raise Refusal(f"Its api_key_file, {path}, does not exist.")
+        raise Refusal("settings.no_key_file", path=path)
 
 
-def clean(text: str, source: str) -> str | None:
+def clean(text: str, source: Message) -> str | None:
     """The key in what someone typed or pasted, or None if that is blank."""
     visible = "".join(character for character in text if unicodedata.category(character) != "Cf")
     lines = [line for line in map(str.strip, visible.splitlines()) if line and not line.startswith("#")]
@@ -95,9 +99,7 @@ def clean(text: str, source: str) -> str | None:
         return None
     key = _LEAD_IN.sub("", lines[0]).strip("\"'”’`;, \t")
     if len(lines) > 1 or not re.fullmatch(r"[!-~]{0,4096}", key):
-        raise Refusal(
-            f"The key in {source} has spaces, several lines or non-ASCII characters in it. Put only the key there."
-        )
+        raise Refusal("settings.unclean_key", source=source)
     return key or None
 
 
@@ -111,7 +113,9 @@ def needs_key(provider: Provider) -> bool:
 def connect(provider: Provider, settings: Settings) -> Connection:
     found, values = find(provider, settings.home), settings.values
     if not found.key and (found.problems or needs_key(provider)):
-        raise Refusal(" ".join((f"{provider.endpoint.name} has no usable key.", *found.problems, how_to_add(provider))))
+        raise Refusal(
+            sentences(msg("settings.no_key", name=provider.endpoint.name), *found.problems, how_to_add(provider))
+        )
     return Connection(
         endpoint=provider.endpoint,
         key=found.key,
@@ -122,12 +126,10 @@ def connect(provider: Provider, settings: Settings) -> Connection:
     )
 
 
-def how_to_add(provider: Provider) -> str:
+def how_to_add(provider: Provider) -> Message:
     name = provider.table.api_key_env or next(reversed(provider.template.key_variables), None)
-    alternative = f", or set {name}" if name else ""
-    return (
-        f"Run `agnes-mcp key set {provider.endpoint.name}` or `agnes-mcp console`{alternative}; no restart is needed."
-    )
+    other = name and msg("advice.or_variable", variable=name)
+    return msg("advice.add_key", name=provider.endpoint.name, other=other)
 
 
 def _origin(provider: Provider) -> str:
@@ -138,15 +140,15 @@ def _origin(provider: Provider) -> str:
 def _stored(provider: Provider, home: Home) -> str | None:
     entry = documents.read(home.keys, _StoredKeys).keys.get(provider.endpoint.name)
     if entry and entry.origin != _origin(provider):
-        raise Refusal(f"Its stored key is for {entry.origin}, so it is not sent to {_origin(provider)}.")
+        raise Refusal("settings.other_origin", origin=entry.origin, provider=_origin(provider))
     return entry.key if entry else None
 
 
 def store(provider: Provider, home: Home, typed: str) -> None:
     if not provider.endpoint.base_url:
-        raise Refusal(f"{provider.endpoint.name} takes no key.")
-    if not (key := clean(typed, "what you entered")):
-        raise Refusal("The key is empty, so nothing was stored.")
+        raise Refusal("settings.keyless", name=provider.endpoint.name)
+    if not (key := clean(typed, msg("settings.entered"))):
+        raise Refusal("settings.empty_key")
     with locked(home.config_lock):
         stored = documents.read(home.keys, _StoredKeys)
         stored.keys[provider.endpoint.name] = _StoredKey(origin=_origin(provider), key=key)
@@ -160,3 +162,49 @@ def clear(name: str, home: Home) -> bool:
         if found := stored.keys.pop(name, None):
             documents.write(home.keys, stored)
     return found is not None
+
+
+def _dsh_files() -> dict[Path, Callable[[Path, str], str | None]]:
+    """Each file, with the function that looks a name up in it."""
+    return {dsh_home() / ".credentials.yaml": _from_yaml, dsh_home() / ".env": _from_dotenv}
+
+
+def names_in_dsh() -> list[str]:
+    return list(_entries(dsh_home() / ".credentials.yaml", "NAME"))
+
+
+def _from_yaml(path: Path, name: str) -> str | None:
+    value = _entries(path, name).get(name) if name in (read_text(path) or "") else None
+    return value if isinstance(value, str) else None
+
+
+def _entries(path: Path, name: str) -> dict[str, Any]:
+    """DSH 0.1 keeps its keys at the top level, and later versions under `refs:`."""
+    import yaml  # few users have this file, and every server would pay for the import
+
+    advice = msg("settings.yaml_advice", name=name)
+    try:
+        # With this loader every scalar stays text, and no tag is acted on.
+        document: Any = yaml.load(read_text(path) or "", yaml.BaseLoader) or {}
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)  # its message would quote the line, key and all
+        raise Refusal("settings.bad_yaml", path=path, line=mark.line + 1 if mark else "?", advice=advice) from None
+    refs = (document.get("refs") or {}) if isinstance(document, dict) else None
+    if not isinstance(refs, dict) or any(entry.startswith((f"{name}:", f"{name}：")) for entry in (*document, *refs)):
+        raise Refusal("settings.yaml_colon", path=path, advice=advice)
+    return {**document, **refs}
+
+
+def _from_dotenv(path: Path, name: str) -> str | None:
+    text = read_text(path)
+    if not text or name not in text:
+        return None
+
+    import dotenv
+
+    value = dotenv.dotenv_values(stream=io.StringIO(text, newline=None), interpolate=False).get(name)
+    if value is None and any(
+        line.strip().startswith((f"{name}:", f"{name}：", f"{name}＝", f"{name}=")) for line in text.splitlines()
+    ):
+        raise Refusal("settings.dotenv", path=path, name=name)
+    return value

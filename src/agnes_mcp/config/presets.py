@@ -9,7 +9,8 @@ from agnes_mcp.config import documents
 from agnes_mcp.config.home import Home
 from agnes_mcp.domain import Format, Reference
 from agnes_mcp.errors import NotFound, quoted
-from agnes_mcp.files.locks import locked
+from agnes_mcp.files.disk import locked
+from agnes_mcp.messages import msg
 
 
 class Choices(BaseModel, frozen=True, extra="forbid"):
@@ -32,11 +33,13 @@ class Saved(documents.Document):
 
     def preset(self, name: str) -> Choices:
         if not (known := self.name_like(name)):
-            others = f"The presets are: {', '.join(self.presets)}." if self.presets else "Save one with set_defaults."
-            raise NotFound(f"There is no preset {quoted(name)}. {others}")
+            others = msg("settings.presets", names=list(self.presets))
+            none = msg("advice.save_preset")
+            raise NotFound("settings.no_preset", name=quoted(name), advice=others if self.presets else none)
         return self.presets[known]
 
-    def anchors(self) -> set[str]:
+    def copies(self) -> set[str]:
+        """The names of the presets' style references."""
         return {image.name for preset in self.presets.values() for image in preset.images}
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from agnes_mcp.config.home import host_homes
 from agnes_mcp.errors import Refusal
-from agnes_mcp.files.spelling import local_path
+from agnes_mcp.files.paths import local_path
 
 _SYSTEM_FOLDERS = ("/usr", "/usr/local", "/var", "/opt", "/private", "/Volumes", "/mnt")
 _SYSTEM_TREES = (

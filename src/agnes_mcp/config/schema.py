@@ -7,20 +7,21 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
 
-from agnes_mcp.domain import AgnesPlan
+from agnes_mcp.domain import Subscription
 from agnes_mcp.errors import Refusal
-from agnes_mcp.net import addresses, proxies
+from agnes_mcp.messages import msg
+from agnes_mcp.net import addresses
 
-WINDOWS_PATH_HINT = "write a Windows path in single quotes, as in 'C:\\Users\\me\\Pictures', or with forward slashes"
+WINDOWS_PATH_HINT = msg("value.windows_hint")
 
 
 def _path(text: str) -> str:
     if re.search(r"[\x00-\x1f]", text):  # "D:\temp\new" is valid TOML, with a tab and a line break in it
-        raise ValueError(f"holds a control character; {WINDOWS_PATH_HINT}")
+        raise ValueError(msg("value.control", windows_path_hint=WINDOWS_PATH_HINT))
     if not (text := text.strip().strip("\"'")):  # Explorer's "Copy as path" adds quotes
-        raise ValueError("must not be empty")
+        raise ValueError(msg("value.empty"))
     if os.name != "nt" and re.match(r"[A-Za-z]:[\\/]", text):
-        raise ValueError("is a Windows path, but this is not Windows")
+        raise ValueError(msg("value.windows"))
     return text
 
 
@@ -28,36 +29,34 @@ def _base_url(text: str) -> str:
     try:
         return addresses.base_url(text)
     except Refusal as refusal:
-        raise ValueError(str(refusal)) from None
+        raise ValueError(refusal.message) from None
 
 
 def _proxy(text: str) -> str:
     form = r"(https?|socks5h?)://(\S+@)?(\[[0-9a-fA-F:]+\]|[\w.-]+)(:\d{1,5})?/?"
-    if text != proxies.DIRECT and not re.fullmatch(form, proxies.spelled_out(text)):
-        raise ValueError(
-            f'must be an address such as http://127.0.0.1:7890 or socks5://127.0.0.1:1080, or "{proxies.DIRECT}"'
-        )
+    if text != addresses.DIRECT and not re.fullmatch(form, addresses.spelled_out(text)):
+        raise ValueError(msg("value.proxy", DIRECT=addresses.DIRECT))
     return text
 
 
 def _variable_name(text: str) -> str:
     name = text.strip().strip("$%{}")
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or re.search(r"[A-Za-z0-9]{24}", name):
-        raise ValueError("must name an environment variable; store a key itself with `agnes-mcp key set`")
+        raise ValueError(msg("value.variable"))
     return name
 
 
 def _header_name(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9_-]+", text):
-        raise ValueError("must be a header's name, such as api-key")
+        raise ValueError(msg("value.header"))
     return text
 
 
 def _extra(fields: dict[str, Any]) -> dict[str, Any]:
     if fields.get("stream") or fields.get("n", 1) != 1:
-        raise ValueError("must not set stream or n: each image is one plain request, so that none is lost")
+        raise ValueError(msg("value.stream"))
     if not isinstance(fields.get("extra_body", {}), dict):
-        raise ValueError("must have a table as its extra_body")
+        raise ValueError(msg("value.extra_body"))
     return fields
 
 
@@ -80,7 +79,7 @@ class ProviderTable(_Table):
     api_key_env: Annotated[str, AfterValidator(_variable_name)] | None = None
     api_key_file: PathText | None = None
     model: Annotated[str, Field(min_length=1, max_length=200), AfterValidator(str.strip)] | None = None
-    plan: AgnesPlan | None = None
+    plan: Subscription | None = None
     response: Literal["url", "base64"] = "url"
     edits: Literal["multipart", "json"] = "multipart"
     paid: bool | None = None

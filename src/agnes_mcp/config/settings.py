@@ -18,8 +18,9 @@ from agnes_mcp.config import builtin, project
 from agnes_mcp.config.home import Home, variable
 from agnes_mcp.config.schema import GENERAL, WINDOWS_PATH_HINT, ProviderTable, SettingsFile, expanded
 from agnes_mcp.domain import Endpoint
-from agnes_mcp.errors import NotFound, Refusal, quoted
-from agnes_mcp.files.reading import read_text
+from agnes_mcp.errors import NotFound, Refusal, objection, quoted
+from agnes_mcp.files.disk import read_text
+from agnes_mcp.messages import Message, msg, verbatim
 
 _PREFIX = "AGNES_MCP_"
 PROVIDER_NAME = re.compile(r"[^\x00-\x1f/]{1,60}")
@@ -61,15 +62,16 @@ class Settings:
         """A relative folder starts at the home folder, since the working directory is the host's accident."""
         return Path(os.path.realpath(Path.home() / expanded(text)))
 
-    def source(self, name: str) -> str:
-        return self.from_environment.get(name) or (self.home.settings.name if name in self.from_file else "built-in")
+    def source(self, name: str) -> Message:
+        place = self.from_environment.get(name) or (name in self.from_file and self.home.settings.name)
+        return verbatim(place) if place else msg("settings.built_in")
 
     def provider(self, name: str) -> Provider:
         found = self.providers.get(name) or next(
             (p for key, p in self.providers.items() if key.lower() == name.lower()), None
         )
         if not found:
-            raise NotFound(f"There is no provider {quoted(name)}. The providers are: {', '.join(self.providers)}.")
+            raise NotFound("settings.no_provider", name=quoted(name), providers=list(self.providers))
         return found
 
 
@@ -80,8 +82,9 @@ def load(home: Home, hints: project.Hints | None = None) -> Settings:
     variables = {name: source for name, (source, _) in overrides.items()}
     if found := problems(merged):
         name, problem = next(iter(found.items()))
-        where = f"The environment variable {variables[name]}" if name in variables else f"{home.settings}: {name}"
-        raise Refusal(f"{where} {problem}.")
+        if name in variables:
+            raise Refusal("settings.bad_variable", name=variables[name], problem=problem)
+        raise Refusal("settings.bad_setting", path=home.settings, name=name, problem=problem)
     values = SettingsFile.model_validate(merged)
     tables = {name: ProviderTable() for name in builtin.BUILT_IN} | values.providers
     providers = {name: _provider(name, table) for name, table in tables.items()}
@@ -98,13 +101,13 @@ def parse(text: str, path: Path) -> dict[str, Any]:
         if "\\" in line:
             hint = WINDOWS_PATH_HINT
         elif re.search("[“”‘’＝＂\u3000\u00a0，]", line):
-            hint = 'use plain quotes ("), spaces and = signs, not curly or full-width ones'
+            hint = msg("settings.curly")
         else:
-            hint = 'write each setting once, as name = "text", name = 3 or name = true'
-        raise Refusal(f"{path} is not valid TOML: {error}. Fix that line: {hint}.") from None
+            hint = msg("settings.toml_hint")
+        raise Refusal("settings.bad_toml", path=path, error=error, hint=hint) from None
 
 
-def problems(document: Mapping[str, Any]) -> dict[str, str]:
+def problems(document: Mapping[str, Any]) -> dict[str, Message]:
     """What is wrong with each bad setting, by its dotted name. No value is ever quoted."""
     try:
         values = SettingsFile.model_validate(document)
@@ -116,28 +119,27 @@ def problems(document: Mapping[str, Any]) -> dict[str, str]:
     found = {}
     for name, table in values.providers.items():
         if not PROVIDER_NAME.fullmatch(name):
-            found["providers"] = "has a name that is empty, too long, or holds a slash or a control character"
+            found["providers"] = msg("settings.provider_name")
         elif name not in builtin.BUILT_IN and not table.base_url:
-            found[f"providers.{name}.base_url"] = 'is missing; set it first, as in "https://relay.example/v1"'
+            found[f"providers.{name}.base_url"] = msg("settings.no_base_url")
         elif name in builtin.BUILT_IN and table.kind not in (None, builtin.BUILT_IN[name].kind):
-            found[f"providers.{name}.kind"] = "cannot be changed for a built-in provider; choose another name"
+            found[f"providers.{name}.kind"] = msg("settings.built_in_kind")
     return found
 
 
-def _worded(error: ErrorDetails) -> str:
+def _worded(error: ErrorDetails) -> Message:
     if error["type"] != "extra_forbidden":
-        message = (
-            error["msg"].removeprefix("Value error, ").removeprefix("Input ").replace("valid tuple", "list in [ ]")
-        )
-        return message[0].lower() + message[1:]
+        return objection(error)
     name, nested = str(error["loc"][-1]), len(error["loc"]) > 1
     if re.fullmatch(r"(api.?)?key|token", name, re.IGNORECASE):
-        return "is not a setting: keys stay out of this file. Remove it and run `agnes-mcp key set`"
+        return msg("settings.key_in_file")
     if nested and name in GENERAL:
-        return "is not a provider's setting. Move the line above the first [providers.…] heading"
+        return msg("settings.misplaced")
     known = list(ProviderTable.model_fields if nested else SettingsFile.model_fields)
     close = difflib.get_close_matches(name.lower(), known, 1)
-    return f"is not a setting. {f'The closest is {close[0]}' if close else 'These are: ' + ', '.join(known)}"
+    if close:
+        return msg("settings.misspelt", name=close[0])
+    return msg("settings.unknown", names=known)
 
 
 def _overrides() -> dict[str, tuple[str, Any]]:
@@ -151,9 +153,8 @@ def _overrides() -> dict[str, tuple[str, Any]]:
                 [part for part in value.split(os.pathsep) if part] if name == "allowed_dirs" else value,
             )
         elif name not in GENERAL and (close := difflib.get_close_matches(name, GENERAL, 1)):
-            raise Refusal(
-                f"The environment variable {source} is not a setting. The closest is {_PREFIX}{close[0].upper()}."
-            )
+            closest = _PREFIX + close[0].upper()
+            raise Refusal("settings.misspelt_variable", source=source, closest=closest)
     for name, template in builtin.BUILT_IN.items():
         if template.base_url_variable and (value := variable(template.base_url_variable)):
             found[f"providers.{name}.base_url"] = template.base_url_variable, value.strip("\"'")
@@ -189,6 +190,7 @@ def _provider(name: str, table: ProviderTable) -> Provider:
         model=table.model or template.models[0],
         paid=paid,
         daily_limit=usual_limit if table.daily_limit is None else table.daily_limit,
-        **table.model_dump(include={"plan", "response", "edits", "rpm", "auth_header", "extra"}),
+        subscription=table.plan,
+        **table.model_dump(include={"response", "edits", "rpm", "auth_header", "extra"}),
     )
     return Provider(endpoint, table, template)

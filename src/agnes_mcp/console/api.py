@@ -1,7 +1,7 @@
 """The console's JSON API. Each handler only translates between HTTP and the service."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import asdict, dataclass
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
 from inspect import iscoroutinefunction
 from typing import Any
 
@@ -11,13 +11,19 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Route
 
+from agnes_mcp.config import language
 from agnes_mcp.console import desktop
 from agnes_mcp.domain import MEDIA_TYPES
 from agnes_mcp.errors import NotFound, Refusal
-from agnes_mcp.service import defaults, diagnosis, exporting, generation, history, models, planning, setup, storage
+from agnes_mcp.messages import Reader
+from agnes_mcp.service import collect, defaults, doctor, history, planning, setup, storage
+from agnes_mcp.service import export as exporting
+from agnes_mcp.service import generate as generating
+from agnes_mcp.service.answers import Images
 from agnes_mcp.service.arguments import Defaults, Export, Generate, Ids, Search
 from agnes_mcp.service.context import Service
-from agnes_mcp.service.records import Record
+from agnes_mcp.service.defaults import ChoicesRecord
+from agnes_mcp.service.records import FullRecord, as_json
 
 _MAX_BODY_BYTES = 200_000_000
 
@@ -35,71 +41,81 @@ class Call:
     file_pass: str
 
 
-def state(call: Call) -> Record:
+@dataclass(frozen=True, kw_only=True)
+class Choice(defaults.ProviderState, defaults.ProviderAbilities):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class State(setup.Setup):
+    defaults: ChoicesRecord
+    presets: Mapping[str, ChoicesRecord]
+    choices: Sequence[Choice]
+    file_pass: str
+
+
+def state(call: Call) -> State:
     """The settings, keys as fingerprints, defaults, presets and models."""
     saved = defaults.report(call.service)
-    abilities = {entry["name"]: entry for entry in models.catalog(call.service)["providers"]}
-    return setup.describe(call.service) | {
-        "defaults": saved["defaults"],
-        "presets": saved["presets"],
-        "choices": [abilities[entry["name"]] | entry for entry in saved["providers"]],
-        "file_pass": call.file_pass,
-    }
+    both = zip(defaults.abilities(call.service), saved.providers, strict=False)
+    choices = [Choice(**vars(abilities) | vars(provider)) for abilities, provider in both]
+    described = vars(setup.describe(call.service))
+    return State(**described, defaults=saved.defaults, presets=saved.presets, choices=choices, file_pass=call.file_pass)
 
 
-async def generate(call: Call) -> Record:
+async def generate(call: Call) -> Images:
     """Takes `generate_image`'s arguments, and answers at once with the records."""
-    return (await generation.generate(call.service, Generate.read(call.body))).data
+    return (await generating.generate(call.service, Generate.read(call.body))).data
 
 
-def plan(call: Call) -> Record:
+def plan(call: Call) -> planning.Outline:
     """Takes the same, and tells the provider, model and pixels that they would give. Sends nothing."""
     return planning.outline(call.service, Generate.read(call.body))
 
 
-def images(call: Call) -> Record:
+def images(call: Call) -> Images:
     """The full records of `?ids=`, separated by commas."""
-    return {"images": history.show(call.service, Ids.read(call.query).ids)}
+    return Images(images=history.show(call.service, Ids.read(call.query).ids))
 
 
-async def resume(call: Call) -> Record:
+async def resume(call: Call) -> Images:
     """Retries the failed downloads of `ids`."""
-    return (await generation.collect(call.service, Ids.read(call.body))).data
+    return (await collect.collect(call.service, Ids.read(call.body))).data
 
 
-def cancel(call: Call) -> Record:
+def cancel(call: Call) -> Images:
     """Cancels the unsent images of `ids`."""
-    return generation.cancel(call.service, Ids.read(call.body)).data
+    return collect.cancel(call.service, Ids.read(call.body)).data
 
 
-def export(call: Call) -> Record:
+def export(call: Call) -> Images:
     """Takes `export_image`'s arguments."""
     return exporting.export(call.service, Export.read(call.body)).data
 
 
-def search(call: Call) -> Record:
+def search(call: Call) -> history.Listing:
     """Takes `list_history`'s arguments as a query string."""
     return history.search(call.service, Search.read(call.query))
 
 
-def clear(call: Call) -> Record:
+def clear(call: Call) -> dict[str, int]:
     """Clears the history. The images stay."""
     return {"removed": history.clear(call.service)}
 
 
-def record(call: Call) -> Record:
+def record(call: Call) -> FullRecord:
     """One full record."""
     return history.show(call.service, [call.path["id"]])[0]
 
 
-def delete(call: Call) -> Record:
+def delete(call: Call) -> dict[str, int]:
     """Removes a record, and with `?files=true` its files."""
     return {"removed": history.delete(call.service, [call.path["id"]], files=call.query.get("files") == "true")}
 
 
-async def again(call: Call) -> Record:
+async def again(call: Call) -> Images:
     """Makes another image from the same request."""
-    return (await generation.repeat(call.service, call.path["id"])).data
+    return (await generating.again(call.service, call.path["id"])).data
 
 
 def preview(call: Call) -> Response:
@@ -115,68 +131,66 @@ def image(call: Call) -> Response:
     return FileResponse(file.path, media_type=media_type, filename=file.path.name, content_disposition_type="inline")
 
 
-def reveal(call: Call) -> Record:
+def reveal(call: Call) -> None:
     """Shows the file, or the one that `?file=` picks, in the file manager."""
     desktop.show(history.file_of(call.service, call.path["id"], call.query.get("file")).path)
-    return {}
 
 
-def set_defaults(call: Call) -> Record:
+def set_defaults(call: Call) -> defaults.Report:
     """Takes `set_defaults`'s arguments, for presets too."""
     return defaults.change(call.service, Defaults.read(call.body))
 
 
-def change_settings(call: Call) -> Record:
+def change_settings(call: Call) -> State:
     """Sets settings by dotted name, as in `{"providers.myrelay.base_url": "…"}`; null restores one."""
     setup.change(call.service, call.body, respect_environment=True)
     return state(call)
 
 
-def remove_provider(call: Call) -> Record:
+def remove_provider(call: Call) -> State:
     """Removes a relay and its stored key."""
     setup.remove_provider(call.service, call.path["name"])
     return state(call)
 
 
-def store_key(call: Call) -> Record:
+def store_key(call: Call) -> setup.KeyStatus:
     """Stores `{"key": "…"}`."""
     if not isinstance(key := call.body.get("key"), str):
-        raise Refusal('Send the key as {"key": "…"}.')
+        raise Refusal("call.key_body")
     return setup.store_key(call.service, call.path["name"], key)
 
 
-def clear_key(call: Call) -> Record:
+def clear_key(call: Call) -> setup.KeyStatus:
     """Clears the stored key."""
     return setup.clear_key(call.service, call.path["name"])
 
 
-async def check(call: Call) -> Record:
+async def check(call: Call) -> doctor.Check:
     """Tests the connection by listing models."""
-    return asdict(await diagnosis.check_provider(call.service, call.path["name"]))
+    return await doctor.check_provider(call.service, call.path["name"])
 
 
-async def trial(call: Call) -> Record:
+async def trial(call: Call) -> Images:
     """Tests with one real image."""
-    return (await generation.generate(call.service, diagnosis.trial(call.path["name"]))).data
+    return (await generating.generate(call.service, doctor.trial(call.path["name"]))).data
 
 
-def space(call: Call) -> Record:
+def space(call: Call) -> storage.Usage:
     """The space in use."""
     return storage.usage(call.service)
 
 
-def clean(call: Call) -> Record:
+def clean(call: Call) -> storage.Total:
     """Removes the product's own leftover files."""
     return storage.clean(call.service)
 
 
-def open_folder(call: Call) -> Record:
+def open_folder(call: Call) -> None:
     """Opens the output folder in the file manager."""
     desktop.show(storage.output_folder(call.service))
-    return {}
 
 
-Handler = Callable[[Call], Record | Response] | Callable[[Call], Awaitable[Record]]
+Handler = Callable[[Call], object]
 ENDPOINTS: tuple[tuple[str, str, Handler], ...] = (
     ("GET", "/api/state", state),
     ("POST", "/api/generate", generate),
@@ -209,13 +223,14 @@ ENDPOINTS: tuple[tuple[str, str, Handler], ...] = (
 def routes(service: Service, file_pass: str) -> list[Route]:
     def served(handler: Callable[[Call], Any]) -> Callable[[Request], Awaitable[Response]]:
         async def respond(request: Request) -> Response:
+            reader = Reader("console", language.of_page(request.headers.get("accept-language", "")))
             try:
                 call = Call(service, request.path_params, dict(request.query_params), await _body(request), file_pass)
                 outcome = await (handler(call) if iscoroutinefunction(handler) else to_thread.run_sync(handler, call))
             except Refusal as refusal:
                 status = 404 if isinstance(refusal, NotFound) else 413 if isinstance(refusal, _TooLarge) else 400
-                return JSONResponse({"error": str(refusal)}, status)
-            return outcome if isinstance(outcome, Response) else JSONResponse(outcome)
+                return JSONResponse({"error": reader.words(refusal.message)}, status)
+            return outcome if isinstance(outcome, Response) else JSONResponse(as_json(outcome or {}, reader))
 
         return respond
 
@@ -223,7 +238,7 @@ def routes(service: Service, file_pass: str) -> list[Route]:
 
 
 async def _body(request: Request) -> dict[str, Any]:
-    too_large = _TooLarge(f"The request is over the limit of {_MAX_BODY_BYTES // 1_000_000} MB. Send fewer images.")
+    too_large = _TooLarge("call.large_body", limit=_MAX_BODY_BYTES // 1000000)
     if int(request.headers.get("content-length", 0)) > _MAX_BODY_BYTES:
         raise too_large
     data = bytearray()
@@ -236,5 +251,5 @@ async def _body(request: Request) -> dict[str, Any]:
     except ValueError:
         body = None
     if not isinstance(body, dict):
-        raise Refusal("The body must be a JSON object, in UTF-8.")
+        raise Refusal("call.body")
     return body

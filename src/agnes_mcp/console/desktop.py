@@ -21,5 +21,5 @@ def show(path: Path) -> None:
             command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
         )
     except OSError as error:
-        raise Refusal(f"No file manager could be started ({reason(error)}). The path is {path}") from None
+        raise Refusal("files.no_file_manager", reason=reason(error), path=path) from None
     threading.Thread(target=process.wait, daemon=True).start()

@@ -12,7 +12,7 @@ from pathlib import Path
 import platformdirs
 
 from agnes_mcp.errors import NotFound, Refusal, quoted
-from agnes_mcp.files.spelling import as_typed, local_path, readings
+from agnes_mcp.files.paths import as_typed, local_path, readings
 
 _ATTACHMENT = re.compile(r"sha256:([0-9a-f]{64})", re.IGNORECASE)
 
@@ -39,7 +39,7 @@ class Access:
         """The real path that `text` names as written, links followed, if the caller may write there."""
         path = self._followed(text)
         if self._is_pasted(path):
-            raise Refusal(f"{path} is where the host keeps pasted pictures. Use a path inside {self.base}.")
+            raise Refusal("files.pasted", path=path, base=self.base)
         if not self.allows(path):
             raise self._closed(path)
         return path
@@ -57,7 +57,8 @@ class Access:
 
         matches = sorted({match for path in meant.values() for match in _lookalikes(path) if self._may_read(match)})
         if len(matches) > 1:
-            raise Refusal(f"It could mean {' or '.join(ascii(str(path)) for path in matches[:4])}. Give one exactly.")
+            first, second = (ascii(str(path)) for path in matches[:2])  # escaped, since they look alike
+            raise Refusal("files.ambiguous", first=first, second=second)
         # With no match, the barest reading gives the most useful refusal, or else the path that is missing.
         return matches[0] if matches else self._readable(next(reversed(meant.values()), None) or self._followed(text))
 
@@ -68,7 +69,7 @@ class Access:
         try:
             return Path(os.path.realpath(self.base / local_path(text, shares=self.roots is None)))
         except OSError:
-            raise Refusal(f"The path {quoted(text)} cannot be followed. Give a plain path.") from None
+            raise Refusal("files.unfollowed", text=quoted(text)) from None
 
     def _is_pasted(self, path: Path) -> bool:
         return self.pasted is not None and _is_inside(path, (self.pasted.by_hash, *self.pasted.others))
@@ -83,16 +84,17 @@ class Access:
 
     def _attachment(self, digest: str) -> Path:
         if not self.pasted or not (path := self.pasted.by_hash / digest[:2] / digest).exists():
-            raise NotFound("No pasted picture with that name can be read here. Paste it again, or give a file's path.")
+            raise NotFound("files.no_attachment")
         return self._readable(Path(os.path.realpath(path)))
 
     def _closed(self, path: Path) -> Refusal:
-        closed = f"{path} is outside the folders that this server may use. Use a path inside {self.base}"
         if not (folder := _worth_allowing(path)):
-            return Refusal(f"{closed}.")
+            return Refusal("files.closed", path=path, base=self.base)
         if self.pinned_by:
-            return Refusal(f"{closed}, or ask the user to add {folder} to {self.pinned_by}.")
-        return Refusal(f"{closed}, or ask the user to run: agnes-mcp allow {_for_a_shell(folder)}")
+            return Refusal(
+                "files.closed_by_variable", path=path, base=self.base, folder=folder, variable=self.pinned_by
+            )
+        return Refusal("files.closed_until_allowed", path=path, base=self.base, folder=_for_a_shell(folder))
 
 
 def _is_inside(path: Path, folders: tuple[Path, ...]) -> bool:

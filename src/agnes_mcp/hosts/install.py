@@ -7,15 +7,16 @@ from pathlib import Path
 
 from agnes_mcp.config.home import host_homes
 from agnes_mcp.errors import Refusal, reason
-from agnes_mcp.files import atomic
-from agnes_mcp.files.reading import read_text
+from agnes_mcp.files import disk
+from agnes_mcp.files.disk import read_text
 from agnes_mcp.hosts import launch
 from agnes_mcp.hosts.codex import CodexFile
 from agnes_mcp.hosts.dsh import package
 from agnes_mcp.hosts.dsh.patch import PLAIN, PatchFile
 from agnes_mcp.hosts.launch import Launch
 from agnes_mcp.hosts.tables import JSON, TableFile, opencode_entry, typed_entry
-from agnes_mcp.service.diagnosis import Check
+from agnes_mcp.messages import Message, msg
+from agnes_mcp.service.doctor import Check
 
 # These editors start a server outside the project, but fill this in.
 _IN_THE_OPEN_FOLDER = ("serve", "--workspace", "${workspaceFolder}")
@@ -76,32 +77,33 @@ def apply(host: Host, tools: package.Tools, *, remove: bool) -> Outcome:
     try:
         changed = host.file.without_entry(text) if remove else host.file.with_entry(text, host.launch())
     except (ValueError, RecursionError) as error:
-        raise UnsafeToChange(
-            f"{host.path} was left alone, because it cannot be changed safely ({_cause(error)})."
-        ) from None
+        cause = _cause(error)
+        raise UnsafeToChange("hosts.unsafe", path=host.path, cause=cause) from None
 
     # DSH does not start while a row names a package that is missing. So the plugin comes first, and goes last.
     wants_plugin = host.uses_plugin and not remove
     plugin_changed, backup = wants_plugin and package.install(tools), None
     if changed != text:
         backup = _back_up(host.path) if host.path.exists() else None
-        atomic.write(host.path, (changed.replace("\n", "\r\n") if "\r\n" in original else changed).encode())
+        disk.write(host.path, (changed.replace("\n", "\r\n") if "\r\n" in original else changed).encode())
     if isinstance(host.file, PatchFile) and not wants_plugin and package.NAME not in changed:
         plugin_changed = package.remove()
     return Outcome(changed != text, plugin_changed, backup)
 
 
-def _cause(error: Exception) -> str:
-    return f"it is not valid JSON: {error.msg}" if isinstance(error, json.JSONDecodeError) else str(error)
+def _cause(error: Exception) -> Message:
+    if isinstance(error, json.JSONDecodeError):
+        return msg("hosts.not_json", why=error.msg)
+    return reason(error)
 
 
 def _back_up(path: Path) -> Path:
     try:
         # Readable by its owner only, since other servers' entries may hold keys.
-        with atomic.staging(path.read_bytes(), path.parent, mode=0o600) as staged:
-            return atomic.publish(staged, f"{path.name}.{time.strftime('%Y%m%d-%H%M%S')}.bak")
+        with disk.staging(path.read_bytes(), path.parent, mode=0o600) as staged:
+            return disk.publish(staged, f"{path.name}.{time.strftime('%Y%m%d-%H%M%S')}.bak")
     except OSError as error:
-        raise Refusal(f"{path} was left alone, because no backup could be made ({reason(error)}).") from None
+        raise Refusal("hosts.no_backup", path=path, reason=reason(error)) from None
 
 
 def examine(tools: package.Tools) -> list[Check]:
@@ -113,24 +115,25 @@ def examine(tools: package.Tools) -> list[Check]:
             if "agnes" in text and (command := host.file.command_in(text)):
                 checks.append(_judged(name, host, text, command, tools))
         except (ValueError, RecursionError) as error:
-            checks.append(Check(name, False, f"{host.path} cannot be read ({_cause(error)})."))
+            cause = _cause(error)
+            checks.append(Check(name, False, msg("hosts.unreadable", path=host.path, cause=cause)))
         except Refusal as refusal:
-            checks.append(Check(name, False, str(refusal)))
+            checks.append(Check(name, False, refusal.message))
     return checks
 
 
 def _judged(name: str, host: Host, text: str, command: list[str], tools: package.Tools) -> Check:
     plain_row = host.uses_plugin and PatchFile.package_in(text) != package.NAME
-    fix = f"Run: agnes-mcp install {name}"
+    fix = msg("hosts.run", name=name)
     if not launch.starts_this_installation(command):
-        other = "another installation" if launch.program(command[0]) else "a program that does not exist"
-        return Check(name, False, f"{host.path} points at {other}, {command[0]}. {fix}")
-    here = f"{host.path} points at this installation"
+        other = msg("hosts.other") if launch.program(command[0]) else msg("hosts.absent")
+        return Check(name, False, msg("hosts.points_away", path=host.path, other=other, command=command[0], fix=fix))
+    here = msg("hosts.points_here", path=host.path)
     if plain_row:
-        return Check(name, True, f"{here}, without the plugin. For pictures in the chat, run: agnes-mcp install dsh")
+        return Check(name, True, msg("hosts.plain", here=here))
     if host.uses_plugin and not package.is_current(tools):
-        state = "is from another version" if package.is_present() else "is missing, which stops DSH from starting"
-        return Check(name, False, f"{here}, but the plugin in {package.folder()} {state}. {fix}")
+        state = msg("hosts.old_plugin") if package.is_present() else msg("hosts.no_plugin")
+        return Check(name, False, msg("hosts.bad_plugin", here=here, folder=package.folder(), state=state, fix=fix))
     if host.args and "--workspace" not in command:
-        return Check(name, True, f"{here}, but does not pass on the open folder, so files may miss it. {fix}")
+        return Check(name, True, msg("hosts.no_workspace", here=here, fix=fix))
     return Check(name, True, here)

@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from agnes_mcp.messages import msg
+
 _TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*"|//[^\n]*|/\*.*?\*/|[{}\[\]:,]|[^\s{}\[\]:,"/]+|\S', re.DOTALL)
 Tokens = list[re.Match[str]]
 
@@ -87,7 +89,7 @@ def _end_of(tokens: Tokens, at: int) -> int:
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(found := dict(pairs)) < len(pairs):
-        raise ValueError("a name is given twice")
+        raise ValueError(msg("hosts.twice"))
     return found
 
 

@@ -57,10 +57,7 @@ def _through_uv(env: dict[str, str]) -> Launch:
     uv = variable("UV") or shutil.which("uv")
     source = json.loads(metadata.distribution("agnes-image-mcp").read_text("direct_url.json") or "{}")
     if not uv or "url" not in source:
-        raise Refusal(
-            "This copy runs from a temporary environment, which a host would not find tomorrow. Install it first, "
-            "with `uv tool install PATH` or `pipx install PATH`, and run this again."
-        )
+        raise Refusal("hosts.throwaway")
     # Never the bare name: in the public index, agnes-mcp is somebody else's package.
     where = f"git+{source['url']}@{source['vcs_info']['commit_id']}" if "vcs_info" in source else source["url"]
     return Launch(str(Path(uv).absolute()), ["tool", "run", "--from", where, "agnes-mcp"], env)

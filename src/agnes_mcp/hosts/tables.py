@@ -13,6 +13,7 @@ import tomlkit
 
 from agnes_mcp.hosts import jsonc
 from agnes_mcp.hosts.launch import Launch
+from agnes_mcp.messages import msg
 
 NAME = "agnes"
 _OF_A_REMOTE_SERVER = ("url", "httpUrl", "serverUrl", "headers", "http_headers", "bearer_token_env_var")
@@ -107,10 +108,10 @@ class TableFile:
     def _read(self, text: str) -> tuple[dict[str, Any], dict[str, Any]]:
         document = self.syntax.loads(text)
         if not isinstance(document, dict) or not isinstance(document.get(self.section, {}), dict):
-            raise ValueError(f"its {self.section} is not a table of servers")
+            raise ValueError(msg("hosts.no_table", section=self.section))
         return document, document.get(self.section, {})
 
     def _checked(self, text: str, before: dict[str, Any], servers: dict[str, Any]) -> str:
         if {self.section: {}} | self.syntax.loads(text) != before | {self.section: servers}:
-            raise ValueError("its layout is unusual")
+            raise ValueError(msg("hosts.unusual"))
         return text

@@ -6,8 +6,8 @@ from PIL import Image, ImageOps
 
 from agnes_mcp.domain import Pixels
 from agnes_mcp.errors import BadImage
-from agnes_mcp.imaging.decode import Decoded, has_transparency, pixels_of, upright
-from agnes_mcp.imaging.encode import saved
+from agnes_mcp.imaging.decoding import Decoded, has_transparency, pixels_of, upright
+from agnes_mcp.imaging.encoding import saved
 
 _MAX_BYTES = 4_000_000
 
@@ -26,18 +26,16 @@ def fitted_mask(mask: Decoded, pixels: Pixels, orientation: int, crop: Pixels | 
     if crop and _alike(pixels_of(alpha), crop) and not _alike(pixels_of(alpha), pixels):
         alpha = ImageOps.pad(alpha, pixels, Image.Resampling.BILINEAR, color=255)
     if not _alike(pixels_of(alpha), pixels):
-        raise BadImage(
-            f"is {pixels_of(alpha)}, a different shape from the first image ({pixels}). Paint it on that image"
-        )
+        raise BadImage("picture.mask_shape", alpha=pixels_of(alpha), pixels=pixels)
 
     # Relays change only what is fully clear, and a JPEG's or a soft brush's "nearly" would be lost on them.
     alpha = alpha.resize(pixels, Image.Resampling.BILINEAR).point(lambda value: 255 * (value >= 128))
     if alpha.getextrema()[0] == 255:
-        raise BadImage("marks nothing to change. Make the area transparent, or paint it white on black")
+        raise BadImage("picture.mask_empty")
     result = Image.new("RGBA", pixels)
     result.putalpha(alpha)
     if len(data := saved(result, "PNG")) >= _MAX_BYTES:
-        raise BadImage("is too finely speckled to fit the limit of 4 MB. Paint solid areas")
+        raise BadImage("picture.mask_speckled")
     return data
 
 

@@ -7,7 +7,7 @@ import textwrap
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from agnes_mcp.domain import Pixels
-from agnes_mcp.imaging.encode import saved
+from agnes_mcp.imaging.encoding import saved
 
 
 def draw(pixels: Pixels, prompt: str, seed: int | None) -> bytes:

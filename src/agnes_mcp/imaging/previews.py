@@ -6,9 +6,8 @@ from collections.abc import Sequence
 
 from PIL import Image, ImageDraw, ImageFont
 
-from agnes_mcp.imaging.decode import Picture
-from agnes_mcp.imaging.encode import saved
-from agnes_mcp.imaging.geometry import scaled
+from agnes_mcp.imaging.decoding import Picture
+from agnes_mcp.imaging.encoding import saved, scaled
 
 EDGE = 768
 _SHEET_WIDTH = 1280

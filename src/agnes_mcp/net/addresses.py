@@ -1,8 +1,9 @@
-"""Pure rules about URLs and addresses."""
+"""Rules about URLs, addresses and proxies. httpx's own reading of the proxy variables crashes on common values."""
 
 import ipaddress
 import re
 import socket
+import urllib.request
 from urllib.parse import urlsplit, urlunsplit
 
 from agnes_mcp.errors import Refusal
@@ -13,16 +14,17 @@ Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 _FAKE_IP = ipaddress.ip_network("198.18.0.0/15")
 _EMBEDS_IPV4 = (ipaddress.ip_network("64:ff9b::/96"), ipaddress.ip_network("::/96"))
 _PASTED_ROUTE = re.compile(r"(/images(/generations|/edits)?|/chat/completions|/models)?/*$")
+DIRECT = "none"
 
 
 def base_url(pasted: str) -> str:
     """A provider's base URL, from what people paste. Messages leave the URL out, since it may hold a secret."""
     pasted = pasted.strip()
     if not origin(pasted) or re.search(r"\s", pasted):
-        raise Refusal("must be a web address such as https://relay.example/v1")
+        raise Refusal("value.url")
     parts = urlsplit(pasted)
     if "@" in parts.netloc:
-        raise Refusal("must not hold a user name or password; store the key with `agnes-mcp key set`")
+        raise Refusal("value.url_secret")
     path = _PASTED_ROUTE.sub("", parts.path, count=1)
     return urlunsplit((parts.scheme, parts.netloc, path or "/v1", parts.query, ""))
 
@@ -79,3 +81,26 @@ def is_public(address: Address, *, named: bool) -> bool:
         else:
             address = address.ipv4_mapped or address.sixtofour or address
     return (named and address in _FAKE_IP) or (address.is_global and not address.is_multicast)
+
+
+def proxy_for(url: str, setting: str | None) -> str | None:
+    host = host_of(url)
+    if setting == DIRECT or is_loopback(host):
+        return None
+    if setting:
+        return spelled_out(setting)
+    system = urllib.request.getproxies()
+    proxy = system.get(urlsplit(url).scheme) or system.get("all")
+    return spelled_out(proxy) if proxy and not urllib.request.proxy_bypass(host) else None
+
+
+def spelled_out(proxy: str) -> str:
+    """People write `socks://` for `socks5://` and leave `http://` out. Python calls Windows's SOCKS setting socks4."""
+    scheme, _, address = proxy.strip().rpartition("://")
+    scheme = scheme.lower() or "http"
+    return f"{'socks5' if scheme in ('socks', 'socks4') else scheme}://{address}"
+
+
+def without_password(proxy: str) -> str:
+    scheme, separator, address = proxy.rpartition("://")
+    return f"{scheme}{separator}…@{address.rpartition('@')[2]}" if "@" in address else proxy

@@ -3,28 +3,37 @@
 import functools
 import io
 import ipaddress
+import json
+import math
+import re
+import secrets
 import socket
 import ssl
 import time
 import zlib
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urljoin
 
 import anyio
-import httpcore
 import httpx
+import pybase64
 import socksio
 import truststore
 
-from agnes_mcp.domain import HttpReply, HttpRequest
+from agnes_mcp.domain import HttpReply, HttpRequest, Upload
 from agnes_mcp.errors import ForbiddenAddress, NetworkError, TimedOut, TooLarge, Unreachable, reason
+from agnes_mcp.messages import msg, verbatim
 from agnes_mcp.net import addresses
-from agnes_mcp.net.proxies import proxy_for, without_password
 
 MAX_REPLY_BYTES = 150_000_000
+STALL_SECONDS = 60
+_GRACE_SECONDS = 0.25
 _CONNECT_SECONDS = 20
+_PIECE_BYTES = 3 * 2**18  # a multiple of three, so that the pieces' base64 can be joined
+_KEEP_ALIVE = re.compile(rb"(?:\s++|:[^\n]{0,80}\n)*+")  # white space, or the comments of an event stream
 _MAX_REDIRECTS = 5
 _REDIRECTS = (301, 302, 303, 307, 308)
 _BEFORE_SENDING = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, socksio.ProtocolError)
@@ -38,68 +47,78 @@ class Client:
 
     async def send(self, request: HttpRequest) -> HttpReply:
         """One request. Redirects are not followed, since that would send the key and the order elsewhere."""
-        return await self._exchange(request, anyio.current_time() + self.seconds, public_only=False)
+        return await self._exchange(request, _Patience(self.seconds), public_only=False)
 
     async def download(
         self, url: str, *, home: str | None = None, credentials: Mapping[str, str] | None = None
     ) -> bytes:
         """The body at `url`. Credentials go only to `home`, and only a private home may link to private places."""
-        deadline = anyio.current_time() + self.seconds
+        patience = _Patience(self.seconds)
         public_only = home is None or await _is_public(addresses.host_of(home)) is not False
         for _ in range(_MAX_REDIRECTS + 1):
             if not (origin := addresses.origin(url)):
-                raise ForbiddenAddress("it is not an http or https address")
+                raise ForbiddenAddress("net.not_http")
             at_home = home is not None and origin == addresses.origin(home)
             request = HttpRequest(method="GET", url=url, headers=credentials if credentials and at_home else {})
-            reply = await self._exchange(request, deadline, public_only=public_only and not at_home)
+            reply = await self._exchange(request, patience, public_only=public_only and not at_home)
             if reply.status == 200:
                 return reply.body
             if reply.status not in _REDIRECTS or "location" not in reply.headers:
-                raise NetworkError(f"{origin} answered HTTP {reply.status}")
+                raise NetworkError("net.status", origin=origin, status=reply.status)
             try:
                 url = urljoin(url, reply.headers["location"])
             except ValueError:
-                raise ForbiddenAddress("it redirects to a malformed address") from None
-        raise NetworkError("it redirects too many times")
+                raise ForbiddenAddress("net.bad_redirect") from None
+        raise NetworkError("net.redirects")
 
-    async def _exchange(self, request: HttpRequest, deadline: float, *, public_only: bool) -> HttpReply:
-        host, proxy = addresses.host_of(request.url), proxy_for(request.url, self.proxy)
-        route = f"{addresses.origin(request.url)}" + (f" through the proxy {without_password(proxy)}" if proxy else "")
+    async def _exchange(self, request: HttpRequest, patience: "_Patience", *, public_only: bool) -> HttpReply:
+        host, proxy = addresses.host_of(request.url), addresses.proxy_for(request.url, self.proxy)
+        route = verbatim(addresses.origin(request.url) or "")
+        if proxy:
+            route = msg("net.through", origin=route, proxy=addresses.without_password(proxy))
         body, began = io.BytesIO(), time.monotonic()
-        try:
-            with anyio.fail_after(deadline - anyio.current_time()):
+        failure: Exception | None
+        async with anyio.create_task_group() as exchange:
+            exchange.start_soon(patience.run_out, exchange.cancel_scope)
+            failure = TimedOut("net.timed_out", route=route, seconds=f"{self.seconds:g}")
+            try:
                 if public_only and await _is_public(host) is False:
                     raise _private(host)
                 # A client per exchange: on a reused connection that had gone stale, a failure would look like a cut
                 # after sending, and a paid image could not be retried.
                 async with self._client(proxy) as client:
                     extensions = {"trace": functools.partial(_check_peer, host)} if public_only and not proxy else {}
-                    response = await client.send(_built(client, request, extensions), stream=True)
-                    await self._read(response, body)
-        except _BEFORE_SENDING as error:
-            raise Unreachable(f"could not connect to {route} ({reason(error)})") from None
-        except TimeoutError:
-            raise TimedOut(f"{route} gave no whole answer in {self.seconds:g} s", body.getvalue()) from None
-        except (httpx.HTTPError, httpx.InvalidURL, OSError, zlib.error) as error:
-            raise NetworkError(f"the connection to {route} broke ({reason(error)})", body.getvalue()) from None
+                    with _built(client, request, extensions) as built:
+                        response = await client.send(built, stream=True)
+                    await self._read(response, body, patience)
+                    failure = None
+            except _BEFORE_SENDING as error:
+                failure = Unreachable("net.unreachable", route=route, reason=reason(error))
+            except (httpx.HTTPError, httpx.InvalidURL, OSError, zlib.error) as error:
+                failure = NetworkError("net.broken", route=route, reason=reason(error))
+            except Exception as error:  # carried out of the task group, which would wrap it
+                failure = error
+            exchange.cancel_scope.cancel()
+        if failure:
+            if isinstance(failure, NetworkError) and not body.closed:
+                failure.received = body.getvalue()
+            raise failure
         headers, seconds = dict(response.headers), time.monotonic() - began
         return HttpReply(
             status=response.status_code, headers=headers, body=body.getvalue(), url=request.url, seconds=seconds
         )
 
     def _client(self, proxy: str | None) -> httpx.AsyncClient:
-        # Each read costs a trip through three libraries, and at httpcore's 64 KB a picture takes a hundred.
-        httpcore.AsyncHTTP11Connection.READ_NUM_BYTES = 2**20
         # Connecting gives up before the whole exchange does, so that "never sent" stays distinguishable.
         timeout = httpx.Timeout(None, connect=min(_CONNECT_SECONDS, self.seconds * 0.8))
         headers = {"User-Agent": "agnes-mcp", "Accept-Encoding": "gzip"}
         try:
             return httpx.AsyncClient(trust_env=False, verify=_trust(), proxy=proxy, timeout=timeout, headers=headers)
         except (ValueError, httpx.InvalidURL):
-            raise Unreachable(f"the proxy {without_password(proxy or '')} is no http or socks5 address") from None
+            raise Unreachable("net.bad_proxy", proxy=addresses.without_password(proxy or "")) from None
 
-    async def _read(self, response: httpx.Response, body: io.BytesIO) -> None:
-        too_large = TooLarge(f"the reply is over the limit of {self.max_bytes // 1_000_000} MB")
+    async def _read(self, response: httpx.Response, body: io.BytesIO, patience: "_Patience") -> None:
+        too_large = TooLarge("net.too_large", limit=self.max_bytes // 1000000)
         declared = response.headers.get("content-length", "")
         if declared.isdecimal() and int(declared) > self.max_bytes:
             raise too_large
@@ -107,26 +126,80 @@ class Client:
         packed = response.headers.get("content-encoding", "").lower() in ("gzip", "x-gzip", "deflate")
         inflater = zlib.decompressobj(zlib.MAX_WBITS | 32) if packed else None
         async for chunk in response.aiter_raw():
-            body.write(inflater.decompress(chunk, self.max_bytes + 1 - body.tell()) if inflater else chunk)
+            data = inflater.decompress(chunk, self.max_bytes + 1 - body.tell()) if inflater else chunk
+            body.write(data)
+            patience.notice(data)
             if max(body.tell(), response.num_bytes_downloaded) > self.max_bytes:
                 body.close()
                 raise too_large
 
 
-def _built(client: httpx.AsyncClient, request: HttpRequest, extensions: dict[str, Any]) -> httpx.Request:
-    files = [(name, (upload.name, upload.data, upload.media_type)) for name, upload in request.files]
-    try:
-        return client.build_request(
-            request.method,
-            request.url,
-            headers=request.headers,
-            json=request.json,
-            data=request.form,
-            files=files or None,
-            extensions=extensions,
-        )
-    except (ValueError, httpx.InvalidURL):
-        raise Unreachable("the address is malformed") from None
+class _Patience:
+    """The limit bounds the wait for a reply to begin. One that is arriving has been paid for, and gets longer."""
+
+    def __init__(self, seconds: float) -> None:
+        self._deadline = anyio.current_time() + seconds
+        self._at_most = self._deadline + 2 * seconds
+
+    def notice(self, data: bytes) -> None:
+        if not _KEEP_ALIVE.fullmatch(data):
+            self._deadline = max(self._deadline, min(anyio.current_time() + STALL_SECONDS, self._at_most))
+
+    async def run_out(self, scope: anyio.CancelScope) -> None:
+        while True:
+            await anyio.sleep_until(self._deadline)
+            if (late := anyio.current_time() - self._deadline) > _GRACE_SECONDS:
+                self._at_most += late  # we were held up or asleep ourselves, which is not the provider's time
+            await anyio.sleep(_GRACE_SECONDS)  # lets what has arrived meanwhile be read
+            if anyio.current_time() >= self._deadline:
+                scope.cancel()
+
+
+@contextmanager
+def _built(client: httpx.AsyncClient, request: HttpRequest, extensions: dict[str, Any]) -> Iterator[httpx.Request]:
+    with ExitStack() as opened:
+        files = [
+            (name, (upload.path.name, opened.enter_context(upload.path.open("rb")), upload.media_type))
+            for name, upload in request.files
+        ]
+        try:
+            content, headers = _json_body(request.json) if request.json is not None else (None, {})
+            built = client.build_request(
+                request.method,
+                request.url,
+                headers={**request.headers, **headers},
+                content=content,
+                data=request.form,
+                files=files or None,
+                extensions=extensions,
+            )
+        except (ValueError, httpx.InvalidURL):
+            raise Unreachable("net.malformed") from None
+        yield built
+
+
+def _json_body(document: Mapping[str, Any]) -> tuple[AsyncIterator[bytes], dict[str, str]]:
+    """Each upload is encoded from its file, piece by piece, as the connection takes it."""
+    uploads: list[Upload] = []
+    gap = secrets.token_hex()
+
+    def with_a_gap(upload: Upload) -> str:
+        uploads.append(upload)
+        return f"data:{upload.media_type};base64,{gap}"
+
+    text = json.dumps(document, default=with_a_gap, ensure_ascii=False, separators=(",", ":"))
+    first, *rest = text.encode().split(gap.encode())
+    length = len(first) + sum(map(len, rest)) + sum(4 * math.ceil(u.path.stat().st_size / 3) for u in uploads)
+
+    async def pieces() -> AsyncIterator[bytes]:
+        yield first
+        for upload, after in zip(uploads, rest, strict=True):
+            with upload.path.open("rb") as file:
+                while piece := file.read(_PIECE_BYTES):
+                    yield pybase64.b64encode(piece)
+            yield after
+
+    return pieces(), {"Content-Type": "application/json", "Content-Length": str(length)}
 
 
 @functools.cache
@@ -158,4 +231,4 @@ async def _check_peer(host: str, event: str, info: Mapping[str, Any]) -> None:
 
 
 def _private(host: str) -> ForbiddenAddress:
-    return ForbiddenAddress(f"it leads to a private address ({host})")
+    return ForbiddenAddress("net.private", host=host)

@@ -64,9 +64,7 @@ def listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        raise Refusal(
-            f"Cannot listen on {host}:{port} ({reason(error)}). Choose another --port; 0 picks a free one."
-        ) from None
+        raise Refusal("net.listen", host=host, port=port, reason=reason(error)) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 

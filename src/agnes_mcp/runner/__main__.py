@@ -1,8 +1,9 @@
 """`python -m agnes_mcp.runner ID CONFIG_DIR DATA_DIR`, started by a server.
 
-Orders arrive on standard input, one JSON object a line. Standard output carries `ready` once, then a job's id
-whenever its status changes, `idle` whenever no work is left, and `leaving` if it is told to terminate. The end of the
-input means that the server is gone.
+Its jobs are those that the database assigns to it. Each line of standard input says that there are new ones, and is a
+JSON object of the connections that they need, by stamp. The end of the input means that the server is gone. Standard
+output carries `ready` once, then a job's id whenever its status changes, `idle` whenever no work is left, and `leaving`
+if it is told to terminate.
 """
 
 import asyncio
@@ -13,16 +14,15 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import anyio
+from anyio.abc import TaskStatus
 from pydantic import TypeAdapter
 
 from agnes_mcp.config.home import Home
-from agnes_mcp.domain import Order
-from agnes_mcp.files import atomic
-from agnes_mcp.files.locks import locked
-from agnes_mcp.runner.clock import Clock
-from agnes_mcp.runner.dispatcher import Dispatcher
-from agnes_mcp.runner.ledger import Ledger
-from agnes_mcp.store.database import Database
+from agnes_mcp.domain import Connection
+from agnes_mcp.jobs import Database
+from agnes_mcp.runner import presence
+from agnes_mcp.runner.ledger import Clock, Ledger
+from agnes_mcp.runner.scheduler import Scheduler
 
 
 def _say(word: str) -> None:
@@ -30,32 +30,33 @@ def _say(word: str) -> None:
         os.write(sys.stdout.fileno(), f"{word}\n".encode())
 
 
-async def _take_orders(dispatcher: Dispatcher) -> None:
-    orders = TypeAdapter(Order)
-    # Abandoned on a crash, so that the process exits and its released lock tells the servers.
-    while line := await anyio.to_thread.run_sync(sys.stdin.buffer.readline, abandon_on_cancel=True):
-        if line.endswith(b"\n"):  # a server that was killed may leave half a line
-            dispatcher.accept(orders.validate_json(line))
-    dispatcher.server_gone()
+async def _take_orders(scheduler: Scheduler, runner: str, home: Home, task_status: TaskStatus[None]) -> None:
+    connections = TypeAdapter(dict[str, Connection])
+    with presence.shown(home, presence.server_of(runner)):
+        _say("ready")
+        task_status.started()
+        # Abandoned on a crash, so that the process exits and its released lock tells the servers.
+        while line := await anyio.to_thread.run_sync(sys.stdin.buffer.readline, abandon_on_cancel=True):
+            if line.endswith(b"\n"):  # a server that was killed may leave half a line
+                scheduler.accept(connections.validate_json(line))
+    scheduler.server_gone()
 
 
 async def _work(runner: str, home: Home) -> None:
     with closing(Database(home.database)) as database:
-        dispatcher = Dispatcher(Ledger(runner, home, database, Clock(), _say))
+        scheduler = Scheduler(Ledger(runner, home, database, Clock(), _say))
         if sys.platform != "win32":  # OpenCode, on quitting, signals every descendant of the server
-            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, dispatcher.wind_down)
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, scheduler.wind_down)
         async with anyio.create_task_group() as tasks:
-            tasks.start_soon(_take_orders, dispatcher)
-            _say("ready")
-            await dispatcher.run()
+            await tasks.start(_take_orders, scheduler, runner, home)
+            await scheduler.run()
 
 
 def main() -> None:
     runner, config, data = sys.argv[1:]
     home = Home(Path(config), Path(data))
-    with locked(home.runner_lock(runner)):
+    with presence.shown(home, runner):
         anyio.run(_work, runner, home)
-    atomic.discard(home.runner_lock(runner))
 
 
 if __name__ == "__main__":

@@ -1,120 +1,267 @@
-"""One attempt at one image: ask, download, save, record."""
+"""One attempt at one image, from whichever phase it is in: ask, poll, download, save, record."""
 
+import itertools
+import logging
+import traceback
 from dataclasses import replace
+from pathlib import Path
 
 import anyio
 from anyio import to_thread
 
-from agnes_mcp.domain import Connection, Job
-from agnes_mcp.errors import BadImage, Fault, ForbiddenAddress, NetworkError, Outcome, TooLarge, reason
-from agnes_mcp.providers import kinds
-from agnes_mcp.providers.replies import Found
-from agnes_mcp.redaction import redact
-from agnes_mcp.runner import fetching, retries, saving
+from agnes_mcp.domain import Connection, HttpReply, HttpRequest, Job, Receipt, Task, Upload
+from agnes_mcp.errors import (
+    BadImage,
+    Fault,
+    ForbiddenAddress,
+    NetworkError,
+    Outcome,
+    TimedOut,
+    TooLarge,
+    Unreachable,
+    reason,
+)
+from agnes_mcp.jobs import Tables, lifecycle
+from agnes_mcp.messages import Message, msg, sentences
+from agnes_mcp.net.client import Client
+from agnes_mcp.outputs import keep_original, keep_unreadable
+from agnes_mcp.providers import Found, credentials, images_in, protocol_of
+from agnes_mcp.redaction import redact, redacted, scrubbed, unseal_link
+from agnes_mcp.runner import policy
+from agnes_mcp.runner.delivery import Delivering
 from agnes_mcp.runner.ledger import Change, Ledger
-from agnes_mcp.store.database import Tables
+from agnes_mcp.runner.policy import resume_advice
 
-_DECODING_AT_ONCE = 2  # a decoded 4K picture takes 64 MB
+_SLOWEST_POLL = 5
+_LEAST_TASK_SECONDS = 600
+_WORTH_KEEPING = 1000  # a shorter reply holds no picture, and its words are quoted
+_WORTH_A_THREAD = 8_000_000  # reading a longer reply would hold up the others that are arriving
 
 
-class Attempter:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger, self._home, self._clock = ledger, ledger.home, ledger.clock
-        self._memory = anyio.Semaphore(_DECODING_AT_ONCE)
+class Attempt:
+    def __init__(self, ledger: Ledger, memory: anyio.Semaphore, job: Job, connection: Connection | None) -> None:
+        """Only a job that has its original can do without a connection."""
+        self._ledger, self._clock, self._memory = ledger, ledger.clock, memory
+        self._job, self._connection = job, connection
+        self._extras: list[Found] = []
+        self._unsaved: bytes | None = None  # what has been paid for, and is not on disk yet
+        self._delivering = Delivering(ledger.home)
 
-    async def run(self, job: Job, connection: Connection) -> bool:
-        """Whether the job is queued for another attempt. Never raises, or the others in flight would be lost too."""
-        first, extras = Found(None, job.receipt), list[Found]()
+    async def run(self) -> bool:
+        """Whether the job has more to do. Never raises, or the others in flight would be lost too."""
         try:
-            if not job.receipt.link:
-                first, *extras = await fetching.generate(job.request, connection, self._home.references, self._clock)
-            job = replace(job, receipt=first.receipt)
-            outcome = await self._collect(job, first.data, connection, linger=bool(extras))
-        except Fault as fault:
-            outcome = self._failed(job, fault, connection)
+            change = await self._carry_on()
         except Exception as error:
-            outcome = self._failed(job, self._ledger.unexpected(job, error, connection, Outcome.ACCEPTED), connection)
-        notes = [await self._keep_extra(job, extra, connection) for extra in extras]
-        settled = await self._ledger.settle(job.id, lambda tables, stored: outcome(tables, stored).noting(*notes))
-        return settled is not None and settled.open
+            change = await self._after(error if isinstance(error, Fault) else self._our_mistake(error))
+        notes = [await self._keep_extra(extra) for extra in self._extras]
+        try:
+            return await self._ledger.settle(
+                self._job.id, lambda tables, job: lifecycle.noting(change(tables, job), *notes)
+            )
+        finally:
+            self._delivering.discard()
 
-    async def _collect(self, job: Job, data: bytes | None, connection: Connection, *, linger: bool) -> Change:
-        name, link = connection.endpoint.name, job.receipt.link
-        if data:
+    @property
+    def _to(self) -> Connection:
+        assert self._connection
+        return self._connection
+
+    @property
+    def _client(self) -> Client:
+        return Client(proxy=self._to.proxy, seconds=self._to.timeout)
+
+    async def _carry_on(self) -> Change:
+        if self._job.phase == "processing":
+            async with self._memory:
+                return await self._deliver()
+        found = await self._ask() if self._job.phase == "sent" else None
+        if isinstance(found, Task):
+            await self._follow(Receipt(task=found))
+        if self._job.phase == "polling":
+            found = await self._poll()
+        if isinstance(found, list):
+            first, *self._extras = found
+            self._job = replace(self._job, receipt=first.receipt)
             try:
-                return await self._save(job, data, linger)
+                if first.data:
+                    return await self._save(first.data)
             except BadImage as error:
-                if not link:
-                    raise Fault("bad_reply", f"What {name} sent {error}.", "Try again.", Outcome.UNCLEAR) from None
-        assert link  # a reply with neither is no image
-        await self._ledger.note(job.id, lambda _, stored: replace(stored, receipt=job.receipt))
-        for failures in range(connection.retries + 1):
-            if failures:
-                await self._clock.sleep(retries.backoff(failures - 1))
+                if not first.receipt.link:
+                    cause = msg("provider.bad_image", name=self._to.endpoint.name, problem=error.message)
+                    outcome = Outcome.UNCLEAR if self._job.phase == "sent" else Outcome.ACCEPTED
+                    raise Fault("bad_reply", cause, msg("advice.again"), outcome) from None
+            await self._follow(first.receipt)
+        return await self._download()
+
+    async def _follow(self, receipt: Receipt) -> None:
+        """Stored before it is acted on, so that another runner can take over."""
+        self._job = lifecycle.follow(self._job, receipt)
+        await self._ledger.note(self._job.id, lambda _, job: lifecycle.follow(job, receipt))
+
+    async def _ask(self) -> list[Found] | Task:
+        request, protocol, copies = self._job.request, protocol_of(self._to.endpoint), self._ledger.home.references
+        images = [Upload(copies / reference.name) for reference in request.uploads]
+        if not all(image.path.is_file() for image in images):
+            cause = msg("job.copy_gone")
+            raise Fault("bad_request", cause, msg("advice.give_again"), Outcome.REFUSED)
+        parts = request, images[: len(request.references)], images[-1] if request.mask else None, self._to
+        call = await to_thread.run_sync(protocol.build, *parts) if protocol.offline else protocol.build(*parts)
+        try:
+            reply = await self._client.send(call) if isinstance(call, HttpRequest) else call
+        except NetworkError as error:
+            # A stream may break, or stay open, after the whole image has come.
+            self._hold(error.received)
+            if found := images_in(HttpReply(body=error.received), self._to):
+                return found
+            raise self._network_fault(error) from None
+        self._hold(reply.body)
+        reading = reply, request, self._to, self._clock.now()
+        long = len(reply.body) > _WORTH_A_THREAD
+        answer = await to_thread.run_sync(protocol.read, *reading) if long else protocol.read(*reading)
+        if isinstance(answer, Fault):
+            raise answer
+        self._unsaved = None
+        return answer
+
+    def _hold(self, body: bytes) -> None:
+        """A reply that we cannot read may still hold the picture."""
+        self._unsaved = body if len(body) >= _WORTH_KEEPING and not body.isspace() else None
+
+    async def _poll(self) -> list[Found]:
+        """The task is never submitted again, so trouble with a poll only means polling again."""
+        protocol, stored, waited = protocol_of(self._to.endpoint), self._job.receipt.task, 0
+        assert stored
+        task = stored
+        for number in itertools.count(1):
+            await self._clock.sleep(pause := min(number, _SLOWEST_POLL))
             try:
-                return await self._save(job, await fetching.download(link, connection), linger)
-            except (NetworkError, BadImage) as error:
-                problem = redact(f"the file {error}" if isinstance(error, BadImage) else str(error), connection.key)
+                reply = await self._client.send(protocol.poll(task, self._to))
+            except NetworkError:
+                reply = HttpReply(status=503, body=b"")
+            answer = protocol.read_poll(reply, task, self._job.request, self._to, self._clock.now())
+            if isinstance(answer, list):
+                return answer
+            if isinstance(answer, Fault):
+                self._hold(reply.body)
+                self._job = replace(self._job, receipt=Receipt())  # it has ended, so there is nothing to resume
+                raise answer
+            task = answer if answer.routes else stored  # a new task may not be known at once
+            lost = not answer.routes and number >= 3 * len(stored.routes)
+            if lost or (waited := waited + pause) > max(_LEAST_TASK_SECONDS, 3 * self._to.timeout):
+                break
+        cause = msg("provider.task", name=self._to.endpoint.name, task=redact(stored.id, self._to.key))
+        raise Fault("bad_reply" if lost else "timeout", cause, resume_advice(self._job), Outcome.ACCEPTED)
+
+    async def _download(self) -> Change:
+        assert self._job.receipt.link  # a reply with neither bytes nor a link is no image
+        for failures in range(self._to.retries + 1):
+            if failures:
+                await self._clock.sleep(policy.backoff(failures - 1))
+            try:
+                return await self._save(await self._fetch(self._job.receipt.link))
+            except BadImage as error:
+                problem = msg("provider.bad_file", problem=error.message)
+            except NetworkError as error:
+                problem, self._unsaved = redacted(error.message, self._to.key), error.received or self._unsaved
                 if isinstance(error, ForbiddenAddress | TooLarge):
                     break
-        advice = (
-            f"get_images (or `agnes-mcp get {job.id}`) tries the download again for free. "
-            f"{kinds.TRAITS[connection.endpoint.kind].download_advice} Its link is {link}"
-        )
-        cause = f"{name} made the image, but the download failed: {problem}."
-        raise Fault("download", cause, " ".join(advice.split()), Outcome.ACCEPTED)
+        cause = msg("provider.download", name=self._to.endpoint.name, problem=problem)
+        advice = sentences(protocol_of(self._to.endpoint).download_advice, resume_advice(self._job))
+        raise Fault("download", cause, advice, Outcome.ACCEPTED)
 
-    async def _keep_extra(self, job: Job, extra: Found, connection: Connection) -> str:
-        try:
-            data = extra.data or await fetching.download(extra.receipt.link or "", connection)
-            file = await to_thread.run_sync(saving.keep_extra, data, job, self._home)
-        except Exception:  # nothing about an extra may cost the image that was asked for
-            return f"The provider sent a further image, which could not be saved. {extra.receipt.link or ''}".strip()
-        return f"The provider sent a further image, kept at {file.path}."
+    async def _fetch(self, link: str) -> bytes:
+        url, home = unseal_link(link, self._to.key), self._to.endpoint.base_url
+        return await self._client.download(url, home=home, credentials=credentials(self._to))
 
-    async def _save(self, job: Job, data: bytes, linger: bool) -> Change:
-        """`linger` says that more work follows before the outcome is recorded."""
+    async def _save(self, data: bytes) -> Change:
+        self._unsaved = data
         async with self._memory:
             try:
-                kept = await to_thread.run_sync(saving.keep, data, job, self._home)
+                original = await to_thread.run_sync(self._delivering.keep, data, self._job)
             except OSError as error:
-                cause = f"The image was made, but no folder would take it ({reason(error)})."
-                again = f", then fetch it with get_images. Its link is {job.receipt.link}" if job.receipt.link else "."
-                raise Fault(
-                    "disk", cause, f"Free some space for {job.delivery.output_dir}{again}", Outcome.ACCEPTED
-                ) from None
-            original, remarks, finished = kept.original, saving.remarks(job, kept), saving.Finished()
-            if kept.decoded or linger:  # the rest takes a while, and a crash in it must not orphan the original
-                await self._ledger.note(job.id, lambda _, stored: replace(stored, original=original))
-            if kept.decoded:
-                finished = await to_thread.run_sync(saving.finish, data, kept, job, self._home)
-            del kept
+                cause = msg("job.no_room", reason=reason(error))
+                advice = msg("advice.free_space", folder=self._job.delivery.output_dir)
+                resume = resume_advice(self._job) if self._job.receipt.link else None
+                raise Fault("disk", cause, sentences(advice, resume), Outcome.ACCEPTED) from None
+            self._job, self._unsaved = lifecycle.process(self._job, original, self._job.receipt), None
+            return await self._deliver()
 
-        def done(tables: Tables, stored: Job) -> Job:
-            export = finished.written.file if finished.written else None
-            if finished.written:
-                tables.jobs.note_new_file(finished.written.file.path, finished.written.replaced)
-            stored = replace(stored, receipt=job.receipt, original=original, export=export)
-            return replace(self._timed(stored, None), status="done").noting(*remarks, *finished.notes)
+    async def _deliver(self) -> Change:
+        def processing(tables: Tables, job: Job) -> Job:
+            assert self._job.original
+            return lifecycle.process(job, self._job.original, self._job.receipt)
 
-        return done
+        def check_in(tables: Tables, job: Job) -> Job:
+            self._delivering.check_claim(tables, job)
+            return processing(tables, job)
 
-    def _failed(self, job: Job, fault: Fault, connection: Connection) -> Change:
+        # What follows takes a while, and a crash in it must not orphan the original.
+        if self._extras or self._delivering.has_work(self._job):
+            await self._ledger.note(self._job.id, check_in)
+            await to_thread.run_sync(self._delivering.prepare, self._job)
+        return lambda tables, job: self._delivering.finish(tables, self._timed(processing(tables, job), None))
+
+    async def _keep_extra(self, extra: Found) -> Message:
+        """A relay that ignores the request may send several images, and all were paid for."""
+        data, home = extra.data, self._ledger.home
+        try:
+            data = data or await self._fetch(extra.receipt.link or "")
+            kept = await to_thread.run_sync(lambda: keep_original(data, self._job, home.spare_output, decoding=False))
+            path: Path | None = kept[0].path
+        except Exception:  # nothing about an extra may cost the image that was asked for
+            path = await to_thread.run_sync(keep_unreadable, data, self._job, home.unreadable) if data else None
+        if path:
+            return msg("job.extra", path=path)
+        return msg("job.extra_lost", link=extra.receipt.link)
+
+    async def _after(self, fault: Fault) -> Change:
+        job, now = self._job, self._clock.now()
+        if job.original:
+            only = msg("job.only_original", cause=fault.cause)
+            kept = job.original
+            return lambda _, stored: lifecycle.noting(
+                lifecycle.finish(self._timed(lifecycle.process(stored, kept, job.receipt), None)), only
+            )
+
+        made = fault.outcome in (Outcome.UNCLEAR, Outcome.ACCEPTED)
+        if made and self._unsaved and policy.after_fault(job, fault, self._to, now).error:
+            data = scrubbed(self._unsaved, self._to.key)
+            if path := await to_thread.run_sync(keep_unreadable, data, job, self._ledger.home.unreadable):
+                fault.cause = sentences(fault.cause, msg("job.unreadable", path=path))
+
         def failed(tables: Tables, stored: Job) -> Job:
-            now = self._clock.now()
-            if fault.outcome is Outcome.BUSY and fault.retry_after and fault.retry_after <= retries.PATIENCE:
+            if fault.outcome is Outcome.BUSY and stored.assignment and 0 < (fault.retry_after or 0) <= policy.PATIENCE:
                 # The other images would only be refused too.
-                tables.usage.rest(
-                    job.request.provider, kinds.pace(job.request, connection).tier, now + fault.retry_after
-                )
-            stored = replace(self._timed(stored, fault.code), receipt=job.receipt)
-            if stored.original:
-                return replace(stored, status="done").noting(f"Only the original was saved. {fault.cause}")
-            return retries.after_fault(stored, fault, connection, now)
+                tables.usage.pause(job.request.provider, stored.assignment.pace.tier, now, fault.retry_after or 0)
+            return policy.after_fault(
+                replace(self._timed(stored, fault.code), receipt=job.receipt), fault, self._to, now
+            )
 
         return failed
 
     def _timed(self, job: Job, error: str | None) -> Job:
+        if not job.attempts:  # an imported record may have none
+            return job
         *earlier, last = job.attempts
-        seconds = last.seconds or round(self._clock.now() - last.started, 3)  # a resumed download adds nothing
+        seconds = last.seconds or max(0, round(self._clock.now() - last.started, 3))  # resuming adds nothing
         return replace(job, attempts=(*earlier, replace(last, seconds=seconds, error=error)))
+
+    def _network_fault(self, error: NetworkError) -> Fault:
+        cause = msg("provider.network", name=self._to.endpoint.name, problem=redacted(error.message, self._to.key))
+        if isinstance(error, Unreachable):
+            advice = msg("advice.doctor")
+            return Fault(
+                "network", cause, sentences(advice, protocol_of(self._to.endpoint).network_advice), Outcome.PASSING
+            )
+        if isinstance(error, TimedOut):
+            return Fault("timeout", cause, msg("advice.timeout"), Outcome.UNCLEAR)
+        if isinstance(error, TooLarge):
+            return Fault("bad_reply", cause, msg("advice.too_large"), Outcome.ACCEPTED)
+        return Fault("network", cause, msg("advice.again"), Outcome.UNCLEAR)
+
+    def _our_mistake(self, error: Exception) -> Fault:
+        words = redact(f"{type(error).__name__}: {error}", self._connection.key if self._connection else None)
+        logging.error("%s: %s\n%s", self._job.id, words, "".join(traceback.format_tb(error.__traceback__)))
+        cause = msg("job.our_mistake", error=words)
+        advice = msg("advice.report", log=self._ledger.home.log)
+        return Fault("interrupted", cause, advice, Outcome.ACCEPTED)

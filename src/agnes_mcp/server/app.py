@@ -4,7 +4,8 @@ The service and its libraries are imported at the first request that needs them,
 server and lists its tools waits for nothing but the SDK.
 """
 
-from collections.abc import AsyncIterator, Mapping
+import logging
+from collections.abc import AsyncIterable, AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from importlib import metadata
 from typing import TYPE_CHECKING, Any
@@ -17,9 +18,11 @@ from mcp.server import NotificationOptions, Server, ServerRequestContext
 from mcp.server.apps import EXTENSION_ID, client_supports_apps
 from mcp.server.models import InitializationOptions
 from mcp.server.subscriptions import ListenHandler
+from mcp.shared.message import SessionMessage
+from pydantic import ValidationError
 
 from agnes_mcp.errors import NotFound, Refusal, quoted
-from agnes_mcp.server import card, catalog, roots
+from agnes_mcp.server import catalog
 from agnes_mcp.server.notices import Notices
 from agnes_mcp.service.changes import Changes
 
@@ -27,6 +30,7 @@ if TYPE_CHECKING:
     from agnes_mcp.service.context import Caller, Service
 
 Context = ServerRequestContext[Any, Any]
+_ROOTS_SECONDS = 5
 _RESOURCE_NOT_FOUND = -32002  # until protocol 2026-07-28 retired the code
 
 
@@ -61,8 +65,19 @@ class ImageServer(Server[None]):
         return super().create_initialization_options(NotificationOptions(resources_changed=True))
 
     async def serve_stdio(self) -> None:
-        async with stdio_server() as (reading, writing):
-            await self.run(reading, writing, self.create_initialization_options())
+        relaying, relayed = anyio.create_memory_object_stream[SessionMessage | Exception]()
+
+        async def relay(messages: AsyncIterable[SessionMessage | Exception]) -> None:
+            """The SDK cancels every call when the input ends. By then each must be able to tell that from a cancel."""
+            with relaying, suppress(anyio.BrokenResourceError):
+                async for message in messages:
+                    await relaying.send(message)
+                if self._started:
+                    self._started.runner.close()
+
+        async with stdio_server() as (reading, writing), anyio.create_task_group() as tasks:
+            tasks.start_soon(relay, reading)
+            await self.run(relayed, writing, self.create_initialization_options())
 
     def service(self, context: Context, caller: "Caller | None" = None) -> "Service":
         """For one request, in its project. Over HTTP a client has no say in that, or it could open any folder."""
@@ -100,7 +115,7 @@ class ImageServer(Server[None]):
                 f"There is no tool {quoted(params.name)}. The tools are: {', '.join(catalog.TOOLS)}.",
             )
         self._notices.subscriptions(context)
-        listed = None if self._remote else await roots.ask(context, params)
+        listed = None if self._remote else await _ask_for_roots(context, params)
         if isinstance(listed, types.InputRequiredResult):
             return listed
         self._roots = self._roots if listed is None else listed
@@ -111,7 +126,7 @@ class ImageServer(Server[None]):
 
         self._notices.subscriptions(context)
         recent = await to_thread.run_sync(resources.recent, self.service(context))
-        views = [card.listing()] if client_supports_apps(context) else []
+        views = [catalog.card_listing()] if client_supports_apps(context) else []
         return types.ListResourcesResult(resources=[*catalog.resources(), *views, *recent])
 
     async def _list_templates(self, context: Context, params: object) -> types.ListResourceTemplatesResult:
@@ -123,7 +138,7 @@ class ImageServer(Server[None]):
         from agnes_mcp.server import resources
 
         if params.uri == catalog.CARD_URI:
-            return types.ReadResourceResult(contents=[card.contents()])
+            return types.ReadResourceResult(contents=[catalog.card_contents()])
         try:
             return types.ReadResourceResult(
                 contents=[await to_thread.run_sync(resources.read, self.service(context), params.uri)]
@@ -158,3 +173,26 @@ class ImageServer(Server[None]):
             with suppress(Refusal):
                 ids = await to_thread.run_sync(history.complete, self.service(context), params.argument.value)
         return types.CompleteResult(completion=types.Completion(values=ids))
+
+
+async def _ask_for_roots(
+    context: Context, params: types.CallToolRequestParams
+) -> tuple[str, ...] | types.InputRequiredResult | None:
+    """The roots as URIs; or a result that has the client call again with them; or None if it will not say.
+
+    Asked at every call, since not every client announces that its folders have changed.
+    """
+    capabilities = context.session.client_capabilities
+    if not capabilities or capabilities.roots is None:
+        return None
+    if context.protocol_version >= "2026":
+        if params.input_responses is None:
+            return types.InputRequiredResult(input_requests={"roots": types.ListRootsRequest()})
+        answer = params.input_responses.get("roots")
+    else:
+        try:
+            answer = await context.session.send_request(types.ListRootsRequest(), types.ListRootsResult, _ROOTS_SECONDS)
+        except (MCPError, ValidationError) as error:
+            logging.warning("The host did not list its roots (%s).", type(error).__name__)
+            return None
+    return tuple(str(root.uri) for root in answer.roots) if isinstance(answer, types.ListRootsResult) else None

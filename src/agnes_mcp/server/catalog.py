@@ -1,12 +1,15 @@
 """What the server offers, as a host sees it. Listing this needs nothing but the SDK, so starting is quick."""
 
 from dataclasses import dataclass
+from importlib.resources import files
+from string import Template
 from typing import Any
 
 import mcp.types as types
+from mcp.server.apps import APP_MIME_TYPE
 
 from agnes_mcp.service import arguments
-from agnes_mcp.service.lenient import Arguments
+from agnes_mcp.service.arguments import Arguments
 
 CARD_URI = "ui://agnes/card.html"
 INSTRUCTIONS = (
@@ -14,6 +17,7 @@ INSTRUCTIONS = (
     "for later edits (images) and free exports (export_image). Images can take minutes: when a result says queued "
     "or running, call get_images instead of generating again. Show the user a result with its markdown."
 )
+_CARD_META = {"ui": {"csp": {"resourceDomains": ["data:"]}, "prefersBorder": False}}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,9 +54,19 @@ TOOLS = {
         open_world=True,
         card=True,
     ),
+    "redo_images": ToolSpec(
+        title="Redo images",
+        description=(
+            "Send a batch's failed and cancelled images again, into their own files; or make a new picture from an "
+            "image's request, perhaps at another size or with another model. May cost money."
+        ),
+        arguments=arguments.Redo,
+        open_world=True,
+        card=True,
+    ),
     "cancel_images": ToolSpec(
         title="Cancel images",
-        description="Stop images that have not been sent yet. Those already sent finish and are kept.",
+        description="Stop images that have not been sent yet. Those already sent finish, into the history only.",
         arguments=arguments.Ids,
         destructive=True,
         idempotent=True,
@@ -147,3 +161,17 @@ def image_prompt(idea: str) -> types.GetPromptResult:
         f"count or file name that I mention, then show me the result.\n\nMy idea: {idea}"
     )
     return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=types.TextContent(text=text))])
+
+
+def card_listing() -> types.Resource:
+    return types.Resource(uri=CARD_URI, name="card", title="Picture card", mime_type=APP_MIME_TYPE, _meta=_CARD_META)
+
+
+def card_contents() -> types.TextResourceContents:
+    """One document, because a host's sandbox loads nothing else."""
+    folder = files(__package__) / "view"
+    page, style, script, words = (
+        (folder / name).read_text("utf-8") for name in ("card.html", "card.css", "card.js", "words.json")
+    )
+    text = Template(page).substitute(style=style, script=script, words=words)
+    return types.TextResourceContents(uri=CARD_URI, text=text, mime_type=APP_MIME_TYPE, _meta=_CARD_META)

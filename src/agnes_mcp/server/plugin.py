@@ -10,6 +10,7 @@ import mcp.types as types
 from anyio import Lock, to_thread
 
 from agnes_mcp.errors import Refusal
+from agnes_mcp.messages import Reader
 from agnes_mcp.server.app import Context, ImageServer
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 class _Typed(types.RequestParams):
     line: str
     pasted: tuple[str, ...] = ()
+    language: str = "en"  # that of DSH's page
 
 
 def add_requests(
@@ -31,15 +33,19 @@ def add_requests(
 
     async def image(context: Context, params: _Typed) -> types.CallToolResult:
         """Answers at once, as `generate_image` would, and the card follows the images from there."""
+        from agnes_mcp.config import language
         from agnes_mcp.server import tools
         from agnes_mcp.service.context import CHAT_COMMAND
 
+        reader = Reader("chat", language.of_page(params.language))
         try:
             arguments = read_line(params.line)
         except Refusal as refusal:
-            return tools.refused(str(refusal))
+            return tools.refused(refusal.message, reader, card=False)
         arguments["images"] = [*params.pasted, *arguments.get("images", ())]
-        return await tools.call(server.service(context, CHAT_COMMAND), "generate_image", arguments, context.session)
+        return await tools.call(
+            server.service(context, CHAT_COMMAND), "generate_image", arguments, context.session, reader
+        )
 
     async def console(context: Context, params: types.RequestParams) -> dict[str, str]:
         from agnes_mcp.service.context import CONSOLE

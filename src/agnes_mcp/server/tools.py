@@ -3,59 +3,65 @@
 import base64
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import mcp.types as types
 from anyio import to_thread
 from mcp.server.session import ServerSession
 
+from agnes_mcp.config import language
 from agnes_mcp.errors import Refusal
-from agnes_mcp.service import defaults, exporting, generation, history
-from agnes_mcp.service.answers import Answer, as_text
-from agnes_mcp.service.arguments import Defaults, Export, Generate, Ids, Search
+from agnes_mcp.messages import LANGUAGES, Message, Reader, msg
+from agnes_mcp.server.catalog import TOOLS
+from agnes_mcp.service import collect, defaults, export, generate, history
+from agnes_mcp.service.answers import Answer, Progress, as_text
+from agnes_mcp.service.arguments import Defaults, Export, Generate, Ids, Redo, Search
 from agnes_mcp.service.context import Service
-from agnes_mcp.service.progress import Progress
-from agnes_mcp.service.records import Record
+from agnes_mcp.service.records import as_json
+
+MODEL = Reader()
 
 
 async def call(
-    service: Service, name: str, raw: Mapping[str, Any] | None, session: ServerSession
+    service: Service, name: str, raw: Mapping[str, Any] | None, session: ServerSession, reader: Reader = MODEL
 ) -> types.CallToolResult:
     try:
         outcome = await _run(service, name, raw, _reporter(session))
     except Refusal as refusal:
-        return refused(str(refusal))
+        return refused(refusal.message, reader, card=TOOLS[name].card)
     except Exception as error:
         logging.exception("%s failed", name)
-        return refused(
-            f"agnes-mcp failed ({type(error).__name__}); the host's log has the details. "
-            "Check list_history before trying again."
-        )
+        message = msg("call.our_mistake", error=type(error).__name__)
+        return refused(message, reader, card=TOOLS[name].card)
     if not isinstance(outcome, Answer):
-        return types.CallToolResult(content=[types.TextContent(text=as_text(outcome))], structured_content=outcome)
+        text = types.TextContent(text=as_text(outcome, reader))
+        return types.CallToolResult(content=[text], structured_content=as_json(outcome, reader))
     # No structured content here: several hosts would drop the text or the pictures in its favour.
     pictures = [
         types.ImageContent(data=base64.b64encode(jpeg).decode(), mime_type="image/jpeg") for jpeg in outcome.previews
     ]
-    failed = outcome.statuses == {"failed"} and name != "cancel_images"
     return types.CallToolResult(
-        content=[types.TextContent(text=as_text(outcome.data)), *pictures, *_links(outcome)], is_error=failed
+        content=[types.TextContent(text=as_text(outcome.data, reader)), *pictures, *_links(outcome)],
+        is_error=outcome.statuses == {"failed"} and name != "cancel_images",
+        _meta=_for_the_card(outcome.data.images[0].notes) if name == "export_image" else None,
     )
 
 
 async def _run(
-    service: Service, name: str, raw: Mapping[str, Any] | None, report: generation.OnProgress
-) -> Answer | Record:
+    service: Service, name: str, raw: Mapping[str, Any] | None, report: collect.OnProgress
+) -> Answer | history.Listing | defaults.Report:
     match name:
         case "generate_image":
-            return await generation.generate(service, Generate.read(raw), report)
+            return await generate.generate(service, Generate.read(raw), report)
+        case "redo_images":
+            return await generate.redo(service, Redo.read(raw), report)
         case "get_images":
-            return await generation.collect(service, Ids.read(raw), report)
+            return await collect.collect(service, Ids.read(raw), report)
         case "cancel_images":
-            return await to_thread.run_sync(generation.cancel, service, Ids.read(raw))
+            return await to_thread.run_sync(collect.cancel, service, Ids.read(raw))
         case "export_image":
-            return await to_thread.run_sync(exporting.export, service, Export.read(raw))
+            return await to_thread.run_sync(export.export, service, Export.read(raw))
         case "list_history":
             return await to_thread.run_sync(history.search, service, Search.read(raw))
         case "set_defaults":
@@ -63,12 +69,12 @@ async def _run(
     raise LookupError(name)
 
 
-def _reporter(session: ServerSession) -> generation.OnProgress:
+def _reporter(session: ServerSession) -> collect.OnProgress:
     began = time.monotonic()
 
     async def report(progress: Progress) -> None:
         elapsed = round(time.monotonic() - began, 2)  # progress must rise, and only time is sure to
-        await session.report_progress(elapsed, elapsed + progress.eta_seconds, progress.message)
+        await session.report_progress(elapsed, elapsed + progress.eta_seconds, str(progress.message))
 
     return report
 
@@ -76,9 +82,19 @@ def _reporter(session: ServerSession) -> generation.OnProgress:
 def _links(answer: Answer) -> list[types.ResourceLink]:
     # Without an audience, VS Code reads each linked image in full for the model.
     audience = types.Annotations(audience=["user"])
-    linked = [image for image in answer.data["images"] if "resource" in image and "width" in image]
-    return [types.ResourceLink(uri=image["resource"], name=image["id"], annotations=audience) for image in linked]
+    return [
+        types.ResourceLink(uri=image.resource, name=image.id, annotations=audience)
+        for image in answer.data.images
+        if image.resource and image.id and image.width
+    ]
 
 
-def refused(message: str) -> types.CallToolResult:
-    return types.CallToolResult(content=[types.TextContent(text=message)], is_error=True)
+def refused(message: Message, reader: Reader, *, card: bool) -> types.CallToolResult:
+    text = types.TextContent(text=reader.words(message))
+    return types.CallToolResult(content=[text], is_error=True, _meta=_for_the_card([message]) if card else None)
+
+
+def _for_the_card(messages: Iterable[Message]) -> dict[str, Any]:
+    """A person's words for what the model is told, where no record holds them for the card to read."""
+    words = {str(each): {code: Reader("chat", code).words(each) for code in LANGUAGES} for each in messages}
+    return {"agnes/card": {"language": language.pinned(), "words": words}}

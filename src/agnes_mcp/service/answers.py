@@ -1,39 +1,96 @@
-"""What a call for images gives back: the records, and pictures small enough for any host."""
+"""What a call for images gives back: its progress, then the records and pictures small enough for any host."""
 
 import json
+import math
+import statistics
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Self
 
+from agnes_mcp import imaging, outputs
 from agnes_mcp.config.settings import Settings
-from agnes_mcp.domain import Job
+from agnes_mcp.domain import MAX_IN_FLIGHT, Job, Status
 from agnes_mcp.errors import Refusal
-from agnes_mcp.exports.saved import read_first
-from agnes_mcp.files import atomic
-from agnes_mcp.imaging import previews
-from agnes_mcp.imaging.decode import decode
+from agnes_mcp.files import disk
+from agnes_mcp.jobs import Filter, Tables
+from agnes_mcp.messages import Message, Reader, msg
 from agnes_mcp.service import records
 from agnes_mcp.service.context import Service
-from agnes_mcp.service.progress import Progress
-from agnes_mcp.service.records import Record
+from agnes_mcp.service.records import ImageRecord, as_json, span, state_of
 
 FEW = 4
 _MAX_CHARACTERS = 146_000  # of the 150,000 that a result may have, leaving room for its envelope
 _MAX_TEXT = 100_000
+_USUAL_SECONDS = 50
+
+
+@dataclass(frozen=True)
+class Progress:
+    jobs: Sequence[Job]
+    now: float
+    usual_seconds: float = _USUAL_SECONDS
+
+    @classmethod
+    def of(cls, tables: Tables, jobs: Sequence[Job]) -> Self:
+        """The forecast goes by what the latest images of the same sort took."""
+        sorts = {(job.request.provider, job.request.offer.size) for job in jobs if job.open}
+        recent = tables.jobs.page(Filter(status="done"), limit=8).jobs if sorts else []
+        alike = [job for job in recent if job.attempts and (job.request.provider, job.request.offer.size) in sorts]
+        return cls(
+            jobs, time.time(), statistics.median([job.attempts[-1].seconds or 0 for job in alike] or [_USUAL_SECONDS])
+        )
+
+    @property
+    def open(self) -> list[Job]:
+        return [job for job in self.jobs if job.open]
+
+    @property
+    def eta_seconds(self) -> int:
+        def seconds_left(position: int, job: Job) -> float:
+            if job.status == "running":
+                return self.usual_seconds - max(0, self.now - job.attempts[-1].started)
+            ahead = position // MAX_IN_FLIGHT * self.usual_seconds
+            return max(ahead, job.wait.until - self.now if job.wait else 0) + self.usual_seconds
+
+        return math.ceil(max(1, *(seconds_left(position, job) for position, job in enumerate(self.open))))
+
+    @property
+    def message(self) -> Message:
+        """One line for a call that has unfinished images."""
+        parts = [state_of(self.open[0], self.now)]
+        if len(self.jobs) > 1:
+            queued = [job for job in self.open if job.phase == "queued"]
+            parts = [msg("progress.finished", count=len(self.jobs) - len(self.open), total=len(self.jobs))]
+            for count, state in (
+                (len(self.open) - len(queued), msg("progress.sent")),
+                (len(queued), queued and state_of(queued[0], self.now)),
+            ):
+                parts += [msg("progress.some", count=count, state=state)] * bool(count)
+        return msg("progress.line", parts=parts, span=span(self.eta_seconds))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Images:
+    images: Sequence[ImageRecord]
+    batch: str | None = None
+    eta_seconds: int | None = None
+    next: Message | None = None
 
 
 @dataclass(frozen=True)
 class Answer:
-    data: Record
+    data: Images
     previews: Sequence[bytes] = ()
 
     @property
-    def statuses(self) -> set[str]:
-        return {image["status"] for image in self.data["images"]}
+    def statuses(self) -> set[Status]:
+        return {image.status for image in self.data.images}
 
 
-def as_text(data: Record) -> str:
-    return json.dumps(data, ensure_ascii=False) + "\n"
+def as_text(data: object, reader: Reader) -> str:
+    return json.dumps(as_json(data, reader), ensure_ascii=False) + "\n"
 
 
 def answer(service: Service, settings: Settings, progress: Progress) -> Answer:
@@ -46,76 +103,72 @@ def answer(service: Service, settings: Settings, progress: Progress) -> Answer:
     if len(jobs) <= FEW:
         return with_previews(data, list(filter(None, pictures)))
     cells = [
-        picture or ("missing" if job.status == "done" else job.status)
+        picture or ("missing" if job.phase == "done" else job.status)
         for job, picture in zip(jobs, pictures, strict=True)
     ]
-    return Answer(data, [previews.contact_sheet(cells, _room(data))])
+    return Answer(data, [imaging.contact_sheet(cells, _room(data))])
 
 
-def with_previews(data: Record, pictures: Sequence[bytes]) -> Answer:
-    return Answer(data, [previews.within(picture, _room(data) // len(pictures)) for picture in pictures])
+def with_previews(data: Images, pictures: Sequence[bytes]) -> Answer:
+    return Answer(data, [imaging.within(picture, _room(data) // len(pictures)) for picture in pictures])
 
 
 def after_cancelling(service: Service, settings: Settings, progress: Progress) -> Answer:
-    data = _data(service, settings, progress)
-    if progress.open:
-        data["next"] = "Those still running were already sent, so they will be kept; get_images collects them."
-    return Answer(data)
+    kept = msg("call.still_running")
+    return Answer(replace(_data(service, settings, progress), next=kept if progress.open else None))
 
 
-def _data(service: Service, settings: Settings, progress: Progress) -> Record:
-    jobs, project = progress.jobs, settings.project.folder
+def _data(service: Service, settings: Settings, progress: Progress) -> Images:
+    jobs = progress.jobs
     if len(jobs) <= FEW:
-        images = [records.result(job, project, progress.now) for job in jobs]
+        images = [records.result(job, settings.project.folder, progress.now) for job in jobs]
     else:
         images = [records.brief(job, progress.now) for job in jobs]
-        if _length({"images": images}) > _MAX_TEXT:
-            images = [records.brief(_terse(job), progress.now) for job in jobs]
+        if _length(images) > _MAX_TEXT:
+            images = [_terse(image) for image in images]
     if service.caller.reach == "over a network":  # where a path is of no use
-        for image in images:
-            image |= {"resource": f"agnes://history/{image['id']}/image"} if "path" in image else {}
+        images = [
+            replace(image, resource=f"agnes://history/{image.id}/image" if image.path else None) for image in images
+        ]
 
     batch = jobs[0].batch if len(jobs) > 1 and len({job.batch for job in jobs}) == 1 else None
-    data: Record = {"images": images, "batch": batch}
     if progress.open:
-        ids = json.dumps([batch] if batch else [job.id for job in progress.open])
-        data["eta_seconds"] = progress.eta_seconds
-        data["next"] = f"Not finished yet: call get_images with ids {ids}, and do not generate again."
-    return records.without_empty(data)
+        ids = [batch] if batch else [job.id for job in progress.open]
+        come_back = msg("call.come_back", ids=json.dumps(ids))
+        return Images(images=images, batch=batch, eta_seconds=progress.eta_seconds, next=come_back)
+    if batch and any(job.phase != "done" for job in jobs):
+        redo = msg("call.redo", batch=batch)
+        return Images(images=images, batch=batch, next=redo)
+    return Images(images=images, batch=batch)
 
 
-def _terse(job: Job) -> Job:
+def _terse(image: ImageRecord) -> ImageRecord:
     """Only for many long errors or subjects at once."""
-    error = job.error and replace(
-        job.error, message=f"{job.error.message[:60]}… (get_images on this id gives the rest)"
-    )
-    return replace(job, subject=job.subject and job.subject[:40], notes=(), error=error)
+    error = image.error and replace(image.error, message=msg("call.cut_short", start=str(image.error.message)[:60]))
+    return replace(image, subject=image.subject and image.subject[:40], notes=(), error=error)
 
 
-def _length(data: Record) -> int:
+def _length(data: object) -> int:
     """As a host that escapes the text once more, and all of it to ASCII, would count it."""
-    return len(json.dumps(as_text(data)))
+    return len(json.dumps(as_text(data, Reader())))
 
 
-def _room(data: Record) -> int:
+def _room(data: Images) -> int:
     """The bytes left for pictures, which grow by a third as base64."""
     return max(4000, (_MAX_CHARACTERS - _length(data)) * 3 // 4)
 
 
 def preview_of(service: Service, job: Job) -> bytes | None:
     """The runner's, or one made now for an image that has none."""
-    if job.status != "done":
+    if job.phase != "done":
         return None
-    path = service.home.preview(job.id)
+    path, made = service.home.preview(job.id), None
     with suppress(OSError):
         if (cached := path.read_bytes()).endswith(b"\xff\xd9"):  # a power cut can leave a cache file short
             return cached
-    try:
-        if (data := read_first(job.file, job.original)) is None:
-            return None
-        made = previews.preview(decode(data).picture)
-    except Refusal:
-        return None
-    with suppress(OSError):
-        atomic.write_cache(path, made)
+    with suppress(Refusal, OSError), service.decoding:
+        if (data := outputs.read_first(job.file, job.original)) and (
+            made := outputs.preview_of(imaging.decode(data).picture)
+        ):
+            disk.write_cache(path, made)
     return made

@@ -1,19 +1,118 @@
-"""What each operation takes. The descriptions are what a model reads, on every turn, so they are brief."""
+"""What each operation takes, read as models really send it. A model reads the descriptions on every turn, so they
+are brief.
+"""
 
+import difflib
+import json
 import re
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import ErrorDetails
 
 from agnes_mcp import sizes
 from agnes_mcp.domain import Anchor, Format, Status
-from agnes_mcp.errors import Refusal
-from agnes_mcp.service.lenient import Arguments
+from agnes_mcp.errors import Refusal, objection, quoted
+from agnes_mcp.messages import Message, msg, name_of, sentences
 
+# What other image tools call the same things, where spelling alone would not suggest ours.
+_ELSEWHERE = {
+    "ratio": ("aspect", "aspect_ratio", "aspectratio"),
+    "count": ("n", "num", "number", "num_images"),
+    "out": ("output", "path", "output_path", "save_path", "filename", "file", "output_dir"),
+    "size": ("width", "height", "resolution", "image_size"),
+    "images": ("reference", "references", "reference_images", "input_image", "image_url"),
+    "image": ("id", "path"),
+    "prompt": ("text", "description"),
+    "query": ("search", "q"),
+}
 MAX_PROMPT = 32_000
 MAX_IMAGES = 50
 MAX_REFERENCES = 16
 _SPELLINGS = {"jpeg": "jpg", "centre": "center", "middle": "center", "canceled": "cancelled"}
+
+
+class Arguments(BaseModel):
+    """One model gives a tool both its schema and its checks."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True)
+    lists: ClassVar[tuple[str, ...]] = ()
+    numbers: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def read(cls, raw: Mapping[str, Any] | None) -> Self:
+        given = {}
+        for name, value in cls._without_fillers(raw or {}).items():
+            if name not in cls.model_fields:
+                raise Refusal(cls._unknown(name))
+            value = _as_list(name, value) if name in cls.lists else value
+            if not _absent(value):
+                given[name] = value.strip() if isinstance(value, str) else value
+        try:
+            return cls.model_validate(given)
+        except ValidationError as invalid:
+            raise Refusal(
+                sentences(*{str(each): each for each in map(_worded, invalid.errors()[:5])}.values())
+            ) from None
+
+    @classmethod
+    def _without_fillers(cls, raw: Mapping[str, Any]) -> dict[str, Any]:
+        """Gemini CLI adds an argument of its own, and a model in strict mode puts 0 in each unused number.
+
+        Only a seed can really be 0, so it is taken for a filler only beside other fillers.
+        """
+        zeros = {name for name in cls.numbers if type(raw.get(name)) in (int, float) and raw[name] == 0}
+        if zeros == {"seed"} and "" not in raw.values():
+            zeros.clear()
+        return {name: value for name, value in raw.items() if name not in (*zeros, "wait_for_previous")}
+
+    @classmethod
+    def input_schema(cls) -> dict[str, Any]:
+        """Flat, with limits left to the descriptions: some hosts drop a tool over one keyword that they lack."""
+        full = cls.model_json_schema()
+        properties = {}
+        for name, field in full["properties"].items():
+            merged = field.get("anyOf", [{}])[0] | field
+            properties[name] = {key: merged[key] for key in ("type", "enum", "description") if key in merged}
+            if merged["type"] == "array":
+                properties[name]["items"] = {"type": "string"}
+        return {"type": "object", "properties": properties} | (
+            {"required": full["required"]} if "required" in full else {}
+        )
+
+    @classmethod
+    def _unknown(cls, name: str) -> Message:
+        known, plain = list(cls.model_fields), name[:100].lower()
+        close = [ours for ours in known if plain in _ELSEWHERE.get(ours, ())] or difflib.get_close_matches(
+            plain, known, 1
+        )
+        return msg("call.unknown", name=quoted(name), hint=closest(close, known))
+
+
+def closest(close: list[str], known: list[str]) -> Message:
+    if close:
+        return msg("call.closest", name=close[0])
+    return msg("call.known", names=known)
+
+
+def _absent(value: Any) -> bool:
+    return value is None or value == [] or (isinstance(value, str) and value.strip() in ("", "null", "[]"))
+
+
+def _as_list(name: str, value: Any) -> list[Any]:
+    if isinstance(value, str) and (text := value.strip()).startswith("[") and text.endswith("]"):
+        try:
+            value = json.loads(text)
+        except (ValueError, RecursionError):
+            raise Refusal("call.not_json", name=name) from None
+    items = value if isinstance(value, list | tuple) else [value]
+    return [item.strip() if isinstance(item, str) else item for item in items if not _absent(item)]
+
+
+def _worded(error: ErrorDetails) -> Message:
+    name = name_of(str(error["loc"][0])) if error["loc"] else ""
+    return msg("call.invalid", name=name, problem=objection(error))
 
 
 def _word(value: Any) -> Any:
@@ -29,7 +128,7 @@ def _ratio(text: str) -> str | None:
 
 def _split(ids: list[str]) -> list[str]:
     if not (found := [part for text in ids for part in re.split(r"[\s,，;]+", text) if part]):
-        raise Refusal("ids is required.")
+        raise Refusal("call.invalid", name=name_of("ids"), problem=msg("value.missing"))
     return found
 
 
@@ -39,6 +138,7 @@ Size = Annotated[str, AfterValidator(sizes.parse_size)]
 Ratio = Annotated[str, AfterValidator(_ratio)]
 FileFormat = Annotated[Format, Word]
 Quality = Annotated[Literal["auto", "low", "medium", "high", "xhigh", "max"], Word]
+IdList = Annotated[list[str], Field(max_length=100), AfterValidator(_split)]
 Sources = Annotated[list[str], Field(max_length=MAX_REFERENCES)]
 
 
@@ -80,7 +180,18 @@ class Generate(_Sized):
 class Ids(Arguments):
     lists = ("ids",)
 
-    ids: Annotated[list[str], Field(max_length=100), AfterValidator(_split)] = Field(description="Image or batch ids.")
+    ids: IdList = Field(description="Image or batch ids.")
+
+
+class Redo(Arguments):
+    lists = ("ids",)
+
+    ids: IdList = Field(description="A batch id, for its failed and cancelled images; or image ids, for new pictures.")
+    size: Size | None = Field(None, description="1K to 4K, or exact pixels.")
+    provider: Name | None = None
+    model: Name | None = None
+    quality: Quality | None = None
+    overwrite: bool = Field(False, description="The new picture takes over the image's file; the old one is kept.")
 
 
 class Export(_Sized):

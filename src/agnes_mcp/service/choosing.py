@@ -6,7 +6,8 @@ from agnes_mcp.config import builtin, keys
 from agnes_mcp.config.presets import Choices
 from agnes_mcp.config.settings import Provider, Settings
 from agnes_mcp.errors import NotFound, Refusal
-from agnes_mcp.providers.kinds import TRAITS, kind_implied_by
+from agnes_mcp.messages import msg, sentences
+from agnes_mcp.providers import kind_implied_by, protocol_of
 
 
 def provider_for(settings: Settings, name: str | None, model: str | None, saved: Sequence[Choices]) -> Provider:
@@ -16,10 +17,10 @@ def provider_for(settings: Settings, name: str | None, model: str | None, saved:
     kind = kind_implied_by(model or "")
     for choice in filter(None, (choices.provider for choices in saved)):
         if choice not in settings.providers:
-            raise NotFound(f"The saved provider {choice!r} is no longer configured. Name a provider, or save another.")
+            raise NotFound("settings.saved_provider", choice=f"{choice!r}")
         if kind in (None, settings.providers[choice].endpoint.kind):
             return settings.providers[choice]
-    online = [provider for provider in settings.providers.values() if not TRAITS[provider.endpoint.kind].offline]
+    online = [provider for provider in settings.providers.values() if not protocol_of(provider.endpoint).offline]
     return _unnamed(settings, [provider for provider in online if kind in (None, provider.endpoint.kind)], bool(kind))
 
 
@@ -33,13 +34,13 @@ def _unnamed(settings: Settings, candidates: Sequence[Provider], implied: bool) 
     if len(usable) == 1:
         return usable[0]
     if usable:
-        names = ", ".join(provider.endpoint.name for provider in usable)
-        raise Refusal(f"Several providers are set up ({names}). Name one as provider, or save one as the default.")
+        names = [provider.endpoint.name for provider in usable]
+        raise Refusal("settings.several", names=names)
     if implied:
         return preferred
     problems = [problem for provider in candidates for problem in keys.find(provider, settings.home).problems]
-    trial = "To try things without a key, name the provider placeholder."
-    raise Refusal(" ".join(("No provider has a key yet.", *problems, keys.how_to_add(preferred), trial)))
+    trial = msg("settings.placeholder")
+    raise Refusal(sentences(msg("settings.no_keys"), *problems, keys.how_to_add(preferred), trial))
 
 
 def is_usable(provider: Provider, settings: Settings) -> bool:

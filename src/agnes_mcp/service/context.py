@@ -1,20 +1,31 @@
-"""What one front holds for as long as it runs, and passes to every operation."""
+"""What one front holds for as long as it runs and passes to every operation, and the upkeep that goes with it."""
 
 import copy
+import functools
 import math
 import threading
-from collections import Counter
+import time
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
+from agnes_mcp.config import keys, presets
 from agnes_mcp.config.home import Home, host_homes
 from agnes_mcp.config.project import Hints
 from agnes_mcp.config.settings import Settings, load
+from agnes_mcp.domain import Connection, Job
+from agnes_mcp.errors import Refusal, StoreUnavailable
+from agnes_mcp.files import disk
 from agnes_mcp.files.access import Access, Pasted, everyday_folders
-from agnes_mcp.service.changes import Changes
-from agnes_mcp.service.runner_link import RunnerLink
-from agnes_mcp.store.database import Database
+from agnes_mcp.jobs import Database, Tables
+from agnes_mcp.runner import recovery
+from agnes_mcp.runner.client import RunnerClient
+from agnes_mcp.service.changes import HISTORY, Changes
+
+PRIVATE_SECONDS = 3600
+_DECODING_AT_ONCE = 2  # a decoded photo can take hundreds of megabytes
 
 
 @dataclass(frozen=True)
@@ -42,9 +53,9 @@ class Service:
         self.home = Home.find()
         self.database = Database(self.home.database)
         self.changes = changes or Changes()
-        self.runner = RunnerLink(self.home, self.changes)
-        self.awaited = Counter[str]()  # the batches that a call of this process is waiting on
-        self.submitting = threading.Lock()
+        self.runner = RunnerClient(self.home, self.changes.publish, self._after_a_runner)
+        self.decoding = threading.BoundedSemaphore(_DECODING_AT_ONCE)
+        self._erasing = threading.Lock()
 
     def serving(self, caller: Caller, hints: Hints) -> Self:
         """The same database and runner, for a call that has a caller or a project of its own."""
@@ -70,6 +81,75 @@ class Service:
         base = project or output_dir
         roots = (base, *current.project.roots, *granted, self.home.spare_output, *everyday_folders())
         return Access(base, None if self.caller.reach == "anywhere" else roots, pasted, not project, pinned_by)
+
+    def connection(self, current: Settings, provider: str) -> Connection | None:
+        """None if the provider or its key is gone."""
+        try:
+            return keys.connect(current.provider(provider), current)
+        except Refusal:
+            return None
+
+    def tend(self) -> None:
+        """Once in every operation on the history: recover what needs it, and erase private jobs past their hour."""
+        with self.database.reading() as tables:
+            behind, unfinished = tables.old_release_has_written(), tables.jobs.unfinished()
+            cutoff = time.time() - PRIVATE_SECONDS
+            expired = [
+                job for job in tables.jobs.finished(private=True, before=cutoff, limit=1000) if job.updated < cutoff
+            ]
+        with suppress(StoreUnavailable):  # reading still works, and the next call tries again
+            if behind:
+                with self.database.writing() as tables:  # which carries its changes over
+                    unfinished = tables.jobs.unfinished()
+            if expired:
+                self.forget(expired)
+        # Nor may broken settings or a runner that will not start stop a call that has no need of them.
+        with suppress(Refusal):
+            if unfinished:
+                connect = functools.partial(self.connection, self.settings())
+                self.changes.publish(*recovery.sweep(self.runner, self.database, self.home, unfinished, connect))
+
+    def _after_a_runner(self) -> None:
+        with suppress(Refusal):
+            self.tend()
+        self.changes.publish(HISTORY)
+
+    def erase_private_jobs_later(self) -> None:
+        """For a server that is left running but gets no further call."""
+
+        def erase() -> None:
+            with suppress(Refusal):
+                remaining = True
+                while remaining:
+                    time.sleep(PRIVATE_SECONDS / 12)
+                    if self.runner.closed:
+                        break
+                    self.tend()
+                    with self.database.reading() as tables:
+                        remaining = tables.jobs.has_private()
+            self._erasing.release()
+
+        if self._erasing.acquire(blocking=False):
+            threading.Thread(target=erase, daemon=True).start()
+
+    def forget(self, jobs: Sequence[Job]) -> None:
+        """Remove jobs from the history, with their previews and the reference copies that nothing else uses."""
+        with self.database.writing() as tables:
+            for job in jobs:
+                tables.jobs.delete(job)
+            for name in self.unused_copies(tables, {each.name for job in jobs for each in job.request.uploads}):
+                disk.discard(self.home.references / name)
+        for job in jobs:
+            disk.discard(self.home.preview(job.id))
+        self.database.scrub()
+        self.changes.publish(HISTORY)
+
+    def unused_copies(self, tables: Tables, names: set[str]) -> set[str]:
+        try:
+            of_presets = presets.load(self.home).copies()
+        except Refusal:  # with the presets unreadable, any copy may be one of theirs
+            return set()
+        return {name for name in names - of_presets if not tables.jobs.is_pointed_at(name)}
 
     def close(self) -> None:
         self.runner.close()

@@ -1,50 +1,121 @@
-"""Reporting and changing the saved defaults and presets."""
+"""The saved defaults and presets, and what the configured providers' models can do."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
-from agnes_mcp import references, sizes
+from agnes_mcp import inputs, sizes
 from agnes_mcp.config import keys, presets
 from agnes_mcp.config.presets import Choices, Saved
 from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import Reference
 from agnes_mcp.errors import Refusal
-from agnes_mcp.service import choosing, lookup
+from agnes_mcp.providers import Abilities, protocol_of
+from agnes_mcp.service import choosing, sources
 from agnes_mcp.service.arguments import Defaults
 from agnes_mcp.service.changes import DEFAULTS
 from agnes_mcp.service.context import Service
-from agnes_mcp.service.records import Record, without_empty
+
+RATIOS = ("1:1", "4:3", "3:4", "3:2", "2:3", "16:9", "9:16", "21:9")
 
 
-def report(service: Service) -> Record:
+@dataclass(frozen=True, kw_only=True)
+class ChoicesRecord:
+    provider: str | None = None
+    model: str | None = None
+    size: str | None = None
+    ratio: str | None = None
+    quality: str | None = None
+    format: str | None = None
+    template: str | None = None
+    images: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProviderState:
+    name: str
+    models: Sequence[str]
+    has_key: bool
+    usable: bool
+    paid: bool
+    default: bool = False
+
+
+@dataclass(frozen=True)
+class Report:
+    defaults: ChoicesRecord
+    presets: Mapping[str, ChoicesRecord]
+    providers: Sequence[ProviderState]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProviderAbilities:
+    name: str
+    models: Sequence[str]
+    max_references: int
+    mask: bool
+    transparent_background: bool
+    qualities: Sequence[str]
+    seed: bool
+    pixels: Mapping[str, Mapping[str, str]]  # by tier, then by ratio
+
+
+def report(service: Service) -> Report:
     settings, saved = service.settings(), presets.load(service.home)
     default = None
     with suppress(Refusal):
         default = choosing.provider_for(settings, None, None, [saved.defaults])
     providers = [
-        {
-            "name": name,
-            "models": choosing.models_of(provider),
-            "has_key": bool(keys.find(provider, service.home).key),
-            "usable": choosing.is_usable(provider, settings),
-            "paid": provider.endpoint.paid,
-            **({"default": True} if provider is default else {}),
-        }
+        ProviderState(
+            name=name,
+            models=choosing.models_of(provider),
+            has_key=bool(keys.find(provider, service.home).key),
+            usable=choosing.is_usable(provider, settings),
+            paid=provider.endpoint.paid,
+            default=provider is default,
+        )
         for name, provider in settings.providers.items()
     ]
-    named = {name: _shown(choices) for name, choices in saved.presets.items()}
-    return {"defaults": _shown(saved.defaults), "presets": named, "providers": providers}
+    return Report(_shown(saved.defaults), {name: _shown(each) for name, each in saved.presets.items()}, providers)
 
 
-def _shown(choices: Choices) -> Record:
-    chosen = {"provider": choices.provider, "model": choices.models.get(choices.provider or "")}
-    rest = choices.model_dump(exclude={"provider", "models", "images"})
-    return without_empty({**chosen, **rest, "images": [image.source for image in choices.images]})
+def _shown(choices: Choices) -> ChoicesRecord:
+    return ChoicesRecord(
+        **choices.model_dump(exclude={"models", "images"}),
+        model=choices.models.get(choices.provider or ""),
+        images=tuple(image.source for image in choices.images),
+    )
 
 
-def change(service: Service, call: Defaults) -> Record:
+def abilities(service: Service) -> list[ProviderAbilities]:
+    """Those of each provider's default model."""
+    found = []
+    for name, provider in service.settings().providers.items():
+        able = protocol_of(provider.endpoint).abilities(provider.endpoint.model)
+        found.append(
+            ProviderAbilities(
+                name=name,
+                models=choosing.models_of(provider),
+                max_references=able.references,
+                mask=able.mask,
+                transparent_background=able.backgrounds,
+                qualities=able.qualities,
+                seed=bool(able.seeds),
+                pixels={tier: {ratio: _pixels(able, tier, ratio) for ratio in RATIOS} for tier in sizes.TIERS},
+            )
+        )
+    return found
+
+
+def _pixels(able: Abilities, tier: str, ratio: str) -> str:
+    offer, recipe = sizes.fit(sizes.Wish(tier, ratio), able.sizing)
+    return str(offer.pixels and sizes.result(recipe, offer.pixels))
+
+
+def change(service: Service, call: Defaults) -> Report:
     """With nothing to change, this only reports."""
     if (call.template or call.images) and not call.preset:
-        raise Refusal("template and images belong to a preset. Add preset with a name for it.")
+        raise Refusal("settings.needs_preset")
     setting_something = bool(call.model_fields_set - {"preset", "reset"})
     if not setting_something and call.preset:
         presets.load(service.home).preset(call.preset)  # refuses an unknown name
@@ -57,20 +128,20 @@ def change(service: Service, call: Defaults) -> Record:
 def _save(service: Service, settings: Settings, call: Defaults, setting_something: bool) -> None:
     before = presets.load(service.home)
     existing = before.presets.get(before.name_like(call.preset or "") or "", Choices())
-    anchors = tuple(_anchor(service, settings, source, existing) for source in call.images)
+    styles = tuple(_style(service, settings, source, existing) for source in call.images)
     with presets.changing(service.home) as saved:
         if not call.preset:
-            saved.defaults = _changed(Choices() if call.reset else saved.defaults, call, anchors, settings, saved)
+            saved.defaults = _changed(Choices() if call.reset else saved.defaults, call, styles, settings, saved)
             return
         name = saved.name_like(call.preset) or call.preset
         old = saved.presets.get(name, Choices())
         if setting_something:
-            saved.presets[name] = _changed(Choices() if call.reset else old, call, anchors, settings, saved)
+            saved.presets[name] = _changed(Choices() if call.reset else old, call, styles, settings, saved)
         else:
             saved.presets.pop(name, None)
 
 
-def _changed(old: Choices, call: Defaults, anchors: tuple[Reference, ...], settings: Settings, saved: Saved) -> Choices:
+def _changed(old: Choices, call: Defaults, styles: tuple[Reference, ...], settings: Settings, saved: Saved) -> Choices:
     new = call.model_dump(include={"size", "ratio", "quality", "format", "template"}, exclude_none=True)
     if sizes.exact_of(call.size):  # a new value beats an old one that it contradicts
         new["ratio"] = None
@@ -81,18 +152,17 @@ def _changed(old: Choices, call: Defaults, anchors: tuple[Reference, ...], setti
         new["provider"] = choosing.provider_for(settings, call.provider, call.model, [old, *others]).endpoint.name
     if call.model:
         new["models"] = {**old.models, new["provider"]: call.model}
-    return old.model_copy(update=new | ({"images": anchors} if anchors else {}))
+    return old.model_copy(update=new | ({"images": styles} if styles else {}))
 
 
-def _anchor(service: Service, settings: Settings, source: str, existing: Choices) -> Reference:
+def _style(service: Service, settings: Settings, source: str, existing: Choices) -> Reference:
     """A preset keeps its own copy, so that its style outlives the file."""
     try:
-        with references.naming("images", source):
-            loaded = lookup.load(service, settings, source)
-            upload = references.prepare(loaded.data, references.MAX_BYTES).upload
+        [given], _ = sources.read_all(service, settings, [source], (), None, inputs.MAX_BYTES)
     except Refusal:
         if held := next((image for image in existing.images if image.source == source), None):
             return held
         raise
-    references.keep(upload, service.home.references)
-    return Reference(loaded.job.id if loaded.job else references.label(source, upload), upload.name)
+    with inputs.keeping([given.prepared], service.home.references) as keep:
+        keep()
+    return given.reference

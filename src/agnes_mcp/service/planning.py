@@ -1,126 +1,133 @@
-"""From a call's arguments to a checked plan. All that can be refused is refused here, before anything is sent."""
+"""From a call's arguments to a checked plan. Whatever the arguments alone rule out is refused here."""
 
-import functools
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from agnes_mcp import references, sizes
+from agnes_mcp import sizes
 from agnes_mcp.config import keys, presets
 from agnes_mcp.config.presets import Choices
 from agnes_mcp.config.settings import Provider, Settings
-from agnes_mcp.domain import Connection, Delivery, Format, Job, Reference, Request, Shape, Upload
+from agnes_mcp.domain import Connection, Delivery, Format, Job, Offer, Request
 from agnes_mcp.errors import Refusal
-from agnes_mcp.exports.destinations import Out, parse_out
-from agnes_mcp.providers.abilities import Abilities, abilities
-from agnes_mcp.service import choosing, lookup, prompts
-from agnes_mcp.service.arguments import Generate
+from agnes_mcp.inputs import Prepared
+from agnes_mcp.messages import Message, msg, name_of
+from agnes_mcp.outputs import Out, parse_out, writable_format
+from agnes_mcp.providers import Abilities, protocol_of
+from agnes_mcp.service import choosing, sources
+from agnes_mcp.service.arguments import MAX_IMAGES, MAX_PROMPT, Generate
 from agnes_mcp.service.context import Service
-from agnes_mcp.service.inputs import Input, inherited_format, inherited_size, read_anchor, read_image, read_mask
-from agnes_mcp.service.records import Record
+from agnes_mcp.service.sources import Input
 from agnes_mcp.sizes import Wish
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Plan:
-    """Holds no secret."""
-
-    jobs: tuple[Job, ...]
-    uploads: tuple[Upload, ...] = ()
-    out: Out | None = None
-    makers: tuple[Job, ...] = ()  # the jobs that made the references which were given as `last` or as a path
-
-    @functools.cached_property
-    def fingerprint(self) -> str:
-        """Equal for calls that would make the same files, however they spelled their arguments."""
-        return hashlib.sha256(repr((essence(self.jobs), [upload.name for upload in self.uploads])).encode()).hexdigest()
+    jobs: tuple[Job, ...] = ()  # for a batch of their own, unless they turn out to repeat an earlier one
+    retries: tuple[Job, ...] = ()  # stored jobs that ended without a picture, as they are now wanted
+    connections: Mapping[str, Connection]
+    copies: tuple[Prepared, ...] = ()  # to be kept for the runner
+    inputs: tuple[Input, ...] = ()  # what a repeat must have the same of, beyond its signature
+    signature: str = ""
+    names_a_file: bool = False
 
 
-def essence(jobs: Sequence[Job]) -> list[object]:
-    """All that decides a call's files, but for the content of its references."""
-    found: list[object] = []
-    for job in jobs:
-        # Models add `overwrite` when they try again, in case the first try has made the file.
-        destination = job.delivery.destination and replace(job.delivery.destination, overwrite=False)
-        delivery = replace(job.delivery, preview=False, destination=destination)
-        found.append((replace(job.request, references=(), mask=None), len(job.request.uploads), delivery, job.project))
-    return found
+def signature_of(*essence: object) -> str:
+    return hashlib.sha256(repr(essence).encode()).hexdigest()
 
 
-def plan(service: Service, settings: Settings, call: Generate) -> tuple[Plan, Connection]:
+def plan(service: Service, settings: Settings, call: Generate) -> Plan:
     preset, defaults, provider, model = _chosen(settings, call)
-    connection, able = keys.connect(provider, settings), abilities(provider.endpoint.kind, model)
+    connection, able = keys.connect(provider, settings), protocol_of(provider.endpoint).abilities(model)
     name, private = provider.endpoint.name, not settings.values.history
 
-    wordings = prompts.expand(call, preset.template)
-    _check_abilities(call, len(preset.images), able, name)
+    wordings = expand(call, preset.template)
+    check_abilities(able, name, len(call.images), len(preset.images), mask=bool(call.mask), background=call.background)
+    if call.seed is not None and able.seeds and call.seed not in able.seeds:
+        raise Refusal("call.seed", first=able.seeds[0], last=able.seeds[-1], name=name)
     out = parse_out(call.out, call.format, call.overwrite, service.access(settings)) if call.out else None
-    inputs = [read_image(service, settings, f"images[{n}]", source, able) for n, source in enumerate(call.images)]
-    anchors = [read_anchor(service, reference, able) for reference in preset.images]
-    mask = read_mask(service, settings, call.mask, inputs[0]) if call.mask else None
+    images, mask = sources.read_all(service, settings, call.images, preset.images, call.mask, able.reference_bytes)
 
-    first = inputs[0] if inputs else None
-    fit = _fit(call, preset, first, defaults, able)
-    file_format = _format(call, out, (preset.format, inherited_format(first), defaults.format))
-    quality = _first(call.quality, preset.quality, defaults.quality)
+    first = images[0] if call.images else None
+    wish = _wish(call, preset, first, defaults)
+    offer, recipe = sizes.fit(wish, able.sizing)
     request = Request(
         provider=name,
         model=model,
         prompt="",
-        size=fit.size,
-        ratio=fit.ratio,
-        quality=quality and (quality if quality in able.qualities else next(reversed(able.qualities), None)),
+        offer=offer,
+        quality=quality_for(able, _first(call.quality, preset.quality, defaults.quality)),
         background=call.background if able.backgrounds else None,
-        references=tuple(image.reference for image in (*inputs, *anchors)),
-        mask=Reference(references.label(call.mask or "", mask), mask.name) if mask else None,
+        references=tuple(image.reference for image in images),
+        mask=mask.reference if mask else None,
     )
+    file_format = _format(call, out, (preset.format, _inherited_format(first), defaults.format))
     notes = (
-        fit.note,
+        sizes.shortfall(wish, offer),
         out.note if out else None,
-        *(f"{image.reference.source} {image.prepared.note}" for image in (*inputs, *anchors) if image.prepared.note),
+        *(shrinking(image, able) for image in images),
         *_dropped(call, request, able),
-        prompts.remark(call, wordings),
+        msg("call.no_subjects") if not call.subjects and "{subject}" in wordings[0][1] else None,
     )
     common = Job(
         request=request,
         delivery=Delivery(
-            output_dir=settings.output_dir,
-            shape=Shape(exact=fit.exact, crop=fit.crop, format=file_format),
-            expected=fit.expected,
-            preview=settings.values.preview,
+            output_dir=settings.output_dir, recipe=replace(recipe, format=file_format), preview=settings.values.preview
         ),
         project=settings.project.folder,
-        parents=tuple(dict.fromkeys(image.job.id for image in inputs if image.job)),
+        parents=tuple(dict.fromkeys(image.job.id for image in images if image.job)),
         private=private,
         notes=tuple(filter(None, notes)),
     )
 
-    labels = [wording.subject or ("" if private else call.prompt) for wording in wordings]
+    labels = [subject or ("" if private else call.prompt) for subject, _ in wordings]
     destinations = out.destinations(labels) if out else [None] * len(wordings)
-    jobs = (
+    jobs = tuple(
         replace(
             common,
-            request=replace(request, prompt=wording.prompt, seed=_seed(call.seed, number, able)),
+            request=replace(request, prompt=prompt, seed=_seed(call.seed, number, able)),
             delivery=replace(common.delivery, destination=destination),
-            subject=wording.subject,
+            subject=subject,
         )
-        for number, (wording, destination) in enumerate(zip(wordings, destinations, strict=True))
+        for number, ((subject, prompt), destination) in enumerate(zip(wordings, destinations, strict=True))
     )
-    uploads = (*(image.prepared.upload for image in (*inputs, *anchors)), *filter(None, [mask]))
-    return Plan(tuple(jobs), uploads, out, lookup.makers_of(service, settings, call.images)), connection
+    # What an edit inherits is left out, since its reference may have become its own result by the time of a repeat.
+    # So is `overwrite`, which models add when they try again.
+    signature = signature_of(
+        (common.project, private, out and out.path, len(images), bool(mask)),
+        (_wish(call, preset, None, defaults), _format(call, out, (preset.format, defaults.format))),
+        [replace(job.request, offer=Offer(), references=(), mask=None) for job in jobs],
+    )
+    given = (*images, mask) if mask else tuple(images)
+    return Plan(
+        jobs=jobs,
+        connections={name: connection},
+        copies=tuple(each.prepared for each in given),
+        inputs=given,
+        signature=signature,
+        names_a_file=bool(out and out.format),
+    )
 
 
-def outline(service: Service, call: Generate) -> Record:
+@dataclass(frozen=True)
+class Outline:
+    provider: str
+    model: str
+    width: int | None = None
+    height: int | None = None
+
+
+def outline(service: Service, call: Generate) -> Outline:
     """What a call would come to, for a form that shows it while it is being filled in. It needs no key."""
     settings = service.settings()
     preset, defaults, provider, model = _chosen(settings, call)
-    able = abilities(provider.endpoint.kind, model)
-    first = read_image(service, settings, "images[0]", call.images[0], able) if call.images else None
-    pixels = _fit(call, preset, first, defaults, able).result
-    return {"provider": provider.endpoint.name, "model": model} | (pixels._asdict() if pixels else {})
+    able = protocol_of(provider.endpoint).abilities(model)
+    images, _ = sources.read_all(service, settings, call.images[:1], (), None, able.reference_bytes)
+    offer, recipe = sizes.fit(_wish(call, preset, next(iter(images), None), defaults), able.sizing)
+    return Outline(provider.endpoint.name, model, *(sizes.result(recipe, offer.pixels) if offer.pixels else ()))
 
 
 def _chosen(settings: Settings, call: Generate) -> tuple[Choices, Choices, Provider, str]:
@@ -131,32 +138,71 @@ def _chosen(settings: Settings, call: Generate) -> tuple[Choices, Choices, Provi
     return *layers, provider, choosing.model_for(provider, call.model, layers)
 
 
-def _check_abilities(call: Generate, anchors: int, able: Abilities, name: str) -> None:
+def expand(call: Generate, template: str | None) -> list[tuple[str | None, str]]:
+    """Each image's subject and prompt."""
+    if (total := call.count * max(1, len(call.subjects))) > MAX_IMAGES:
+        raise Refusal("call.too_many", total=total, limit=MAX_IMAGES)
+    template = "{prompt}" if not template else template if "{prompt}" in template else f"{{prompt}}, {template}"
+    prompt = call.prompt
+    if call.subjects and "{subject}" not in prompt + template:
+        prompt = f"{{subject}}, {prompt}"
+    prompt = _filled(template, "{prompt}", prompt)
+    wordings: list[tuple[str | None, str]] = [
+        (subject, _filled(prompt, "{subject}", subject)) for subject in call.subjects
+    ]
+    return [wording for wording in wordings or [(None, prompt)] for _ in range(call.count)]
+
+
+def _filled(text: str, slot: str, value: str) -> str:
+    """Plain replacement, so that any other braces stay the user's own text."""
+    if len(text) + text.count(slot) * (len(value) - len(slot)) > MAX_PROMPT:
+        raise Refusal("call.long_prompt", limit=f"{MAX_PROMPT:,}")
+    return text.replace(slot, value)
+
+
+def check_abilities(
+    able: Abilities, name: str, images: int, styles: int, *, mask: bool, background: str | None
+) -> None:
     """Refuse what would make the picture wrong. What is merely of no use is dropped, with a note."""
-    if (total := len(call.images) + anchors) > able.references:
-        counting = f", counting the preset's {anchors}" if anchors else ""
-        raise Refusal(
-            f"images: {name} takes at most {able.references} references, and this is {total}{counting}. Drop some."
-        )
-    if call.mask and not able.mask:
-        raise Refusal(f"{name} cannot use a mask. Describe the area in the prompt instead, or use a relay as provider.")
-    if call.mask and not call.images:
-        raise Refusal("mask needs the picture that it belongs to. Put that first in images.")
-    if call.background == "transparent" and not able.backgrounds:
-        raise Refusal(f"{name} cannot make a transparent background. Ask for a plain one, or use a relay as provider.")
-    if call.seed is not None and able.seeds and call.seed not in able.seeds:
-        raise Refusal(f"seed must be from {able.seeds[0]} to {able.seeds[-1]} on {name}.")
+    if images + styles > able.references:
+        counting = msg("call.counting", count=styles) if styles else None
+        raise Refusal("call.references", name=name, limit=able.references, total=images + styles, counting=counting)
+    if mask and not able.mask:
+        raise Refusal("call.no_mask", name=name)
+    if mask and not images:
+        raise Refusal("call.lone_mask")
+    if background == "transparent" and not able.backgrounds:
+        raise Refusal("call.no_transparency", name=name)
 
 
-def _dropped(call: Generate, request: Request, able: Abilities) -> list[str]:
+def quality_for(able: Abilities, wanted: str | None) -> str | None:
+    return wanted and (wanted if wanted in able.qualities else next(reversed(able.qualities), None))
+
+
+def shrinking(image: Input, able: Abilities) -> Message | None:
+    if not image.prepared.shrunk:
+        return None
+    return msg(
+        "inputs.shrunk",
+        source=image.reference.source,
+        pixels=image.prepared.pixels,
+        limit=able.reference_bytes // 1_000_000,
+    )
+
+
+def _dropped(call: Generate, request: Request, able: Abilities) -> list[Message]:
     unused = {
         "quality": call.quality and not request.quality,
         "background": call.background and not request.background,
         "seed": call.seed is not None and not able.seeds,
     }
-    notes = [f"{request.provider} takes no {name}, so it was left out." for name, dropped in unused.items() if dropped]
+    notes = [
+        msg("call.left_out", name=request.provider, argument=name_of(name))
+        for name, dropped in unused.items()
+        if dropped
+    ]
     if call.quality and request.quality not in (None, call.quality):
-        notes.append(f"{request.model} has no quality {call.quality}, so {request.quality} was used.")
+        notes.append(msg("call.other_quality", model=request.model, wanted=call.quality, used=request.quality))
     return notes
 
 
@@ -164,9 +210,21 @@ def _seed(seed: int | None, number: int, able: Abilities) -> int | None:
     return (seed + number) % able.seeds.stop if seed is not None and able.seeds else None
 
 
-def _fit(call: Generate, preset: Choices, first: Input | None, defaults: Choices, able: Abilities) -> sizes.Fit:
+def _wish(call: Generate, preset: Choices, first: Input | None, defaults: Choices) -> Wish:
     asked, from_preset, saved = (Wish(source.size, source.ratio) for source in (call, preset, defaults))
-    return sizes.fit(sizes.merge([asked, from_preset, *inherited_size(first), saved]), able.sizing)
+    return sizes.merge([asked, from_preset, *_inherited_size(first), saved])
+
+
+def _inherited_size(first: Input | None) -> tuple[Wish, ...]:
+    """What an edit inherits: a file's aspect, or the very pixels of an earlier result."""
+    if first and first.job and (file := first.job.file) and 0 < max(file.pixels) <= sizes.MAX_EDGE:
+        # The tier applies where the call sets another ratio, which rules the exact pixels out.
+        return Wish(str(file.pixels)), Wish(sizes.tier_of((first.job.original or file).pixels))
+    return (Wish(hint=first.prepared.pixels.aspect),) if first else ()
+
+
+def _inherited_format(first: Input | None) -> Format | None:
+    return writable_format(first.job.file.format) if first and first.job and first.job.file else None
 
 
 def _format(call: Generate, out: Out | None, fallbacks: Sequence[Format | None]) -> Format | None:
@@ -175,30 +233,9 @@ def _format(call: Generate, out: Out | None, fallbacks: Sequence[Format | None])
     if call.background != "transparent" or chosen != "jpg":
         return chosen
     if asked:
-        raise Refusal("A JPEG cannot have a transparent background. Ask for png or webp.")
+        raise Refusal("call.transparent_jpeg")
     return "png"
 
 
 def _first(*values: T | None) -> T | None:
     return next((value for value in values if value is not None), None)
-
-
-def plan_again(job: Job, settings: Settings) -> tuple[Plan, Connection]:
-    """The same request for a different picture: without its seed, and without its claim on a file name."""
-    provider, old = settings.provider(job.request.provider), job.request
-    model = old.model or provider.endpoint.model
-    # Fitted afresh, because an imported record holds whatever size its plugin sent.
-    wish = Wish(old.size and sizes.parse_size(old.size), old.ratio and sizes.parse_ratio(old.ratio))
-    fit = sizes.fit(wish, abilities(provider.endpoint.kind, model).sizing)
-    request = replace(old, provider=provider.endpoint.name, model=model, size=fit.size, ratio=fit.ratio, seed=None)
-    delivery = replace(job.delivery, output_dir=settings.output_dir, destination=None, preview=settings.values.preview)
-    private = not settings.values.history
-    again = Job(
-        request=request,
-        delivery=delivery,
-        project=job.project,
-        subject=job.subject,
-        parents=job.parents,
-        private=private,
-    )
-    return Plan((again,)), keys.connect(provider, settings)

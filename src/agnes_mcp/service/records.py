@@ -1,112 +1,237 @@
-"""Jobs as the JSON that every front shows. Empty keys are left out."""
+"""Jobs as every front shows them, and turning any result into JSON for its reader."""
 
+import math
 import re
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import MISSING, dataclass, fields, is_dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from agnes_mcp.domain import ImageFile, Job
-from agnes_mcp.exports.saved import is_present
-from agnes_mcp.service.progress import state_of
+from agnes_mcp.domain import MAX_IN_FLIGHT, Failure, ImageFile, Job, Output, Status
+from agnes_mcp.messages import Message, Reader, msg
+from agnes_mcp.outputs import is_present
 
-Record = dict[str, Any]
 _SHORT_PROMPT = 200
 _SHORT_ALT = 80
 
 
-def without_empty(record: Record) -> Record:
-    return {key: value for key, value in record.items() if value not in (None, "", [], {}, ())}
+def as_json(value: object, reader: Reader) -> Any:
+    """A field that has its default value is left out."""
+    if isinstance(value, Message):
+        return reader.words(value)
+    if is_dataclass(value):
+        pairs = ((field, getattr(value, field.name)) for field in fields(value))
+        return {f.name: as_json(part, reader) for f, part in pairs if f.default is MISSING or part != f.default}
+    if isinstance(value, Mapping):
+        return {name: as_json(part, reader) for name, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_json(part, reader) for part in value]
+    return str(value) if isinstance(value, Path) else value
 
 
-def of_file(file: ImageFile, project: Path | None) -> Record:
-    inside = project and file.path.is_relative_to(project)
-    return without_empty(
-        {
-            "path": str(file.path),
-            "relative_path": file.path.relative_to(project).as_posix() if project and inside else None,
-            "width": file.pixels.width or None,  # unknown for an imported file that was already gone
-            "height": file.pixels.height or None,
-            "format": file.format,
-            "bytes": file.bytes,
-            "missing": None if is_present(file) else True,
-        }
+@dataclass(frozen=True, kw_only=True)
+class FileRecord:
+    path: Path | None = None
+    relative_path: str | None = None
+    width: int = 0  # unknown for an imported file that was already gone
+    height: int = 0
+    format: str = ""
+    bytes: int | None = None
+    missing: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Heading:
+    id: str | None = None  # the export of a file that is not in the history has none
+    status: Status
+    progress: Message | None = None
+    subject: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageRecord(FileRecord, _Heading):
+    original: Path | None = None
+    export: int | None = None
+    provider: str = ""
+    model: str = ""
+    parents: tuple[str, ...] = ()
+    notes: tuple[Message, ...] = ()
+    error: Failure | None = None
+    markdown: str | None = None
+    resource: str | None = None
+    prompt: str | None = None
+    created: str | None = None
+    project: Path | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RequestRecord:
+    size: str | None = None
+    ratio: str | None = None
+    quality: str | None = None
+    background: str | None = None
+    seed: int | None = None
+    exact: str | None = None
+    crop: str | None = None
+    format: str | None = None
+
+
+@dataclass(frozen=True)
+class WaitRecord:
+    reason: str
+    seconds: int
+
+
+@dataclass(frozen=True)
+class AttemptRecord:
+    started: str
+    seconds: float | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FullRecord(ImageRecord):
+    batch: str
+    request: RequestRecord = RequestRecord()
+    references: tuple[str, ...] = ()
+    mask: str | None = None
+    children: tuple[str, ...] = ()
+    exports: tuple[FileRecord, ...] = ()
+    wait: WaitRecord | None = None
+    attempts: tuple[AttemptRecord, ...] = ()
+    duration_seconds: float | None = None
+    usage: Mapping[str, Any] | None = None
+    revised_prompt: str | None = None
+    task: str | None = None
+    link: str | None = None
+    reply_shape: str = ""
+    key_source: Message | None = None
+    language: str | None = None  # given to the card, which cannot read the settings
+
+
+def of_file(file: ImageFile, project: Path | None) -> FileRecord:
+    inside = project is not None and file.path.is_relative_to(project)
+    return FileRecord(
+        path=file.path,
+        relative_path=file.path.relative_to(project).as_posix() if project and inside else None,
+        width=file.pixels.width,
+        height=file.pixels.height,
+        format=file.format,
+        bytes=file.bytes,
+        missing=not is_present(file),
     )
+
+
+def _core(job: Job, project: Path | None, now: float) -> ImageRecord:
+    done = job.phase == "done"
+    return ImageRecord(
+        id=job.id,
+        status=job.status,
+        progress=state_of(job, now) if job.open else None,
+        subject=job.subject,
+        **vars(of_file(job.file, project) if done and job.file else FileRecord(missing=done)),
+        original=job.original.path if job.main_output and job.original else None,
+        provider=job.request.provider,
+        model=job.request.model,
+        parents=job.parents,
+        notes=(*job.notes, *[msg("history.newer", what=job.id)] * job.read_only),
+        error=job.error,
+    )
+
+
+def result(job: Job, project: Path | None, now: float) -> ImageRecord:
+    """As a call for a few images gives it."""
+    record = _core(job, project, now)
+    return replace(record, markdown=markdown(job.subject or job.request.prompt, record.path) if record.path else None)
+
+
+def brief(job: Job, now: float) -> ImageRecord:
+    """As a call for many gives it."""
+    r = _core(job, None, now)
+    return ImageRecord(
+        id=r.id, status=r.status, subject=r.subject, path=r.path, missing=r.missing, notes=r.notes, error=r.error
+    )
+
+
+def listed(job: Job, project: Path | None, now: float) -> ImageRecord:
+    prompt = _shortened(job.request.prompt, _SHORT_PROMPT)
+    return replace(_core(job, project, now), prompt=prompt, created=_iso(job.created), project=job.project)
+
+
+def of_export(
+    job: Job | None, name: str, output: Output, project: Path | None, notes: tuple[Message, ...]
+) -> ImageRecord:
+    record = ImageRecord(
+        status="done", **vars(of_file(output, project)), notes=notes, markdown=markdown(name, output.path)
+    )
+    if not job:
+        return record
+    number = [file.path for file in job.outputs].index(output.path) + 1
+    link = markdown(job.subject or job.request.prompt, output.path)
+    return replace(
+        record, id=job.id, original=job.original.path if job.original else None, export=number, markdown=link
+    )
+
+
+def full(job: Job, children: Sequence[str], project: Path | None, now: float) -> FullRecord:
+    request, recipe, receipt = job.request, job.delivery.recipe, job.receipt
+    last = job.attempts[-1] if job.attempts and not job.open else None
+    return FullRecord(
+        **vars(
+            replace(result(job, project, now), prompt=request.prompt, created=_iso(job.created), project=job.project)
+        ),
+        batch=job.batch,
+        request=RequestRecord(
+            size=request.offer.size,
+            ratio=request.offer.ratio,
+            quality=request.quality,
+            background=request.background,
+            seed=request.seed,
+            exact=recipe.pixels and str(recipe.pixels),
+            crop=recipe.crop,
+            format=recipe.format,
+        ),
+        references=tuple(reference.source for reference in request.references),
+        mask=request.mask.source if request.mask else None,
+        children=tuple(children),
+        exports=tuple(of_file(output, project) for output in job.outputs),
+        wait=WaitRecord(job.wait.reason, max(0, round(job.wait.until - now))) if job.wait else None,
+        attempts=tuple(AttemptRecord(_iso(each.started), each.seconds, each.error) for each in job.attempts),
+        duration_seconds=round(last.started + last.seconds - job.created, 1)
+        if last and last.seconds is not None
+        else None,
+        usage=receipt.usage,
+        revised_prompt=receipt.revised_prompt,
+        task=receipt.task.id if receipt.task else None,
+        link=receipt.link,
+        reply_shape=receipt.layout,
+        key_source=job.key_source,
+    )
+
+
+def state_of(job: Job, now: float) -> Message:
+    """What an unfinished image is doing, or why it waits."""
+    if job.phase == "sent" and len(job.attempts) > 1:
+        return msg("progress.sent_again", number=len(job.attempts))
+    if job.phase != "queued" or not job.wait:
+        return msg(f"progress.{job.phase}")
+    if job.wait.reason == "slots":
+        return msg("progress.slots", count=MAX_IN_FLIGHT)
+    what = msg("progress.attempt", number=len(job.attempts) + 1) if job.attempts else msg("progress.sending")
+    return msg("progress.waiting", why=msg(f"progress.{job.wait.reason}"), what=what, span=span(job.wait.until - now))
+
+
+def span(seconds: float) -> Message:
+    if seconds < 120:
+        return msg("progress.seconds", count=max(1, math.ceil(seconds)))
+    return msg("progress.minutes", count=round(seconds / 60))
 
 
 def markdown(text: str, path: Path) -> str:
     alt = re.sub(r"[\\\[\]<>`]", r"\\\g<0>", _shortened(" ".join(text.split()), _SHORT_ALT))
     target = re.sub(r"[<>]", r"\\\g<0>", path.as_posix())
     return f"![{alt}](<{target}>)"
-
-
-def _core(job: Job, project: Path | None, now: float) -> Record:
-    done = job.status == "done"
-    return {
-        "id": job.id,
-        "status": job.status,
-        "progress": state_of(job, now) if job.open else None,
-        "subject": job.subject,
-        **(of_file(job.file, project) if done and job.file else {"missing": done or None}),
-        "original": str(job.original.path) if job.export and job.original else None,
-        "provider": job.request.provider,
-        "model": job.request.model,
-        "parents": list(job.parents),
-        "notes": list(job.notes),
-        "error": asdict(job.error) if job.error else None,
-    }
-
-
-def result(job: Job, project: Path | None, now: float) -> Record:
-    """As a call for a few images gives it."""
-    link = markdown(job.subject or job.request.prompt, job.file.path) if job.status == "done" and job.file else None
-    return without_empty({**_core(job, project, now), "markdown": link})
-
-
-def brief(job: Job, now: float) -> Record:
-    """As a call for many gives it."""
-    core = _core(job, None, now)
-    return without_empty(
-        {key: core.get(key) for key in ("id", "status", "subject", "path", "missing", "notes", "error")}
-    )
-
-
-def listed(job: Job, project: Path | None, now: float) -> Record:
-    extra = {"prompt": _shortened(job.request.prompt, _SHORT_PROMPT), "created": _iso(job.created)}
-    extra |= {"project": str(job.project or "")}
-    return without_empty({**_core(job, project, now), **extra})
-
-
-def full(job: Job, children: list[str], project: Path | None, now: float) -> Record:
-    request, shape, attempts = job.request, job.delivery.shape, job.attempts
-    sent = {name: getattr(request, name) for name in ("size", "ratio", "quality", "background", "seed")}
-    ended = attempts and attempts[-1].seconds is not None and not job.open
-    return without_empty(
-        {
-            **result(job, project, now),
-            "prompt": request.prompt,
-            "created": _iso(job.created),
-            "project": job.project and str(job.project),
-            "batch": job.batch,
-            "request": without_empty(
-                {**sent, "exact": shape.exact and str(shape.exact), "crop": shape.crop, "format": shape.format}
-            ),
-            "references": [reference.source for reference in request.references],
-            "mask": request.mask and request.mask.source,
-            "children": children,
-            "exports": [of_file(file, project) for file in job.exports],
-            "wait": job.wait and {"reason": job.wait.reason, "seconds": max(0, round(job.wait.until - now))},
-            "attempts": [without_empty({**asdict(attempt), "started": _iso(attempt.started)}) for attempt in attempts],
-            "duration_seconds": round(attempts[-1].started + (attempts[-1].seconds or 0) - job.created, 1)
-            if ended
-            else None,
-            "usage": job.receipt.usage,
-            "revised_prompt": job.receipt.revised_prompt,
-            "link": job.receipt.link,
-            "reply_shape": job.receipt.shape,
-            "key_source": job.key_source,
-        }
-    )
 
 
 def _iso(moment: float) -> str:

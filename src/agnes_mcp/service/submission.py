@@ -1,126 +1,186 @@
-"""Turning a plan into rows, and rows into orders for the runner."""
+"""Entering a plan in the database: as a new batch, or by joining the earlier call that it repeats.
+
+It is one transaction, so two processes cannot both buy the same image, take the same file or pass the daily limit.
+"""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 
-from agnes_mcp import references
-from agnes_mcp.config import keys
-from agnes_mcp.config.settings import Settings
-from agnes_mcp.domain import Connection, Endpoint, Job, Order
-from agnes_mcp.errors import Refusal
-from agnes_mcp.files import atomic
-from agnes_mcp.service import upkeep
+from agnes_mcp import inputs, outputs
+from agnes_mcp.domain import Assignment, Batch, Job
+from agnes_mcp.errors import Newer, Refusal
+from agnes_mcp.files import disk
+from agnes_mcp.jobs import Tables, lifecycle
+from agnes_mcp.messages import msg
+from agnes_mcp.runner import presence, recovery
 from agnes_mcp.service.context import Service
-from agnes_mcp.service.planning import Plan, essence
-from agnes_mcp.store.database import Tables
+from agnes_mcp.service.planning import Plan
+from agnes_mcp.service.sources import Input
 
-JOIN_SECONDS = 15 * 60
-JOINED = "This repeats a call whose images were never handed over, so they were not bought again."
+PARTLY_FAILED_SECONDS = 86_400
+_JOINED = msg("call.joined")
 
 
-def submit(service: Service, plan: Plan, connection: Connection) -> list[Job]:
-    """The plan's jobs, new or joined. Their batch counts as awaited, until the caller says otherwise."""
-    upkeep.tidy(service)
-    fingerprint = plan.fingerprint if service.caller.is_model else None
-    with service.submitting:
-        with service.database.reading() as tables:
-            earlier = _earlier_batch(service, tables, plan) if fingerprint else None
-            if not earlier:
-                _check_limit(tables, connection.endpoint, len(plan.jobs))
-        if not earlier:  # a repeat's own first images may be what now occupies `out`
-            _check_destinations(plan)
-        for upload in plan.uploads:
-            references.keep(upload, service.home.references)
-
-        with service.runner.engaged(connection.key) as runner:
-            with service.database.writing() as tables:
-                if earlier:
-                    jobs, due = _join(tables, earlier, runner.id, connection.endpoint)
-                else:
-                    jobs = due = _add(tables, plan, fingerprint, runner.id, connection.endpoint)
-            runner.send(Order(tuple(job.id for job in due), connection))
-        service.awaited[jobs[0].batch] += 1
-    service.changes.publish(*(job.id for job in due))
+def submit(service: Service, plan: Plan, call: str) -> list[Job]:
+    """The plan's jobs. `call` is the name under which the caller shows that it is waiting for them."""
+    service.tend()
+    output_dir = (*plan.jobs, *plan.retries)[0].delivery.output_dir
+    disk.check_writable(output_dir, msg("outputs.folder", folder=output_dir))
+    with (
+        inputs.keeping(plan.copies, service.home.references) as keep_copies,
+        service.runner.engaged(list(plan.connections.values())) as runner,
+        service.database.writing() as tables,
+    ):
+        jobs = _Entry(service, tables, plan, call, runner, time.time()).enter()
+        keep_copies()
+    service.changes.publish(*(job.id for job in jobs))
     if jobs[0].private:
-        upkeep.erase_later(service)
+        service.erase_private_jobs_later()
     return jobs
 
 
-def _earlier_batch(service: Service, tables: Tables, plan: Plan) -> str | None:
-    # When an edit of `last`, or of the file that it replaces, is repeated, its reference has become its own result.
-    fed_back = [
-        job for job in plan.makers if job.fingerprint and essence(tables.jobs.in_batch(job.batch)) == essence(plan.jobs)
-    ]
-    for job in (*tables.jobs.joinable(plan.fingerprint), *fed_back):
-        if not service.awaited[job.batch] and (job.open or time.time() - job.updated < JOIN_SECONDS):
-            return job.batch
-    return None
+@dataclass(frozen=True)
+class _Entry:
+    service: Service
+    tables: Tables
+    plan: Plan
+    call: str
+    runner: str
+    now: float
 
+    def enter(self) -> list[Job]:
+        """A refusal rolls all of it back."""
+        earlier = self._repeated() if self.plan.jobs and self.service.caller.is_model else []
+        stored = [job for job in map(self.tables.jobs.get, (job.id for job in self.plan.retries)) if job]
+        for batch in dict.fromkeys(job.batch for job in (*earlier, *stored)):
+            self._wait_for(batch)
 
-def _check_destinations(plan: Plan) -> None:
-    delivery = plan.jobs[0].delivery
-    atomic.check_writable(delivery.output_dir, f"The output folder {delivery.output_dir} (output_dir)")
-    if plan.out:
-        plan.out.check(
-            [job.delivery.destination for job in plan.jobs if job.delivery.destination], delivery.shape.format
+        pairs = [(self._rejoined(old, new), old) for old, new in zip(earlier, self.plan.jobs, strict=False)]
+        wanted = {job.id: job for job in self.plan.retries}
+        pairs += [(self._retried(old, wanted[old.id]), old) for old in stored]
+        jobs = [job if job == old else self.tables.jobs.save(replace(job, updated=self.now)) for job, old in pairs]
+        bought = [job for job, old in pairs if job.phase == "queued" and job.round != old.round]
+        if self.plan.jobs and not earlier:
+            jobs += (added := self._added())
+            bought += added
+        for job in jobs:
+            if job.open and (destination := job.delivery.destination):
+                outputs.check_free(destination, job.delivery.recipe.format)
+            if job.delivery.claim and (job.open or job.phase == "done"):
+                self.tables.jobs.claim(job.delivery.claim, job)
+        self._spend(bought)
+        return jobs
+
+    def _assignment(self, job: Job) -> Assignment:
+        return recovery.assignment(self.runner, job, self.plan.connections[job.request.provider])
+
+    def _added(self) -> list[Job]:
+        signature = self.plan.signature if self.service.caller.is_model else None  # a person's call is never joined
+        origins = tuple(given.origin for given in self.plan.inputs)
+        batch = Batch(created=self.now, signature=signature, origins=origins, waiters=(self.call,))
+        drafts = [
+            replace(job, created=self.now, updated=self.now, assignment=self._assignment(job)) for job in self.plan.jobs
+        ]
+        return self.tables.add(batch, drafts)
+
+    def _wait_for(self, batch_id: str) -> None:
+        batch = self.tables.batches.get(batch_id)
+        waiters = (*presence.waiting_for(self.service.home, batch), self.call)
+        # An earlier answer still vouches for the images that it left unfinished, but not for any after those.
+        answered = batch.answered and any(job.open for job in self.tables.jobs.in_batch(batch_id))
+        self.tables.batches.save(replace(batch, waiters=waiters, answered=answered, billed_failures=0))
+
+    # Joining
+
+    def _repeated(self) -> list[Job]:
+        """The jobs of the latest batch that this call is a repeat of, if there is one."""
+        for batch_id in self.tables.batches.signed(self.plan.signature):
+            try:
+                batch, jobs = self.tables.batches.get(batch_id), self.tables.jobs.in_batch(batch_id)
+            except Newer:  # only the release that made it can carry it on
+                continue
+            if any(job.read_only for job in jobs):
+                continue
+            if len(jobs) != len(self.plan.jobs) or not self._has_the_same_references(batch, jobs):
+                continue
+            # The same call twice at once asks for two pictures, unless they could only go into the same file.
+            if presence.waiting_for(self.service.home, batch) and not self.plan.names_a_file:
+                continue
+            if not all(job.handed_over for job in jobs) or self._has_partly_failed(jobs):
+                return jobs
+        return []
+
+    def _has_partly_failed(self, jobs: Sequence[Job]) -> bool:
+        recent = self.now - max(job.updated for job in jobs) < PARTLY_FAILED_SECONDS
+        return recent and 0 < sum(job.phase == "done" for job in jobs) < len(jobs)
+
+    def _has_the_same_references(self, batch: Batch, jobs: Sequence[Job]) -> bool:
+        """When an edit of `last`, or of the file that it replaces, is repeated, its reference has become its result."""
+
+        def is_its_result(given: Input) -> bool:
+            if given.origin == "last":
+                return given.job is not None and given.job.batch == batch.id
+            made = (job.main_output for job in jobs)
+            return any(output and str(output.path) == given.origin and outputs.is_intact(output) for output in made)
+
+        return all(
+            given.reference.name == sent.name or (given.origin == origin != "" and is_its_result(given))
+            for given, sent, origin in zip(self.plan.inputs, jobs[0].request.uploads, batch.origins, strict=False)
         )
 
+    def _rejoined(self, old: Job, new: Job) -> Job:
+        """Only what is missing and unbilled is sent again. All goes on under the new call's terms."""
+        delivery = replace(new.delivery, recipe=old.delivery.recipe)
+        job = replace(old, delivery=delivery, unwanted=False, handed_over=False)
+        if old.request.provider not in self.plan.connections:  # it was since redone elsewhere
+            return lifecycle.noting(job, _JOINED)
+        mine = self._assignment(job)
+        if job.phase == "queued":
+            job = replace(job, assignment=mine)
+        elif job.resumable:
+            job = lifecycle.resume(job, mine)
+        elif job.unbilled:
+            return lifecycle.send_again(job, mine, new.notes)
+        elif job.phase == "done" and _lacks_its_file(job):
+            if not (job.original and outputs.is_present(job.original)):
+                return lifecycle.send_again(job, mine, new.notes)
+            job = lifecycle.write_again(job, mine, new.notes)
+        return lifecycle.noting(job, _JOINED)
 
-def _add(tables: Tables, plan: Plan, fingerprint: str | None, runner: str, endpoint: Endpoint) -> list[Job]:
-    now = time.time()
-    jobs = tables.jobs.add(
-        [replace(job, created=now, updated=now, fingerprint=fingerprint, runner=runner) for job in plan.jobs]
-    )
-    _spend(tables, endpoint, jobs)
-    return jobs
+    def _retried(self, old: Job, wanted: Job) -> Job:
+        if old.phase not in ("failed", "cancelled"):  # another call has taken it up already
+            return old
+        delivery, destination = wanted.delivery, wanted.delivery.destination
+        if destination and old.delivery.claim and self.tables.jobs.holds_its_claim(old) and old.delivery.destination:
+            # The first call's leave to replace the file holds until a later call names that file.
+            overwrite = destination.overwrite or old.delivery.destination.overwrite
+            delivery = replace(delivery, destination=replace(destination, overwrite=overwrite))
+        job = replace(old, request=wanted.request, delivery=delivery, unwanted=False)
+        # A link that has failed twice has probably expired.
+        if old.resumable and wanted.request == old.request and not old.resumed:
+            return lifecycle.resume(job, self._assignment(job))
+        return lifecycle.send_again(job, self._assignment(job), wanted.notes)
+
+    # The daily limit
+
+    def _spend(self, jobs: Sequence[Job]) -> None:
+        midnight = datetime.now().replace(hour=0, minute=0, second=0, microsecond=0).timestamp()  # noqa: DTZ005 (a local day)
+        for name, wanted in Counter(job.request.provider for job in jobs).items():
+            limit = self.plan.connections[name].endpoint.daily_limit
+            if limit and wanted > (left := max(0, limit - self.tables.usage.spent(name, midnight))):
+                advice = msg("advice.raise_limit", name=name)
+                raise Refusal("call.daily_limit", name=name, left=left, limit=limit, wanted=wanted, advice=advice)
+        for job in jobs:
+            self.tables.usage.spend(job, self.now)
 
 
-def _join(tables: Tables, batch: str, runner: str, endpoint: Endpoint) -> tuple[list[Job], list[Job]]:
-    """All of the batch, and those of it that need the runner again: whatever can be redone without paying twice."""
-    jobs, due = [], []
-    for job in tables.jobs.in_batch(batch):
-        if job.resumable or job.unbilled:
-            job = job.queued(runner)
-            due.append(job)
-        elif job.open:
-            job = replace(job, demand="firm")  # two calls want it now, so neither one's end may drop it
-        jobs.append(tables.jobs.save(replace(job.noting(JOINED), updated=time.time())))
-    _spend(tables, endpoint, [job for job in due if job.unsent])
-    return jobs, due
-
-
-def _spend(tables: Tables, endpoint: Endpoint, jobs: Sequence[Job]) -> None:
-    _check_limit(tables, endpoint, len(jobs))
-    for job in jobs:
-        tables.usage.spend(job.id, endpoint.name, time.time())
-
-
-def _check_limit(tables: Tables, endpoint: Endpoint, wanted: int) -> None:
-    if not (endpoint.daily_limit and wanted):
-        return
-    midnight = datetime.now().replace(hour=0, minute=0, second=0, microsecond=0).timestamp()  # noqa: DTZ005 (a local day)
-    left = max(0, endpoint.daily_limit - tables.usage.spent(endpoint.name, midnight))
-    if wanted > left:
-        raise Refusal(
-            f"{endpoint.name} has {left} of its daily limit of {endpoint.daily_limit} images left, and this needs "
-            f"{wanted}. Nothing was sent. It renews at midnight, or the user can raise it: "
-            f"agnes-mcp config set providers.{endpoint.name}.daily_limit NUMBER"
-        )
-
-
-def resume_downloads(service: Service, settings: Settings, jobs: Sequence[Job]) -> None:
-    """Fetch again the images that were made but not saved."""
-    for job in jobs:
-        if not job.resumable:
-            continue
-        try:
-            connection = keys.connect(settings.provider(job.request.provider), settings)
-        except Refusal:  # the provider or its key is gone; the job's error still gives the link
-            continue
-        with service.runner.engaged(connection.key) as runner:
-            with service.database.writing() as tables:
-                if (stored := tables.jobs.get(job.id)) and stored.resumable:
-                    tables.jobs.save(stored.queued(runner.id))
-            runner.send(Order((job.id,), connection))
+def _lacks_its_file(job: Job) -> bool:
+    output, destination = job.main_output, job.delivery.destination
+    if not output:
+        return bool(destination) or not (job.original and outputs.is_present(job.original))
+    if destination and job.delivery.claim:
+        return output.path.parent != destination.folder or not outputs.is_intact(output)
+    return not outputs.is_present(output)  # one of many in a folder, which the user may well have retouched

@@ -1,5 +1,7 @@
 // Talking to the console's server, and the one copy of its state.
 
+import { host } from "./host.js";
+
 // The token leaves the address at once, so that it is in no bookmark or screenshot.
 const given = new URLSearchParams(location.search).get("token");
 if (given) {
@@ -17,6 +19,7 @@ export class ApiError extends Error {
 
 export async function api(method, path, body) {
   const headers = { Authorization: `Bearer ${localStorage.getItem("token")}`, "Content-Type": "application/json" };
+  headers["Accept-Language"] = host.locale ?? navigator.language; // for its messages, unless the settings say
   const response = await fetch(`api${path}`, { method, headers, body: body && JSON.stringify(body) }).catch(
     (error) => {
       throw new ApiError(error.message, 0);

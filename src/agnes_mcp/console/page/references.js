@@ -13,10 +13,11 @@ export function fromRecord(record) {
 }
 
 async function fromFile(file) {
-  const source = await new Promise((resolve, reject) => {
+  const data = await new Promise((resolve, reject) => {
     const reader = Object.assign(new FileReader(), { onload: () => resolve(reader.result), onerror: reject });
     reader.readAsDataURL(file);
   });
+  const source = data.replace(";base64,", `;name=${encodeURIComponent(file.name)};base64,`); // for a refusal to name
   // The server reads more formats than a browser can show, so a file without a thumbnail is still taken.
   const bitmap = await createImageBitmap(file, { resizeWidth: 320, resizeQuality: "medium" }).catch(() => null);
   const canvas = bitmap && h("canvas", { width: bitmap.width, height: bitmap.height });

@@ -8,7 +8,7 @@ from typing import Any
 
 from agnes_mcp.config.home import dsh_home
 from agnes_mcp.errors import Refusal, reason
-from agnes_mcp.files import atomic
+from agnes_mcp.files import disk
 
 NAME = "agnes-mcp-dsh"
 _SOURCE = Path(__file__).with_name("plugin")
@@ -32,9 +32,9 @@ def install(tools: Tools) -> bool:
     installed, wanted = _installed(), _wanted(tools)
     for name, data in wanted.items():
         if installed.get(name) != data:
-            atomic.write(folder() / name, data)
+            disk.write(folder() / name, data)
     for name in installed.keys() - wanted.keys():
-        atomic.remove(folder() / name)
+        disk.remove(folder() / name)
     return installed != wanted
 
 
@@ -45,7 +45,7 @@ def remove() -> bool:
     try:
         shutil.rmtree(folder())
     except OSError as error:
-        raise Refusal(f"{folder()} could not be deleted ({reason(error)}). DSH no longer uses it.") from None
+        raise Refusal("hosts.undeleted", folder=folder(), reason=reason(error)) from None
     return True
 
 
@@ -59,4 +59,4 @@ def _installed() -> dict[str, bytes]:
     try:
         return {path.name: path.read_bytes() for path in folder().glob("*.js*")}
     except OSError as error:
-        raise Refusal(f"{folder()} could not be read ({reason(error)}). Check its permissions.") from None
+        raise Refusal("files.unreadable", path=folder(), reason=reason(error)) from None

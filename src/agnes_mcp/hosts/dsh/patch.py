@@ -14,6 +14,7 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from agnes_mcp.errors import Refusal
 from agnes_mcp.hosts.launch import Launch
+from agnes_mcp.messages import msg
 
 PLAIN = "@deepseek-ai/dsh-mcp-client"
 _ROW_ID = "mcp-agnes"
@@ -89,13 +90,13 @@ def _root(text: str) -> Node | None:
         root: Node | None = yaml.compose(text, yaml.SafeLoader)  # nodes only: no tag is acted on
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
-        raise ValueError(f"it is not valid YAML{f' at line {mark.line + 1}' if mark else ''}") from None
+        raise ValueError(msg("hosts.not_yaml", line=mark.line + 1 if mark else "?")) from None
     return None if isinstance(root, ScalarNode) and not root.value else root
 
 
 def _operations(text: str) -> list[Node]:
     if (root := _root(text)) and not isinstance(root, SequenceNode):
-        raise ValueError("it is not a list of operations")
+        raise ValueError(msg("hosts.no_list"))
     return list(root.value) if root else []
 
 
@@ -115,10 +116,7 @@ def _our_row(operations: list[Node]) -> tuple[Node, Node] | None:
             if row_id and row_id.value == _ROW_ID:
                 return operation, row
             if server and server.value == "agnes":
-                raise Refusal(
-                    "Another row of DSH's cordis.patch.yml already has the serverName agnes. Remove that row, or "
-                    f"change its id to {_ROW_ID} to have it replaced. Then run: agnes-mcp install dsh"
-                )
+                raise Refusal("hosts.other_row", row_id=_ROW_ID)
     return None
 
 
@@ -132,7 +130,7 @@ def _with_value(text: str, keys: tuple[str, ...], value: Any) -> str:
     while depth < len(keys) - 1 and (inner := _child(table, keys[depth])):
         table, depth = inner, depth + 1
     if not isinstance(table, MappingNode):
-        raise ValueError(f"the {keys[depth - 1]} of its row {_ROW_ID} is not a plain table")
+        raise ValueError(msg("hosts.odd_row", keys=keys[depth - 1], row_id=_ROW_ID))
     for key in reversed(keys[depth + 1 :]):
         value = {key: value}
     written, others = _quoted(value), [pair for pair in table.value if pair[0].value != keys[depth]]
@@ -155,7 +153,7 @@ def _with_value(text: str, keys: tuple[str, ...], value: Any) -> str:
         after = _child(after, key)
     kept = all(_plain(_child(after, key.value)) == _plain(node) for key, node in others)
     if not kept or _plain(_child(after, keys[depth])) != wanted:
-        raise ValueError("its layout is unusual")
+        raise ValueError(msg("hosts.unusual"))
     return changed
 
 
@@ -175,5 +173,5 @@ def _plain(node: Node | None, without: Node | None = None) -> Any:
 
 def _checked(text: str, meant: list[Any]) -> str:
     if list(map(_plain, _operations(text))) != meant:
-        raise ValueError("its layout is unusual")
+        raise ValueError(msg("hosts.unusual"))
     return text

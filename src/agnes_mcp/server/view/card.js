@@ -16,6 +16,7 @@
  * @property {string} [progress]
  * @property {string[]} [notes]
  * @property {{message: string}} [error]
+ * @property {string} [language] the `language` setting, unless it follows the page
  */
 
 /**
@@ -40,6 +41,8 @@ const NO_SUCH_METHOD = -32601;
 /** @type {{theme?: string, locale?: string, styles?: any, displayMode?: string, availableDisplayModes?: string[]}} */
 const context = {};
 let canReveal = false;
+/** @type {{language?: string, words?: Record<string, Record<string, string>>}} a person's words for the model's */
+const server = {};
 /** @type {Slot[]} */
 let slots = [{ image: { status: "running" } }];
 /** @type {Slot | undefined} */
@@ -94,7 +97,12 @@ addEventListener("message", ({ source, data }) => {
 function follow(changes) {
   if (context.displayMode === "fullscreen" && changes.displayMode === "inline") enlarged = undefined;
   const { theme, locale, styles, displayMode } = Object.assign(context, changes);
-  root.lang = (locale ?? navigator.language).startsWith("zh") ? "zh" : "en";
+  const before = root.lang;
+  root.lang = (server.language ?? locale ?? navigator.language).startsWith("zh") ? "zh" : "en";
+  if (root.lang !== before && slots.some(({ image }) => image.id)) {
+    for (const slot of slots) slot.current = false; // their notes and errors are in the other language
+    catchUp(0);
+  }
   root.style.colorScheme = theme ?? "";
   root.classList.toggle("fullscreen", displayMode === "fullscreen");
   for (const [name, value] of Object.entries(styles?.variables ?? {})) root.style.setProperty(name, value ?? "");
@@ -123,8 +131,10 @@ function show(images) {
   draw();
 }
 
-/** @param {{content?: {type: string, text?: string, data?: string, mimeType?: string}[]}} result */
-function takeResult({ content = [] }) {
+/** @param {{content?: {type: string, text?: string, data?: string, mimeType?: string}[], _meta?: any}} result */
+function takeResult({ content = [], _meta }) {
+  Object.assign(server, _meta?.["agnes/card"]);
+  follow({});
   const text = content.find((block) => block.type === "text")?.text ?? "";
   try {
     show(JSON.parse(text).images);
@@ -136,7 +146,7 @@ function takeResult({ content = [] }) {
   // Past a few images the one preview is a contact sheet, and each picture is read on its own instead.
   if (slots.length <= FEW && previews.length === ready.length) {
     for (const [index, { mimeType, data }] of previews.entries()) {
-      Object.assign(ready[index], { preview: `data:${mimeType};base64,${data}`, current: true });
+      ready[index].preview = `data:${mimeType};base64,${data}`;
     }
   }
   draw();
@@ -171,12 +181,18 @@ async function catchUp(failures) {
 }
 
 /**
- * A result may be long past when a chat is opened again, so its record is read at least once.
+ * A result is worded for the model, and may be long past when a chat is opened again. So its record is read anew.
  * @param {Slot} slot
  */
 async function refresh(slot) {
   // An image's record and preview are those of its main file, and say nothing of an export.
-  if (!slot.current && !slot.image.export) slot.image = JSON.parse((await read(recordUri(slot.image))).text);
+  if (!slot.current && !slot.image.export) {
+    slot.image = JSON.parse((await read(`${recordUri(slot.image)}?language=${root.lang}`)).text);
+    if (slot.image.language !== (server.language ?? undefined)) {
+      server.language = slot.image.language;
+      follow({});
+    }
+  }
   const { image } = slot;
   slot.current = !isOpen(image);
   if (isReady(image)) slot.preview ??= await readPicture(image.export ? fileUri(image) : `${recordUri(image)}/preview`);
@@ -259,6 +275,7 @@ function h(tag, properties, ...children) {
 
 /** @type {(label: string, onclick: () => void) => HTMLElement} */
 const action = (label, onclick) => h("button", { type: "button", onclick }, label);
+const worded = (/** @type {string} */ text) => server.words?.[text]?.[root.lang] ?? text;
 const fileName = (/** @type {Picture} */ image) => image.path?.split(/[\\/]/).at(-1) ?? "";
 
 /** @param {Picture} image */
@@ -306,7 +323,7 @@ function figure(slot) {
   const facts = [image.width && `${image.width} × ${image.height}`, name !== image.id && image.id].filter(Boolean);
   const label = h("span", {}, h("b", { title: image.path ?? "" }, name), h("small", {}, facts.join(" · ")));
   const buttons = [...(isReady(image) && roomy ? actions(slot) : []), enlarged && action(t("close"), shrink)];
-  const notes = roomy ? (image.notes ?? []).map((note) => h("small", { className: "note" }, note)) : [];
+  const notes = roomy ? (image.notes ?? []).map((note) => h("small", { className: "note" }, worded(note))) : [];
   return h(
     "figure",
     {},
@@ -348,9 +365,10 @@ function actions(slot) {
 
 /** @type {(image: Picture, roomy: boolean) => HTMLElement} */
 function placard(image, roomy) {
-  // The server words its progress in English only.
-  const progress = root.lang === "en" ? image.progress?.split(": ")[1] : undefined;
-  const detail = image.error?.message ?? progress ?? (image.status === "cancelled" && !image.id && t("stillSaved"));
+  const why = image.progress?.split(/: |：/)[1];
+  const detail = image.error
+    ? worded(image.error.message)
+    : (why ?? (image.status === "cancelled" && !image.id && t("stillSaved")));
   return h(
     "div",
     { className: `frame placard ${image.status}` },

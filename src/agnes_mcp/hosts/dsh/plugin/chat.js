@@ -14,7 +14,7 @@ export function offerCommand(ctx, server) {
     description: "Make or edit an image · 生成或编辑图片",
     input: { hint: "a lighthouse at dusk --size 1200x630 --out public/hero.webp", images: true },
     async handler(call) {
-      const params = { line: call.rawInput, pasted: namesOfPictures(call.attachments) };
+      const params = { line: call.rawInput, pasted: namesOfPictures(call.attachments), language: server.language };
       try {
         const { content, isError } = await server.request("agnes/image", params, call);
         if (isError) return { kind: "error", text: content[0].text };

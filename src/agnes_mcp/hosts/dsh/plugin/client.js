@@ -11,6 +11,7 @@ window.__ModuleLoader__.load({
       en: {
         title: "Agnes Image",
         generate_image: "Image",
+        redo_images: "Redo",
         get_images: "Collect images",
         export_image: "Export",
         unavailable: "Agnes Image is not available",
@@ -20,6 +21,7 @@ window.__ModuleLoader__.load({
       zh: {
         title: "Agnes 生图",
         generate_image: "生图",
+        redo_images: "重做",
         get_images: "获取图片",
         export_image: "导出",
         unavailable: "Agnes 生图暂时无法使用",
@@ -27,7 +29,7 @@ window.__ModuleLoader__.load({
         correct: "放回输入框",
       },
     };
-    const TOOLS = /** @type {const} */ (["generate_image", "get_images", "export_image"]);
+    const TOOLS = /** @type {const} */ (["generate_image", "redo_images", "get_images", "export_image"]);
     // The variables of MCP Apps, which both pages use, and DSH's names for the same colours.
     const VARIABLES = {
       "--color-background-primary": "--dsw-alias-bg-layer-2",
@@ -74,7 +76,7 @@ window.__ModuleLoader__.load({
     }
 
     /**
-     * The card names things as MCP resources. They are read from the console's API, which has no limit on size.
+     * The card names files as MCP resources. They are read from the console's API, which has no limit on size.
      * @param {string} uri
      */
     function locate(uri) {
@@ -90,8 +92,8 @@ window.__ModuleLoader__.load({
 
     /** @param {string} uri */
     async function readResource(uri) {
+      if (uri.includes("?language=")) return (await ask(`resource?uri=${encodeURIComponent(uri)}`)).json();
       const { record, part, query } = locate(uri);
-      if (!part) return { uri, text: await (await ask(record)).text() };
       const file = await (await ask(`${record}/${part}${query}`)).blob();
       const dataUri = await new Promise((resolve, reject) => {
         const reader = new FileReader();
@@ -211,8 +213,8 @@ window.__ModuleLoader__.load({
     /** @param {CardProps} props */
     function Card(props) {
       return h(OnceServed, {
-        path: "card",
-        content: (reply) => h(CardFrame, { ...props, html: JSON.parse(reply).html }),
+        path: "resource?uri=ui://agnes/card.html",
+        content: (reply) => h(CardFrame, { ...props, html: JSON.parse(reply).text }),
       });
     }
 
@@ -305,7 +307,7 @@ window.__ModuleLoader__.load({
         text === "The call was cancelled."
       )
         return "cancelled";
-      return { content: meta?.content ?? [{ type: "text", text }], isError };
+      return { content: meta?.content ?? [{ type: "text", text }], isError, _meta: meta?._meta };
     }
 
     /** @type {(text: string | undefined) => {id: string, status: string}[]} */
@@ -425,6 +427,11 @@ window.__ModuleLoader__.load({
         document.head.append(style);
         return () => style.remove();
       });
+      const tellLanguage = () =>
+        void ask(`language?tag=${ctx.locale.getLocale().active}`, { method: "POST" }).catch(() => {});
+      tellLanguage();
+      ctx.effect(() => ctx.locale.subscribe(tellLanguage));
+      ctx.on("connection/reset", tellLanguage); // DSH has restarted
       // With `locale`, DSH draws a view again when the language changes.
       ctx.effect(() => ctx.locale.register("agnes", WORDS));
       /** @type {(name: string, options: object, view: (props: any) => unknown) => void} */

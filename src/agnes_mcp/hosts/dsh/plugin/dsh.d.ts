@@ -2,7 +2,7 @@
 
 declare namespace Mcp {
   type Block = { type: string; text?: string; data?: string; mimeType?: string };
-  type Result = { content: Block[]; isError?: boolean };
+  type Result = { content: Block[]; isError?: boolean; _meta?: object };
 }
 
 declare namespace Dsh {
@@ -88,6 +88,7 @@ declare namespace Dsh {
   /** What a plugin is given inside DSH's page. */
   interface PageContext {
     effect(start: () => Undo): void;
+    on(event: "connection/reset", listener: () => void): void;
     locale: {
       getLocale(): { active: string };
       subscribe(listener: () => void): Undo;

@@ -1,4 +1,4 @@
-// The server's pages on DSH's own port: the card at /agnes/card, and the console under /agnes/console/.
+// The server's pages on DSH's own port: its MCP resources at /agnes/resource, and the console under /agnes/console/.
 
 import { request as forward } from "node:http";
 import { pipeline } from "node:stream";
@@ -7,6 +7,7 @@ import { pipeline } from "node:stream";
 /** @import {Server} from "./server.js" */
 
 const CONSOLE = "/agnes/console";
+const NOT_FOUND = -32002;
 const LOOPBACK = /^(localhost|(::ffff:)?127(\.\d{1,3}){3}|::1|\[::1\])$/;
 
 /**
@@ -20,11 +21,16 @@ export function serveRoutes(ctx, server) {
     try {
       if (request.url?.startsWith(`${CONSOLE}/`))
         return passOn(request, response, await server.request("agnes/console"));
-      if (request.url !== "/agnes/card") return fail(response, 404, "Not found");
-      const { contents } = await server.request("resources/read", { uri: "ui://agnes/card.html" });
-      send(response, 200, { html: contents[0].text });
+      const { pathname, searchParams } = new URL(request.url ?? "", "http://localhost");
+      if (pathname === "/agnes/language" && request.method === "POST") {
+        server.language = searchParams.get("tag") ?? "en";
+        return send(response, 200, {});
+      }
+      if (pathname !== "/agnes/resource") return fail(response, 404, "Not found");
+      send(response, 200, (await server.request("resources/read", { uri: searchParams.get("uri") })).contents[0]);
     } catch (error) {
-      fail(response, 503, /** @type {Error} */ (error).message);
+      const { code, message } = /** @type {Error & {code?: number}} */ (error);
+      fail(response, code === NOT_FOUND ? 404 : 503, message);
     }
   }
   ctx.effect(() => ctx.webServer.register({ kind: "prefix", path: "/agnes", handler }));

@@ -11,6 +11,8 @@ const LAST_WORDS = 400;
 const PRIVATE = /KEY|PASSWORD|SECRET|TOKEN|^DSH_(?!HOME$)/i;
 
 export class Server {
+  /** That of DSH's page, which only the page knows. */
+  language = "en";
   /** @type {Connection | undefined} */
   #connection;
   #config;
@@ -118,7 +120,7 @@ class Connection {
     const waiting = message?.method ? undefined : this.#pending.get(message?.id);
     if (!waiting) return;
     this.#pending.delete(message.id);
-    if (message.error) waiting.reject(new Error(message.error.message));
+    if (message.error) waiting.reject(Object.assign(new Error(), message.error));
     else waiting.resolve(message.result);
   }
 

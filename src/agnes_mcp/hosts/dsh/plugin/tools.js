@@ -5,13 +5,13 @@ import { isDeepStrictEqual } from "node:util";
 
 /** @import {Server} from "./server.js" */
 /** @typedef {{name: string, description: string, inputSchema: object, _meta?: {ui?: object}}} Tool */
-/** @typedef {{content: Mcp.Block[], structuredContent?: object, attachments: Dsh.Attachment[]}} Value */
+/** @typedef {{content: Mcp.Block[], structuredContent?: object, _meta?: object, attachments: Dsh.Attachment[]}} Value */
 
 // DSH 0.1 would show the markdown as stray italic words, and later versions as a second picture.
 const ABOUT_THE_CARD = " The chat shows the user each picture by itself, so leave the markdown out of your reply.";
 const VALUE = {
   type: "object",
-  properties: { content: { type: "array", items: {} }, structuredContent: {}, attachments: {} },
+  properties: { content: { type: "array", items: {} }, structuredContent: {}, _meta: {}, attachments: {} },
   required: ["content"],
   additionalProperties: false,
 };
@@ -50,19 +50,19 @@ function definition(ctx, server, tool) {
       ],
       // Saved with the chat for the card, since DSH shortens a long text. The history has the previews, but for those
       // of exports.
-      presentationMeta: (/** @type {unknown} */ _, /** @type {Value} */ { content }) =>
-        tool._meta?.ui ? { content: tool.name === "export_image" ? content : content.slice(0, 1) } : {},
+      presentationMeta: (/** @type {unknown} */ _, /** @type {Value} */ { content, _meta = {} }) =>
+        tool._meta?.ui ? { content: tool.name === "export_image" ? content : content.slice(0, 1), _meta } : {},
     },
     /** @type {(args: unknown, call: Dsh.Call) => Promise<Value>} */
     async execute(args, call) {
       const params = { name: tool.name, arguments: args instanceof Object ? args : {} };
-      const { content, structuredContent, isError } = await server.request("tools/call", params, call);
+      const { content, structuredContent, isError, _meta = {} } = await server.request("tools/call", params, call);
       if (isError) throw new Error(content[0].text);
       const attachments = await previewsForTheModel(ctx, call, content).catch((error) => {
         ctx.logger.warn(`agnes: the model gets no preview (${error.message})`);
         return [];
       });
-      return { content, attachments, ...(structuredContent && { structuredContent }) };
+      return { content, attachments, _meta, ...(structuredContent && { structuredContent }) };
     },
   };
 }

@@ -1,1 +1,0 @@
-"""Files coming out: the provider's original, kept unchanged, and the exports made from it."""

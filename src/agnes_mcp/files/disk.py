@@ -1,0 +1,218 @@
+"""Reading, writing and locking files. A file appears whole or not at all, and never in the place of another."""
+
+import functools
+import itertools
+import os
+import re
+import secrets
+import shutil
+import stat
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+import charset_normalizer
+import filelock
+
+from agnes_mcp.errors import NotFound, Refusal, reason
+from agnes_mcp.messages import Message, msg
+
+STAGED_NAME = re.compile(r"\.agnes-(img_[a-z0-9]{6}|[0-9a-f]{12})\.part")
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    try:
+        found = path.stat()
+        if not stat.S_ISREG(found.st_mode):  # opening a pipe would wait for ever
+            raise Refusal("files.not_ordinary", path=path)
+        if found.st_size > limit:
+            raise Refusal("files.too_large", path=path, limit=limit // 1000000)
+        return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        raise NotFound("files.absent", path=path) from None
+    except OSError as error:
+        raise Refusal("files.unreadable", path=path, reason=reason(error)) from None
+
+
+def read_text(path: Path, limit: int = 5_000_000) -> str | None:
+    """A text file's content, or None if there is no such file."""
+    try:
+        return decode_text(read_bytes(path, limit), str(path))
+    except NotFound:
+        return None
+
+
+@functools.lru_cache(maxsize=8)  # settings are read for every call, and seldom change
+def decode_text(data: bytes, label: str) -> str:
+    # Notepad and PowerShell write both encodings, with and without a byte order mark.
+    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16"]).best()
+    if match is None:
+        raise Refusal("files.encoding", label=label)
+    return str(match)
+
+
+def staged_path(folder: Path, tag: str | None = None) -> Path:
+    """A hidden name for a file being written. With a job's id as its tag, it can be found after a crash."""
+    return folder / f".agnes-{tag or secrets.token_hex(6)}.part"
+
+
+def stage(data: bytes, folder: Path, tag: str | None = None, mode: int = 0o666) -> Path:
+    """Put `data` durably into `folder`, under a hidden name."""
+    folder.mkdir(parents=True, exist_ok=True)
+    path = staged_path(folder, tag)
+    discard(path)
+    try:
+        with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError:
+        discard(path)
+        raise
+    return path
+
+
+@contextmanager
+def staging(data: bytes, folder: Path, tag: str | None = None, mode: int = 0o666) -> Iterator[Path]:
+    path = stage(data, folder, tag, mode)
+    try:
+        yield path
+    finally:
+        discard(path)
+
+
+def publish(staged: Path, name: str) -> Path:
+    """Give a staged file this name, or the first free one like it. Nothing is ever replaced."""
+    wanted = staged.with_name(name)
+    for number in itertools.count(1):
+        path = wanted if number == 1 else wanted.with_stem(f"{wanted.stem}-{number}")
+        with suppress(FileExistsError):
+            _rename_unless_taken(staged, path)
+            break
+    return path
+
+
+def _rename_unless_taken(source: Path, target: Path) -> None:
+    if sys.platform == "win32":  # where rename itself refuses to replace
+        _patiently(source.rename, target)
+        return
+    try:
+        os.link(source, target)
+    except OSError:
+        # exFAT and many network shares have no hard links. There an empty file, which only one process can create,
+        # reserves the name.
+        target.touch(exist_ok=False)
+        try:
+            replace(source, target)
+        except OSError:
+            discard(target)
+            raise
+    else:
+        discard(source)
+
+
+def replace(staged: Path, path: Path) -> None:
+    _patiently(staged.replace, path)
+
+
+def _patiently(move: Callable[[Path], object], target: Path) -> None:
+    """On Windows, virus scanners and sync tools hold a new file for a moment."""
+    for pause in (0.05, 0.15, 0.5, 1.3):
+        with suppress(PermissionError):
+            move(target)
+            return
+        time.sleep(pause)
+    move(target)
+
+
+def write(path: Path, data: bytes, *, private: bool = False) -> None:
+    """Create or replace one of the product's own files, or a settings file, keeping its links and permissions."""
+    path = path.resolve()
+    try:
+        with staging(data, path.parent, mode=0o600 if private or path.exists() else 0o666) as staged:
+            if not private and path.exists():
+                shutil.copymode(path, staged)
+            replace(staged, path)
+    except OSError as error:
+        raise Refusal("files.unwritten", path=path, reason=reason(error)) from None
+
+
+def write_cache(path: Path, data: bytes) -> None:
+    """For a file that can be made again, and so is not worth waiting on the disk for."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    staged = staged_path(path.parent, path.stem)
+    try:
+        staged.write_bytes(data)
+        staged.replace(path)
+    finally:
+        discard(staged)
+
+
+def make_private_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise Refusal("files.no_home", folder=folder, reason=reason(error)) from None
+
+
+def check_writable(folder: Path, label: Message | str) -> None:
+    """Refuse a folder that could not be made or written to. Permission bits tell too little, so this tries."""
+    try:
+        existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+        if not existing.is_dir():
+            raise Refusal("files.in_the_way", label=label, existing=existing)
+        with _nameless_file(existing) as probe:
+            probe.write(b"\0")
+    except (OSError, StopIteration) as error:
+        cause = reason(error) if isinstance(error, OSError) else msg("files.no_drive")
+        raise Refusal("files.unwritable", label=label, cause=cause, folder=folder) from None
+
+
+def _nameless_file(folder: Path) -> IO[bytes]:
+    """One that the system removes, even if this process is killed."""
+    if sys.platform == "win32":  # where `tempfile` takes a denied folder for a taken name, and tries for hours
+        return open(staged_path(folder), "xb", opener=lambda name, flags: os.open(name, flags | os.O_TEMPORARY))
+    return tempfile.TemporaryFile(dir=folder)
+
+
+def remove(path: Path) -> None:
+    try:
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        raise Refusal("files.undeleted", path=path, reason=reason(error)) from None
+
+
+def discard(path: Path) -> None:
+    with suppress(OSError):
+        path.unlink()
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Between processes. The system releases it when its holder dies."""
+    make_private_folder(path.parent)
+    lock = filelock.FileLock(path, timeout=30, thread_local=False)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise Refusal("files.held", path=path) from None
+    except OSError as error:
+        raise Refusal("files.unlocked", path=path, reason=reason(error)) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def is_held(path: Path) -> bool:
+    if not path.exists():
+        return False
+    try:
+        with filelock.FileLock(path, timeout=0):
+            return False
+    except OSError:  # a Timeout is one; in doubt, the holder is taken to be alive
+        return True

@@ -1,0 +1,219 @@
+"""Bringing over what DSH's earlier image plugins stored. Their images stay where they are, and what is already set here
+is never replaced.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from agnes_mcp.config import keys, presets
+from agnes_mcp.config.home import dsh_home, variable
+from agnes_mcp.config.schema import expanded
+from agnes_mcp.domain import Attempt, Batch, Delivery, ImageFile, Job, Offer, Pixels, Receipt, Request
+from agnes_mcp.errors import Refusal, reason
+from agnes_mcp.files.disk import read_text
+from agnes_mcp.hosts import jsonc
+from agnes_mcp.jobs import id_from
+from agnes_mcp.messages import Message, msg
+from agnes_mcp.net.addresses import origin
+from agnes_mcp.outputs import image_at
+from agnes_mcp.service import defaults, setup
+from agnes_mcp.service.arguments import Defaults
+from agnes_mcp.service.context import Service
+
+RELAY = "dsh-relay"
+_RELAY_VARIABLES = {"baseUrl": "BASE_URL", "apiKey": "API_KEY", "model": "MODEL", "size": "SIZE", "quality": "QUALITY"}
+_MAX_BYTES = 200_000_000
+
+
+def agnes_plugin(service: Service) -> Iterator[Message]:
+    """Yields a line for each thing done or skipped."""
+    theirs = _object_in(dsh_home() / "agnes-image/settings.json")
+    milliseconds, locale = theirs.get("timeoutMs"), str(theirs.get("locale") or "")[:2].lower()
+    yield from _settings(
+        service,
+        {
+            "output_dir": theirs.get("outDir"),
+            "timeout_seconds": milliseconds / 1000 if isinstance(milliseconds, int | float) else milliseconds,
+            "retries": theirs.get("retries"),
+            "history": theirs.get("saveHistory"),
+            "language": locale if locale in ("en", "zh") else None,
+            "providers.agnes.base_url": theirs.get("endpoint"),
+            "providers.agnes.api_key_file": theirs.get("keyFile"),
+            "providers.agnes.model": theirs.get("model"),
+        },
+    )
+    saved = presets.load(service.home)
+    for name, value in (("size", theirs.get("defaultSize")), ("ratio", theirs.get("defaultRatio"))):
+        if value and not getattr(saved.defaults, name) and "x" not in (saved.defaults.size or ""):
+            yield _choices(service, msg("hosts.default", name=name, value=value), {name: value})
+    for preset in theirs["presets"] if isinstance(theirs.get("presets"), list) else ():
+        if not isinstance(preset, dict) or not (name := str(preset.get("name") or preset.get("id") or "").strip()):
+            yield msg("hosts.nameless")
+        elif not presets.load(service.home).name_like(name):
+            values = {"template": preset.get("prompt"), "size": preset.get("size"), "ratio": preset.get("ratio")}
+            yield _choices(service, msg("hosts.preset", name=name), {"preset": name, **values})
+
+
+def relay_plugin(service: Service) -> Iterator[Message]:
+    theirs = _object_in(dsh_home() / "generation-image.json")
+    for name, suffix in _RELAY_VARIABLES.items():
+        theirs[name] = variable(f"DSH_GENERATION_IMAGE_{suffix}") or theirs.get(name)
+    if not theirs["baseUrl"] and not (theirs["apiKey"] or theirs.get("apiKeyEnv")):
+        return
+    base_url = theirs["baseUrl"] or service.settings().providers["openai"].template.base_url
+    fields = {
+        "base_url": base_url,
+        "model": theirs["model"],
+        "api_key_env": None if theirs["apiKey"] else theirs.get("apiKeyEnv"),
+    }
+    is_new = RELAY not in service.settings().providers
+    yield from _settings(
+        service, {f"providers.{RELAY}.{name}": value for name, value in fields.items()} if is_new else {}
+    )
+    if not (provider := service.settings().providers.get(RELAY)):
+        return
+    # If the relay here has since been pointed elsewhere, their key is not for it.
+    if (
+        theirs["apiKey"]
+        and _same_site(provider.endpoint.base_url, base_url)
+        and not keys.find(provider, service.home).key
+    ):
+        try:
+            setup.store_key(service, RELAY, str(theirs["apiKey"]))
+            yield msg("hosts.key", relay=RELAY)
+        except Refusal as refusal:
+            yield msg("hosts.skipped_key", relay=RELAY, text=refusal.message)
+    if (theirs["size"] or theirs["quality"]) and not presets.load(service.home).name_like(RELAY):
+        values = {"preset": RELAY, "provider": RELAY, "size": theirs["size"], "quality": theirs["quality"]}
+        yield _choices(service, msg("hosts.relay_preset", relay=RELAY), values)
+
+
+def credentials(service: Service) -> Iterator[Message]:
+    """dsh-image keeps its key in DSH's credential file, under a name of the user's choosing."""
+    settings = service.settings()
+    for name, provider in settings.providers.items():
+        found = keys.find(provider, service.home)
+        yield from (
+            msg("hosts.bad_key", problem=problem) for problem in found.problems if str(dsh_home()) in str(problem)
+        )
+        if str(dsh_home()) in str(found.source):
+            yield msg("hosts.key_in_place", name=name, source=found.source)
+    agnes = settings.providers["agnes"]
+    with suppress(Refusal):  # reported above, if it hides a key of ours
+        named = [name for name in keys.names_in_dsh() if re.search("agnes", name, re.IGNORECASE)]
+        if len(named) == 1 and not keys.find(agnes, service.home).key:
+            yield from _settings(service, {"providers.agnes.api_key_env": named[0]})
+
+
+def _same_site(one: str, other: Any) -> bool:
+    return origin(one) == origin(str(other).strip())
+
+
+def _object_in(path: Path) -> dict[str, Any]:
+    try:
+        found = jsonc.loads(read_text(path) or "")
+    except ValueError as error:
+        why = getattr(error, "msg", None) or reason(error)
+        raise Refusal("hosts.bad_json", path=path, why=why) from None
+    if not isinstance(found, dict):
+        raise Refusal("hosts.no_object", path=path)
+    return found
+
+
+def _settings(service: Service, values: Mapping[str, Any]) -> Iterator[Message]:
+    for name, value in values.items():
+        if value in (None, "") or name in service.settings().from_file:
+            continue
+        try:
+            setup.change(service, {name: value})
+            yield msg("hosts.setting", name=name)
+        except Refusal as refusal:
+            yield msg("hosts.skipped_setting", text=refusal.message)
+
+
+def _choices(service: Service, what: Message, arguments: Mapping[str, Any]) -> Message:
+    try:
+        defaults.change(service, Defaults.read(arguments))
+    except Refusal as refusal:
+        return msg("hosts.skipped", what=what, text=refusal.message)
+    return msg("hosts.imported", what=what)
+
+
+class _Line(BaseModel, coerce_numbers_to_str=True):
+    id: str | None = None
+    at: datetime
+    path: str = Field(min_length=1, pattern=r"^[^\x00]+$")
+    prompt: str | None = None
+    model: str | None = None
+    size: str | None = None
+    ratio: str | None = None
+    bytes: int | None = None
+    ms: float | None = Field(None, allow_inf_nan=False)
+    url: str | None = None
+
+
+def history(service: Service) -> Iterator[Message]:
+    path = dsh_home() / "agnes-image/history.jsonl"
+    imported, broken = 0, []
+    # Not splitlines, which would also break at the Unicode separators that a prompt may hold.
+    for number, text in enumerate((read_text(path, _MAX_BYTES) or "").split("\n"), 1):
+        try:
+            imported += bool(text.strip()) and _add(service, _Line.model_validate_json(text), path.parent)
+        except (ValidationError, OverflowError, ValueError):
+            broken.append(number)
+    if imported:
+        yield msg("hosts.history", imported=imported)
+    if broken:
+        numbers = ", ".join(map(str, broken[:20])) + "…" * (len(broken) > 20)
+        yield msg("hosts.broken_lines", path=path, count=len(broken), numbers=numbers)
+
+
+def _add(service: Service, line: _Line, folder: Path) -> bool:
+    created = line.at.replace(tzinfo=line.at.tzinfo or UTC).timestamp()
+    if not 0 < created < 2**33:
+        raise ValueError("no image was made then")
+    path, identity = folder / expanded(line.path), f"{line.id} {created} {line.path}"
+    # The id follows from the line, which is how a repeated import knows it. Another one is tried if it is taken.
+    for attempt in range(10):
+        job_id = id_from(hashlib.sha256(f"{attempt} {identity}".encode()).digest())
+        with service.database.reading() as tables:
+            holder = tables.jobs.get(job_id)
+        if not holder:
+            break
+        if holder.created == created:
+            return False
+
+    facts, suffix = image_at(path), PureWindowsPath(line.path).suffix.lstrip(".").lower()
+    file = (
+        ImageFile(path, facts.pixels, facts.format, path.stat().st_size)
+        if facts
+        else ImageFile(path, Pixels(0, 0), suffix, line.bytes or 0)
+    )
+    job = Job(
+        id=job_id,
+        created=created,
+        updated=created,
+        phase="done",
+        request=Request(
+            provider="agnes",
+            model=line.model or "",
+            prompt=(line.prompt or "").strip() or PureWindowsPath(line.path).stem or line.path,
+            offer=Offer(line.size, line.ratio),
+        ),
+        delivery=Delivery(output_dir=path.parent),
+        attempts=(Attempt(created, (line.ms or 0) / 1000),),
+        receipt=Receipt(link=line.url or None),
+        # A file that is there but is no image must not become readable through an id.
+        original=file if facts or not path.exists() else None,
+        notes=(msg("hosts.note"),),
+    )
+    with service.database.writing() as tables:
+        tables.add(Batch(created=created), [job], imported=True)
+    return True

@@ -1,0 +1,73 @@
+"""Work on a PNG's chunks and a JPEG's segments, which leaves the pixels as they are."""
+
+import zlib
+from collections.abc import Iterator
+
+_PNG_CHUNKS = (b"IHDR", b"PLTE", b"IDAT")
+_PNG_END = b"\0\0\0\0IEND\xaeB`\x82"
+_STEP = 2**22
+_JPEG_SCAN, _JPEG_ADOBE, _JPEG_COMMENT = 0xDA, 0xEE, 0xFE
+
+
+def stripped(data: bytes, file_format: str) -> bytes | None:
+    """Only what draws the picture, so that unknown metadata goes too. None if that would take a re-encoding."""
+    return _png(data) if file_format == "png" else _jpeg(data) if file_format == "jpg" else None
+
+
+def mended(data: bytes) -> bytes | None:
+    """A PNG with its end mark, and without the side chunks whose checksum is wrong. None if its pixels are in doubt."""
+    if not data.startswith(b"\x89PNG"):
+        return None
+    kept, pixels = [data[:8]], zlib.decompressobj()
+    try:
+        for kind, body, checksum in _chunks(data):
+            if kind == b"IDAT":
+                # The pixels have a checksum of their own, which settles whether they are sound. In steps, since
+                # they may inflate to any size.
+                pixels.decompress(body, _STEP)
+                while pixels.unconsumed_tail and not pixels.eof:
+                    pixels.decompress(pixels.unconsumed_tail, _STEP)
+            elif checksum != _checksum(kind, body):
+                if kind in _PNG_CHUNKS:
+                    return None
+                continue
+            kept += [len(body).to_bytes(4), kind, body, _checksum(kind, body)]
+    except zlib.error:
+        return None
+    return b"".join((*kept, _PNG_END))
+
+
+def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:
+    """Each one's kind, body and checksum, as far as the data goes."""
+    at = 8
+    while at + 8 <= len(data) and (kind := data[at + 4 : at + 8]) != b"IEND":
+        end = at + 8 + int.from_bytes(data[at : at + 4])
+        yield kind, data[at + 8 : end], data[end : end + 4]
+        at = end + 4
+
+
+def _checksum(kind: bytes, body: bytes) -> bytes:
+    return zlib.crc32(body, zlib.crc32(kind)).to_bytes(4)
+
+
+def _png(data: bytes) -> bytes | None:
+    if data[24] != 8:  # 16 bits a channel
+        return None
+    chunks = [chunk for chunk in _chunks(data) if chunk[0] in _PNG_CHUNKS]
+    return b"".join(
+        (data[:8], *(len(body).to_bytes(4) + kind + body + checksum for kind, body, checksum in chunks), _PNG_END)
+    )
+
+
+def _jpeg(data: bytes) -> bytes | None:
+    kept, at = [data[:2]], 2
+    while at + 4 < len(data) and data[at] == 0xFF and (marker := data[at + 1]) != 0xFF:
+        if marker == _JPEG_SCAN:
+            # Phones append whole videos and further pictures after the end mark, each with a location of its own.
+            end = data.find(b"\xff\xd9", at)
+            return b"".join((*kept, data[at : end + 2])) if end > 0 else None
+        end = at + 2 + int.from_bytes(data[at + 2 : at + 4])
+        if marker == _JPEG_ADOBE or not (0xE0 <= marker <= 0xEF or marker == _JPEG_COMMENT):
+            kept.append(data[at:end])  # Adobe's segment says how the colours are coded
+        at = end
+    return None

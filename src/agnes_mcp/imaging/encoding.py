@@ -1,0 +1,76 @@
+"""From a picture to the bytes of a file: cropping, scaling and encoding. Nothing here ever stretches."""
+
+import bisect
+import io
+from typing import Any
+
+from PIL import Image
+
+from agnes_mcp.domain import Anchor, Format, Pixels
+from agnes_mcp.imaging.decoding import Picture
+from agnes_mcp.messages import Message, msg
+
+_KEEP = {"center": (0.5, 0.5), "top": (0.5, 0), "bottom": (0.5, 1), "left": (0, 0.5), "right": (1, 0.5)}
+QUALITY = 90
+_LOWEST_QUALITY = 20
+_FULL_COLOUR_FROM = 85  # below this, halving the colour resolution costs less than coarser blocks would
+
+
+def cover(picture: Picture, pixels: Pixels, anchor: Anchor = "center") -> Picture:
+    """Fill `pixels` with as much of the picture as fits, keeping the anchor's side."""
+    scale = min(picture.width / pixels.width, picture.height / pixels.height)
+    width, height = min(pixels.width * scale, picture.width), min(pixels.height * scale, picture.height)
+    across, down = _KEEP[anchor]
+    # Whole offsets let a plain crop copy its pixels instead of blurring between them.
+    left, top = int((picture.width - width) * across), int((picture.height - height) * down)
+    if scale == 1:
+        return picture.crop((left, top, left + pixels.width, top + pixels.height))
+    return picture.resize(pixels, Image.Resampling.LANCZOS, box=(left, top, left + width, top + height))
+
+
+def scaled(picture: Picture, factor: float) -> Picture:
+    pixels = max(1, round(picture.width * factor)), max(1, round(picture.height * factor))
+    return picture.resize(pixels, Image.Resampling.LANCZOS)
+
+
+def encode(picture: Picture, file_format: Format, quality: int = QUALITY) -> bytes:
+    if file_format == "jpg":
+        subsampling = "4:4:4" if quality >= _FULL_COLOUR_FROM else "4:2:0"
+        # Pillow sizes the buffer for an optimised JPEG by its pixels, which a noisy picture at 4:4:4 overflows.
+        return saved(
+            _on_white(picture), "JPEG", quality=quality, subsampling=subsampling, optimize=subsampling != "4:4:4"
+        )
+    if file_format == "webp":
+        return saved(picture, "WEBP", quality=quality)
+    return saved(picture, "PNG")
+
+
+def encode_within(picture: Picture, file_format: Format, max_bytes: int) -> tuple[bytes, Message | None]:
+    """The best encoding that fits and what was given up for it, or else the smallest that is worth having."""
+    data = encode(picture, file_format)
+    if len(data) <= max_bytes:
+        return data, None
+    if file_format == "png":
+        for colours in (256, 128, 64, 32):
+            data = saved(picture.quantize(colours), "PNG", optimize=True)
+            if len(data) <= max_bytes:
+                break
+        return data, msg("outputs.fewer_colours", colours=colours)
+    qualities = range(_LOWEST_QUALITY, QUALITY, 5)
+    fitting = bisect.bisect(qualities, max_bytes, key=lambda quality: len(encode(picture, file_format, quality)))
+    quality = qualities[max(0, fitting - 1)]
+    return encode(picture, file_format, quality), msg("outputs.lower_quality", quality=quality)
+
+
+def saved(picture: Picture, pillow_format: str, **options: Any) -> bytes:
+    buffer = io.BytesIO()
+    picture.save(buffer, pillow_format, **options)
+    return buffer.getvalue()
+
+
+def _on_white(picture: Picture) -> Picture:
+    if picture.mode != "RGBA":
+        return picture
+    white = Image.new("RGB", picture.size, "white")
+    white.paste(picture, mask=picture)
+    return white

@@ -1,0 +1,112 @@
+"""All that the product says, as keys with values, worded only once it is known who reads it.
+
+A key is `FILE.NAME`, for the table NAME in FILE.toml beside this module. Each table has `en` and `zh`, which may hold:
+
+    {value}          one of the message's values
+    {@size}          an argument or a setting, as this reader knows it (see names.toml)
+    {@FILE.NAME}     another message, with the same values
+    {{ and }}        braces
+
+A table may have other wordings, such as `console.en` and `console.zh`, for readers whose way out of a problem differs.
+"""
+
+import functools
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+Language = Literal["en", "zh"]
+LANGUAGES: tuple[Language, ...] = ("en", "zh")
+Front = Literal["model", "terminal", "chat", "console"]
+
+# The wordings that each kind of reader prefers, before the plain one, which is the model's.
+_WORDINGS: dict[Front, tuple[str, ...]] = {
+    "model": (),
+    "terminal": ("terminal", "person"),
+    "chat": ("chat", "terminal", "person"),
+    "console": ("console", "person"),
+}
+_SLOT = re.compile(r"\{\{|\}\}|\{(@?)([\w.]+)\}")
+_SENTENCES, _VERBATIM = "sentences", "verbatim"
+
+
+@dataclass(frozen=True)
+class Message:
+    key: str
+    values: Mapping[str, "Value"] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return Reader().words(self)
+
+
+Value = str | Message | tuple[str | Message, ...]
+
+
+def msg(key: str, /, **values: object) -> Message:
+    """A list becomes words with commas between them, and None becomes nothing."""
+
+    def plain(value: object) -> str | Message:
+        return value if isinstance(value, Message) else "" if value is None else str(value)
+
+    kept = {name: tuple(map(plain, v)) if isinstance(v, list) else plain(v) for name, v in values.items()}
+    return Message(key, kept)
+
+
+def sentences(*parts: Message | None) -> Message:
+    return Message(_SENTENCES, {"parts": tuple(filter(None, parts))})
+
+
+def verbatim(text: str) -> Message:
+    """For what needs no wording, such as a path."""
+    return Message(_VERBATIM, {"text": text})
+
+
+def name_of(argument: str) -> Message:
+    """An argument or a setting, which a model, a terminal and the console each call something else."""
+    return Message(f"names.{argument}")
+
+
+@dataclass(frozen=True)
+class Reader:
+    front: Front = "model"
+    language: Language = "en"
+
+    def words(self, value: Value) -> str:
+        if isinstance(value, str):
+            return value
+        if isinstance(value, tuple):
+            return (", " if self.language == "en" else "、").join(map(self.words, value))
+        if value.key == _VERBATIM:
+            return str(value.values["text"])
+        if value.key == _SENTENCES:
+            parts = value.values["parts"]
+            assert isinstance(parts, tuple)
+            return (" " if self.language == "en" else "").join(filter(None, map(self.words, parts)))
+        file, _, name = value.key.partition(".")
+        entry = catalog(file).get(name)
+        if file == "names":
+            return self._name(name, entry or {})
+        if not entry:  # stored by a newer release
+            return f"{value.key}: {self.words(tuple(map(self.words, value.values.values())))}"
+        wording = next((entry[kind] for kind in _WORDINGS[self.front] if kind in entry), entry)
+        return _SLOT.sub(lambda slot: self._filled(slot, value.values), wording[self.language]).strip()
+
+    def _filled(self, slot: re.Match[str], values: Mapping[str, Value]) -> str:
+        if not slot[2]:
+            return slot[0][0]
+        if not slot[1]:
+            return self.words(values.get(slot[2], ""))
+        return self.words(Message(slot[2], values) if "." in slot[2] else name_of(slot[2]))
+
+    def _name(self, name: str, entry: Mapping[str, str]) -> str:
+        column = {"model": "", "terminal": "option", "chat": "option", "console": self.language}[self.front]
+        return entry.get(column, name)
+
+
+@functools.cache
+def catalog(file: str) -> dict[str, Any]:
+    path = Path(__file__).with_name(f"{file}.toml")
+    return tomllib.loads(path.read_text("utf-8")) if path.is_file() else {}

@@ -1,0 +1,35 @@
+"""Files coming out: the provider's original, kept unchanged, and the outputs that are made from it."""
+
+from agnes_mcp.outputs.destinations import Out, check_free, parse_out, writable_format
+from agnes_mcp.outputs.originals import (
+    image_at,
+    is_intact,
+    is_present,
+    keep_original,
+    keep_unreadable,
+    read_first,
+    salvage,
+)
+from agnes_mcp.outputs.pipeline import Rendering, Staged, Written, beside, preview_of, render, stage, would_change
+
+__all__ = [
+    "Out",
+    "Rendering",
+    "Staged",
+    "Written",
+    "beside",
+    "check_free",
+    "image_at",
+    "is_intact",
+    "is_present",
+    "keep_original",
+    "keep_unreadable",
+    "parse_out",
+    "preview_of",
+    "read_first",
+    "render",
+    "salvage",
+    "stage",
+    "would_change",
+    "writable_format",
+]

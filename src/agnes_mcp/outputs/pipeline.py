@@ -1,0 +1,144 @@
+"""From a picture to a file, for generating and exporting alike: `render`, `stage`, then `Staged.place`.
+
+All that is slow happens in the first two. So the last can share a transaction with the check that the name is still
+this call's to take, and with the record of the new file.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from agnes_mcp import imaging, sizes
+from agnes_mcp.domain import Destination, Format, Output, Recipe
+from agnes_mcp.errors import Refusal, reason
+from agnes_mcp.files import disk
+from agnes_mcp.imaging import Decoded, Facts, Picture
+from agnes_mcp.messages import Message, msg
+from agnes_mcp.outputs.destinations import writable_format
+from agnes_mcp.outputs.originals import digest, image_at, is_intact
+
+
+def would_change(recipe: Recipe, facts: Facts) -> bool:
+    """Whether the recipe would make a different file of this image. It would a sound one of a flawed one."""
+    return (
+        sizes.result(recipe, facts.pixels) != facts.pixels or recipe.format not in (None, facts.format) or facts.flawed
+    )
+
+
+@dataclass(frozen=True)
+class Rendering:
+    data: bytes
+    facts: Facts
+    preview: bytes | None
+    notes: tuple[Message, ...] = ()
+
+
+def render(data: bytes | None, decoded: Decoded, recipe: Recipe, *, preview: bool) -> Rendering:
+    """Given the file's `data`, and nothing to change, the result is those very bytes."""
+    picture, source = decoded.picture, imaging.pixels_of(decoded.picture)
+    untouched = not would_change(recipe, decoded.facts) and decoded.orientation == 1
+    if data and untouched and writable_format(decoded.facts.format) and len(data) <= (recipe.max_bytes or len(data)):
+        return Rendering(data, decoded.facts, preview_of(picture) if preview else None)
+
+    file_format, target = recipe.format or writable_format(decoded.facts.format) or "png", sizes.result(recipe, source)
+    if max(target) > sizes.MAX_EDGE:
+        raise Refusal("outputs.too_large", pixels=target, limit=sizes.MAX_EDGE)
+    notes = []
+    if target.width > source.width or target.height > source.height:
+        notes.append(msg("outputs.scaled_up", source=source, target=target))
+    picture = imaging.cover(picture, target, recipe.anchor)
+    if file_format == "jpg" and imaging.has_transparency(picture):
+        notes.append(msg("outputs.on_white"))
+    if recipe.max_bytes:
+        picture, data, costs = _squeezed(picture, file_format, recipe.max_bytes, may_shrink=not recipe.pixels)
+        if costs:
+            notes.append(msg("outputs.squeezed", limit=recipe.max_bytes // 1000, costs=costs))
+    else:
+        data = imaging.encode(picture, file_format)
+    return Rendering(data, imaging.verify(data), preview_of(picture) if preview else None, tuple(notes))
+
+
+def preview_of(picture: Picture) -> bytes | None:
+    """A preview can be made later, so no trouble with it may cost the file."""
+    try:
+        return imaging.preview(picture)
+    except (MemoryError, OSError):
+        return None
+
+
+def _squeezed(
+    full: Picture, file_format: Format, max_bytes: int, *, may_shrink: bool
+) -> tuple[Picture, bytes, list[Message]]:
+    picture, factor = full, 1.0
+    while True:
+        data, cost = imaging.encode_within(picture, file_format, max_bytes)
+        pixels = imaging.pixels_of(picture)
+        if len(data) <= max_bytes:
+            shrunk = msg("outputs.scaled_down", pixels=pixels) if factor < 1 else None
+            return picture, data, list(filter(None, (shrunk, cost)))
+        if not may_shrink or max(pixels) <= 16:
+            raise Refusal("outputs.will_not_fit", pixels=pixels, format=file_format, least=len(data) // 1000 + 1)
+        factor *= 0.7 * (max_bytes / len(data)) ** 0.5  # well past the mark, which leaves room for a decent quality
+        picture = imaging.scaled(full, factor)
+
+
+def beside(name: str, folder: Path, rendering: Rendering) -> Destination:
+    """The product's own name for an output."""
+    return Destination(folder, f"{name[:70]}-{rendering.facts.pixels}")
+
+
+@dataclass(frozen=True)
+class Written:
+    output: Output
+    notes: tuple[Message, ...]
+    replaced: Path | None  # where the file that had this name went
+
+
+@dataclass(frozen=True)
+class Staged:
+    """An output that is whole on disk, in its folder, but has no name yet."""
+
+    path: Path
+    destination: Destination
+    rendering: Rendering
+
+    def place(self, output_dir: Path, *, overwrite: bool, again: bool = False) -> Written:
+        """`again` says that an earlier try may have got this far, and then its file is taken as it is."""
+        facts, data = self.rendering.facts, self.rendering.data
+        wanted, notes, replaced = self.destination.path(facts.format), list(self.rendering.notes), None
+        output = Output(wanted, facts.pixels, facts.format, len(data), digest=digest(data))
+        if again and is_intact(output):
+            return Written(output, tuple(notes), None)
+        with _writing(wanted):
+            if overwrite and image_at(wanted):
+                # Copied before it is replaced, so that a crash at any point leaves both pictures on disk.
+                with disk.staging(wanted.read_bytes(), output_dir / "replaced") as old:
+                    replaced = disk.publish(old, wanted.name)
+                disk.replace(self.path, path := wanted)
+                notes.append(msg("outputs.replaced", path=replaced))
+            else:
+                path = disk.publish(self.path, wanted.name)
+        if path != wanted:
+            notes.append(msg("outputs.renamed", wanted=wanted.name, name=path.name))
+        return Written(replace(output, path=path), tuple(notes), replaced)
+
+    def discard(self) -> None:
+        disk.discard(self.path)
+
+
+def stage(rendering: Rendering, destination: Destination, tag: str | None = None) -> Staged:
+    with _writing(destination.path(rendering.facts.format)):
+        return Staged(disk.stage(rendering.data, destination.folder, tag), destination, rendering)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    """Minutes may have passed since the folder was judged, and a link in its place could lead anywhere."""
+    try:
+        if Path(os.path.realpath(path.parent)) != path.parent:
+            raise Refusal("outputs.relinked", folder=path.parent)
+        yield
+    except OSError as error:
+        raise Refusal("outputs.unwritten", path=path, reason=reason(error)) from None

@@ -1,0 +1,162 @@
+"""A server's end of its runner: starting it, and the two pipes to it."""
+
+import functools
+import os
+import re
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import IO, Any
+
+from pydantic import TypeAdapter
+
+from agnes_mcp.config.home import Home
+from agnes_mcp.domain import Connection
+from agnes_mcp.errors import Refusal, reason
+from agnes_mcp.files.disk import make_private_folder
+from agnes_mcp.runner import presence
+
+IDLE_SECONDS = 180
+_MAX_LOG_BYTES = 1_000_000
+_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
+
+
+class Runner:
+    """A running child process."""
+
+    def __init__(self, home: Home, keys: Collection[str | None]) -> None:
+        self.id = presence.new_name()
+        self.idle_since: float | None = None
+        self.process = _spawn(self.id, home, keys)
+        assert self.process.stdin
+        assert self.process.stdout
+        self.orders, self.words = self.process.stdin, self.process.stdout
+        # It holds its lock once it says so. Until then, a job in its name would look abandoned.
+        if self.words.readline().strip() != b"ready":
+            self.process.communicate()
+            raise Refusal("job.no_runner", log=home.log)
+
+    def send(self, connections: Sequence[Connection]) -> None:
+        self.idle_since = None
+        with suppress(OSError):  # if it has just died, recovery settles its jobs
+            self.orders.write(_codec().dump_json({each.stamp: each for each in connections}) + b"\n")
+            self.orders.flush()
+
+    def dismiss(self) -> None:
+        """It finishes its open jobs and exits."""
+        with suppress(OSError):
+            self.orders.close()
+
+
+class RunnerClient:
+    def __init__(self, home: Home, on_change: Callable[[str], None], on_exit: Callable[[], None]) -> None:
+        self._home, self._on_change, self._on_exit = home, on_change, on_exit
+        self._lock = threading.RLock()
+        self._runner: Runner | None = None
+        self._timer: threading.Timer | None = None
+        self.closed = False
+
+    @property
+    def id(self) -> str | None:
+        """The runner that will tell us of its changes."""
+        return runner.id if (runner := self._runner) else None
+
+    @contextmanager
+    def engaged(self, connections: Sequence[Connection]) -> Iterator[str]:
+        """The id of a live runner, to assign jobs to. It is told of them, and given these connections, afterwards."""
+        with self._lock:
+            if self.closed:
+                raise Refusal("job.closing")
+            if not self._runner or self._runner.process.poll() is not None:
+                self._runner = Runner(self._home, [connection.key for connection in connections])
+                threading.Thread(target=self._listen, args=(self._runner,), daemon=True).start()
+            try:
+                yield self._runner.id
+            finally:  # after a refusal too, since that is what makes an unused runner say that it is idle
+                self._runner.send(connections)
+
+    def close(self) -> None:
+        self.closed = True
+        self._dismiss()
+
+    def _dismiss(self) -> None:
+        with self._lock:
+            runner, self._runner = self._runner, None
+            timer, self._timer = self._timer, None
+        if timer:
+            timer.cancel()
+        if runner:
+            runner.dismiss()
+
+    def _listen(self, runner: Runner) -> None:
+        with runner.words:
+            for line in runner.words:
+                if (word := line.decode().strip()) == "idle":
+                    runner.idle_since = time.monotonic()
+                    self._retire_when_idle(first=True)
+                elif word == "leaving":
+                    self._release(runner)
+                else:
+                    runner.idle_since = None
+                    self._on_change(word)
+        runner.process.wait()
+        self._release(runner)
+        if not self.closed:
+            self._on_exit()
+
+    def _release(self, runner: Runner) -> None:
+        with self._lock:
+            runner.dismiss()
+            self._runner = None if self._runner is runner else self._runner
+
+    def _retire_when_idle(self, *, first: bool = False) -> None:
+        """The server decides, not the runner: only this end can know that no order is on its way."""
+        with self._lock:
+            if first and self._timer:
+                return
+            self._timer = None
+            if not self._runner or self._runner.idle_since is None:
+                return
+            if (left := self._runner.idle_since + IDLE_SECONDS - time.monotonic()) <= 0:
+                self._dismiss()
+                return
+            self._timer = threading.Timer(left, self._retire_when_idle)
+            self._timer.daemon = True
+            self._timer.start()
+
+
+@functools.cache
+def _codec() -> TypeAdapter[dict[str, Connection]]:
+    return TypeAdapter(dict[str, Connection])
+
+
+def _spawn(runner_id: str, home: Home, keys: Collection[str | None]) -> "subprocess.Popen[bytes]":
+    make_private_folder(home.data)
+    # -P and the working directory keep a project's own files from being imported as modules.
+    command = [sys.executable, "-P", "-m", "agnes_mcp.runner", runner_id, str(home.config), str(home.data)]
+    environment = {
+        name: value for name, value in os.environ.items() if not _SECRET_NAME.search(name) and value not in keys
+    }
+    try:
+        overgrown = home.log.exists() and home.log.stat().st_size > _MAX_LOG_BYTES
+        with home.log.open("wb" if overgrown else "ab") as log:
+            return _detached(command, log, cwd=home.data, env=environment)
+    except OSError as error:
+        raise Refusal("job.runner_error", reason=reason(error), data=home.data) from None
+
+
+def _detached(command: list[str], log: IO[bytes], **options: Any) -> "subprocess.Popen[bytes]":
+    def start(**detachment: Any) -> "subprocess.Popen[Any]":
+        pipe = subprocess.PIPE
+        return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log, **options, **detachment)
+
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+        try:
+            return start(creationflags=flags | subprocess.CREATE_BREAKAWAY_FROM_JOB)
+        except PermissionError:  # the host's job object forbids it; images are still made while the host runs
+            return start(creationflags=flags)
+    return start(start_new_session=True)

@@ -1,0 +1,93 @@
+"""Which queued images go now, and whether a failed one is tried again. Pure, but for the jitter."""
+
+import random
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from agnes_mcp.domain import MAX_IN_FLIGHT, Batch, Connection, Failure, Job, Pace, Wait
+from agnes_mcp.errors import Fault, Outcome
+from agnes_mcp.jobs import lifecycle
+from agnes_mcp.messages import Message, msg, sentences
+
+WINDOW = 61  # a minute, and a second for requests that reach the provider later than they left
+PATIENCE = 600  # how long a busy provider is waited for
+_FIRST_DELAY, _LONGEST_DELAY = 1.5, 30
+
+
+def in_turn(queued: Sequence[Job], running: Sequence[Job], batches: Mapping[str, Batch]) -> list[Job]:
+    """The batch with the fewest images under way goes first, and among equals the one that has waited longest."""
+    ahead, places = Counter(job.batch for job in running), {}
+    for job in queued:
+        places[job.id] = ahead[job.batch], batches[job.batch].last_sent, batches[job.batch].created
+        ahead[job.batch] += 1
+    return sorted(queued, key=lambda job: places[job.id])
+
+
+@dataclass
+class Lane:
+    """One provider's recent past. Ask about its queued jobs in their turn: each answer books a place."""
+
+    sends: list[tuple[float, str]]
+    pauses: Mapping[str, float]
+    in_flight: int
+
+    def admit(self, job: Job, pace: Pace, now: float) -> Wait | None:
+        """None if the job goes now."""
+        clock_was_set_back = job.attempts and job.attempts[-1].started > now
+        not_before = 0 if clock_was_set_back else job.retries.not_before
+        wait = Wait("busy", self.pauses.get(pace.tier, 0))
+        if not_before > wait.until:
+            wait = Wait(job.wait.reason if job.wait else "retry", not_before)
+        counted = sorted(at for at, tier in self.sends if pace.shared or tier == pace.tier)
+        if 0 < pace.per_minute <= len(counted) and (turn := counted[-pace.per_minute] + WINDOW) > wait.until:
+            wait = Wait("pacing", turn)
+
+        if wait.until > now:
+            # A job that is backing off books nothing, since a place held for it could go unused.
+            if not_before < wait.until:
+                self.sends.append((wait.until, pace.tier))
+            return wait
+        self.sends.append((now, pace.tier))
+        if self.in_flight >= MAX_IN_FLIGHT:
+            return Wait("slots", 0)
+        self.in_flight += 1
+        return None
+
+
+def backoff(earlier_failures: int) -> float:
+    return min(_FIRST_DELAY * 2.0 ** min(earlier_failures, 10) * random.uniform(1, 1.25), _LONGEST_DELAY)
+
+
+def after_fault(job: Job, fault: Fault, connection: Connection, now: float) -> Job:
+    """The job queued for another attempt, or failed."""
+    past, paid = job.retries, connection.endpoint.paid
+    if fault.outcome is Outcome.BUSY:
+        since = now if past.busy_since is None else min(past.busy_since, now)
+        # Pacing may have held it back for longer than any backoff would, and then the doubling starts afresh.
+        refusals = 0 if job.attempts[-1].started - past.not_before > _LONGEST_DELAY else past.refusals
+        until = now + max(backoff(refusals), fault.retry_after or 0)
+        if until - since <= PATIENCE:
+            retries = replace(past, not_before=until, refusals=refusals + 1, busy_since=since)
+            return lifecycle.retry(job, retries, Wait("busy", until))
+
+    harmless = fault.outcome is Outcome.PASSING or (fault.outcome is Outcome.UNCLEAR and not paid)
+    if harmless and past.failures < connection.retries and (fault.retry_after or 0) <= PATIENCE:
+        until = now + max(backoff(past.failures), fault.retry_after or 0)
+        return lifecycle.retry(job, replace(past, not_before=until, failures=past.failures + 1), Wait("retry", until))
+
+    billed = paid and fault.outcome in (Outcome.UNCLEAR, Outcome.ACCEPTED)
+    tries, minutes = len(job.attempts), round((fault.retry_after or 0) / 60)
+    message = sentences(
+        fault.cause,
+        msg("job.tries", count=tries) if tries > 1 else None,
+        msg("job.long_wait", minutes=minutes) if minutes > 1 else None,
+        msg("job.billed") if billed else msg("job.free"),
+        fault.advice,
+    )
+    return lifecycle.fail(job, Failure(fault.code, message, billed))
+
+
+def resume_advice(job: Job) -> Message:
+    link = job.receipt.link and msg("job.link", link=job.receipt.link)
+    return msg("advice.resume", id=job.id, link=link)

@@ -1,0 +1,48 @@
+"""Who is still there. A runner, its server and a waiting call each show it by a lock, which dies with its holder."""
+
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from agnes_mcp.config.home import Home
+from agnes_mcp.domain import Batch
+from agnes_mcp.files import disk
+
+LOCK_NAME = re.compile(r"[0-9a-f]{12}(-server)?\.lock")
+NOBODY = "nobody"  # as a job's runner, until a server adopts it
+
+
+def new_name() -> str:
+    return secrets.token_hex(6)
+
+
+def server_of(runner: str) -> str:
+    """The runner holds this one itself, for as long as its server's pipe is open."""
+    return f"{runner}-server"
+
+
+@contextmanager
+def shown(home: Home, name: str) -> Iterator[None]:
+    try:
+        with disk.locked(home.lock_of(name)):
+            yield
+    finally:
+        forget(home, name)
+
+
+def is_there(home: Home, name: str) -> bool:
+    return disk.is_held(home.lock_of(name))
+
+
+def forget(home: Home, name: str) -> None:
+    disk.discard(home.lock_of(name))
+
+
+def waiting_for(home: Home, batch: Batch) -> tuple[str, ...]:
+    return tuple(call for call in batch.waiters if is_there(home, call))
+
+
+def is_wanted(home: Home, batch: Batch) -> bool:
+    """Whether anybody would come for its images. If not, those that are unsent are not bought."""
+    return batch.answered or bool(waiting_for(home, batch))

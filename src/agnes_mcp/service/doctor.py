@@ -1,0 +1,128 @@
+"""Checking a set-up. Each problem comes with its fix."""
+
+import re
+import time
+from dataclasses import dataclass, field
+
+from anyio import to_thread
+
+from agnes_mcp.config import keys, presets
+from agnes_mcp.config.settings import Provider, Settings
+from agnes_mcp.domain import Connection, HttpReply
+from agnes_mcp.errors import NetworkError, Refusal
+from agnes_mcp.files import disk
+from agnes_mcp.messages import Message, msg, sentences, verbatim
+from agnes_mcp.net.addresses import proxy_for, without_password
+from agnes_mcp.net.client import Client
+from agnes_mcp.providers import protocol_of
+from agnes_mcp.redaction import redacted
+from agnes_mcp.service import choosing
+from agnes_mcp.service.arguments import Generate
+from agnes_mcp.service.context import Service
+
+_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Check:
+    subject: Message | str
+    ok: bool
+    detail: Message
+    models: list[str] = field(default_factory=list)
+
+
+def trial(provider: str | None) -> Generate:
+    """The smallest real image."""
+    return Generate.read(
+        {"prompt": "A paper lantern on a wooden table, soft light", "size": "1K", "ratio": "1:1", "provider": provider}
+    )
+
+
+async def examine(service: Service) -> list[Check]:
+    settings = await to_thread.run_sync(service.settings)
+    checks = await to_thread.run_sync(_local_checks, service, settings)
+    for name, provider in settings.providers.items():
+        lookup = keys.find(provider, service.home)
+        checks += [Check(msg("doctor.key", name=name), False, problem) for problem in lookup.problems]
+        in_use = lookup.key or (f"providers.{name}.base_url" in settings.from_file and not lookup.problems)
+        if in_use and not protocol_of(provider.endpoint).offline:
+            checks.append(await check_provider(service, name))
+    return checks
+
+
+def _local_checks(service: Service, settings: Settings) -> list[Check]:
+    def output_folder() -> Message:
+        disk.check_writable(settings.output_dir, f"{settings.output_dir} (output_dir)")
+        return msg("doctor.writable", output_dir=settings.output_dir)
+
+    def history() -> Message:
+        disk.check_writable(service.home.data, str(service.home.data))
+        with service.database.reading() as tables:
+            count = tables.jobs.count()
+        return msg("doctor.records", count=count, database=service.home.database)
+
+    def default_provider() -> Message:
+        provider = choosing.provider_for(settings, None, None, [presets.load(service.home).defaults])
+        return verbatim(keys.connect(provider, settings).endpoint.name)
+
+    checks = []
+    for subject, check in (
+        (msg("doctor.output_folder"), output_folder),
+        (msg("doctor.history"), history),
+        (msg("doctor.default_provider"), default_provider),
+    ):
+        try:
+            checks.append(Check(subject, True, check()))
+        except Refusal as refusal:
+            checks.append(Check(subject, False, refusal.message))
+    return checks
+
+
+def proxy_in_use(settings: Settings, provider: Provider) -> Message:
+    proxy = proxy_for(provider.endpoint.base_url, settings.values.proxy)
+    return msg("doctor.proxy", proxy=without_password(proxy)) if proxy else msg("doctor.no_proxy")
+
+
+async def check_provider(service: Service, name: str) -> Check:
+    """Lists the provider's models, which tries the address and the key for free."""
+    settings = await to_thread.run_sync(service.settings)
+    provider = settings.provider(name)
+    route = proxy_in_use(settings, provider)
+    try:
+        connection = keys.connect(provider, settings)
+    except Refusal as refusal:
+        return Check(name, False, refusal.message)
+    if protocol_of(provider.endpoint).offline:
+        return Check(name, True, msg("doctor.offline"), choosing.models_of(provider))
+    try:
+        reply = await Client(proxy=connection.proxy, seconds=_SECONDS, max_bytes=20_000_000).send(
+            protocol_of(provider.endpoint).list_models(connection)
+        )
+    except NetworkError as error:
+        detail = msg(
+            "doctor.no_answer",
+            route=route,
+            problem=redacted(error.message, connection.key),
+            advice=protocol_of(provider.endpoint).network_advice,
+        )
+        return Check(name, False, detail)
+    return _judged(reply, connection, route)
+
+
+def _judged(reply: HttpReply, connection: Connection, route: Message) -> Check:
+    name, base_url = connection.endpoint.name, connection.endpoint.base_url.partition("?")[0]
+    protocol = protocol_of(connection.endpoint)
+    if models := protocol.models_in(reply, connection):
+        return Check(name, True, msg("doctor.answers", route=route), models)
+    if models is not None:
+        return Check(name, True, msg("doctor.no_models", route=route))
+    fault = protocol.fault_in(reply, connection, now=time.time())
+    if (fault.code == "bad_reply" or reply.status == 404) and not re.search(r"/v\d\w*(/|$)", base_url):
+        fix = f"agnes-mcp config set providers.{name}.base_url {base_url}/v1"
+        return Check(name, False, msg("doctor.no_v1", base_url=base_url, fix=fix))
+    if fault.code == "bad_reply":
+        return Check(name, False, msg("doctor.no_list", base_url=base_url))
+    if reply.status in (403, 404, 405) and fault.code != "quota":
+        doubt = msg("doctor.doubt")
+        return Check(name, False, sentences(fault.cause, fault.advice, doubt))
+    return Check(name, False, sentences(fault.cause, fault.advice))

@@ -1,0 +1,186 @@
+"""Making images: from a prompt, or again from an earlier request."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+import anyio
+from anyio import to_thread
+
+from agnes_mcp import sizes
+from agnes_mcp.config import keys
+from agnes_mcp.config.presets import Choices
+from agnes_mcp.config.settings import Settings
+from agnes_mcp.domain import Connection, Delivery, Destination, Job
+from agnes_mcp.errors import Refusal
+from agnes_mcp.providers import protocol_of
+from agnes_mcp.runner import presence
+from agnes_mcp.service import choosing, collect, planning, sources, submission
+from agnes_mcp.service.answers import Answer
+from agnes_mcp.service.arguments import MAX_IMAGES, Generate, Redo
+from agnes_mcp.service.collect import OnProgress
+from agnes_mcp.service.context import Service
+from agnes_mcp.service.planning import Plan
+from agnes_mcp.service.sources import Input
+from agnes_mcp.sizes import Wish
+
+
+async def generate(service: Service, call: Generate, on_progress: OnProgress | None = None) -> Answer:
+    return await _carry_out(service, lambda settings: planning.plan(service, settings, call), on_progress)
+
+
+async def redo(service: Service, call: Redo, on_progress: OnProgress | None = None) -> Answer:
+    return await _carry_out(service, lambda settings: _Redoing(service, settings, call).plan(), on_progress)
+
+
+async def again(service: Service, job_id: str) -> Answer:
+    """One more image from the same request, whatever became of the first."""
+
+    def plan(settings: Settings) -> Plan:
+        redoing = _Redoing(service, settings, Redo.read({"ids": job_id}))
+        return redoing.plan_for(fresh=[sources.job_named(service, job_id)], retried=[])
+
+    return await _carry_out(service, plan, None)
+
+
+async def _carry_out(service: Service, prepare: Callable[[Settings], Plan], on_progress: OnProgress | None) -> Answer:
+    began, call = anyio.current_time(), presence.new_name()
+    settings, plan = await to_thread.run_sync(lambda: (current := service.settings(), prepare(current)))
+    with presence.shown(service.home, call):
+        # A step of its own, so that a call cancelled while its references were being read buys nothing.
+        jobs = await to_thread.run_sync(submission.submit, service, plan, call)
+        del plan  # its references may be hundreds of megabytes, and the wait is long
+        try:
+            return await collect.see_through(service, settings, jobs, began, on_progress)
+        except anyio.get_cancelled_exc_class():
+            # A host that merely quits has not changed its mind: what was sent still goes into its file.
+            if not service.runner.closed:
+                with anyio.CancelScope(shield=True), suppress(Refusal):
+                    await to_thread.run_sync(collect.leave, service, jobs, call)
+            raise
+
+
+class _Redoing:
+    """Plans from stored requests, with whatever the call changes about them."""
+
+    def __init__(self, service: Service, settings: Settings, call: Redo) -> None:
+        self._service, self._settings, self._call = service, settings, call
+        self._connections: dict[str, Connection] = {}
+        self._inputs: dict[tuple[str, int], Input] = {}
+
+    def plan(self) -> Plan:
+        """A batch's id means its images that have no picture. An image that has one gets another."""
+        fresh, retried = {}, {}
+        self._service.tend()
+        with self._service.database.reading() as tables:
+            for name in self._call.ids:
+                for job in sources.jobs_named(self._service, tables, [name]):
+                    if job.phase != "done":
+                        retried[job.id] = job
+                    elif not name.lower().startswith("bat_"):
+                        fresh[job.id] = job
+        if not (fresh or retried):
+            raise Refusal("call.nothing_to_redo", ids=self._call.ids)
+        if (total := len(fresh) + len(retried)) > MAX_IMAGES:
+            raise Refusal("call.too_many_ids", total=total, limit=MAX_IMAGES)
+        return self.plan_for(list(fresh.values()), list(retried.values()))
+
+    def plan_for(self, fresh: list[Job], retried: list[Job]) -> Plan:
+        call, project = self._call, self._settings.project.folder
+        retries = tuple(self._changed(job, job.delivery.destination) for job in retried)
+        jobs = []
+        for old in fresh:
+            new = self._changed(old, _its_file(old) if call.overwrite else None)
+            request = replace(new.request, seed=None)  # or it would be the same picture
+            private = not self._settings.values.history
+            jobs.append(
+                Job(
+                    request=request,
+                    delivery=new.delivery,
+                    project=old.project,
+                    subject=old.subject,
+                    parents=old.parents,
+                    private=private,
+                    notes=new.notes,
+                )
+            )
+        signature = planning.signature_of(
+            project, [job.id for job in fresh], call.overwrite, [job.request for job in jobs]
+        )
+        names_a_file = any(job.delivery.claim for job in jobs)
+        copies = tuple(given.prepared for given in self._inputs.values())
+        return Plan(
+            jobs=tuple(jobs),
+            retries=retries,
+            connections=self._connections,
+            copies=copies,
+            signature=signature,
+            names_a_file=names_a_file,
+        )
+
+    def _changed(self, job: Job, destination: Destination | None) -> Job:
+        call, settings, old = self._call, self._settings, job.request
+        saved = [Choices(provider=settings.provider(old.provider).endpoint.name)] if not call.provider else []
+        provider = choosing.provider_for(settings, call.provider, call.model, saved)
+        name = provider.endpoint.name
+        moved = name.lower() != old.provider.lower()
+        model = call.model or (not moved and old.model) or provider.endpoint.model
+        able = protocol_of(provider.endpoint).abilities(model)
+        if name not in self._connections:
+            self._connections[name] = keys.connect(provider, settings)
+        planning.check_abilities(able, name, len(old.references), 0, mask=bool(old.mask), background=old.background)
+
+        offer, recipe, notes = old.offer, job.delivery.recipe, []
+        if call.size or model != old.model or moved or not offer.pixels:
+            wish = _wish_behind(job, call.size)
+            offer, fitted = sizes.fit(wish, able.sizing)
+            recipe, notes = replace(fitted, format=recipe.format), [sizes.shortfall(wish, offer)]
+        references = old.references
+        if moved and not old.mask:  # the new provider may take less; one that takes masks takes as much
+            for reference in references:
+                if (key := (reference.name, able.reference_bytes)) not in self._inputs:
+                    self._inputs[key] = sources.from_copy(self._service, reference, able.reference_bytes)
+            given = [self._inputs[reference.name, able.reference_bytes] for reference in references]
+            references = tuple(image.reference for image in given)
+            notes += [planning.shrinking(image, able) for image in given]
+        if destination:
+            # The file may be in another project, and a model may write only where it could have named.
+            self._service.access(settings).for_writing(str(destination.path(recipe.format)))
+            destination = replace(destination, overwrite=call.overwrite)
+
+        request = replace(
+            old,
+            provider=name,
+            model=model,
+            offer=offer,
+            quality=planning.quality_for(able, call.quality or old.quality),
+            background=old.background if able.backgrounds else None,
+            seed=old.seed if able.seeds and old.seed in able.seeds else None,
+            references=references,
+        )
+        delivery = Delivery(
+            output_dir=settings.output_dir, recipe=recipe, destination=destination, preview=settings.values.preview
+        )
+        return replace(job, request=request, delivery=delivery, notes=tuple(filter(None, notes)))
+
+
+def _its_file(job: Job) -> Destination | None:
+    """Where its picture is, or was meant to go. An original is never replaced."""
+    wanted, output = job.delivery.destination, job.main_output
+    if wanted and output and output.path.parent == wanted.folder:
+        wanted = Destination(wanted.folder, output.path.stem, output.path.suffix)
+    return wanted and replace(wanted, exact=True)
+
+
+def _wish_behind(job: Job, size: str | None) -> Wish:
+    """What was asked for, at a new size if there is one, in the same shape."""
+    offer, recipe = job.request.offer, job.delivery.recipe
+    if sizes.exact_of(size) or (recipe.pixels and not size):
+        return Wish(size or str(recipe.pixels))
+    if recipe.pixels:
+        return Wish(size, f"{recipe.pixels.width}:{recipe.pixels.height}")
+    # An imported record holds whatever its plugin sent.
+    ratio = recipe.crop or (offer.ratio and sizes.parse_ratio(offer.ratio))
+    pixels = offer.pixels or (job.original.pixels if size and job.original and job.original.pixels.area else None)
+    before = sizes.tier_of(offer.pixels) if offer.pixels else offer.size and sizes.parse_size(offer.size)
+    return Wish(size or before, ratio, pixels and pixels.aspect)

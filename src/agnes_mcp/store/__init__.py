@@ -1,1 +1,0 @@
-"""The SQLite database that every process of one user shares."""

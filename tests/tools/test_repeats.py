@@ -1,0 +1,229 @@
+"""The right picture in the right file at the least cost, when calls are repeated, cancelled or redone."""
+
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.support import pictures
+from tests.support.standin import cut, refuse, succeed
+from tests.support.user import eventually
+
+POLICY = refuse(400, "no", "content_policy_violation")
+HERO = {"provider": "relay", "out": "hero.png"}
+ICONS = {"provider": "relay", "subjects": list("abcdef"), "out": "icons/"}
+
+
+@pytest.fixture
+def hero(user):
+    return user.project / "hero.png"
+
+
+def held_back(user):
+    """The relay's next answer waits until the returned function is called. Later ones do not."""
+    released = []
+    user.relay.next.append(lambda exchange: (eventually(lambda: released, 90), succeed(exchange)))
+    return lambda: released.append(True)
+
+
+def unseen(user, host, **arguments):
+    """An image that is finished, but was never handed over."""
+    user.configure("wait_seconds = 0")
+    release = held_back(user)
+    [image] = host.generate(**arguments).images
+    release()
+    eventually(lambda: host.record(image["id"])["status"] == "done")
+    user.configure()
+    return host.record(image["id"])
+
+
+def cancelled_in_flight(user, host, prompt, **arguments):
+    release, sent = held_back(user), len(user.relay.seen)
+    call = host.begin("generate_image", prompt=prompt, **arguments)
+    eventually(lambda: len(user.relay.seen) > sent)
+    before = host.record(host.history()[0]["id"])
+    call.cancel()
+    eventually(lambda: not list((user.state / "runners").glob("*.lock"))[2:])  # the call no longer shows itself
+    return before["id"], release
+
+
+def finished(host, image_id):
+    return host.call("get_images", ids=image_id).image
+
+
+def test_a_cancelled_image_goes_to_the_history_alone(user, host, hero):
+    image_id, release = cancelled_in_flight(user, host, "a lighthouse", **HERO)
+    release()
+    image = finished(host, image_id)
+    assert not hero.exists()
+    assert Path(image["path"]).read_bytes() == user.relay.made[0]
+    assert "It was cancelled" in image["notes"][0]
+
+
+def test_a_repeat_gives_a_cancelled_image_its_file_for_free(user, host, hero):
+    image_id, release = cancelled_in_flight(user, host, "a lighthouse", **HERO)
+    release()
+    eventually(lambda: host.history(status="done"))
+    assert host.generate("a lighthouse", **HERO).image["id"] == image_id
+    assert [hero.read_bytes()] == user.relay.made
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_the_latest_call_that_names_a_file_owns_it(user, connect, host, hero, overwrite):
+    user.configure("wait_seconds = 0")
+    release = held_back(user)
+    [earlier] = host.generate("a lighthouse", **HERO, overwrite=overwrite).images
+    eventually(lambda: user.relay.seen)
+    user.configure()
+    connect().generate("a forest", **HERO, overwrite=overwrite)
+    release()
+    assert "A later call named" in finished(host, earlier["id"])["notes"][0]
+    assert [path.read_bytes() for path in user.project.iterdir()] == user.relay.made[:1]
+
+
+def test_an_export_is_a_later_call_too(user, host, hero):
+    user.configure("wait_seconds = 0")
+    release = held_back(user)
+    [earlier] = host.generate(**HERO, overwrite=True).images
+    host.call("export_image", image=str(user.write("photo.png", pictures.png(33, 21))), out="hero.png")
+    release()
+    user.configure()
+    finished(host, earlier["id"])
+    assert pictures.opened(hero).size == (33, 21)
+
+
+def test_a_repeat_without_overwrite_replaces_nothing(user, host, hero):
+    user.write(hero, mine := pictures.png(33, 21))
+    _, release = cancelled_in_flight(user, host, "a lighthouse", **HERO, overwrite=True)
+    assert "already exists" in host.generate("a lighthouse", **HERO).refusal
+    release()
+    eventually(lambda: host.history(status="done"))
+    assert hero.read_bytes() == mine
+
+
+def test_a_repeat_writes_a_deleted_file_again_for_free(user, host, hero):
+    unseen(user, host, **HERO)
+    hero.unlink()
+    assert "missing" not in host.generate(**HERO).image
+    assert [hero.read_bytes()] == user.relay.made
+
+
+def test_a_repeat_makes_a_new_picture_when_no_file_of_it_is_left(user, host):
+    Path(unseen(user, host, provider="relay")["path"]).unlink()
+    assert Path(host.generate(provider="relay").image["path"]).read_bytes() == user.relay.made[1]
+
+
+def test_a_repeat_does_not_pass_off_another_picture_at_its_path(user, host, hero):
+    unseen(user, host, **HERO)
+    user.write(hero, pictures.png(33, 21))
+    assert "already exists" in host.generate(**HERO).refusal
+    host.generate(**HERO, overwrite=True)
+    assert [hero.read_bytes()] == user.relay.made
+
+
+def test_the_same_call_from_another_project_is_another_image(user, host):
+    first = unseen(user, host, provider="relay")
+    host.meta = {"agnes/workspace": str(user.outside)}
+    assert host.generate(provider="relay").image["id"] != first["id"]
+
+
+def test_an_edit_of_its_own_result_with_another_second_reference_is_another_image(user, host):
+    for name, edge in (("hero.png", 64), ("one.png", 80), ("two.png", 96)):
+        user.write(name, pictures.png(edge, edge))
+    unseen(user, host, **HERO, images=["hero.png", "one.png"], overwrite=True)
+    host.generate(**HERO, images=["hero.png", "two.png"], overwrite=True)
+    assert user.relay.seen[1].upload(1).width == 96
+
+
+def test_while_a_call_waits_in_another_process_only_a_repeat_for_the_same_file_joins_it(user, host):
+    user.relay.gate.clear()
+    other = user.host()
+    for arguments in ({"provider": "relay"}, HERO):
+        other.begin("generate_image", prompt="a fox", **arguments)
+    eventually(lambda: len(user.relay.seen) == 2)
+    calls = [host.begin("generate_image", prompt="a fox", **arguments) for arguments in ({"provider": "relay"}, HERO)]
+    eventually(lambda: len(user.relay.seen) == 3 and any("notes" in image for image in host.history()))
+    user.relay.gate.set()
+    assert [host.finish(call).statuses for call in calls] == [["done"]] * 2
+    assert len(user.relay.seen) == 3
+
+
+def test_a_repeat_of_a_partly_failed_batch_buys_only_what_is_missing_and_unbilled(user, host):
+    user.relay.next.extend([POLICY, cut])
+    host.generate("icon", **ICONS)
+    assert sorted(host.generate("icon", **ICONS).statuses) == ["done"] * 5 + ["failed"]
+    assert len(user.relay.seen) == 7
+
+
+def test_after_a_day_a_partly_failed_batch_is_no_longer_joined(user, host, monkeypatch):
+    user.relay.next.append(POLICY)
+    first, tomorrow = host.generate("icon", **ICONS), time.time() + 86_500
+    monkeypatch.setattr(time, "time", lambda: tomorrow)
+    assert host.generate("icon", **ICONS).data["batch"] != first.data["batch"]
+
+
+def test_redoing_a_batch_sends_only_its_failures_into_their_own_files(user, host):
+    user.relay.next.extend([POLICY, cut])
+    first = host.generate("icon", **ICONS)
+    assert f'redo_images with ids ["{first.data["batch"]}"]' in first.data["next"]
+    assert host.call("redo_images", ids=first.data["batch"]).statuses == ["done"] * 2
+    assert sorted(path.stem for path in (user.project / "icons").iterdir()) == list("abcdef")
+    assert "is done" in host.call("redo_images", ids=first.data["batch"]).refusal
+
+
+def test_redoing_a_billed_failure_counts_against_the_daily_limit_twice(user, host):
+    user.configure(relay="daily_limit = 2")
+    user.relay.next.append(cut)
+    assert host.call("redo_images", ids=host.generate(provider="relay").images[0]["id"]).image
+    assert "0 of its daily limit" in host.generate(provider="relay").refusal
+
+
+def test_redoing_a_failed_download_is_free_until_the_link_has_failed_twice(user, host):
+    user.configure("retries = 0")
+    user.agnes.next_downloads.extend([refuse(403, "expired")] * 2)
+    [image] = host.generate(size="1K").images
+    assert host.call("redo_images", ids=image["id"]).error["code"] == "download"
+    assert len(user.agnes.seen) == 1
+    assert host.call("redo_images", ids=image["id"]).image
+
+
+def test_a_redone_failure_keeps_its_leave_to_replace_the_file(user, host, hero):
+    user.write(hero, pictures.png(33, 21))
+    user.relay.next.append(POLICY)
+    host.call("redo_images", ids=host.generate(**HERO, overwrite=True).images[0]["id"])
+    assert [hero.read_bytes()] == user.relay.made
+
+
+def test_a_redone_failure_does_not_replace_what_a_later_call_made(user, host, hero):
+    user.relay.next.append(POLICY)
+    [failed] = host.generate("a lighthouse", **HERO, overwrite=True).images
+    host.generate("a forest", **HERO)
+    assert "already exists" in host.call("redo_images", ids=failed["id"]).refusal
+
+
+@pytest.mark.parametrize(("overwrite", "picture"), [(False, 0), (True, 1)])
+def test_redoing_an_image_takes_over_its_file_only_with_overwrite(user, host, hero, overwrite, picture):
+    first = host.generate(**HERO).image
+    assert host.call("redo_images", ids=first["id"], overwrite=overwrite).image["id"] != first["id"]
+    assert hero.read_bytes() == user.relay.made[picture]
+
+
+@pytest.mark.parametrize(
+    ("first", "changes", "pixels"),
+    [
+        ({"size": "1K", "ratio": "16:9"}, {"size": "2K"}, (2624, 1472)),
+        ({"size": "600x300"}, {"size": "1K"}, (1312, 656)),
+        ({"size": "600x300"}, {"provider": "relay"}, (600, 300)),
+        ({"size": "1K", "provider": "relay"}, {"model": "agnes-image-2.1-flash"}, (1024, 1024)),
+    ],
+)
+def test_a_redo_at_another_size_or_provider_keeps_the_shape(user, host, first, changes, pixels):
+    user.write("a.png", pictures.png(64, 64))
+    image = host.call("redo_images", ids=host.generate(images="a.png", **first).image["id"], **changes).image
+    assert (image["width"], image["height"]) == pixels
+
+
+def test_a_redo_cannot_write_into_another_project(user, host):
+    image = host.generate(**HERO).image
+    host.meta = {"agnes/workspace": str(user.outside)}
+    assert "outside the folders" in host.call("redo_images", ids=image["id"], overwrite=True).refusal
