@@ -60,7 +60,7 @@ def test_the_card_enlarges_downloads_and_hands_an_edit_back(host, page):
 
 def test_the_card_follows_the_hosts_theme_and_language_and_shows_a_refusal(host, page):
     card = show_card(page, host, host.generate(size="huge"), locale="zh-CN", theme="dark")
-    expect(card.locator(".placard")).to_contain_text("失败无法识别")
+    expect(card.locator(".placard")).to_contain_text("'huge' 无法识别")
     expect(card.locator("html")).to_have_css("color-scheme", "dark")
     page.evaluate("tell('host-context-changed', {locale: 'en-GB', theme: 'light'})")
     expect(card.locator(".placard")).to_contain_text("Failed")

@@ -11,6 +11,7 @@ from agnes_mcp.console.api import ENDPOINTS
 from agnes_mcp.console.app import application
 from agnes_mcp.service.context import CONSOLE, Service
 from tests.support import pictures
+from tests.support.standin import refuse
 from tests.support.user import eventually
 
 
@@ -105,3 +106,12 @@ def test_show_in_folder_passes_the_path_as_one_argument(user, api, monkeypatch):
         patch.setattr(desktop.subprocess, "Popen", lambda command, **_: started.append(command) or user.relay.gate)
         api.post(f"/api/history/{image['id']}/reveal")
     assert started[0][-1].startswith(str(user.project / "a; b"))
+
+
+def test_again_tries_a_failed_image_into_its_own_file(user, api, cli):
+    user.relay.next.append(refuse(504, "Gateway timeout"))
+    failed = json.loads(
+        cli("generate", "a fox", "--provider", "relay", "--out", user.outside / "a.png", "--json").stdout
+    )
+    [image] = api.post(f"/api/history/{failed['images'][0]['id']}/again").json()["images"]
+    assert finished(api, image)["path"] == str(user.outside / "a.png")

@@ -9,7 +9,6 @@ import argparse
 import base64
 import json
 import random
-import sqlite3
 import tempfile
 import threading
 import time
@@ -20,6 +19,9 @@ from pathlib import Path
 
 import psutil
 
+from agnes_mcp.config.home import Home
+from agnes_mcp.jobs import Database, Filter
+from agnes_mcp.runner import presence
 from tests.support import pictures
 from tests.support.hosts import HostGone
 from tests.support.standin import cut, refuse
@@ -98,32 +100,38 @@ class Chaos:
 
     def ask(self, number, arguments, patience=100):
         """Like a model, it repeats a call that got no answer. Returns the statuses in the answer."""
+        prompts = arguments["subjects"]
         while True:
             with suppress(HostGone):
                 host = self.host(number)
                 call = host.begin("generate_image", prompt="{subject}", **arguments)
+                eventually(lambda call=call: call.done() or self.stored(prompts)[0], 100)
                 with suppress(TimeoutError):
                     call.exception(patience)
                 if not call.done():
-                    self.cancel(host, call)
+                    self.cancel(host, call, prompts)
                     patience = 100
                 # A runner may be killed at birth.
                 if call.done() and "did not start, so nothing was sent" not in (result := host.finish(call)).text:
                     return set(result.statuses)
-            if self.was_handed_over(arguments["subjects"]):
+            # The one moment at which a repeat does buy again; see "What can still go wrong" in the manual.
+            if (jobs := self.stored(prompts)[0]) and all(job.handed_over for job in jobs):
                 self.events["answers lost just after the hand-over"] += 1
                 return set()
 
-    def cancel(self, host, call):
+    def cancel(self, host, call, prompts):
         self.events["cancelled"] += 1
         host.tell({"method": "notifications/cancelled", "params": {"requestId": call.number}})
-        time.sleep(0.5)  # a model takes at least this long to try again
+        eventually(lambda: not self.stored(prompts)[1], 100)  # a model takes longer than this to try again
 
-    def was_handed_over(self, prompts):
-        """The one moment at which a repeat does buy again; see "What can still go wrong" in the manual."""
-        query = "SELECT data ->> 'handed_over' FROM history WHERE data ->> '$.request.prompt' = ?"
-        with closing(sqlite3.connect(self.user.state / "history.db", timeout=30)) as database:
-            return all(database.execute(query, (prompt,)).fetchone() == (1,) for prompt in prompts)
+    def stored(self, prompts):
+        """The jobs of the call for these, and the calls that are waiting for them."""
+        home = Home(self.user.state, self.user.state)
+        with closing(Database(home.database)) as database, database.reading() as tables:
+            found = tables.jobs.page(Filter(query=prompts[0]), 1).jobs
+            if not found:
+                return [], ()
+            return tables.jobs.in_batch(found[0].batch), presence.waiting_for(home, tables.batches.get(found[0].batch))
 
     def contest(self, number, arguments, cancelling):
         """Two servers are asked for the same file, and the earlier picture arrives after the later one."""
@@ -138,7 +146,7 @@ class Chaos:
                     break
         if cancelling:
             with suppress(HostGone):
-                self.cancel(host, call)
+                self.cancel(host, call, [earlier])
         self.ask((number + 1) % SERVERS, arguments | {"subjects": [later]})
         self.held[earlier].set()
 
@@ -155,7 +163,7 @@ class Chaos:
                 self.kills["servers"] += 1
 
     def run(self, images, runners_too):
-        dice, calls, subjects = random.Random(self.seed), [], [f"picture {n}" for n in range(images)]
+        dice, calls, subjects = random.Random(self.seed), [], [f"picture-{n:05}" for n in range(images)]
         while subjects:
             contested = len(subjects) > 1 and dice.random() < 0.2
             count = 2 if contested else dice.randint(1, 10)

@@ -227,3 +227,64 @@ def test_a_redo_cannot_write_into_another_project(user, host):
     image = host.generate(**HERO).image
     host.meta = {"agnes/workspace": str(user.outside)}
     assert "outside the folders" in host.call("redo_images", ids=image["id"], overwrite=True).refusal
+
+
+def test_a_redo_can_move_to_the_placeholder(host):
+    first = host.generate(provider="relay").image
+    assert host.call("redo_images", ids=first["id"], provider="placeholder").image["provider"] == "placeholder"
+
+
+def test_a_repeat_after_a_failed_download_only_downloads(user, host, hero):
+    user.configure("retries = 0")
+    user.agnes.next_downloads.append(lambda exchange: exchange.reply(502, b""))
+    assert host.generate(out="hero.png").error["code"] == "download"
+    host.generate(out="hero.png")
+    assert [hero.read_bytes()] == user.agnes.made
+
+
+def test_a_link_that_has_failed_twice_is_given_up(user, host):
+    user.configure("retries = 0")
+    user.agnes.next_downloads.extend([lambda exchange: exchange.reply(404, b"")] * 2)
+    first, _, third = (host.generate().images[0] for _ in range(3))
+    assert third["id"] != first["id"]
+
+
+@pytest.mark.parametrize("arrived", [False, True])
+def test_redoing_a_cancelled_batch_fills_its_folder_and_buys_each_picture_once(user, host, arrived):
+    user.configure("wait_seconds = 0")
+    user.relay.gate.clear()
+    batch = host.generate("{subject}", **ICONS | {"subjects": list("abcdefghij")}).data["batch"]
+    eventually(lambda: len(user.relay.seen) == 8)
+    host.call("cancel_images", ids=batch)
+    if arrived:
+        user.relay.gate.set()
+        eventually(lambda: len(host.history(status="done")) == 8)
+    host.call("redo_images", ids=batch)
+    user.relay.gate.set()
+    user.configure()
+    host.call("get_images", ids=batch)
+    assert sorted(path.stem for path in (user.project / "icons").iterdir()) == list("abcdefghij")
+    assert len(user.relay.seen) == 10
+
+
+def test_redoing_a_batch_leaves_a_file_that_a_later_call_wrote(user, host, hero):
+    image_id, release = cancelled_in_flight(user, host, "a lighthouse", **HERO)
+    release()
+    finished(host, image_id)
+    host.generate("a harbour", **HERO)
+    assert "is done" in host.call("redo_images", ids=host.record(image_id)["batch"]).refusal
+    assert hero.read_bytes() == user.relay.made[1]
+
+
+def test_more_than_a_whole_days_limit_is_not_told_to_wait_for_midnight(user, host):
+    user.configure(relay="daily_limit = 2")
+    assert "midnight" not in host.generate(provider="relay", count=3).refusal
+
+
+def test_the_command_line_says_that_a_file_is_gone(cli, host, hero):
+    image = host.generate(**HERO).image
+    hero.unlink()
+    result = cli("get", image["id"])
+    assert "moved or deleted" in result.stderr
+    assert result.stdout == ""
+    assert result.exit_code == 1

@@ -51,7 +51,7 @@ def test_a_broken_settings_file_is_explained_in_its_own_language(user, cli):
 
 def test_one_stored_failure_is_worded_for_each_reader(user, host, cli, console, failed):
     user.env["LANG"] = "zh_CN.UTF-8"
-    assert "run `agnes-mcp key set agnes`" in host.record(failed)["error"]["message"]
+    assert "`agnes-mcp key set agnes`" in host.record(failed)["error"]["message"]
     assert "或运行 `agnes-mcp key set agnes`" in json.loads(cli("history", "show", failed).stdout)["error"]["message"]
     in_the_console = console.get(f"/api/history/{failed}", headers={"Accept-Language": "zh-CN"}).json()["error"]
     assert "请在“设置”里更换" in in_the_console["message"]
@@ -73,3 +73,11 @@ def test_the_console_names_the_file_that_was_dropped(console):
 
 def test_a_users_braces_stay_text_in_a_message(host):
     assert host.generate(size="{@size} {text}").refusal.startswith("size '{@size} {text}' is not")
+
+
+@pytest.mark.parametrize(
+    "line", ["generat x", "generate a b", "generate x --size", "console --port abc", "install foo"]
+)
+def test_a_malformed_command_is_explained_in_chinese(user, cli, line):
+    user.configure('language = "zh"')
+    assert not re.search(r"[A-Za-z]+ [a-z]+ [a-z]+", re.sub("`.*`", "", cli(*line.split()).stderr))

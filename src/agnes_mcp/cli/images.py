@@ -94,8 +94,8 @@ def get(ids: tuple[str, ...], as_json: bool) -> None:
 def redo(as_json: bool, **options: Any) -> None:
     """Send failed images again, or remake one.
 
-    A batch's id means its failed and cancelled images, which go into their own files. A finished image's id makes a new
-    picture from the same request, which takes over its file only with --overwrite.
+    A batch's id means its missing images, which go into their own files. A finished image's id makes a new picture from
+    the same request, which takes over its file only with --overwrite.
     """
     from agnes_mcp.service import generate as generating
     from agnes_mcp.service.arguments import Redo
@@ -136,10 +136,9 @@ def cancel(ids: tuple[str, ...], as_json: bool) -> None:
     data = collect.cancel(service(), Ids.read({"ids": ids})).data
     if as_json:
         return print_json(data)
-    kept = msg("cli.kept")
+    remarks = {"running": msg("cli.kept"), "done": msg("cli.too_late")}
     rows = [
-        (image.id or "", msg(f"progress.{image.status}"), kept if image.status == "running" else "")
-        for image in data.images
+        (image.id or "", msg(f"progress.{image.status}"), remarks.get(image.status or "", "")) for image in data.images
     ]
     return print_table(rows)
 
@@ -148,7 +147,7 @@ def wait_for(work: Callable[["OnProgress"], Awaitable["Answer"]]) -> "Answer":
     """Run it under a progress line: live on a terminal, and otherwise a line for each new state."""
     import anyio
 
-    live, last_state = sys.stderr.isatty(), ""
+    live, last_state, batch = sys.stderr.isatty(), "", None
 
     def redraw(text: str) -> None:
         width = shutil.get_terminal_size().columns - 1
@@ -157,7 +156,8 @@ def wait_for(work: Callable[["OnProgress"], Awaitable["Answer"]]) -> "Answer":
         click.echo(f"\r{text}{' ' * (width - columns(text))}\r", err=True, nl=False)
 
     async def show(progress: "Progress") -> None:
-        nonlocal last_state
+        nonlocal last_state, batch
+        batch = progress.jobs[0].batch
         line = words(progress.message)
         state = "".join(character for character in line if not character.isdigit())
         if live:
@@ -176,7 +176,7 @@ def wait_for(work: Callable[["OnProgress"], Awaitable["Answer"]]) -> "Answer":
     try:
         return anyio.run(run)
     except KeyboardInterrupt:
-        say("cli.stopped")
+        say(msg("cli.stopped_batch", batch=batch) if batch else msg("cli.stopped"))
         sys.exit(130)
 
 
@@ -188,15 +188,16 @@ def finish(answer: "Answer", as_json: bool) -> None:
             _report(image)
         if answer.data.next:
             say(answer.data.next)
-    if answer.statuses != {"done"}:
+    if answer.statuses != {"done"} or any(image.missing for image in answer.data.images):
         sys.exit(1)
 
 
 def _report(image: "ImageRecord") -> None:
     heading = " ".join(filter(None, (image.id, words(msg(f"progress.{image.status}")), pixels_in(image))))
-    remarks = one_line(sentences(*image.notes, image.error.message if image.error else None))
+    gone = msg("cli.file_gone", path=image.path) if image.missing else None
+    remarks = one_line(sentences(*image.notes, gone, image.error.message if image.error else None))
     say(msg("cli.remarks", heading=heading, remarks=remarks) if remarks else verbatim(heading))
-    if image.path:
+    if image.path and not image.missing:
         click.echo(image.path)
 
 

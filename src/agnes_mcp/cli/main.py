@@ -1,6 +1,7 @@
 """The entry point, and the list of commands."""
 
 import io
+import re
 import sys
 from collections.abc import Iterable
 from typing import Any
@@ -52,6 +53,9 @@ class _Commands(click.Group):
         except Refusal as refusal:
             say("cli.error", problem=refusal.message)
             ctx.exit(1)
+        except click.Abort:
+            say("cli.aborted")
+            ctx.exit(1)
         except click.UsageError as error:
             if reader().language == "en" or isinstance(error, NoArgsIsHelpError):
                 raise
@@ -65,6 +69,15 @@ def _misuse(error: click.UsageError) -> Message:
         return msg("cli.no_option", name=error.option_name, hint=None)
     if isinstance(error, click.MissingParameter) and error.param:
         return msg("cli.missing", name=error.param.human_readable_name)
+    if isinstance(error, click.BadOptionUsage):
+        return msg("cli.option_misused", name=error.option_name)
+    if isinstance(error, click.BadParameter) and error.param:
+        return msg("cli.bad_value", name=error.param.get_error_hint(error.ctx))
+    # Click has no class for these two.
+    if extra := re.match(r"Got unexpected extra arguments? (.*)", error.message):
+        return msg("cli.extra", words=extra[1])
+    if unknown := re.match(r"No such command ('.*?')", error.message):
+        return msg("cli.no_command", name=unknown[1])
     return msg("cli.misuse", why=error.format_message())
 
 

@@ -114,7 +114,7 @@ def delete(call: Call) -> dict[str, int]:
 
 
 async def again(call: Call) -> Images:
-    """Makes another image from the same request."""
+    """Makes another image from the same request, or tries a failed one again."""
     return (await generating.again(call.service, call.path["id"])).data
 
 

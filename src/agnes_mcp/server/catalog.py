@@ -57,8 +57,8 @@ TOOLS = {
     "redo_images": ToolSpec(
         title="Redo images",
         description=(
-            "Send a batch's failed and cancelled images again, into their own files; or make a new picture from an "
-            "image's request, perhaps at another size or with another model. May cost money."
+            "Complete a batch, buying only the pictures that are missing; or make a new picture from an image's "
+            "request, perhaps at another size or with another model. May cost money."
         ),
         arguments=arguments.Redo,
         open_world=True,

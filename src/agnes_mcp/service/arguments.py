@@ -186,7 +186,7 @@ class Ids(Arguments):
 class Redo(Arguments):
     lists = ("ids",)
 
-    ids: IdList = Field(description="A batch id, for its failed and cancelled images; or image ids, for new pictures.")
+    ids: IdList = Field(description="A batch id, for its missing images; or image ids, for new pictures.")
     size: Size | None = Field(None, description="1K to 4K, or exact pixels.")
     provider: Name | None = None
     model: Name | None = None

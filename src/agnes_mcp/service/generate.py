@@ -1,5 +1,6 @@
 """Making images: from a prompt, or again from an earlier request."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -7,7 +8,7 @@ from dataclasses import replace
 import anyio
 from anyio import to_thread
 
-from agnes_mcp import sizes
+from agnes_mcp import outputs, sizes
 from agnes_mcp.config import keys
 from agnes_mcp.config.presets import Choices
 from agnes_mcp.config.settings import Settings
@@ -34,11 +35,14 @@ async def redo(service: Service, call: Redo, on_progress: OnProgress | None = No
 
 
 async def again(service: Service, job_id: str) -> Answer:
-    """One more image from the same request, whatever became of the first."""
+    """One more try at the same request: into its own file if it has no picture, and otherwise beside the first."""
 
     def plan(settings: Settings) -> Plan:
         redoing = _Redoing(service, settings, Redo.read({"ids": job_id}))
-        return redoing.plan_for(fresh=[sources.job_named(service, job_id)], retried=[])
+        job = sources.job_named(service, job_id)
+        if job.phase in ("failed", "cancelled") and not _its_name_is_taken(job):
+            return redoing.plan_for(fresh=[], retried=[job])
+        return redoing.plan_for(fresh=[job], retried=[])
 
     return await _carry_out(service, plan, None)
 
@@ -69,7 +73,7 @@ class _Redoing:
         self._inputs: dict[tuple[str, int], Input] = {}
 
     def plan(self) -> Plan:
-        """A batch's id means its images that have no picture. An image that has one gets another."""
+        """A batch's id means its images that have no picture or no file. A finished image's id asks for another."""
         fresh, retried = {}, {}
         self._service.tend()
         with self._service.database.reading() as tables:
@@ -79,15 +83,25 @@ class _Redoing:
                         retried[job.id] = job
                     elif not name.lower().startswith("bat_"):
                         fresh[job.id] = job
+                    elif self._can_be_written(job):
+                        retried[job.id] = job
         if not (fresh or retried):
             raise Refusal("call.nothing_to_redo", ids=self._call.ids)
         if (total := len(fresh) + len(retried)) > MAX_IMAGES:
             raise Refusal("call.too_many_ids", total=total, limit=MAX_IMAGES)
         return self.plan_for(list(fresh.values()), list(retried.values()))
 
+    def _can_be_written(self, job: Job) -> bool:
+        """It was cancelled on its way, or its file was deleted, and nothing else has that file's name."""
+        if not (job.delivery.destination and job.original and outputs.is_present(job.original)):
+            return False
+        if job.main_output and outputs.is_present(job.main_output):
+            return False
+        return self._call.overwrite or not _its_name_is_taken(job)
+
     def plan_for(self, fresh: list[Job], retried: list[Job]) -> Plan:
         call, project = self._call, self._settings.project.folder
-        retries = tuple(self._changed(job, job.delivery.destination) for job in retried)
+        retries = tuple(map(self._retry_of, retried))
         jobs = []
         for old in fresh:
             new = self._changed(old, _its_file(old) if call.overwrite else None)
@@ -118,6 +132,17 @@ class _Redoing:
             names_a_file=names_a_file,
         )
 
+    def _retry_of(self, job: Job) -> Job:
+        if job.phase in ("failed", "cancelled"):
+            return self._changed(job, job.delivery.destination)
+        return replace(job, delivery=replace(job.delivery, destination=self._permitted(job, job.delivery.destination)))
+
+    def _permitted(self, job: Job, destination: Destination | None) -> Destination | None:
+        if destination and self._service.caller.is_model:
+            # The file may be in another project, and a model may write only where it could have named.
+            self._service.access(self._settings).for_writing(str(destination.path(job.delivery.recipe.format)))
+        return destination and replace(destination, overwrite=self._call.overwrite)
+
     def _changed(self, job: Job, destination: Destination | None) -> Job:
         call, settings, old = self._call, self._settings, job.request
         saved = [Choices(provider=settings.provider(old.provider).endpoint.name)] if not call.provider else []
@@ -143,10 +168,7 @@ class _Redoing:
             given = [self._inputs[reference.name, able.reference_bytes] for reference in references]
             references = tuple(image.reference for image in given)
             notes += [planning.shrinking(image, able) for image in given]
-        if destination:
-            # The file may be in another project, and a model may write only where it could have named.
-            self._service.access(settings).for_writing(str(destination.path(recipe.format)))
-            destination = replace(destination, overwrite=call.overwrite)
+        destination = self._permitted(job, destination)
 
         request = replace(
             old,
@@ -155,13 +177,17 @@ class _Redoing:
             offer=offer,
             quality=planning.quality_for(able, call.quality or old.quality),
             background=old.background if able.backgrounds else None,
-            seed=old.seed if able.seeds and old.seed in able.seeds else None,
+            seed=old.seed if old.seed is not None and old.seed in (able.seeds or ()) else None,
             references=references,
         )
         delivery = Delivery(
             output_dir=settings.output_dir, recipe=recipe, destination=destination, preview=settings.values.preview
         )
         return replace(job, request=request, delivery=delivery, notes=tuple(filter(None, notes)))
+
+
+def _its_name_is_taken(job: Job) -> bool:
+    return job.delivery.claim is not None and os.path.lexists(job.delivery.claim)
 
 
 def _its_file(job: Job) -> Destination | None:

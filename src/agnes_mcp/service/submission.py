@@ -75,7 +75,7 @@ class _Entry:
         return jobs
 
     def _assignment(self, job: Job) -> Assignment:
-        return recovery.assignment(self.runner, job, self.plan.connections[job.request.provider])
+        return recovery.assignment(self.runner, job, self.plan.connections.get(job.request.provider))
 
     def _added(self) -> list[Job]:
         signature = self.plan.signature if self.service.caller.is_model else None  # a person's call is never joined
@@ -115,7 +115,8 @@ class _Entry:
 
     def _has_partly_failed(self, jobs: Sequence[Job]) -> bool:
         recent = self.now - max(job.updated for job in jobs) < PARTLY_FAILED_SECONDS
-        return recent and 0 < sum(job.phase == "done" for job in jobs) < len(jobs)
+        bought = any(job.phase == "done" or (job.resumable and not job.resumed) for job in jobs)
+        return recent and bought and any(job.phase != "done" for job in jobs)
 
     def _has_the_same_references(self, batch: Batch, jobs: Sequence[Job]) -> bool:
         """When an edit of `last`, or of the file that it replaces, is repeated, its reference has become its result."""
@@ -151,8 +152,13 @@ class _Entry:
         return lifecycle.noting(job, _JOINED)
 
     def _retried(self, old: Job, wanted: Job) -> Job:
-        if old.phase not in ("failed", "cancelled"):  # another call has taken it up already
-            return old
+        if old.open:  # still on its way, or another call has taken it up already
+            return replace(old, unwanted=False)
+        if old.phase == "done":
+            if not (old.original and _lacks_its_file(old)):
+                return old
+            job = replace(old, delivery=wanted.delivery, unwanted=False)
+            return lifecycle.write_again(job, self._assignment(job), ())
         delivery, destination = wanted.delivery, wanted.delivery.destination
         if destination and old.delivery.claim and self.tables.jobs.holds_its_claim(old) and old.delivery.destination:
             # The first call's leave to replace the file holds until a later call names that file.
@@ -172,6 +178,8 @@ class _Entry:
             limit = self.plan.connections[name].endpoint.daily_limit
             if limit and wanted > (left := max(0, limit - self.tables.usage.spent(name, midnight))):
                 advice = msg("advice.raise_limit", name=name)
+                if wanted > limit:  # midnight would not help
+                    advice = msg("advice.beyond_limit", name=name)
                 raise Refusal("call.daily_limit", name=name, left=left, limit=limit, wanted=wanted, advice=advice)
         for job in jobs:
             self.tables.usage.spend(job, self.now)

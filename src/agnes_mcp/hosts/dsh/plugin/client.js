@@ -428,7 +428,9 @@ window.__ModuleLoader__.load({
         return () => style.remove();
       });
       const tellLanguage = () =>
-        void ask(`language?tag=${ctx.locale.getLocale().active}`, { method: "POST" }).catch(() => {});
+        void ask(`language?tag=${ctx.locale.getLocale().active}`, { method: "POST" })
+          .then((reply) => reply.text()) // or the request stays open
+          .catch(() => {});
       tellLanguage();
       ctx.effect(() => ctx.locale.subscribe(tellLanguage));
       ctx.on("connection/reset", tellLanguage); // DSH has restarted
