@@ -105,7 +105,6 @@ class Chaos:
             with suppress(HostGone):
                 host = self.host(number)
                 call = host.begin("generate_image", prompt="{subject}", **arguments)
-                eventually(lambda call=call: call.done() or self.stored(prompts)[0], 100)
                 with suppress(TimeoutError):
                     call.exception(patience)
                 if not call.done():
@@ -122,12 +121,14 @@ class Chaos:
     def cancel(self, host, call, prompts):
         self.events["cancelled"] += 1
         host.tell({"method": "notifications/cancelled", "params": {"requestId": call.number}})
-        eventually(lambda: not self.stored(prompts)[1], 100)  # a model takes longer than this to try again
+        # A model takes longer than this to try again.
+        time.sleep(0.2)
+        eventually(lambda: not self.stored(prompts)[1], 100)
 
     def stored(self, prompts):
         """The jobs of the call for these, and the calls that are waiting for them."""
         home = Home(self.user.state, self.user.state)
-        with closing(Database(home.database)) as database, database.reading() as tables:
+        with closing(Database(home.database)) as database, database.writing() as tables:
             found = tables.jobs.page(Filter(query=prompts[0]), 1).jobs
             if not found:
                 return [], ()

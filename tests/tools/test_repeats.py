@@ -1,10 +1,12 @@
 """The right picture in the right file at the least cost, when calls are repeated, cancelled or redone."""
 
+import threading
 import time
 from pathlib import Path
 
 import pytest
 
+from agnes_mcp.runner import client
 from tests.support import pictures
 from tests.support.standin import cut, refuse, succeed
 from tests.support.user import eventually
@@ -288,3 +290,17 @@ def test_the_command_line_says_that_a_file_is_gone(cli, host, hero):
     assert "moved or deleted" in result.stderr
     assert result.stdout == ""
     assert result.exit_code == 1
+
+
+def test_a_call_cancelled_while_the_runner_starts_leaves_nothing_behind(user, host, monkeypatch):
+    starting, go, spawn = threading.Event(), threading.Event(), client._spawn
+    monkeypatch.setattr(client, "_spawn", lambda *arguments: (starting.set(), go.wait(30), spawn(*arguments))[-1])
+    call = host.begin("generate_image", prompt="a lighthouse", provider="relay")
+    starting.wait(30)
+    call.cancel()
+    try:
+        eventually(lambda: not list((user.state / "runners").glob("*.lock")), 10)
+    finally:
+        go.set()
+    made = host.generate("a lighthouse", provider="relay").image
+    assert [image["id"] for image in host.history()] == [made["id"]]

@@ -52,7 +52,7 @@ def test_a_broken_settings_file_is_explained_in_its_own_language(user, cli):
 def test_one_stored_failure_is_worded_for_each_reader(user, host, cli, console, failed):
     user.env["LANG"] = "zh_CN.UTF-8"
     assert "`agnes-mcp key set agnes`" in host.record(failed)["error"]["message"]
-    assert "或运行 `agnes-mcp key set agnes`" in json.loads(cli("history", "show", failed).stdout)["error"]["message"]
+    assert "或用 `agnes-mcp key set agnes`" in json.loads(cli("history", "show", failed).stdout)["error"]["message"]
     in_the_console = console.get(f"/api/history/{failed}", headers={"Accept-Language": "zh-CN"}).json()["error"]
     assert "请在“设置”里更换" in in_the_console["message"]
     assert "agnes-mcp" not in in_the_console["message"]

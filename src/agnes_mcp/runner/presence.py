@@ -40,6 +40,7 @@ def forget(home: Home, name: str) -> None:
 
 
 def waiting_for(home: Home, batch: Batch) -> tuple[str, ...]:
+    """Only for use in a write transaction: a look takes the lock for an instant, which would mislead a second look."""
     return tuple(call for call in batch.waiters if is_there(home, call))
 
 

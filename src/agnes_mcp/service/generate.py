@@ -51,8 +51,8 @@ async def _carry_out(service: Service, prepare: Callable[[Settings], Plan], on_p
     began, call = anyio.current_time(), presence.new_name()
     settings, plan = await to_thread.run_sync(lambda: (current := service.settings(), prepare(current)))
     with presence.shown(service.home, call):
-        # A step of its own, so that a call cancelled while its references were being read buys nothing.
-        jobs = await to_thread.run_sync(submission.submit, service, plan, call)
+        # Starting a runner takes a while. A call that is cancelled meanwhile must not look as if it were still waiting.
+        jobs = await to_thread.run_sync(submission.submit, service, plan, call, abandon_on_cancel=True)
         del plan  # its references may be hundreds of megabytes, and the wait is long
         try:
             return await collect.see_through(service, settings, jobs, began, on_progress)

@@ -34,6 +34,8 @@ def submit(service: Service, plan: Plan, call: str) -> list[Job]:
         service.runner.engaged(list(plan.connections.values())) as runner,
         service.database.writing() as tables,
     ):
+        if not presence.is_there(service.home, call):  # it was cancelled, and nobody will read the answer
+            return []
         jobs = _Entry(service, tables, plan, call, runner, time.time()).enter()
         keep_copies()
     service.changes.publish(*(job.id for job in jobs))
