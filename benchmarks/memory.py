@@ -1,11 +1,15 @@
 """Memory and idleness. Reads /proc, so it runs on Linux."""
 
+import random
 import re
 import time
 from pathlib import Path
 
+from PIL import Image
+
 from agnes_mcp.runner.client import IDLE_SECONDS
 from benchmarks.measuring import Figure, forget_images, use_photographs
+from tests.support.pictures import encoded
 
 
 def _mebibytes(pid, field):
@@ -25,6 +29,15 @@ def peaks(user):
         yield Figure(f"Runner's peak over 50 at 4K, by {reply}", _mebibytes(runner.pid, "VmHWM"), 500, " MiB")
         host.close()
         forget_images(user)
+
+    noise = random.Random(1)
+    pictures = [Image.frombytes("RGB", (1820, 1820), noise.randbytes(3 * 1820**2)) for _ in range(6)]
+    references = [str(user.write(f"{n}.png", encoded(picture, "PNG"))) for n, picture in enumerate(pictures)]
+    host = user.host()
+    assert host.generate(size="1K", images=references, subjects=list("abcdefgh")).statuses == ["done"] * 8
+    runner = next(runner for runner in user.runners() if runner.ppid() == host.process.pid)
+    yield Figure("Runner's peak for eight from six 10 MB references", _mebibytes(runner.pid, "VmHWM"), 500, " MiB")
+    host.close()
 
 
 def growth(user):

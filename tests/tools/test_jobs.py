@@ -181,15 +181,21 @@ def test_images_that_a_repeat_takes_up_count_against_the_daily_limit(user, host)
     assert "0 of its daily limit" in host.generate(provider="relay").refusal
 
 
-def test_joined_images_go_on_when_one_of_their_two_callers_leaves(user, connect):
+@pytest.mark.parametrize("how", ["quits", "cancels"])
+def test_joined_images_go_on_when_one_of_their_two_callers_leaves(user, connect, how):
     arguments = {"prompt": "icon", "provider": "relay", "subjects": list("abcdefghi"), "out": "icon.png"}
     first, second = user.host(), connect()
     user.relay.gate.clear()
-    first.begin("generate_image", **arguments)
+    leaving = first.begin("generate_image", **arguments)
     eventually(lambda: len(user.relay.seen) == 8)
     call = second.begin("generate_image", **arguments)
     eventually(lambda: "notes" in second.history()[0])
-    first.close()
+    if how == "quits":
+        first.close()
+    else:
+        present = len(list((user.state / "runners").glob("*.lock")))
+        first.tell({"method": "notifications/cancelled", "params": {"requestId": leaving.number}})
+        eventually(lambda: len(list((user.state / "runners").glob("*.lock"))) < present)
     user.relay.gate.set()
     assert second.finish(call).statuses == ["done"] * 9
     assert len(user.relay.seen) == 9
