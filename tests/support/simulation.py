@@ -12,6 +12,7 @@ import anyio
 import httpx
 import respx
 
+from agnes_mcp.runner import presence
 from agnes_mcp.runner.ledger import Ledger
 from agnes_mcp.runner.scheduler import Scheduler
 from agnes_mcp.service import planning, submission
@@ -85,7 +86,8 @@ class Simulation:
         with closing(Service(COMMAND_LINE)) as service:
             service.runner = _InProcessRunner()
             call = Generate.read({"prompt": prompt, **arguments})
-            jobs = submission.submit(service, planning.plan(service, service.settings(), call), "call")
+            with presence.shown(service.home, "call"):
+                jobs = submission.submit(service, planning.plan(service, service.settings(), call), "call")
             with service.database.writing() as tables:
                 tables.batches.save(replace(tables.batches.get(jobs[0].batch), answered=True))
 

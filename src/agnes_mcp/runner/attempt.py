@@ -1,10 +1,14 @@
 """One attempt at one image, from whichever phase it is in: ask, poll, download, save, record."""
 
+import asyncio
 import itertools
 import logging
 import traceback
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 import anyio
 from anyio import to_thread
@@ -32,20 +36,36 @@ from agnes_mcp.runner.delivery import Delivering
 from agnes_mcp.runner.ledger import Change, Ledger
 from agnes_mcp.runner.policy import resume_advice
 
+T = TypeVar("T")
+_PICTURES_AT_ONCE = 2
 _SLOWEST_POLL = 5
 _LEAST_TASK_SECONDS = 600
 _WORTH_KEEPING = 1000  # a shorter reply holds no picture, and its words are quoted
 _WORTH_A_THREAD = 8_000_000  # reading a longer reply would hold up the others that are arriving
 
 
+class Workbench:
+    """Where whole pictures are handled, two at a time: a decoded 4K picture takes 64 MB.
+
+    It has threads of its own, because the allocator keeps for each thread the most that the thread has ever used.
+    """
+
+    def __init__(self) -> None:
+        self.place, self._threads = anyio.Semaphore(_PICTURES_AT_ONCE), ThreadPoolExecutor(_PICTURES_AT_ONCE)
+
+    async def run(self, work: Callable[[], T]) -> T:
+        return await asyncio.wrap_future(self._threads.submit(work))
+
+
 class Attempt:
-    def __init__(self, ledger: Ledger, memory: anyio.Semaphore, job: Job, connection: Connection | None) -> None:
+    def __init__(self, ledger: Ledger, bench: Workbench, job: Job, connection: Connection | None) -> None:
         """Only a job that has its original can do without a connection."""
-        self._ledger, self._clock, self._memory = ledger, ledger.clock, memory
+        self._ledger, self._clock, self._bench = ledger, ledger.clock, bench
         self._job, self._connection = job, connection
         self._extras: list[Found] = []
         self._unsaved: bytes | None = None  # what has been paid for, and is not on disk yet
         self._delivering = Delivering(ledger.home)
+        self._at_the_bench = False
 
     async def run(self) -> bool:
         """Whether the job has more to do. Never raises, or the others in flight would be lost too."""
@@ -53,6 +73,7 @@ class Attempt:
             change = await self._carry_on()
         except Exception as error:
             change = await self._after(error if isinstance(error, Fault) else self._our_mistake(error))
+        self._leave_the_bench()
         notes = [await self._keep_extra(extra) for extra in self._extras]
         try:
             return await self._ledger.settle(
@@ -60,6 +81,18 @@ class Attempt:
             )
         finally:
             self._delivering.discard()
+
+    async def _at_bench(self, work: Callable[[], T]) -> T:
+        """The place is kept from step to step, so that pictures do not pile up half done."""
+        if not self._at_the_bench:
+            await self._bench.place.acquire()
+            self._at_the_bench = True
+        return await self._bench.run(work)
+
+    def _leave_the_bench(self) -> None:
+        if self._at_the_bench:
+            self._at_the_bench = False
+            self._bench.place.release()
 
     @property
     def _to(self) -> Connection:
@@ -72,8 +105,7 @@ class Attempt:
 
     async def _carry_on(self) -> Change:
         if self._job.phase == "processing":
-            async with self._memory:
-                return await self._deliver()
+            return await self._deliver()
         found = await self._ask() if self._job.phase == "sent" else None
         if isinstance(found, Task):
             await self._follow(Receipt(task=found))
@@ -95,6 +127,7 @@ class Attempt:
 
     async def _follow(self, receipt: Receipt) -> None:
         """Stored before it is acted on, so that another runner can take over."""
+        self._leave_the_bench()
         self._job = lifecycle.follow(self._job, receipt)
         await self._ledger.note(self._job.id, lambda _, job: lifecycle.follow(job, receipt))
 
@@ -117,7 +150,7 @@ class Attempt:
         self._hold(reply.body)
         reading = reply, request, self._to, self._clock.now()
         long = len(reply.body) > _WORTH_A_THREAD
-        answer = await to_thread.run_sync(protocol.read, *reading) if long else protocol.read(*reading)
+        answer = await self._at_bench(lambda: protocol.read(*reading)) if long else protocol.read(*reading)
         if isinstance(answer, Fault):
             raise answer
         self._unsaved = None
@@ -156,6 +189,7 @@ class Attempt:
         assert self._job.receipt.link  # a reply with neither bytes nor a link is no image
         for failures in range(self._to.retries + 1):
             if failures:
+                self._leave_the_bench()
                 await self._clock.sleep(policy.backoff(failures - 1))
             try:
                 return await self._save(await self._fetch(self._job.receipt.link))
@@ -175,16 +209,15 @@ class Attempt:
 
     async def _save(self, data: bytes) -> Change:
         self._unsaved = data
-        async with self._memory:
-            try:
-                original = await to_thread.run_sync(self._delivering.keep, data, self._job)
-            except OSError as error:
-                cause = msg("job.no_room", reason=reason(error))
-                advice = msg("advice.free_space", folder=self._job.delivery.output_dir)
-                resume = resume_advice(self._job) if self._job.receipt.link else None
-                raise Fault("disk", cause, sentences(advice, resume), Outcome.ACCEPTED) from None
-            self._job, self._unsaved = lifecycle.process(self._job, original, self._job.receipt), None
-            return await self._deliver()
+        try:
+            original = await self._at_bench(lambda: self._delivering.keep(data, self._job))
+        except OSError as error:
+            cause = msg("job.no_room", reason=reason(error))
+            advice = msg("advice.free_space", folder=self._job.delivery.output_dir)
+            resume = resume_advice(self._job) if self._job.receipt.link else None
+            raise Fault("disk", cause, sentences(advice, resume), Outcome.ACCEPTED) from None
+        self._job, self._unsaved = lifecycle.process(self._job, original, self._job.receipt), None
+        return await self._deliver()
 
     async def _deliver(self) -> Change:
         def processing(tables: Tables, job: Job) -> Job:
@@ -198,7 +231,7 @@ class Attempt:
         # What follows takes a while, and a crash in it must not orphan the original.
         if self._extras or self._delivering.has_work(self._job):
             await self._ledger.note(self._job.id, check_in)
-            await to_thread.run_sync(self._delivering.prepare, self._job)
+            await self._at_bench(lambda: self._delivering.prepare(self._job))
         return lambda tables, job: self._delivering.finish(tables, self._timed(processing(tables, job), None))
 
     async def _keep_extra(self, extra: Found) -> Message:

@@ -13,13 +13,12 @@ from agnes_mcp.domain import Assignment, Connection, Job
 from agnes_mcp.errors import Refusal, StoreUnavailable
 from agnes_mcp.jobs import Tables, lifecycle
 from agnes_mcp.runner import policy, presence
-from agnes_mcp.runner.attempt import Attempt
+from agnes_mcp.runner.attempt import Attempt, Workbench
 from agnes_mcp.runner.ledger import PATIENCE, Ledger
 
 # Other processes cancel jobs and free slots without telling us, so a runner with queued jobs looks again.
 _RECHECK_SECONDS = 1
 _RECHECK_WHEN_SHARING = 0.1
-_DECODING_AT_ONCE = 2  # a decoded 4K picture takes 64 MB
 
 
 @dataclass
@@ -42,7 +41,7 @@ class _Turn:
 class Scheduler:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._clock = ledger, ledger.clock
-        self._memory = anyio.Semaphore(_DECODING_AT_ONCE)
+        self._bench = Workbench()
         self._connections: dict[str, Connection] = {}
         self._started: set[tuple[str, int]] = set()  # each job's id and round
         self._running = 0
@@ -173,7 +172,7 @@ class Scheduler:
         return old if new == old else tables.jobs.save(replace(new, updated=turn.now))
 
     async def _attempt(self, job: Job, connection: Connection | None) -> None:
-        if await Attempt(self._ledger, self._memory, job, connection).run():
+        if await Attempt(self._ledger, self._bench, job, connection).run():
             self._due = True
         self._running -= 1
         self._stirred.set()
