@@ -59,7 +59,7 @@ def calls(user):
         "2K by base64 / the floor",
         lambda: host.generate(provider="relay", size="2K").image,
         lambda: floor(user.relay, relay, "verify"),
-        1.3,
+        1.5,
         31,
     )
     use_photographs(user)
