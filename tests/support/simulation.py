@@ -13,6 +13,7 @@ import httpx
 import respx
 
 from agnes_mcp.runner import presence
+from agnes_mcp.runner.attempt import Workbench
 from agnes_mcp.runner.ledger import Ledger
 from agnes_mcp.runner.scheduler import Scheduler
 from agnes_mcp.service import planning, submission
@@ -98,7 +99,9 @@ class Simulation:
 
             with public_names(), respx.mock(assert_all_called=False) as router:
                 router.route().mock(side_effect=record)
-                anyio.run(self._work, service)
+                # The clock stands still while a thread works, and it sees only anyio's threads.
+                with mock.patch.object(Workbench, "run", staticmethod(anyio.to_thread.run_sync)):
+                    anyio.run(self._work, service)
             with service.database.reading() as tables:
                 return tables.jobs.in_batch(jobs[0].batch)
 

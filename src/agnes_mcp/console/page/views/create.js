@@ -172,8 +172,9 @@ function results(signal) {
   }
 
   on("made", signal, (made) => {
-    madeHere = [...made, ...madeHere].slice(0, RECENT);
-    records = [...made, ...records].slice(0, RECENT);
+    const isOther = (record) => !made.some(({ id }) => id === record.id); // a failed image is tried again under its id
+    madeHere = [...made, ...madeHere.filter(isOther)].slice(0, RECENT);
+    records = [...made, ...records.filter(isOther)].slice(0, RECENT);
     draw();
     element.scrollIntoView({ block: "start", behavior: "smooth" });
   });
