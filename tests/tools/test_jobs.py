@@ -95,7 +95,8 @@ def test_cancelling_stops_the_unsent_and_keeps_the_sent(user, host, slow):
     assert len(user.relay.seen) == 8
 
 
-def test_a_cancelled_call_drops_its_unsent_images_and_a_repeat_takes_them_up(user, host):
+def cancel_with_two_unsent(user, host):
+    """Returns the call's arguments, for repeating it."""
     arguments = {"prompt": "icon", "provider": "relay", "subjects": list("abcdefghij")}
     user.relay.gate.clear()
     call = host.begin("generate_image", **arguments)
@@ -103,6 +104,11 @@ def test_a_cancelled_call_drops_its_unsent_images_and_a_repeat_takes_them_up(use
     call.cancel()
     eventually(lambda: len(host.history(status="cancelled")) == 2)
     user.relay.gate.set()
+    return arguments
+
+
+def test_a_cancelled_call_drops_its_unsent_images_and_a_repeat_takes_them_up(user, host):
+    arguments = cancel_with_two_unsent(user, host)
     assert (host.generate(**arguments).statuses, len(user.relay.seen)) == (["done"] * 10, 10)
 
 
@@ -167,13 +173,7 @@ def test_the_daily_limit_renews_at_midnight(user, host, monkeypatch):
 
 
 def test_images_that_a_repeat_takes_up_count_against_the_daily_limit(user, host):
-    arguments = {"prompt": "icon", "provider": "relay", "subjects": list("abcdefghij")}
-    user.relay.gate.clear()
-    call = host.begin("generate_image", **arguments)
-    eventually(lambda: len(user.relay.seen) == 8)
-    call.cancel()
-    eventually(lambda: len(host.history(status="cancelled")) == 2)
-    user.relay.gate.set()
+    arguments = cancel_with_two_unsent(user, host)
     user.configure(relay="daily_limit = 9")
     assert "1 of its daily limit of 9 images left, and this needs 2" in host.generate(**arguments).refusal
     user.configure(relay="daily_limit = 10")
