@@ -1,4 +1,5 @@
 import os
+import socket
 import tempfile
 from contextlib import closing
 from unittest import mock
@@ -8,6 +9,7 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from agnes_mcp.cli.main import root
+from agnes_mcp.net.addresses import is_loopback
 from agnes_mcp.service.context import MODEL, Service
 from tests.support.hosts import SdkHost
 from tests.support.user import User
@@ -34,6 +36,20 @@ def user(tmp_path, monkeypatch):
 def _never_the_real_home(tmp_path_factory, monkeypatch):
     for name in ("HOME", "USERPROFILE", "AGNES_MCP_HOME", "DSH_HOME"):
         monkeypatch.setenv(name, str(tmp_path_factory.getbasetemp() / "unused-home"))
+
+
+@pytest.fixture(autouse=True)
+def _never_another_host(request, monkeypatch):
+    """The known services have real addresses, and a slip in a test must not reach one."""
+    real = socket.getaddrinfo
+
+    def look_up(host, *arguments, **options):
+        name = host.decode() if isinstance(host, bytes) else host or "localhost"
+        assert is_loopback(name) or name == "0.0.0.0", f"a test looked up {name}"
+        return real(host, *arguments, **options)
+
+    if request.path.parent.name != "live":
+        monkeypatch.setattr(socket, "getaddrinfo", look_up)
 
 
 @pytest.fixture

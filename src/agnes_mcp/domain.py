@@ -12,7 +12,7 @@ Format = Literal["png", "jpg", "webp"]
 Phase = Literal["queued", "sent", "polling", "downloading", "processing", "done", "failed", "cancelled"]
 Status = Literal["queued", "running", "done", "failed", "cancelled"]  # what callers see of the phase
 Anchor = Literal["center", "top", "bottom", "left", "right"]
-Kind = Literal["agnes", "openai", "placeholder"]
+Route = Literal["images", "chat", "gemini"]
 Subscription = Literal["free", "enterprise", "token"]  # Agnes's plans
 ErrorCode = Literal[
     "auth",
@@ -59,6 +59,7 @@ class Offer:
     size: str | None = None
     ratio: str | None = None
     pixels: Pixels | None = None
+    wanted: str | None = field(default=None, compare=False)  # the call's own words, for explaining a refusal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -180,6 +181,9 @@ class Retries:
     failures: int = 0
     refusals: int = 0
     busy_since: float | None = None
+    quote: str = ""  # the provider's latest answer
+    wrong_ways: tuple[str, ...] = ()  # the protocols that it has refused, at no cost
+    first_refusal: tuple[Message, Message] | None = None  # the cause and the advice, from the first of those
 
 
 @dataclass(frozen=True)
@@ -197,6 +201,7 @@ class Task:
 
     id: str
     routes: tuple[str, ...]
+    state: str = ""  # in the provider's word
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -315,12 +320,14 @@ class Endpoint:
     """A configured provider."""
 
     name: str
-    kind: Kind = "openai"
+    kind: str = "openai"  # which of the known services it is
     base_url: str = ""
     model: str = ""
     subscription: Subscription | None = None
     response: Literal["url", "base64"] = "url"
     edits: Literal["multipart", "json"] = "multipart"
+    route: Route | None = None
+    sizes: tuple[str, ...] | None = None
     paid: bool = True
     daily_limit: int = 0
     rpm: int | None = None
@@ -350,6 +357,7 @@ class Upload:
     """A reference's copy on disk. It is read only as it is sent, so eight requests do not hold it eight times."""
 
     path: Path
+    bare: bool = False  # in JSON, its base64 alone rather than a data URI
 
     @property
     def media_type(self) -> str:

@@ -2,7 +2,7 @@
 
 import errno
 from enum import Enum, auto
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from agnes_mcp.domain import ErrorCode
 from agnes_mcp.messages import Message, msg, verbatim
@@ -54,6 +54,7 @@ class Outcome(Enum):
     BUSY = auto()  # not made; the provider wants us to wait
     PASSING = auto()  # not made; the trouble may pass
     UNCLEAR = auto()  # perhaps made, and billed
+    DECLINED = auto()  # perhaps billed, and asking again would change nothing
     ACCEPTED = auto()  # made or being made, so it is never asked for again
 
 
@@ -66,6 +67,8 @@ class Fault(Exception):
         super().__init__(cause)
         self.code, self.cause, self.advice = code, cause, advice
         self.outcome, self.retry_after = outcome, retry_after
+        self.quote = ""  # the provider's status and words
+        self.wrong: Literal["route", "body"] | None = None  # what to change, if another way of asking may work
 
 
 class NetworkError(Worded):
@@ -76,6 +79,10 @@ class NetworkError(Worded):
 
 class Unreachable(NetworkError):
     """No connection was made, so nothing was sent."""
+
+
+class Untrusted(Unreachable):
+    """The certificate was not accepted, and will not be the next time."""
 
 
 class TimedOut(NetworkError):

@@ -1,10 +1,11 @@
 """Sizes and ratios: reading them, and choosing what to ask a model for."""
 
+import itertools
 import math
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Self
 
@@ -15,6 +16,9 @@ from agnes_mcp.messages import Message, msg
 TIERS = ("1K", "2K", "3K", "4K")
 MAX_EDGE = 8192
 MAX_ASPECT = 20
+# What every service that goes by ratio and tier takes.
+_USUAL_RATIOS = ("1:1", "5:4", "4:5", "4:3", "3:4", "3:2", "2:3", "16:9", "9:16", "21:9")
+_USUAL_TIERS = ("1K", "2K", "4K")
 
 
 def parse_size(text: str) -> str:
@@ -78,8 +82,8 @@ def export_pixels(source: Pixels, size: str | None, ratio: str | None) -> Pixels
     return Pixels(max(1, round(_edge(size) * min(1, aspect))), max(1, round(_edge(size) / max(1, aspect))))
 
 
-def tier_of(pixels: Pixels) -> str:
-    return min(TIERS, key=lambda tier: _distance(pixels.area, _edge(tier) ** 2))
+def tier_of(pixels: Pixels, tiers: Sequence[str] = TIERS) -> str:
+    return min(tiers, key=lambda tier: _distance(pixels.area, _edge(tier) ** 2))
 
 
 def honoured(expected: Pixels, got: Pixels, *, any_tier: bool) -> bool:
@@ -95,6 +99,13 @@ def _distance(one: float | Fraction, other: float | Fraction) -> float:
     return abs(math.log(one / other))
 
 
+Shapes = Mapping[str, tuple[int, int]]  # pixels by ratio
+
+
+def with_mirrors(shapes: Shapes) -> dict[str, tuple[int, int]]:
+    return {**shapes, **{":".join(ratio.split(":")[::-1]): size[::-1] for ratio, size in shapes.items()}}
+
+
 @dataclass(frozen=True)
 class Menu:
     """A model that takes one of a list of sizes. With `default_tier`, it must always be told which."""
@@ -103,17 +114,28 @@ class Menu:
     default_tier: str | None = None
 
     @classmethod
-    def of_tiers(cls, at_1k: Mapping[str, tuple[int, int]], default_tier: str) -> Self:
+    def of_tiers(cls, at_1k: Shapes, tiers: Sequence[str], default_tier: str | None = None) -> Self:
         offers = {
-            (pixels := Pixels(width * times, height * times)): Offer(tier, ratio, pixels)
+            (pixels := Pixels(width * int(tier[0]), height * int(tier[0]))): Offer(tier, ratio, pixels)
             for ratio, (width, height) in at_1k.items()
-            for times, tier in enumerate(TIERS, 1)
+            for tier in tiers
         }
         return cls(offers, default_tier)
 
+    @classmethod
+    def of_ratios(cls, shapes: Shapes) -> Self:
+        return cls({Pixels(*size): Offer(None, ratio, Pixels(*size)) for ratio, size in shapes.items()})
+
+    @classmethod
+    def of_pixels(cls, listed: Sequence[str]) -> Self:
+        return cls({pixels: Offer(str(pixels), None, pixels) for pixels in filter(None, map(exact_of, listed))})
+
     def near(self, aspect: float) -> Iterator[Pixels]:
-        nearest = min((pixels.aspect for pixels in self.offers), key=lambda other: _distance(other, aspect))
-        return (pixels for pixels in self.offers if pixels.aspect == nearest)
+        nearest = min(self.offers, key=lambda pixels: _distance(pixels.aspect, aspect))
+        ratio = self.offers[nearest].ratio
+        return (
+            p for p, offer in self.offers.items() if (offer.ratio == ratio if ratio else p.aspect == nearest.aspect)
+        )
 
     def offer(self, pixels: Pixels) -> Offer:
         return self.offers[pixels]
@@ -123,16 +145,17 @@ class Menu:
 class Grid:
     """A model that takes any pixels within bounds."""
 
-    step: int
-    max_edge: int
-    max_aspect: float
-    min_area: int
-    max_area: int
-    default_tier: None = None
+    step: int = 16
+    min_edge: int = 16
+    max_edge: int = MAX_EDGE
+    max_aspect: float = 4
+    min_area: int = 0
+    max_area: int = MAX_EDGE**2
+    default_tier: str | None = None
 
     def near(self, aspect: float) -> Iterator[Pixels]:
-        stretch = min(max(aspect, 1 / aspect), self.max_aspect)
-        for short in range(self.step, self.max_edge + 1, self.step):
+        stretch = min(max(aspect, 1 / aspect), self.max_aspect, self.max_edge / self.min_edge)
+        for short in range(self.min_edge, self.max_edge + 1, self.step):
             steps = round(short * stretch / self.step, 6)
             for long in {math.floor(steps) * self.step, math.ceil(steps) * self.step}:
                 if self.min_area <= long * short <= self.max_area and long <= min(
@@ -142,6 +165,27 @@ class Grid:
 
     def offer(self, pixels: Pixels) -> Offer:
         return Offer(str(pixels), None, pixels)
+
+
+def ratio_and_tier(offer: Offer) -> tuple[str | None, str | None]:
+    """For a protocol that cannot name pixels."""
+    if offer.ratio or not (pixels := offer.pixels):
+        return offer.ratio, offer.size if offer.size in TIERS else None
+    ratio = min(_USUAL_RATIOS, key=lambda ratio: _distance(aspect_of(ratio), pixels.aspect))
+    # 3840x2160 is what most models call 4K, though its area is nearer to 2K's.
+    return ratio, "4K" if max(pixels) > 3072 else tier_of(pixels, _USUAL_TIERS)
+
+
+def by_ratio(sizing: Menu | Grid) -> Menu:
+    """What is left of a model's sizes where only a ratio and a tier can be named."""
+    if isinstance(sizing, Menu) and all(offer.ratio for offer in sizing.offers.values()):
+        return sizing
+    offers: dict[tuple[str | None, str | None], Pixels] = {}
+    for usual, tier in itertools.product(_USUAL_RATIOS, _USUAL_TIERS):
+        pixels = _nearest(tier, aspect_of(usual), sizing)
+        ratio, nearest = ratio_and_tier(Offer(pixels=pixels))
+        offers.setdefault((nearest, ratio), pixels)
+    return Menu({pixels: Offer(*named, pixels) for named, pixels in offers.items()})
 
 
 @dataclass(frozen=True)
@@ -174,19 +218,30 @@ def merge(wishes: Sequence[Wish]) -> Wish:
     return Wish(size, ratio, hint)
 
 
-def fit(wish: Wish, sizing: Menu | Grid) -> tuple[Offer, Recipe]:
+def fit(wish: Wish, sizing: Menu | Grid | None, *, takes_auto: bool = False) -> tuple[Offer, Recipe]:
     """What to ask a model for, and what is left to do to its picture."""
-    if exact := exact_of(wish.size):
-        return sizing.offer(_covering(exact, list(sizing.near(exact.aspect)))), Recipe(pixels=exact)
+    exact, wanted = exact_of(wish.size), " ".join(filter(None, (wish.size, wish.ratio))) or None
+    if not sizing:
+        return Offer(), Recipe(pixels=exact, crop=wish.ratio)
+    if exact:
+        offer = sizing.offer(_covering(exact, list(sizing.near(exact.aspect))))
+        return replace(offer, wanted=wanted), Recipe(pixels=exact)
 
     left_to_the_model = not wish.ratio and (wish.size == "auto" or not (wish.size or wish.hint))
     if left_to_the_model and not sizing.default_tier:
-        return Offer(wish.size), Recipe()
+        return Offer(wish.size if takes_auto else None, wanted=wanted), Recipe()
 
     tier = wish.size if wish.size in TIERS else sizing.default_tier or TIERS[0]
     aspect = aspect_of(wish.ratio) if wish.ratio else Fraction(wish.hint or 1).limit_denominator(1000)
-    pixels = _nearest(tier, aspect, sizing)
-    return sizing.offer(pixels), Recipe(crop=None if _has(sizing, pixels, aspect) else wish.ratio)
+    offer = sizing.offer(pixels := _nearest(tier, aspect, sizing))
+    # Pixels may yet be asked for by a route that knows only the usual ratios. If not, the crop takes nothing away.
+    met = _has(sizing, pixels, aspect) and (offer.ratio or aspect in map(aspect_of, _USUAL_RATIOS))
+    return replace(offer, wanted=wanted), Recipe(crop=None if met else wish.ratio)
+
+
+def takes(sizing: Menu | Grid | None, offer: Offer) -> bool:
+    """Whether an earlier offer is still one of the model's, which a change of settings may have ended."""
+    return bool(sizing and offer.pixels and offer in map(sizing.offer, sizing.near(offer.pixels.aspect)))
 
 
 def result(recipe: Recipe, pixels: Pixels) -> Pixels:
@@ -195,6 +250,8 @@ def result(recipe: Recipe, pixels: Pixels) -> Pixels:
 
 
 def shortfall(wish: Wish, offer: Offer) -> Message | None:
+    if wish.size in TIERS and not offer.pixels:
+        return msg("size.left_to_the_model", tier=wish.size)
     if wish.size in TIERS and offer.pixels and max(offer.pixels) < 0.9 * _edge(wish.size):
         return msg("size.beyond_the_model", tier=wish.size, pixels=offer.pixels)
     return None

@@ -5,7 +5,7 @@ import secrets
 import subprocess
 from pathlib import Path
 
-from tests.support import pictures
+from tests.support import pictures, vendors
 from tests.support.serving import free_port, is_listening
 from tests.support.standin import cut, refuse
 from tests.support.user import eventually
@@ -13,11 +13,11 @@ from tests.support.user import eventually
 _OFFLINE = ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES")
 
 
-def start(user, litellm):
+def start(user, litellm, model="gpt-image-2", vendor="openai", path="/v1"):
     port, key = free_port(), f"sk-{secrets.token_hex(16)}"
-    upstream = {"model": "openai/gpt-image-2", "api_base": user.relay.url, "api_key": user.relay.key}
+    upstream = {"model": f"{vendor}/{model}", "api_base": user.relay.origin + path, "api_key": user.relay.key}
     config = {
-        "model_list": [{"model_name": "gpt-image-2", "litellm_params": upstream}],
+        "model_list": [{"model_name": model, "litellm_params": upstream}],
         "router_settings": {"num_retries": 0, "disable_cooldowns": True},
     }
     env = {f"LITELLM_LOCAL_{name}": "True" for name in _OFFLINE} | {"LITELLM_MASTER_KEY": key, **user.env}
@@ -52,3 +52,34 @@ def test_a_generation_an_edit_and_its_errors(user, program, host):
         error = record["error"]
         assert (error["code"], error["may_be_billed"], len(record["attempts"])) == (code, billed, 1), error
     assert host.generate(provider="openai", model="no-such-model").error["code"] == "model_not_found"
+
+
+def test_gemini_through_its_chat_route(user, program, host):
+    vendors.become(user, "gemini")
+    start(user, program("litellm"), "gemini-3-pro-image", "gemini", "/v1beta")
+    user.configure(relay='[providers.openai]\nroute = "chat"')
+    through = {"provider": "openai", "model": "gemini-3-pro-image"}
+    image = host.generate(size="2K", ratio="16:9", **through).image
+    assert [Path(image["path"]).read_bytes()] == user.relay.made
+    assert user.relay.seen[0].fields["generationConfig"]["imageConfig"] == {"aspectRatio": "16:9", "imageSize": "2K"}
+
+    assert host.generate(images=[image["id"]], **through).image["width"] == 2752
+    assert user.relay.seen[1].upload().size == (2752, 1536)
+
+    for answer, code in (
+        ({"candidates": [{"finishReason": "IMAGE_SAFETY"}]}, "policy"),
+        ({"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}}, "policy"),
+        ({"candidates": [{"content": {"parts": [{"text": "Which cat?"}]}, "finishReason": "STOP"}]}, "bad_reply"),
+    ):
+        usage = {"usageMetadata": {"promptTokenCount": 4, "totalTokenCount": 4}}
+        user.relay.usual = lambda exchange, body=answer | usage: exchange.reply(200, body)
+        assert host.generate(**through).error["code"] == code
+    assert len(user.relay.seen) == 5
+
+
+def test_gemini_through_its_images_route(user, program, host):
+    vendors.become(user, "gemini")
+    user.relay.strict, user.relay.pixels = False, (1376, 768)
+    start(user, program("litellm"), "gemini-3-pro-image", "gemini", "/v1beta")
+    assert host.generate(provider="openai", model="gemini-3-pro-image", size="2K", ratio="16:9").image
+    assert user.relay.seen[0].fields["generationConfig"]["imageConfig"] == {"aspectRatio": "16:9", "imageSize": "2K"}

@@ -12,6 +12,7 @@ import random
 import tempfile
 import threading
 import time
+import uuid
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -31,17 +32,24 @@ SERVERS = 4
 FREE_FAILURES = {
     "queue full": refuse(503, "image queue is full"),
     "rate limit": refuse(429, "Rate limit reached", "rate_limit_exceeded", {"retry-after-ms": 200}),
-    "quick 500": refuse(500, "internal error"),
+    "refunded 500": refuse(500, "upstream error", "do_request_failed"),
     "policy": refuse(400, "rejected", "content_policy_violation"),
 }
 UNCLEAR_FAILURES = {
     "cut": cut,
+    "quick 500": refuse(500, "internal error"),
     "524": lambda exchange: exchange.reply(524, b"<html><title>A timeout occurred</title></html>"),
     "empty 200": lambda exchange: exchange.reply(200, {"data": []}),
     "half a PNG": lambda exchange: exchange.reply(
         200, {"data": [{"b64_json": base64.b64encode(exchange.make()[:200]).decode()}]}
     ),
 }
+
+POLL_TROUBLES = [
+    lambda exchange: exchange.reply(200, {"status": "processing"}),
+    refuse(502, "Bad Gateway"),
+    lambda exchange: None,  # the connection is dropped
+]
 
 
 class Chaos:
@@ -56,6 +64,7 @@ class Chaos:
         user.configure("wait_seconds = 2\nretries = 5", relay="daily_limit = 0")
         for standin in (user.agnes, user.relay):
             standin.pixels, standin.usual, standin.usual_download = (96, 96), self.answer, self.serve
+        user.relay.poll, self.tasks = self.report, {}  # by id: the picture, and the answers to give before it
 
     def answer(self, exchange):
         prompt = exchange.seen.fields["prompt"]
@@ -70,10 +79,22 @@ class Chaos:
         if fate in failures:
             return failures[fate](exchange)
         self.delivered[data := exchange.make()] = prompt
+        if exchange.standin.poll and dice.random() < 0.4:
+            self.tasks[name := uuid.uuid4().hex] = data, dice.choices(POLL_TROUBLES, k=dice.randint(0, 2))
+            return exchange.reply(202, {"task_id": name, "status": "queued"})
         entry = (
             {"url": exchange.publish(data)} if dice.random() < 0.5 else {"b64_json": base64.b64encode(data).decode()}
         )
         return exchange.reply(200, {"data": [entry]})
+
+    def report(self, exchange):
+        if not exchange.path.startswith("/v1/images/tasks/"):
+            return refuse(404, "no such route")(exchange)
+        data, troubles = self.tasks[exchange.path.rpartition("/")[2]]
+        if troubles:
+            return troubles.pop()(exchange)
+        link = exchange.publish(data, origin=exchange.standin.origin)
+        return exchange.reply(200, {"status": "completed", "result": {"data": [{"url": link}]}})
 
     def serve(self, exchange):
         data, tries = exchange.standin.files[exchange.path], [seen.path for seen in exchange.standin.downloads]
@@ -215,6 +236,8 @@ class Chaos:
         for prompt in lost:
             errors = [record["error"] for record in by_prompt[prompt] if "error" in record]
             assert any(error["code"] == "interrupted" and error["may_be_billed"] for error in errors), prompt
+        polled = {seen.path.rpartition("/")[2] for seen in self.user.relay.polls}
+        assert not (dropped := [name for name in polled if self.tasks[name][0] not in kept]), f"tasks lost: {dropped}"
 
         for prompt, fates in self.fates.items():
             if by_prompt[prompt][0]["provider"] == "relay":
@@ -232,6 +255,8 @@ class Chaos:
             "killed": dict(self.kills),
             "contested files": len(self.owners),
             **self.events,
+            "tasks": len(self.tasks),
+            "tasks polled, and all kept": len(polled),
             "delivered": len(self.delivered),
             "on disk and in the history": len(kept),
             "lost with a runner, and reported so": len(lost),

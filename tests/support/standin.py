@@ -2,6 +2,7 @@
 
 A behaviour is a function that is given the exchange and answers it. `next` holds the behaviours for the coming
 requests, and `usual` answers the rest; `next_downloads` and `usual_download` do the same for links.
+`routes` gives, for each path that is served, the rule that checks a request and tells its pixels.
 """
 
 import base64
@@ -55,6 +56,17 @@ def relay_pixels(fields, uploads=()):
     require(not width % 16 and not height % 16 and long <= 3840 and long <= 3 * short, "Invalid size")
     require(655_360 <= width * height <= 8_294_400, "Invalid size")
     return width, height
+
+
+def pictures_in(value, name="image"):
+    """The data URIs and Gemini's inline parts in a JSON body."""
+    if isinstance(value, str) and value.startswith("data:image/"):
+        yield name, base64.b64decode(value.split(",")[1], validate=True)
+    elif isinstance(value, dict) and "inlineData" in value:
+        yield name, base64.urlsafe_b64decode(value["inlineData"]["data"])
+    elif isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from pictures_in(inner, "mask" if key == "mask" else name)
 
 
 @dataclass
@@ -132,15 +144,13 @@ class Exchange(BaseHTTPRequestHandler):
         with standin.lock:
             standin.seen.append(self.seen)
             behaviour = standin.next.popleft() if standin.next else standin.usual
-        routes = ["/v1/images/generations", "/v1/images/edits"][: 1 if standin.kind == "agnes" else 2]
-        if self.path.partition("?")[0] not in routes:
-            return refuse(404, "no such route")(self)
+        path = self.path.partition("?")[0]
+        if not (rule := next((rule for route, rule in standin.routes.items() if re.fullmatch(route, path)), None)):
+            return standin.no_route(self)
         if not self._authorised():
             return refuse(401, "Invalid token")(self)
         try:
-            self.pixels = (agnes_pixels if standin.kind == "agnes" else relay_pixels)(
-                self.seen.fields, self.seen.uploads
-            )
+            self.pixels = rule(self.seen.fields, self.seen.uploads)
         except Rejected as objection:
             if standin.strict:
                 return refuse(400, str(objection))(self)
@@ -150,9 +160,14 @@ class Exchange(BaseHTTPRequestHandler):
 
     def do_GET(self):
         standin, self.close_connection = self.standin, True
-        if self.path == "/v1/models":
-            listed = [{"id": name} for name in ("agnes-chat", "agnes-image-2.5-flash", "gpt-image-2")]
-            return self.reply(200, {"data": listed}) if self._authorised() else refuse(401, "无效的令牌")(self)
+        if re.fullmatch(r"/v1(beta|/images)?/models(\?.*)?", self.path):
+            listed = {"data": [{"id": name} for name in standin.models]}
+            if "beta" in self.path:
+                listed = {"models": [{"name": f"models/{name}"} for name in standin.models]}
+            return self.reply(200, listed) if self._authorised() else refuse(401, "无效的令牌")(self)
+        if "/tasks/" in self.path and standin.poll:
+            standin.polls.append(Seen(self.path, self._headers()))
+            return standin.poll(self) if self._authorised() else refuse(401, "Invalid token")(self)
         if not self.path.startswith("/files/"):
             return self.reply(200, b"<!doctype html><title>Dashboard</title>", {"Content-Type": "text/html"})
         with standin.lock:
@@ -163,8 +178,8 @@ class Exchange(BaseHTTPRequestHandler):
         return behaviour(self)
 
     def _authorised(self):
-        key = self.standin.key
-        return not key or self.headers.get("Authorization") == f"Bearer {key}" or self.headers.get("api-key") == key
+        key, headers = self.standin.key, self.standin.key_headers
+        return not key or any(self.headers.get(name) == form.format(key) for name, form in headers.items())
 
     def _headers(self):
         return {name.lower(): value for name, value in self.headers.items()}
@@ -181,11 +196,8 @@ class Exchange(BaseHTTPRequestHandler):
                 assert pictures.opened(data).get_format_mimetype().encode() in head, "a wrong content type"
                 seen.uploads.append((name, data))
             return seen
-        fields = seen.fields = json.loads(body)
-        uris = [("image", uri) for uri in fields.get("extra_body", {}).get("image", [])]
-        uris += [("image", entry["image_url"]) for entry in fields.get("images", [])]
-        uris += [("mask", fields["mask"]["image_url"])] if "mask" in fields else []
-        seen.uploads = [(name, base64.b64decode(uri.split(",")[1], validate=True)) for name, uri in uris]
+        seen.fields = json.loads(body)
+        seen.uploads = sorted(pictures_in(seen.fields), key=lambda upload: upload[0] == "mask")
         return seen
 
     def log_message(self, *_):
@@ -203,6 +215,13 @@ class _Server(ThreadingTCPServer):
 class StandIn:
     def __init__(self, kind, key):
         self.kind, self.key, self.lock = kind, key, threading.Lock()
+        self.routes = {"/v1/images/generations": agnes_pixels}
+        if kind != "agnes":
+            self.routes = {"/v1/images/(generations|edits)": relay_pixels}
+        self.no_route = refuse(404, "no such route")
+        self.key_headers = {"Authorization": "Bearer {}", "api-key": "{}"}
+        self.models = ["agnes-chat", "agnes-image-2.5-flash", "gpt-image-2"]
+        self.poll, self.polls = None, []
         self.next, self.usual = deque(), succeed
         self.next_downloads, self.usual_download = deque(), serve_file
         self.seen, self.downloads, self.made, self.files = [], [], [], {}

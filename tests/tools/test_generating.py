@@ -85,7 +85,7 @@ def test_out_may_name_the_subject(host):
 def test_a_ratio_that_the_model_lacks_is_cropped(host):
     image = host.generate(size="1K", ratio="4:5", quality="high").image
     assert (opened(image["path"]).size, opened(image["original"]).size) == ((864, 1080), (864, 1152))
-    assert image["notes"] == ["agnes takes no quality, so it was left out."]
+    assert image["notes"] == ["agnes-image-2.5-flash takes no quality, so it was left out."]
 
 
 def test_overwriting_keeps_the_old_picture_and_its_record(user, host):

@@ -9,8 +9,7 @@ from unittest import mock
 import httpx
 import pytest
 
-from agnes_mcp import imaging
-from agnes_mcp.providers import Protocol
+from agnes_mcp import imaging, providers
 from benchmarks import pacing
 from tests.support import pictures
 from tests.support.simulation import Simulation, picture
@@ -43,7 +42,14 @@ def gaps(times):
     return [later - earlier for earlier, later in itertools.pairwise(times)]
 
 
-UNCLEAR = [httpx.ReadError("cut"), error(504), error(524), httpx.Response(200, content=b"\x89PNG half")]
+UNCLEAR = [
+    httpx.ReadError("cut"),
+    error(500),
+    error(502),
+    error(504),
+    error(524),
+    httpx.Response(200, content=b"\x89PNG half"),
+]
 
 
 @pytest.mark.parametrize("provider", ["agnes", "relay"])
@@ -54,7 +60,7 @@ def test_a_refusal_is_never_repeated(provider, answer):
     assert "It cost nothing." in str(job.error.message)
 
 
-@pytest.mark.parametrize("answer", [httpx.ConnectError("refused"), error(408), error(500), error(503)], ids=str)
+@pytest.mark.parametrize("answer", [httpx.ConnectError("refused"), error(408), error(521), error(503)], ids=str)
 def test_what_was_surely_not_made_is_retried_with_a_doubling_delay(answer):
     [job], times = scripted(itertools.repeat(answer), provider="relay")
     assert (job.error.may_be_billed, "tried 4 times" in str(job.error.message)) == (False, True)
@@ -102,6 +108,18 @@ LINK = "https://files.example/a.png"
             {"task_status": "RUNNING"},
             {"task_status": "SUCCEED", "output_images": [LINK]},
         ),
+        (
+            {"task_id": "t 1", "status": "queued"},
+            "/v1/images/tasks/t 1",
+            {"status": "a word that nobody knows"},
+            {"status": "Completed", "result": {"data": [{"url": LINK}]}},
+        ),
+        (
+            {"output": {"task_id": "t 1", "task_status": "PENDING"}},
+            "/v1/tasks/t 1",
+            {"output": {"task_status": "RUNNING"}},
+            {"output": {"task_status": "SUCCEEDED", "choices": [{"message": {"content": [{"image": LINK}]}}]}},
+        ),
     ],
 )
 def test_a_task_is_polled_and_never_submitted_again(accepted, route, pending, finished):
@@ -124,6 +142,34 @@ def test_a_task_that_fails_is_not_retried_even_on_a_free_provider():
     [job], times = scripted([answer({"task_id": "t1", "status": "pending"}), failed])
     assert "upstream exploded" in str(job.error.message)
     assert len(times) == 2
+
+
+@pytest.mark.parametrize("state", ["FAILED", "CANCELED", "UNKNOWN"])
+def test_dashscopes_task_ends_with_its_own_words(state):
+    ended = answer({"output": {"task_status": state, "code": "DataInspectionFailed", "message": "not allowed"}})
+    [job], _ = scripted([answer({"output": {"task_id": "t1", "task_status": "PENDING"}}), ended], provider="relay")
+    assert job.error.code == "policy"
+    assert not job.resumable
+
+
+def test_polls_are_not_paced_as_sends(user):
+    user.configure(relay="rpm = 1")
+    pending = [answer({"task_id": "t1", "status": "pending"})] * 6
+    [job], times = scripted(pending, provider="relay")
+    assert job.status == "done"
+    assert times[-1] < 30
+
+
+def test_a_task_whose_key_is_refused_says_so_within_a_minute():
+    accepted = answer({"task_id": "t1"})
+    [job], times = scripted(itertools.chain([accepted], itertools.repeat(error(401, "key revoked"))), provider="relay")
+    assert "key revoked" in str(job.error.message)
+    assert times[-1] < 60
+
+
+def test_a_picture_that_was_withheld_is_not_asked_for_again_even_for_free():
+    _, times = scripted([error(500, "flagged as NSFW")])
+    assert len(times) == 1
 
 
 def test_a_task_that_no_route_knows_is_reported_with_its_id_and_can_be_resumed():
@@ -181,8 +227,8 @@ def test_at_most_eight_requests_run_at_once():
 
 
 def test_a_mistake_of_our_own_fails_one_image_and_keeps_its_reply(user, monkeypatch):
-    real = Protocol.read
-    monkeypatch.setattr(Protocol, "read", lambda *given: {}["oops"] if given[2].prompt[0] == "x" else real(*given))
+    real = providers.read
+    monkeypatch.setattr(providers, "read", lambda *given: {}["oops"] if given[1].prompt[0] == "x" else real(*given))
     monkeypatch.setattr(pictures, "png", lambda *_: pictures.encoded(pictures.noise(64, 64)))
     (broken, fine), _ = scripted([], provider="relay", subjects=["x", "y"])
     assert fine.status == "done"

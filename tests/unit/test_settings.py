@@ -162,7 +162,7 @@ def test_a_stored_key_is_private_and_belongs_to_its_provider_and_origin(keyless,
 
 @pytest.mark.parametrize("name", ["mine", "api.example.com"])
 def test_unsetting_a_provider_takes_its_key_and_its_place_as_the_default(user, cli, name):
-    cli("config", "set", f"providers.{name}.base_url", "https://api.example.com")
+    cli("config", "set", f"providers.{name}.base_url", user.relay.url)
     cli("key", "set", name, stdin=KEY)
     cli("defaults", "--provider", name)
     cli("config", "unset", f"providers.{name}")

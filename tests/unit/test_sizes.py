@@ -6,12 +6,12 @@ from agnes_mcp import sizes
 from agnes_mcp.domain import Pixels
 from agnes_mcp.errors import Refusal
 from agnes_mcp.imaging import cover
-from agnes_mcp.providers import PROTOCOLS
+from agnes_mcp.providers.families import family_of
 from agnes_mcp.sizes import Wish
 from tests.support import pictures
 from tests.support.standin import agnes_pixels, relay_pixels
 
-AGNES, RELAY = PROTOCOLS["agnes"].abilities("any").sizing, PROTOCOLS["openai"].abilities("gpt-image-2.6-flare").sizing
+AGNES, RELAY = family_of("agnes-image-2.5-flash").sizing, family_of("gpt-image-2.6-flare").sizing
 edges = st.integers(1, sizes.MAX_EDGE)
 ratios = st.tuples(st.integers(1, 100), st.integers(1, 100)).filter(lambda sides: max(sides) <= 20 * min(sides))
 models = st.sampled_from([(AGNES, agnes_pixels), (RELAY, relay_pixels)])
@@ -69,11 +69,11 @@ def test_an_impossible_ratio_is_refused(text):
         (RELAY, Wish("2K"), ("2048x2048", None), "2048x2048"),
         (RELAY, Wish("4K", "16:9"), ("3840x2160", None), "3840x2160"),
         (RELAY, Wish("1536x1024"), ("1536x1024", None), "1536x1024"),
-        (PROTOCOLS["openai"].abilities("gpt-image-1").sizing, Wish(ratio="16:9"), ("1536x1024", None), "1536x864"),
+        (family_of("gpt-image-1").sizing, Wish(ratio="16:9"), ("1536x1024", None), "1536x864"),
     ],
 )
 def test_the_request_for_a_wish(sizing, wish, request_, result):
-    offer, recipe = sizes.fit(wish, sizing)
+    offer, recipe = sizes.fit(wish, sizing, takes_auto=True)
     assert (offer.size, offer.ratio) == request_
     assert str(offer.pixels and sizes.result(recipe, offer.pixels)) == result
 

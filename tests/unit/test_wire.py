@@ -67,6 +67,32 @@ def test_a_relays_edit_is_multipart(user, count, field):
     assert request.content.count(field) == request.content.count(b"Content-Type: image/png\r\n\r\n" + PNG) == count
 
 
+def test_extra_fields_join_nested_ones(user):
+    user.configure(relay='route = "gemini"\nextra = {generationConfig = {temperature = 0.5}}')
+    body = json.loads(request_for(provider="relay").content)
+    assert body["generationConfig"] == {"temperature": 0.5, "responseModalities": ["TEXT", "IMAGE"]}
+
+
+def test_chat_names_the_shape_in_both_places(user):
+    user.configure(relay='route = "chat"')
+    request = request_for(provider="relay", model="gemini-3-pro-image", images=URI, size="2K", ratio="16:9")
+    content = [{"type": "text", "text": "a paper lantern"}, {"type": "image_url", "image_url": {"url": URI}}]
+    shape = {"aspect_ratio": "16:9", "image_size": "2K"}
+    assert json.loads(request.content) == {
+        "model": "gemini-3-pro-image",
+        "modalities": ["image", "text"],
+        "messages": [{"role": "user", "content": content}],
+        "image_config": shape,
+        "extra_body": {"google": {"image_config": shape}},
+    }
+
+
+def test_a_models_name_cannot_lead_to_another_of_geminis_paths(user):
+    user.configure(relay='route = "gemini"')
+    request = request_for(provider="relay", model="../../files?x=")
+    assert request.url.raw_path == b"/v1beta/models/..%2F..%2Ffiles%3Fx%3D:generateContent"
+
+
 def test_a_relays_edit_is_json_by_setting(user):
     user.configure(relay='edits = "json"')
     body = json.loads(request_for(provider="relay", images=URI, mask=URI, size="auto").content)

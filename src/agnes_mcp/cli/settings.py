@@ -49,7 +49,11 @@ def defaults(as_json: bool, **options: Any) -> None:
         (False, True): msg("cli.default_without_key"),
         (False, False): msg("cli.without_key"),
     }
-    return print_table([(p.name, states[p.usable, p.default], ", ".join(p.models)) for p in report.providers], "  ")
+    for provider in report.providers:
+        click.echo(f"  {provider.name} ({words(states[provider.usable, provider.default])})")
+        for models, line in provider.can.items() or [(", ".join(provider.models), None)]:
+            click.echo(f"    {models}: {words(line)}" if line else f"    {models}")
+    return None
 
 
 @click.group(invoke_without_command=True)
@@ -76,6 +80,8 @@ def set_setting(name: str, value: str) -> None:
 
     setup.change(current := service(), {name: value})
     say("cli.saved", name=name, settings=current.home.settings)
+    for provider in setup.readdressed({name: value}):
+        _pick_model(provider)
 
 
 @config.command("unset")
@@ -106,13 +112,17 @@ def key() -> None:
 @click.argument("provider", default="agnes")
 @click.pass_context
 def set_key(context: click.Context, /, provider: str) -> None:
-    """Store a key, typed at a prompt or piped in. PROVIDER is agnes by default."""
+    """Store a key, typed at a prompt or piped in. PROVIDER is agnes by default.
+
+    Naming a known service adds it, as in `agnes-mcp key set ark`.
+    """
     from agnes_mcp.files.disk import decode_text
     from agnes_mcp.service import setup
 
-    names = (current := service()).settings().providers
+    settings = (current := service()).settings()
+    names = [*settings.providers, *setup.addable(settings)]
     if context.args or provider.lower() not in map(str.lower, names):  # it may be the key, so it is not repeated
-        say("cli.only_a_name", names=list(names))
+        say("cli.only_a_name", names=names)
         context.exit(2)
     if sys.stdin.isatty():
         question = msg("cli.ask_key", name=provider)
@@ -122,6 +132,17 @@ def set_key(context: click.Context, /, provider: str) -> None:
     status = setup.store_key(current, provider, typed)
     outranked = None if status.stored else msg("cli.outranked")
     say(sentences(msg("cli.stored", name=provider), outranked, _in_use(status)))
+    if provider.lower() in setup.addable(settings):
+        added = current.settings().provider(provider).endpoint
+        say("cli.added", name=added.name, model=added.model, limit=added.daily_limit)
+    _pick_model(provider)
+
+
+def _pick_model(provider: str) -> None:
+    from agnes_mcp.service import setup
+
+    if model := setup.pick_model(service(), provider):
+        say("cli.picked", name=provider, model=model)
 
 
 @key.command("clear")

@@ -1,6 +1,7 @@
 """Changing `config.toml` while keeping its comments and order."""
 
 import json
+import re
 from collections.abc import Mapping, MutableMapping
 from contextlib import suppress
 from typing import Any
@@ -65,7 +66,9 @@ def _typed(key: Key, value: Any) -> Any:
     if not field or not field.annotation or not isinstance(value, str):
         return value
     with suppress(ValueError, ValidationError):  # left as text, it is refused in the usual words
-        parsed = json.loads(value) if value.startswith(("[", "{")) else [value] if key == ("allowed_dirs",) else value
+        listed = {"allowed_dirs": [value], "sizes": re.findall(r"\d+\s*[x×*X]\s*\d+|[^\s,，;\"'[\]]+", value)}
+        is_json = value.startswith(("[", "{")) and key[-1] != "sizes"  # a shell takes the quotes out of a list
+        parsed = json.loads(value) if is_json else listed.get(key[-1], value)
         typed: Any = TypeAdapter(field.annotation).validate_python(parsed)
         return (
             int(typed)

@@ -46,6 +46,10 @@ class Home:
         return self.data / "runner.log"
 
     @property
+    def learned(self) -> Path:
+        return self.data / "learned.json"
+
+    @property
     def references(self) -> Path:
         return self.data / "references"
 

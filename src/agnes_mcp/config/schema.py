@@ -2,16 +2,20 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
 
-from agnes_mcp.domain import Subscription
+from agnes_mcp.domain import Route, Subscription
 from agnes_mcp.errors import Refusal
 from agnes_mcp.messages import msg
 from agnes_mcp.net import addresses
+from agnes_mcp.providers import SERVICES
+from agnes_mcp.sizes import exact_of, parse_size
 
+KINDS = tuple(kind for kind, service in SERVICES.items() if not service.offline)
 WINDOWS_PATH_HINT = msg("value.windows_hint")
 
 
@@ -30,6 +34,19 @@ def _base_url(text: str) -> str:
         return addresses.base_url(text)
     except Refusal as refusal:
         raise ValueError(refusal.message) from None
+
+
+def _kind(text: str) -> str:
+    if text.lower() not in KINDS:
+        raise ValueError(msg("value.choice", choices=", ".join(KINDS), listed=list(KINDS)))
+    return text.lower()
+
+
+def _pixels(text: str) -> str:
+    with suppress(Refusal):
+        if exact_of(size := parse_size(text)):
+            return size
+    raise ValueError(msg("value.sizes"))
 
 
 def _proxy(text: str) -> str:
@@ -74,7 +91,7 @@ class _Table(BaseModel):
 class ProviderTable(_Table):
     """`[providers.NAME]`. None leaves a field to the provider's kind."""
 
-    kind: Literal["agnes", "openai"] | None = None
+    kind: Annotated[str, AfterValidator(_kind)] | None = None
     base_url: Annotated[str, AfterValidator(_base_url)] | None = None
     api_key_env: Annotated[str, AfterValidator(_variable_name)] | None = None
     api_key_file: PathText | None = None
@@ -82,10 +99,12 @@ class ProviderTable(_Table):
     plan: Subscription | None = None
     response: Literal["url", "base64"] = "url"
     edits: Literal["multipart", "json"] = "multipart"
+    route: Route | None = None
+    sizes: tuple[Annotated[str, AfterValidator(_pixels)], ...] | None = None
     paid: bool | None = None
     daily_limit: Annotated[int, Field(ge=0)] | None = None
     rpm: Annotated[int, Field(ge=0)] | None = None
-    auth_header: Annotated[str, AfterValidator(_header_name)] = "Authorization"
+    auth_header: Annotated[str, AfterValidator(_header_name)] | None = None
     extra: Annotated[dict[str, JsonValue], AfterValidator(_extra)] = {}
 
 

@@ -6,9 +6,10 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import platformdirs
 from pydantic import ValidationError
@@ -16,11 +17,13 @@ from pydantic_core import ErrorDetails
 
 from agnes_mcp.config import builtin, project
 from agnes_mcp.config.home import Home, variable
-from agnes_mcp.config.schema import GENERAL, WINDOWS_PATH_HINT, ProviderTable, SettingsFile, expanded
+from agnes_mcp.config.schema import GENERAL, KINDS, WINDOWS_PATH_HINT, ProviderTable, SettingsFile, expanded
 from agnes_mcp.domain import Endpoint
 from agnes_mcp.errors import NotFound, Refusal, objection, quoted
 from agnes_mcp.files.disk import read_text
 from agnes_mcp.messages import Message, msg, verbatim
+from agnes_mcp.net.addresses import origin
+from agnes_mcp.providers import RELAY, SERVICES, ImageService, kind_at, service_of
 
 _PREFIX = "AGNES_MCP_"
 PROVIDER_NAME = re.compile(r"[^\x00-\x1f/]{1,60}")
@@ -33,6 +36,10 @@ class Provider:
     endpoint: Endpoint
     table: ProviderTable
     template: builtin.Template
+
+    @property
+    def service(self) -> ImageService:
+        return service_of(self.endpoint)
 
 
 @dataclass(frozen=True)
@@ -70,6 +77,8 @@ class Settings:
         found = self.providers.get(name) or next(
             (p for key, p in self.providers.items() if key.lower() == name.lower()), None
         )
+        if not found and name.lower() in KINDS:
+            raise NotFound("settings.not_added", name=name.lower())
         if not found:
             raise NotFound("settings.no_provider", name=quoted(name), providers=list(self.providers))
         return found
@@ -87,7 +96,7 @@ def load(home: Home, hints: project.Hints | None = None) -> Settings:
         raise Refusal("settings.bad_setting", path=home.settings, name=name, problem=problem)
     values = SettingsFile.model_validate(merged)
     tables = {name: ProviderTable() for name in builtin.BUILT_IN} | values.providers
-    providers = {name: _provider(name, table) for name, table in tables.items()}
+    providers = {name: provider_from(name, table) for name, table in tables.items()}
     return Settings(home, values, providers, frozenset(_dotted(written)), variables, hints or project.Hints())
 
 
@@ -120,9 +129,9 @@ def problems(document: Mapping[str, Any]) -> dict[str, Message]:
     for name, table in values.providers.items():
         if not PROVIDER_NAME.fullmatch(name):
             found["providers"] = msg("settings.provider_name")
-        elif name not in builtin.BUILT_IN and not table.base_url:
+        elif name not in builtin.BUILT_IN and not table.base_url and _kind(name, table) in builtin.BUILT_IN:
             found[f"providers.{name}.base_url"] = msg("settings.no_base_url")
-        elif name in builtin.BUILT_IN and table.kind not in (None, builtin.BUILT_IN[name].kind):
+        elif name in builtin.BUILT_IN and table.kind not in (None, name):
             found[f"providers.{name}.kind"] = msg("settings.built_in_kind")
     return found
 
@@ -179,18 +188,33 @@ def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
             yield from _dotted(value, f"{prefix}{name}.")
 
 
-def _provider(name: str, table: ProviderTable) -> Provider:
-    template = builtin.BUILT_IN.get(name) or builtin.BY_KIND[table.kind or "openai"]
-    paid = template.paid if table.paid is None else table.paid
+def _kind(name: str, table: ProviderTable) -> str:
+    """With an address of its own, a provider that is merely called `gemini` is a relay like any other."""
+    if name in builtin.BUILT_IN and name != RELAY:
+        return name
+    if table.base_url:
+        return table.kind or kind_at(table.base_url)
+    return table.kind or (name.lower() if name.lower() in KINDS else RELAY)
+
+
+def provider_from(name: str, table: ProviderTable) -> Provider:
+    service = SERVICES[kind := _kind(name, table)]
+    template = builtin.BUILT_IN.get(name, builtin.Template())
+    template = template if kind == name else replace(template, models=())
+    base_url = table.base_url or service.base_url
+    if kind == kind_at(base_url) != RELAY and base_url == f"{origin(base_url)}/v1":  # only its host was given
+        base_url = f"{origin(base_url)}{urlsplit(service.base_url).path}"
+    paid = service.paid if table.paid is None else table.paid
     usual_limit = builtin.DAILY_LIMIT_WHEN_PAID if paid else 0
     endpoint = Endpoint(
         name=name,
-        kind=template.kind,
-        base_url=table.base_url or template.base_url or "",
-        model=table.model or template.models[0],
+        kind=kind,
+        base_url=base_url,
+        model=table.model or (template.models or service.models)[0],
         paid=paid,
         daily_limit=usual_limit if table.daily_limit is None else table.daily_limit,
         subscription=table.plan,
-        **table.model_dump(include={"response", "edits", "rpm", "auth_header", "extra"}),
+        auth_header=table.auth_header or service.auth_header,
+        **table.model_dump(include={"response", "edits", "route", "sizes", "rpm", "extra"}),
     )
     return Provider(endpoint, table, template)

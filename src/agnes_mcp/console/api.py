@@ -42,7 +42,7 @@ class Call:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Choice(defaults.ProviderState, defaults.ProviderAbilities):
+class Choice(defaults.ProviderAbilities, defaults.ProviderState):
     pass
 
 
@@ -58,7 +58,7 @@ def state(call: Call) -> State:
     """The settings, keys as fingerprints, defaults, presets and models."""
     saved = defaults.report(call.service)
     both = zip(defaults.abilities(call.service), saved.providers, strict=False)
-    choices = [Choice(**vars(abilities) | vars(provider)) for abilities, provider in both]
+    choices = [Choice(**vars(provider) | vars(abilities)) for abilities, provider in both]
     described = vars(setup.describe(call.service))
     return State(**described, defaults=saved.defaults, presets=saved.presets, choices=choices, file_pass=call.file_pass)
 
@@ -144,6 +144,8 @@ def set_defaults(call: Call) -> defaults.Report:
 def change_settings(call: Call) -> State:
     """Sets settings by dotted name, as in `{"providers.myrelay.base_url": "…"}`; null restores one."""
     setup.change(call.service, call.body, respect_environment=True)
+    for name in setup.readdressed(call.body):
+        setup.pick_model(call.service, name)
     return state(call)
 
 
@@ -154,10 +156,12 @@ def remove_provider(call: Call) -> State:
 
 
 def store_key(call: Call) -> setup.KeyStatus:
-    """Stores `{"key": "…"}`."""
+    """Stores `{"key": "…"}`. The name of a known service adds it."""
     if not isinstance(key := call.body.get("key"), str):
         raise Refusal("call.key_body")
-    return setup.store_key(call.service, call.path["name"], key)
+    status = setup.store_key(call.service, call.path["name"], key)
+    setup.pick_model(call.service, call.path["name"])
+    return status
 
 
 def clear_key(call: Call) -> setup.KeyStatus:

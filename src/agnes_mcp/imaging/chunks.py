@@ -37,6 +37,19 @@ def mended(data: bytes) -> bytes | None:
     return b"".join((*kept, _PNG_END))
 
 
+def with_chunk(png: bytes, kind: bytes, body: bytes) -> bytes:
+    """Straight after the header."""
+    return b"".join((png[:33], len(body).to_bytes(4), kind, body, _checksum(kind, body), png[33:]))
+
+
+def with_segment(jpeg: bytes, marker: int, body: bytes) -> bytes:
+    """After the JFIF and EXIF segments, which have to come first."""
+    at = 2
+    while jpeg[at : at + 2] in (b"\xff\xe0", b"\xff\xe1"):
+        at += 2 + int.from_bytes(jpeg[at + 2 : at + 4])
+    return b"".join((jpeg[:at], bytes((0xFF, marker)), (len(body) + 2).to_bytes(2), body, jpeg[at:]))
+
+
 def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:
     """Each one's kind, body and checksum, as far as the data goes."""
     at = 8

@@ -11,6 +11,7 @@ from PIL import ExifTags, Image, PngImagePlugin
 from agnes_mcp.domain import Pixels
 from agnes_mcp.errors import BadImage, OutOfMemory
 from agnes_mcp.imaging import chunks
+from agnes_mcp.imaging.provenance import Label, label_of
 from agnes_mcp.messages import Message, msg
 
 Picture = Image.Image
@@ -51,6 +52,7 @@ class Decoded:
     facts: Facts
     orientation: int
     altered: bool  # whether the picture now differs from the pixels in the file
+    label: Label | None = None
 
 
 def identify(data: bytes) -> Facts:
@@ -102,11 +104,11 @@ def _decode(data: bytes) -> Decoded:
     with _opened(data) as image:
         turned_by_pillow = _orientation(image) if image.format == "TIFF" else 1  # as it loads, dropping the tag
         image.load()
-        facts, orientation = _facts(image), _orientation(image)
+        facts, orientation, label = _facts(image), _orientation(image), label_of(image)
         picture = _in_srgb(upright(image, orientation))
         orientation = max(orientation, turned_by_pillow)
         picture.info = {}
-        return Decoded(picture, facts, orientation, altered=orientation != 1 or picture is not image)
+        return Decoded(picture, facts, orientation, altered=orientation != 1 or picture is not image, label=label)
 
 
 def upright(picture: Picture, orientation: int) -> Picture:

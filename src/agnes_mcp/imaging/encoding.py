@@ -1,6 +1,7 @@
 """From a picture to the bytes of a file: cropping, scaling and encoding. Nothing here ever stretches."""
 
 import bisect
+import functools
 import io
 from typing import Any
 
@@ -8,6 +9,7 @@ from PIL import Image
 
 from agnes_mcp.domain import Anchor, Format, Pixels
 from agnes_mcp.imaging.decoding import Picture
+from agnes_mcp.imaging.provenance import Label, labelled
 from agnes_mcp.messages import Message, msg
 
 _KEEP = {"center": (0.5, 0.5), "top": (0.5, 0), "bottom": (0.5, 1), "left": (0, 0.5), "right": (1, 0.5)}
@@ -33,33 +35,34 @@ def scaled(picture: Picture, factor: float) -> Picture:
     return picture.resize(pixels, Image.Resampling.LANCZOS)
 
 
-def encode(picture: Picture, file_format: Format, quality: int = QUALITY) -> bytes:
+def encode(picture: Picture, file_format: Format, quality: int = QUALITY, label: Label | None = None) -> bytes:
+    if file_format == "webp":
+        return saved(picture, "WEBP", quality=quality, xmp=label.xmp if label else b"")
     if file_format == "jpg":
         subsampling = "4:4:4" if quality >= _FULL_COLOUR_FROM else "4:2:0"
         # Pillow sizes the buffer for an optimised JPEG by its pixels, which a noisy picture at 4:4:4 overflows.
-        return saved(
-            _on_white(picture), "JPEG", quality=quality, subsampling=subsampling, optimize=subsampling != "4:4:4"
-        )
-    if file_format == "webp":
-        return saved(picture, "WEBP", quality=quality)
-    return saved(picture, "PNG")
+        options = {"quality": quality, "subsampling": subsampling, "optimize": subsampling != "4:4:4"}
+        return labelled(saved(_on_white(picture), "JPEG", **options), file_format, label)
+    return labelled(saved(picture, "PNG"), file_format, label)
 
 
-def encode_within(picture: Picture, file_format: Format, max_bytes: int) -> tuple[bytes, Message | None]:
+def encode_within(
+    picture: Picture, file_format: Format, max_bytes: int, label: Label | None
+) -> tuple[bytes, Message | None]:
     """The best encoding that fits and what was given up for it, or else the smallest that is worth having."""
-    data = encode(picture, file_format)
-    if len(data) <= max_bytes:
+    at_quality = functools.partial(encode, picture, file_format, label=label)
+    if len(data := at_quality(QUALITY)) <= max_bytes:
         return data, None
     if file_format == "png":
         for colours in (256, 128, 64, 32):
-            data = saved(picture.quantize(colours), "PNG", optimize=True)
+            data = labelled(saved(picture.quantize(colours), "PNG", optimize=True), file_format, label)
             if len(data) <= max_bytes:
                 break
         return data, msg("outputs.fewer_colours", colours=colours)
     qualities = range(_LOWEST_QUALITY, QUALITY, 5)
-    fitting = bisect.bisect(qualities, max_bytes, key=lambda quality: len(encode(picture, file_format, quality)))
+    fitting = bisect.bisect(qualities, max_bytes, key=lambda quality: len(at_quality(quality)))
     quality = qualities[max(0, fitting - 1)]
-    return encode(picture, file_format, quality), msg("outputs.lower_quality", quality=quality)
+    return at_quality(quality), msg("outputs.lower_quality", quality=quality)
 
 
 def saved(picture: Picture, pillow_format: str, **options: Any) -> bytes:

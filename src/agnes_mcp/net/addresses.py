@@ -3,18 +3,25 @@
 import ipaddress
 import re
 import socket
+import sys
 import urllib.request
+from collections.abc import Iterable
+from contextlib import suppress
+from fnmatch import fnmatchcase
 from urllib.parse import urlsplit, urlunsplit
 
 from agnes_mcp.errors import Refusal
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
-# Clash and Surge answer every lookup from this range and route the connection by name.
-_FAKE_IP = ipaddress.ip_network("198.18.0.0/15")
+# Clash, mihomo and Surge answer every lookup from these ranges, and route the connection by name.
+_FAKE_IP = tuple(map(ipaddress.ip_network, ("198.18.0.0/15", "2001:2::/48", "fdfe:dcba:9876::/48", "fc00::/18")))
+# What a censor or an ad blocker answers for a name that it does not like.
+_POISON = tuple(map(ipaddress.ip_network, ("0.0.0.0/32", "::/128", "2001::/32")))
 _EMBEDS_IPV4 = (ipaddress.ip_network("64:ff9b::/96"), ipaddress.ip_network("::/96"))
-_PASTED_ROUTE = re.compile(r"(/images(/generations|/edits)?|/chat/completions|/models)?/*$")
+_PASTED_ROUTE = re.compile(r"(/images(/generations|/edits)?|/chat/completions|/models(/[^/]+:generateContent)?)?/*$")
 DIRECT = "none"
+CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
 
 
 def base_url(pasted: str) -> str:
@@ -31,7 +38,8 @@ def base_url(pasted: str) -> str:
 
 def route(base: str, path: str) -> str:
     parts = urlsplit(base)
-    return urlunsplit(parts._replace(path=parts.path + path))
+    path, _, query = path.partition("?")
+    return urlunsplit(parts._replace(path=parts.path + path, query="&".join(filter(None, (parts.query, query)))))
 
 
 def origin(url: str) -> str | None:
@@ -80,18 +88,60 @@ def is_public(address: Address, *, named: bool) -> bool:
             address = ipaddress.IPv4Address(int(address) & 0xFFFFFFFF)
         else:
             address = address.ipv4_mapped or address.sixtofour or address
-    return (named and address in _FAKE_IP) or (address.is_global and not address.is_multicast)
+    if any(address in network for network in _FAKE_IP):
+        return named
+    return address.is_global and not address.is_multicast
+
+
+def are_public(found: Iterable[Address], *, proxied: bool) -> bool:
+    """Whether a name with these addresses is on the open internet. A proxy looks the name up for itself."""
+    telling = (address for address in found if not (proxied and any(address in network for network in _POISON)))
+    return all(is_public(address, named=True) for address in telling)
 
 
 def proxy_for(url: str, setting: str | None) -> str | None:
-    host = host_of(url)
+    host, scheme = host_of(url), urlsplit(url).scheme
     if setting == DIRECT or is_loopback(host):
         return None
     if setting:
         return spelled_out(setting)
-    system = urllib.request.getproxies()
-    proxy = system.get(urlsplit(url).scheme) or system.get("all")
-    return spelled_out(proxy) if proxy and not urllib.request.proxy_bypass(host) else None
+    variables = urllib.request.getproxies_environment()
+    if is_exempt(url, variables.pop("no", "")):
+        return None
+    # `getproxies` takes a lone NO_PROXY to mean that the environment has settled the matter.
+    proxies = variables if variables.keys() & {"http", "https", "all"} else _system_proxies(host)
+    proxy = proxies.get(scheme) or proxies.get("all")
+    return spelled_out(proxy) if proxy else None
+
+
+def _system_proxies(host: str) -> dict[str, str]:
+    """Those in Windows's or macOS's settings, unless the host is among the exceptions there."""
+    if not (store := {"win32": "registry", "darwin": "macosx_sysconf"}.get(sys.platform)):
+        return {}
+    proxies: dict[str, str] = getattr(urllib.request, f"getproxies_{store}")()
+    return {} if proxies and getattr(urllib.request, f"proxy_bypass_{store}")(host) else proxies
+
+
+def is_exempt(url: str, no_proxy: str) -> bool:
+    """Whether NO_PROXY names the URL's host: as a domain, an address, a network or a pattern, perhaps with a port."""
+    parts = urlsplit(url)
+    host, port = host_of(url).rstrip("."), parts.port or (443 if parts.scheme == "https" else 80)
+
+    def names_it(entry: str) -> bool:
+        if with_port := re.fullmatch(r"(\[.*]|[^:]+):(\d+)", entry):
+            return int(with_port[2]) == port and names_it(with_port[1])
+        with suppress(ValueError):
+            network = ipaddress.ip_network(entry.strip("[]"), strict=False)
+            return (address := literal(host)) is not None and address in network
+        if entry == "<local>":  # Windows's word for a name without a dot
+            return "." not in host and ":" not in host
+        if entry[:1].isdigit() and entry.endswith("*") and not literal(host):
+            return False  # 10.* is no pattern for 10.example.com
+        domain = entry.removeprefix("*.").strip(".")
+        return fnmatchcase(host, domain) or fnmatchcase(host, f"*.{domain}")
+
+    entries = re.findall(r"[^\s,;，\"']+", no_proxy.lower())
+    return any(names_it(entry.rpartition("://")[2].rstrip("/")) for entry in entries)
 
 
 def spelled_out(proxy: str) -> str:

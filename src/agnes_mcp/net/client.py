@@ -5,6 +5,7 @@ import io
 import ipaddress
 import json
 import math
+import os
 import re
 import secrets
 import socket
@@ -14,6 +15,7 @@ import zlib
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin
 
@@ -24,8 +26,8 @@ import socksio
 import truststore
 
 from agnes_mcp.domain import HttpReply, HttpRequest, Upload
-from agnes_mcp.errors import ForbiddenAddress, NetworkError, TimedOut, TooLarge, Unreachable, reason
-from agnes_mcp.messages import msg, verbatim
+from agnes_mcp.errors import ForbiddenAddress, NetworkError, TimedOut, TooLarge, Unreachable, Untrusted, reason
+from agnes_mcp.messages import Message, msg, verbatim
 from agnes_mcp.net import addresses
 
 MAX_REPLY_BYTES = 150_000_000
@@ -54,7 +56,7 @@ class Client:
     ) -> bytes:
         """The body at `url`. Credentials go only to `home`, and only a private home may link to private places."""
         patience = _Patience(self.seconds)
-        public_only = home is None or await _is_public(addresses.host_of(home)) is not False
+        public_only = home is None or await self._leads_outside(home)
         for _ in range(_MAX_REDIRECTS + 1):
             if not (origin := addresses.origin(url)):
                 raise ForbiddenAddress("net.not_http")
@@ -78,27 +80,29 @@ class Client:
             route = msg("net.through", origin=route, proxy=addresses.without_password(proxy))
         body, began = io.BytesIO(), time.monotonic()
         failure: Exception | None
+        watch = _Watch(host, check_peer=public_only and not proxy)
         async with anyio.create_task_group() as exchange:
             exchange.start_soon(patience.run_out, exchange.cancel_scope)
             failure = TimedOut("net.timed_out", route=route, seconds=f"{self.seconds:g}")
             try:
-                if public_only and await _is_public(host) is False:
+                if public_only and not await self._leads_outside(request.url):
                     raise _private(host)
                 # A client per exchange: on a reused connection that had gone stale, a failure would look like a cut
                 # after sending, and a paid image could not be retried.
                 async with self._client(proxy) as client:
-                    extensions = {"trace": functools.partial(_check_peer, host)} if public_only and not proxy else {}
-                    with _built(client, request, extensions) as built:
+                    with _built(client, request, {"trace": watch.notice}) as built:
                         response = await client.send(built, stream=True)
                     await self._read(response, body, patience)
                     failure = None
             except _BEFORE_SENDING as error:
-                failure = Unreachable("net.unreachable", route=route, reason=reason(error))
+                failure = _untrusted(error, route) or Unreachable("net.unreachable", route=route, reason=reason(error))
             except (httpx.HTTPError, httpx.InvalidURL, OSError, zlib.error) as error:
                 failure = NetworkError("net.broken", route=route, reason=reason(error))
             except Exception as error:  # carried out of the task group, which would wrap it
                 failure = error
             exchange.cancel_scope.cancel()
+        if isinstance(failure, NetworkError) and watch.tunnelling and not isinstance(failure, Unreachable):
+            failure = Unreachable("net.unreachable", route=route, reason=msg("net.no_tunnel"))
         if failure:
             if isinstance(failure, NetworkError) and not body.closed:
                 failure.received = body.getvalue()
@@ -108,12 +112,27 @@ class Client:
             status=response.status_code, headers=headers, body=body.getvalue(), url=request.url, seconds=seconds
         )
 
+    async def _leads_outside(self, url: str) -> bool:
+        """A name that does not resolve here passes, as where only a proxy can look names up."""
+        if address := addresses.literal(host := addresses.host_of(url)):
+            return addresses.is_public(address, named=False)
+        if addresses.is_loopback(host):
+            return False
+        try:
+            found = await anyio.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+        except (OSError, ValueError):
+            return not addresses.is_local(host)
+        proxied = bool(addresses.proxy_for(url, self.proxy))
+        return addresses.are_public((ipaddress.ip_address(entry[4][0]) for entry in found), proxied=proxied)
+
     def _client(self, proxy: str | None) -> httpx.AsyncClient:
         # Connecting gives up before the whole exchange does, so that "never sent" stays distinguishable.
         timeout = httpx.Timeout(None, connect=min(_CONNECT_SECONDS, self.seconds * 0.8))
         headers = {"User-Agent": "agnes-mcp", "Accept-Encoding": "gzip"}
+        trust = _trust(_named_certificates())[0]
         try:
-            return httpx.AsyncClient(trust_env=False, verify=_trust(), proxy=proxy, timeout=timeout, headers=headers)
+            via = httpx.Proxy(proxy, ssl_context=trust if proxy.startswith("https") else None) if proxy else None
+            return httpx.AsyncClient(trust_env=False, verify=trust, proxy=via, timeout=timeout, headers=headers)
         except (ValueError, httpx.InvalidURL):
             raise Unreachable("net.bad_proxy", proxy=addresses.without_password(proxy or "")) from None
 
@@ -185,7 +204,7 @@ def _json_body(document: Mapping[str, Any]) -> tuple[AsyncIterator[bytes], dict[
 
     def with_a_gap(upload: Upload) -> str:
         uploads.append(upload)
-        return f"data:{upload.media_type};base64,{gap}"
+        return gap if upload.bare else f"data:{upload.media_type};base64,{gap}"
 
     text = json.dumps(document, default=with_a_gap, ensure_ascii=False, separators=(",", ":"))
     first, *rest = text.encode().split(gap.encode())
@@ -202,32 +221,55 @@ def _json_body(document: Mapping[str, Any]) -> tuple[AsyncIterator[bytes], dict[
     return pieces(), {"Content-Type": "application/json", "Content-Length": str(length)}
 
 
+def _named_certificates() -> tuple[tuple[str, str], ...]:
+    return tuple(
+        (name, path.strip("\"'")) for name in addresses.CERTIFICATE_VARIABLES if (path := os.environ.get(name))
+    )
+
+
 @functools.cache
-def _trust() -> ssl.SSLContext:
-    """The system's certificates, which include those of company and school proxies."""
-    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+def _trust(named: tuple[tuple[str, str], ...]) -> tuple[ssl.SSLContext, list[str]]:
+    """The system's certificates and those that variables name, and the variables that named none."""
+    context, unread = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT), []
+    for variable, path in named:
+        try:
+            context.load_verify_locations(Path(path).expanduser())
+        except OSError:  # often left behind by a program long removed, so it matters only if a certificate is refused
+            unread.append(variable)
+    return context, unread
 
 
-async def _is_public(host: str) -> bool | None:
-    """None for a name that does not resolve here, as happens where only a proxy can look names up."""
-    if address := addresses.literal(host):
-        return addresses.is_public(address, named=False)
-    if addresses.is_loopback(host):
-        return False
-    try:
-        found = await anyio.getaddrinfo(host, None, type=socket.SOCK_STREAM)
-    except (OSError, ValueError):
-        return False if addresses.is_local(host) else None
-    return all(addresses.is_public(ipaddress.ip_address(entry[4][0]), named=True) for entry in found)
+def _untrusted(error: BaseException, route: Message) -> Untrusted | None:
+    causes = [error]
+    while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
+        causes.append(cause)
+    if not (refused := next((each for each in causes if isinstance(each, ssl.SSLCertVerificationError)), None)):
+        return None
+    unread = _trust(_named_certificates())[1]
+    why = getattr(refused, "verify_message", None) or reason(refused)
+    lack = msg("net.unread_certificates", variable=unread) if unread else None
+    return Untrusted("net.untrusted", route=route, reason=why, unread=lack)
 
 
-async def _check_peer(host: str, event: str, info: Mapping[str, Any]) -> None:
-    """A name can resolve differently the second time, so the address really reached is checked before any byte goes."""
-    if event == "connection.connect_tcp.complete":
-        stream = info["return_value"]
-        if not addresses.is_public(ipaddress.ip_address(stream.get_extra_info("server_addr")[0]), named=True):
-            await stream.aclose()
-            raise _private(host)
+@dataclass
+class _Watch:
+    """Follows an exchange through httpcore's trace."""
+
+    host: str
+    check_peer: bool
+    tunnelling: bool = False  # a proxy is being asked for a connection, so the provider has had nothing yet
+
+    async def notice(self, event: str, info: Mapping[str, Any]) -> None:
+        if event == "http11.send_request_headers.started":
+            self.tunnelling = info["request"].method == b"CONNECT"
+        elif event.startswith("socks."):
+            self.tunnelling = True
+        elif event == "connection.connect_tcp.complete" and self.check_peer:
+            # A name can resolve differently the second time, so the address reached is checked before any byte goes.
+            stream = info["return_value"]
+            if not addresses.is_public(ipaddress.ip_address(stream.get_extra_info("server_addr")[0]), named=True):
+                await stream.aclose()
+                raise _private(self.host)
 
 
 def _private(host: str) -> ForbiddenAddress:

@@ -10,13 +10,24 @@ from agnes_mcp.outputs.originals import (
     read_first,
     salvage,
 )
-from agnes_mcp.outputs.pipeline import Rendering, Staged, Written, beside, preview_of, render, stage, would_change
+from agnes_mcp.outputs.pipeline import (
+    Rendering,
+    Staged,
+    Written,
+    as_generated,
+    beside,
+    preview_of,
+    render,
+    stage,
+    would_change,
+)
 
 __all__ = [
     "Out",
     "Rendering",
     "Staged",
     "Written",
+    "as_generated",
     "beside",
     "check_free",
     "image_at",

@@ -14,7 +14,7 @@ from agnes_mcp import imaging, sizes
 from agnes_mcp.domain import Destination, Format, Output, Recipe
 from agnes_mcp.errors import Refusal, reason
 from agnes_mcp.files import disk
-from agnes_mcp.imaging import Decoded, Facts, Picture
+from agnes_mcp.imaging import Decoded, Facts, Label, Picture
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.outputs.destinations import writable_format
 from agnes_mcp.outputs.originals import digest, image_at, is_intact
@@ -52,12 +52,19 @@ def render(data: bytes | None, decoded: Decoded, recipe: Recipe, *, preview: boo
     if file_format == "jpg" and imaging.has_transparency(picture):
         notes.append(msg("outputs.on_white"))
     if recipe.max_bytes:
-        picture, data, costs = _squeezed(picture, file_format, recipe.max_bytes, may_shrink=not recipe.pixels)
+        picture, data, costs = _squeezed(
+            picture, file_format, recipe.max_bytes, decoded.label, may_shrink=not recipe.pixels
+        )
         if costs:
             notes.append(msg("outputs.squeezed", limit=recipe.max_bytes // 1000, costs=costs))
     else:
-        data = imaging.encode(picture, file_format)
+        data = imaging.encode(picture, file_format, label=decoded.label)
     return Rendering(data, imaging.verify(data), preview_of(picture) if preview else None, tuple(notes))
+
+
+def as_generated(decoded: Decoded, facts: Facts) -> Decoded:
+    """A picture that a model is known to have made, whether or not its file says so."""
+    return replace(decoded, facts=facts, label=decoded.label or Label())
 
 
 def preview_of(picture: Picture) -> bytes | None:
@@ -69,11 +76,11 @@ def preview_of(picture: Picture) -> bytes | None:
 
 
 def _squeezed(
-    full: Picture, file_format: Format, max_bytes: int, *, may_shrink: bool
+    full: Picture, file_format: Format, max_bytes: int, label: Label | None, *, may_shrink: bool
 ) -> tuple[Picture, bytes, list[Message]]:
     picture, factor = full, 1.0
     while True:
-        data, cost = imaging.encode_within(picture, file_format, max_bytes)
+        data, cost = imaging.encode_within(picture, file_format, max_bytes, label)
         pixels = imaging.pixels_of(picture)
         if len(data) <= max_bytes:
             shrunk = msg("outputs.scaled_down", pixels=pixels) if factor < 1 else None

@@ -1,20 +1,37 @@
-"""What the providers' wire formats and models are. Nothing here does I/O, and nothing elsewhere knows their names."""
+"""The image services, their models and their wire formats. Nothing here does I/O, and nothing elsewhere names them."""
 
-from agnes_mcp.domain import Endpoint, Kind
-from agnes_mcp.providers.agnes import AGNES
-from agnes_mcp.providers.images import IMAGES
-from agnes_mcp.providers.placeholder import PLACEHOLDER
-from agnes_mcp.providers.protocol import Abilities, Protocol, credentials
+from agnes_mcp.providers.catalog import best_of, is_known_for, list_models, maker_of, may_offer, models_in
+from agnes_mcp.providers.exchange import abilities, build, pace, read, ways_for
+from agnes_mcp.providers.families import Abilities
+from agnes_mcp.providers.faults import fault_in
+from agnes_mcp.providers.protocol import Protocol, credentials
 from agnes_mcp.providers.replies import Found, images_in
+from agnes_mcp.providers.services import RELAY, SERVICES, ImageService, kind_at, service_of
+from agnes_mcp.providers.tasks import poll, read_poll
 
-__all__ = ["PROTOCOLS", "Abilities", "Found", "Protocol", "credentials", "images_in", "kind_implied_by", "protocol_of"]
-
-PROTOCOLS: dict[Kind, Protocol] = {"agnes": AGNES, "openai": IMAGES, "placeholder": PLACEHOLDER}
-
-
-def protocol_of(endpoint: Endpoint) -> Protocol:
-    return PROTOCOLS[endpoint.kind]
-
-
-def kind_implied_by(model: str) -> Kind | None:
-    return next((kind for kind, p in PROTOCOLS.items() if p.model_prefix and model.startswith(p.model_prefix)), None)
+__all__ = [
+    "RELAY",
+    "SERVICES",
+    "Abilities",
+    "Found",
+    "ImageService",
+    "Protocol",
+    "abilities",
+    "best_of",
+    "build",
+    "credentials",
+    "fault_in",
+    "images_in",
+    "is_known_for",
+    "kind_at",
+    "list_models",
+    "maker_of",
+    "may_offer",
+    "models_in",
+    "pace",
+    "poll",
+    "read",
+    "read_poll",
+    "service_of",
+    "ways_for",
+]

@@ -1,46 +1,84 @@
-"""The request format of OpenAI's Images API, which relays copy, and its models."""
+"""The request format of OpenAI's Images API, and the ways in which other services depart from it."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
-from agnes_mcp.domain import Connection, HttpRequest, Offer, Pixels, Request, Upload
-from agnes_mcp.providers.protocol import Abilities, Protocol, given, post
-from agnes_mcp.sizes import Grid, Menu
+from agnes_mcp import sizes
+from agnes_mcp.domain import HttpRequest, Upload
+from agnes_mcp.providers.protocol import Feature, Order, Protocol, given, post
 
-GPT_IMAGE = Abilities(
-    sizing=Grid(step=16, max_edge=3840, max_aspect=3, min_area=655_360, max_area=8_294_400),
-    references=16,
-    reference_bytes=50_000_000,
-    mask=True,
-    backgrounds=True,
-    qualities=("auto", "low", "medium", "high", "xhigh", "max"),
-)
-_GPT_IMAGE_2 = replace(GPT_IMAGE, qualities=GPT_IMAGE.qualities[:4])
-_GPT_IMAGE_1_SIZES = (Pixels(1024, 1024), Pixels(1536, 1024), Pixels(1024, 1536))
-_GPT_IMAGE_1 = replace(_GPT_IMAGE_2, sizing=Menu({size: Offer(str(size), None, size) for size in _GPT_IMAGE_1_SIZES}))
+Fields = dict[str, Any]
+_GENERATIONS = "/images/generations"
 
 
-def build(request: Request, images: Sequence[Upload], mask: Upload | None, connection: Connection) -> HttpRequest:
-    body = dict(connection.endpoint.extra) | given(
-        model=request.model,
-        prompt=request.prompt,
-        size=request.offer.size,
-        quality=request.quality,
-        background=request.background,
+def in_pixels(name: str = "size") -> Callable[[Order], Fields]:
+    def fields(order: Order) -> Fields:
+        offer = order.request.offer
+        if order.able.takes_no_pixels:
+            return as_ratio(str.lower)(order)
+        return given(**{name: str(offer.pixels) if offer.pixels else offer.size})
+
+    return fields
+
+
+def as_ratio(spell_tier: Callable[[str], str] = str.upper) -> Callable[[Order], Fields]:
+    def fields(order: Order) -> Fields:
+        ratio, tier = sizes.ratio_and_tier(order.request.offer)
+        return given(aspect_ratio=ratio, resolution=tier and spell_tier(tier))
+
+    return fields
+
+
+def dialect(
+    *,
+    path: str = _GENERATIONS,
+    edits_path: str | None = None,
+    size: Callable[[Order], Fields] = in_pixels(),  # noqa: B008 (a function, which holds no state)
+    by_ratio: bool = False,
+    references: Callable[[Sequence[Upload]], Fields] | None = None,
+    most: int = 16,
+    always: Mapping[str, Any] | None = None,
+    headers: Mapping[str, str] | None = None,
+    carries: Collection[Feature] = (),
+) -> Protocol:
+    """The protocol in JSON, as one service spells it. The user's `extra` fields come before those sent `always`."""
+
+    def build(order: Order) -> HttpRequest:
+        request, extra = order.request, order.connection.endpoint.extra
+        body = {name: value for name, value in (always or {}).items() if name not in extra}
+        body |= given(model=request.model, prompt=request.prompt) | size(order)
+        body |= given(
+            quality=order.able.qualities.get(request.quality or ""),
+            background=request.background,
+            seed=request.seed,
+            mask=order.mask and {"image_url": order.mask},
+        )
+        if not (order.images and references):
+            return post(order.connection, path, body, headers)
+        return post(order.connection, edits_path or path, body | references(order.images), headers)
+
+    return Protocol(
+        route="images", build=build, carries=carries, references=most if references else 0, by_ratio=by_ratio
     )
-    if not images:
-        return post(connection, "/images/generations", body)
-    if connection.endpoint.edits == "json":
-        body["images"] = [{"image_url": image} for image in images]
-        return post(connection, "/images/edits", body | given(mask=mask and {"image_url": mask}))
-
-    files = [("image" if len(images) == 1 else "image[]", image) for image in images]
-    files += [("mask", mask)] if mask else []
-    form = {name: value if isinstance(value, str) else json.dumps(value) for name, value in body.items()}
-    return replace(post(connection, "/images/edits", body), json=None, form=form, files=tuple(files))
 
 
-IMAGES = Protocol(
-    build=build, families={r"gpt-image-1(?!\d)": _GPT_IMAGE_1, r"gpt-image-2(?![.\d])": _GPT_IMAGE_2, "": GPT_IMAGE}
+IMAGES = dialect(
+    edits_path="/images/edits",
+    references=lambda images: {"images": [{"image_url": image} for image in images]},
+    carries={"mask", "background", "quality", "seed"},
 )
+
+
+def _as_a_form(order: Order) -> HttpRequest:
+    built = IMAGES.build(order)
+    assert isinstance(built, HttpRequest)
+    files = [("image" if len(order.images) == 1 else "image[]", image) for image in order.images]
+    files += [("mask", order.mask)] if order.mask else []
+    fields = {name: value for name, value in (built.json or {}).items() if name not in ("images", "mask")}
+    form = {name: value if isinstance(value, str) else json.dumps(value) for name, value in fields.items()}
+    return replace(built, json=None, form=form, files=tuple(files))
+
+
+MULTIPART = replace(IMAGES, build=_as_a_form, multipart=True)

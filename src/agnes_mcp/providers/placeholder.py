@@ -1,21 +1,22 @@
 """The offline provider, for trying a set-up or a layout."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
-from agnes_mcp.domain import Connection, HttpReply, Request, Upload
-from agnes_mcp.imaging.placeholder import draw
-from agnes_mcp.providers import agnes
-from agnes_mcp.providers.images import GPT_IMAGE
-from agnes_mcp.providers.protocol import Protocol
+from agnes_mcp.domain import HttpReply
+from agnes_mcp.providers import families
+from agnes_mcp.providers.images import IMAGES
+from agnes_mcp.providers.protocol import Order, Protocol
 
-_ABLE = replace(GPT_IMAGE, sizing=replace(agnes.SIZES, default_tier="1K"), seeds=range(2**32))
+ABILITIES = replace(families.GPT_IMAGE, sizing=replace(families.AGNES_SIZES, default_tier="1K"), seeds=range(2**32))
 
 
-def build(request: Request, images: Sequence[Upload], mask: Upload | None, connection: Connection) -> HttpReply:
+def build(order: Order) -> HttpReply:
     """With nobody to ask, it gives the reply itself."""
+    from agnes_mcp.imaging.placeholder import draw  # reading the settings should not load Pillow
+
+    request = order.request
     assert request.offer.pixels  # a menu with a default tier always settles on a size
     return HttpReply(body=draw(request.offer.pixels, request.prompt, request.seed))
 
 
-PLACEHOLDER = Protocol(build=build, families={"": _ABLE}, offline=True)
+PLACEHOLDER = Protocol(route="placeholder", build=build, carries=IMAGES.carries)

@@ -1,6 +1,7 @@
 """One attempt at one image, from whichever phase it is in: ask, poll, download, save, record."""
 
 import asyncio
+import functools
 import itertools
 import logging
 import traceback
@@ -13,6 +14,8 @@ from typing import TypeVar
 import anyio
 from anyio import to_thread
 
+from agnes_mcp import providers
+from agnes_mcp.config import learned
 from agnes_mcp.domain import Connection, HttpReply, HttpRequest, Job, Receipt, Task, Upload
 from agnes_mcp.errors import (
     BadImage,
@@ -23,21 +26,24 @@ from agnes_mcp.errors import (
     TimedOut,
     TooLarge,
     Unreachable,
+    Untrusted,
     reason,
 )
 from agnes_mcp.jobs import Tables, lifecycle
 from agnes_mcp.messages import Message, msg, sentences
 from agnes_mcp.net.client import Client
 from agnes_mcp.outputs import keep_original, keep_unreadable
-from agnes_mcp.providers import Found, credentials, images_in, protocol_of
+from agnes_mcp.providers import Found, Protocol, credentials, images_in, service_of
 from agnes_mcp.redaction import redact, redacted, scrubbed, unseal_link
-from agnes_mcp.runner import policy
+from agnes_mcp.runner import listing, policy
 from agnes_mcp.runner.delivery import Delivering
 from agnes_mcp.runner.ledger import Change, Ledger
 from agnes_mcp.runner.policy import resume_advice
 
 T = TypeVar("T")
 _PICTURES_AT_ONCE = 2
+_MODELS_NAMED = 20
+_FRUITLESS_ROUNDS = 4  # of all the routes at which a task might be
 _SLOWEST_POLL = 5
 _LEAST_TASK_SECONDS = 600
 _WORTH_KEEPING = 1000  # a shorter reply holds no picture, and its words are quoted
@@ -62,7 +68,9 @@ class Attempt:
         """Only a job that has its original can do without a connection."""
         self._ledger, self._clock, self._bench = ledger, ledger.clock, bench
         self._job, self._connection = job, connection
+        self._way: Protocol | None = None
         self._extras: list[Found] = []
+        self._notes: list[Message] = []
         self._unsaved: bytes | None = None  # what has been paid for, and is not on disk yet
         self._delivering = Delivering(ledger.home)
         self._at_the_bench = False
@@ -74,7 +82,7 @@ class Attempt:
         except Exception as error:
             change = await self._after(error if isinstance(error, Fault) else self._our_mistake(error))
         self._leave_the_bench()
-        notes = [await self._keep_extra(extra) for extra in self._extras]
+        notes = [*self._notes, *[await self._keep_extra(extra) for extra in self._extras]]
         try:
             return await self._ledger.settle(
                 self._job.id, lambda tables, job: lifecycle.noting(change(tables, job), *notes)
@@ -132,13 +140,13 @@ class Attempt:
         await self._ledger.note(self._job.id, lambda _, job: lifecycle.follow(job, receipt))
 
     async def _ask(self) -> list[Found] | Task:
-        request, protocol, copies = self._job.request, protocol_of(self._to.endpoint), self._ledger.home.references
-        images = [Upload(copies / reference.name) for reference in request.uploads]
-        if not all(image.path.is_file() for image in images):
-            cause = msg("job.copy_gone")
-            raise Fault("bad_request", cause, msg("advice.give_again"), Outcome.REFUSED)
-        parts = request, images[: len(request.references)], images[-1] if request.mask else None, self._to
-        call = await to_thread.run_sync(protocol.build, *parts) if protocol.offline else protocol.build(*parts)
+        request, endpoint, home = self._job.request, self._to.endpoint, self._ledger.home
+        uploads = [Upload(home.references / reference.name) for reference in request.uploads]
+        if not all(upload.path.is_file() for upload in uploads):
+            raise Fault("bad_request", msg("job.copy_gone"), msg("advice.give_again"), Outcome.REFUSED)
+        way = self._way = policy.way_for(self._job, endpoint, learned.way(home, endpoint, request))
+        build = functools.partial(providers.build, way, request, uploads, self._to)
+        call = await to_thread.run_sync(build) if service_of(endpoint).offline else build()
         try:
             reply = await self._client.send(call) if isinstance(call, HttpRequest) else call
         except NetworkError as error:
@@ -150,11 +158,23 @@ class Attempt:
         self._hold(reply.body)
         reading = reply, request, self._to, self._clock.now()
         long = len(reply.body) > _WORTH_A_THREAD
-        answer = await self._at_bench(lambda: protocol.read(*reading)) if long else protocol.read(*reading)
+        answer = await self._at_bench(lambda: providers.read(*reading)) if long else providers.read(*reading)
         if isinstance(answer, Fault):
-            raise answer
-        self._unsaved = None
+            raise await self._with_its_models(answer) if answer.code == "model_not_found" else answer
+        self._unsaved, self._notes = None, policy.left_out(request, way)
+        if self._job.retries.wrong_ways:
+            await to_thread.run_sync(learned.note_way, home, endpoint, request, way.name)
         return answer
+
+    async def _with_its_models(self, fault: Fault) -> Fault:
+        listed, service = await listing.models(self._ledger.home, self._to), service_of(self._to.endpoint)
+        others = [model for model in listed or service.models * bool(service.makes) if model != self._job.request.model]
+        if others:
+            more = [msg("provider.and_more", count=len(others) - _MODELS_NAMED)] * (len(others) > _MODELS_NAMED)
+            fault.advice = sentences(
+                msg("provider.offers", models=[*others[:_MODELS_NAMED], *more]), msg("advice.name_one")
+            )
+        return fault
 
     def _hold(self, body: bytes) -> None:
         """A reply that we cannot read may still hold the picture."""
@@ -162,31 +182,38 @@ class Attempt:
 
     async def _poll(self) -> list[Found]:
         """The task is never submitted again, so trouble with a poll only means polling again."""
-        protocol, stored, waited = protocol_of(self._to.endpoint), self._job.receipt.task, 0
+        stored, waited, misses = self._job.receipt.task, 0, 0
         assert stored
         task = stored
         for number in itertools.count(1):
             await self._clock.sleep(pause := min(number, _SLOWEST_POLL))
             try:
-                reply = await self._client.send(protocol.poll(task, self._to))
+                reply = await self._client.send(providers.poll(task, self._to))
             except NetworkError:
                 reply = HttpReply(status=503, body=b"")
-            answer = protocol.read_poll(reply, task, self._job.request, self._to, self._clock.now())
+            answer = providers.read_poll(reply, task, self._job.request, self._to, self._clock.now())
             if isinstance(answer, list):
                 return answer
             if isinstance(answer, Fault):
                 self._hold(reply.body)
                 self._job = replace(self._job, receipt=Receipt())  # it has ended, so there is nothing to resume
                 raise answer
+            if answer.state != task.state:
+                await self._follow(Receipt(task=(stored := answer)))
+            misses = 0 if task.routes[0] in answer.routes else misses + 1
             task = answer if answer.routes else stored  # a new task may not be known at once
-            lost = not answer.routes and number >= 3 * len(stored.routes)
-            if lost or (waited := waited + pause) > max(_LEAST_TASK_SECONDS, 3 * self._to.timeout):
+            lost, waited = misses >= _FRUITLESS_ROUNDS * len(stored.routes), waited + pause
+            if lost or waited > max(_LEAST_TASK_SECONDS, 3 * self._to.timeout):
                 break
         cause = msg("provider.task", name=self._to.endpoint.name, task=redact(stored.id, self._to.key))
-        raise Fault("bad_reply" if lost else "timeout", cause, resume_advice(self._job), Outcome.ACCEPTED)
+        if not lost:
+            raise Fault("timeout", cause, resume_advice(self._job), Outcome.ACCEPTED)
+        last = msg("provider.last_poll", quote=providers.fault_in(reply, self._to, now=0).quote)
+        raise Fault("bad_reply", sentences(cause, last), resume_advice(self._job), Outcome.ACCEPTED)
 
     async def _download(self) -> Change:
         assert self._job.receipt.link  # a reply with neither bytes nor a link is no image
+        advice = service_of(self._to.endpoint).download_advice
         for failures in range(self._to.retries + 1):
             if failures:
                 self._leave_the_bench()
@@ -197,11 +224,11 @@ class Attempt:
                 problem = msg("provider.bad_file", problem=error.message)
             except NetworkError as error:
                 problem, self._unsaved = redacted(error.message, self._to.key), error.received or self._unsaved
-                if isinstance(error, ForbiddenAddress | TooLarge):
+                advice = msg("advice.certificate") if isinstance(error, Untrusted) else advice
+                if isinstance(error, ForbiddenAddress | TooLarge | Untrusted):
                     break
         cause = msg("provider.download", name=self._to.endpoint.name, problem=problem)
-        advice = sentences(protocol_of(self._to.endpoint).download_advice, resume_advice(self._job))
-        raise Fault("download", cause, advice, Outcome.ACCEPTED)
+        raise Fault("download", cause, sentences(advice, resume_advice(self._job)), Outcome.ACCEPTED)
 
     async def _fetch(self, link: str) -> bytes:
         url, home = unseal_link(link, self._to.key), self._to.endpoint.base_url
@@ -256,8 +283,7 @@ class Attempt:
                 lifecycle.finish(self._timed(lifecycle.process(stored, kept, job.receipt), None)), only
             )
 
-        made = fault.outcome in (Outcome.UNCLEAR, Outcome.ACCEPTED)
-        if made and self._unsaved and policy.after_fault(job, fault, self._to, now).error:
+        if self._unsaved and policy.ends_with_a_loss(job, fault, self._to):
             data = scrubbed(self._unsaved, self._to.key)
             if path := await to_thread.run_sync(keep_unreadable, data, job, self._ledger.home.unreadable):
                 fault.cause = sentences(fault.cause, msg("job.unreadable", path=path))
@@ -266,9 +292,8 @@ class Attempt:
             if fault.outcome is Outcome.BUSY and stored.assignment and 0 < (fault.retry_after or 0) <= policy.PATIENCE:
                 # The other images would only be refused too.
                 tables.usage.pause(job.request.provider, stored.assignment.pace.tier, now, fault.retry_after or 0)
-            return policy.after_fault(
-                replace(self._timed(stored, fault.code), receipt=job.receipt), fault, self._to, now
-            )
+            stored = replace(self._timed(stored, fault.code), receipt=job.receipt)
+            return policy.after_fault(stored, fault, self._way, self._to, now)
 
         return failed
 
@@ -281,11 +306,11 @@ class Attempt:
 
     def _network_fault(self, error: NetworkError) -> Fault:
         cause = msg("provider.network", name=self._to.endpoint.name, problem=redacted(error.message, self._to.key))
+        if isinstance(error, Untrusted):
+            return Fault("network", cause, msg("advice.certificate"), Outcome.REFUSED)
         if isinstance(error, Unreachable):
-            advice = msg("advice.doctor")
-            return Fault(
-                "network", cause, sentences(advice, protocol_of(self._to.endpoint).network_advice), Outcome.PASSING
-            )
+            advice = sentences(msg("advice.doctor"), service_of(self._to.endpoint).network_advice)
+            return Fault("network", cause, advice, Outcome.PASSING)
         if isinstance(error, TimedOut):
             return Fault("timeout", cause, msg("advice.timeout"), Outcome.UNCLEAR)
         if isinstance(error, TooLarge):

@@ -61,7 +61,7 @@ class Delivering:
             facts = self._facts or imaging.verify(data)
             if not self._disowned and (delivery.destination or outputs.would_change(delivery.recipe, facts)):
                 rendering = outputs.render(
-                    data, replace(decoded, facts=facts), delivery.recipe, preview=delivery.preview
+                    data, outputs.as_generated(decoded, facts), delivery.recipe, preview=delivery.preview
                 )
                 destination = delivery.destination or outputs.beside(
                     original.path.stem, original.path.parent, rendering

@@ -1,14 +1,15 @@
-"""Which queued images go now, and whether a failed one is tried again. Pure, but for the jitter."""
+"""Which queued images go now, by which route, and whether a failed one is tried again. Pure, but for the jitter."""
 
 import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from agnes_mcp.domain import MAX_IN_FLIGHT, Batch, Connection, Failure, Job, Pace, Wait
+from agnes_mcp.domain import MAX_IN_FLIGHT, Batch, Connection, Endpoint, Failure, Job, Pace, Request, Wait
 from agnes_mcp.errors import Fault, Outcome
 from agnes_mcp.jobs import lifecycle
-from agnes_mcp.messages import Message, msg, sentences
+from agnes_mcp.messages import Message, msg, name_of, sentences
+from agnes_mcp.providers import Protocol, ways_for
 
 WINDOW = 61  # a minute, and a second for requests that reach the provider later than they left
 PATIENCE = 600  # how long a busy provider is waited for
@@ -59,9 +60,49 @@ def backoff(earlier_failures: int) -> float:
     return min(_FIRST_DELAY * 2.0 ** min(earlier_failures, 10) * random.uniform(1, 1.25), _LONGEST_DELAY)
 
 
-def after_fault(job: Job, fault: Fault, connection: Connection, now: float) -> Job:
-    """The job queued for another attempt, or failed."""
-    past, paid = job.retries, connection.endpoint.paid
+def way_for(job: Job, endpoint: Endpoint, worked_before: str | None) -> Protocol:
+    ways = ways_for(job.request, endpoint)
+    if not ways:  # the settings have changed since it was planned
+        raise Fault("bad_request", msg("provider.no_way", name=endpoint.name), msg("advice.again"), Outcome.REFUSED)
+    untried = [way for way in ways if way.name not in job.retries.wrong_ways] or ways
+    return next((way for way in untried if way.name == worked_before), untried[0])
+
+
+def left_out(request: Request, way: Protocol) -> list[Message]:
+    """Notes on what the route that was found could not carry."""
+    lost = request.quality and "quality" not in way.carries
+    return [msg("call.left_out", name=request.provider, argument=name_of("quality"))] if lost else []
+
+
+def _another_way(job: Job, fault: Fault, tried: Protocol, endpoint: Endpoint, now: float) -> Job | None:
+    """The same model by the next route, if the provider has one left."""
+    past, ways = job.retries, ways_for(job.request, endpoint)
+    refused = [way.name for way in ways if way is tried or (fault.wrong == "route" and way.route == tried.route)]
+    wrong_ways = (*past.wrong_ways, *refused)
+    if all(way.name in wrong_ways for way in ways):
+        return None
+    retries = replace(past, wrong_ways=wrong_ways, first_refusal=past.first_refusal or (fault.cause, fault.advice))
+    # Finding the route is part of one attempt, as far as anyone need know.
+    return lifecycle.retry(replace(job, attempts=job.attempts[:-1]), retries, Wait("retry", now))
+
+
+def ends_with_a_loss(job: Job, fault: Fault, connection: Connection) -> bool:
+    """Whether a picture may have been made that will not be asked for again."""
+    return fault.outcome is Outcome.ACCEPTED or (
+        fault.outcome in (Outcome.UNCLEAR, Outcome.DECLINED) and not _is_retried(job, fault, connection)
+    )
+
+
+def _is_retried(job: Job, fault: Fault, connection: Connection) -> bool:
+    harmless = fault.outcome is Outcome.PASSING or (fault.outcome is Outcome.UNCLEAR and not connection.endpoint.paid)
+    return harmless and job.retries.failures < connection.retries and (fault.retry_after or 0) <= PATIENCE
+
+
+def after_fault(job: Job, fault: Fault, way: Protocol | None, connection: Connection, now: float) -> Job:
+    """The job queued for another attempt, or failed. `way` is how it was asked for, if it was."""
+    if fault.wrong and way and (rerouted := _another_way(job, fault, way, connection.endpoint, now)):
+        return rerouted
+    past = replace(job.retries, quote=fault.quote)
     if fault.outcome is Outcome.BUSY:
         since = now if past.busy_since is None else min(past.busy_since, now)
         # Pacing may have held it back for longer than any backoff would, and then the doubling starts afresh.
@@ -71,19 +112,24 @@ def after_fault(job: Job, fault: Fault, connection: Connection, now: float) -> J
             retries = replace(past, not_before=until, refusals=refusals + 1, busy_since=since)
             return lifecycle.retry(job, retries, Wait("busy", until))
 
-    harmless = fault.outcome is Outcome.PASSING or (fault.outcome is Outcome.UNCLEAR and not paid)
-    if harmless and past.failures < connection.retries and (fault.retry_after or 0) <= PATIENCE:
+    if _is_retried(job, fault, connection):
         until = now + max(backoff(past.failures), fault.retry_after or 0)
         return lifecycle.retry(job, replace(past, not_before=until, failures=past.failures + 1), Wait("retry", until))
 
-    billed = paid and fault.outcome in (Outcome.UNCLEAR, Outcome.ACCEPTED)
+    billed = connection.endpoint.paid and fault.outcome in (Outcome.UNCLEAR, Outcome.DECLINED, Outcome.ACCEPTED)
+    cause, advice = fault.cause, fault.advice
+    # What the usual route said tells most, where the others only fail to know the model.
+    if past.first_refusal and fault.wrong:
+        cause, advice = sentences(past.first_refusal[0], msg("provider.other_routes")), past.first_refusal[1]
+    elif past.first_refusal and way and fault.code in ("bad_request", "bad_reply", "model_not_found", "network"):
+        cause = sentences(past.first_refusal[0], msg("provider.then_route", route=way.route), cause)
     tries, minutes = len(job.attempts), round((fault.retry_after or 0) / 60)
     message = sentences(
-        fault.cause,
+        cause,
         msg("job.tries", count=tries) if tries > 1 else None,
         msg("job.long_wait", minutes=minutes) if minutes > 1 else None,
         msg("job.billed") if billed else msg("job.free"),
-        fault.advice,
+        advice,
     )
     return lifecycle.fail(job, Failure(fault.code, message, billed))
 

@@ -11,7 +11,7 @@ from agnes_mcp.files import disk
 from agnes_mcp.jobs import Database, Tables, lifecycle
 from agnes_mcp.messages import msg, sentences
 from agnes_mcp.outputs import salvage
-from agnes_mcp.providers import protocol_of
+from agnes_mcp.providers import pace
 from agnes_mcp.runner import presence
 from agnes_mcp.runner.client import RunnerClient
 from agnes_mcp.runner.policy import resume_advice
@@ -24,8 +24,7 @@ Connect = Callable[[str], Connection | None]  # by a provider's name; None if it
 def assignment(runner: str, job: Job, connection: Connection | None) -> Assignment:
     if not connection:
         return Assignment(runner=runner)
-    pace = protocol_of(connection.endpoint).pace(job.request, connection)
-    return Assignment(runner=runner, stamp=connection.stamp, pace=pace)
+    return Assignment(runner=runner, stamp=connection.stamp, pace=pace(job.request, connection))
 
 
 def sweep(client: RunnerClient, database: Database, home: Home, unfinished: list[Job], connect: Connect) -> list[str]:

@@ -87,8 +87,8 @@ TOOLS = {
     "set_defaults": ToolSpec(
         title="Defaults and presets",
         description=(
-            "With no arguments, report the defaults, presets, providers and models. Otherwise save defaults for "
-            "later calls, or a named preset for a consistent style."
+            "With no arguments, report the defaults, presets, providers, and what each model can do. Otherwise "
+            "save defaults for later calls, or a named preset for a consistent style."
         ),
         arguments=arguments.Defaults,
         destructive=True,

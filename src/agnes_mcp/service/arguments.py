@@ -169,12 +169,12 @@ class Generate(_Sized):
     overwrite: bool = Field(False, description="Replace an existing out file; the old one is kept.")
     preset: Name | None = Field(None, description="A preset saved with set_defaults.")
     provider: Name | None = Field(None, description="Leave out for the default; set_defaults lists them.")
-    model: Name | None = None
+    model: Name | None = Field(None, description="Implies its provider. set_defaults tells what each can do.")
     quality: Quality | None = Field(None, description="Not on Agnes.")
     background: Annotated[Literal["auto", "opaque", "transparent"], Word] | None = Field(
         None, description="Not on Agnes."
     )
-    seed: int | None = Field(None, description="0 to 999, on Agnes.")
+    seed: int | None = Field(None, description="For models that take one; 0 to 999 on Agnes.")
 
 
 class Ids(Arguments):

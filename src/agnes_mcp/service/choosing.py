@@ -2,45 +2,65 @@
 
 from collections.abc import Sequence
 
-from agnes_mcp.config import builtin, keys
+from agnes_mcp import providers
+from agnes_mcp.config import builtin, keys, learned
 from agnes_mcp.config.presets import Choices
 from agnes_mcp.config.settings import Provider, Settings
-from agnes_mcp.errors import NotFound, Refusal
+from agnes_mcp.errors import NotFound, Refusal, quoted
 from agnes_mcp.messages import msg, sentences
-from agnes_mcp.providers import kind_implied_by, protocol_of
 
 
 def provider_for(settings: Settings, name: str | None, model: str | None, saved: Sequence[Choices]) -> Provider:
     """`saved` is the preset, if any, and then the defaults."""
     if name:
         return settings.provider(name)
-    kind = kind_implied_by(model or "")
+    candidates = _offering(settings, model, saved) if model else list(settings.providers.values())
     for choice in filter(None, (choices.provider for choices in saved)):
         if choice not in settings.providers:
             raise NotFound("settings.saved_provider", choice=f"{choice!r}")
-        if kind in (None, settings.providers[choice].endpoint.kind):
+        if settings.providers[choice] in candidates:
             return settings.providers[choice]
-    online = [provider for provider in settings.providers.values() if not protocol_of(provider.endpoint).offline]
-    return _unnamed(settings, [provider for provider in online if kind in (None, provider.endpoint.kind)], bool(kind))
+    return _unnamed(settings, [provider for provider in candidates if not provider.service.offline], model)
 
 
-def _unnamed(settings: Settings, candidates: Sequence[Provider], implied: bool) -> Provider:
+def _offering(settings: Settings, model: str, saved: Sequence[Choices]) -> list[Provider]:
+    """Those that are known to offer the model, or else those that might."""
+
+    def is_known_for(provider: Provider) -> bool:
+        remembered = [choices.models.get(provider.endpoint.name) for choices in saved]
+        return providers.is_known_for(provider.endpoint, model) or model in (
+            *remembered,
+            *models_of(provider, settings),
+        )
+
+    possible = [provider for provider in settings.providers.values() if providers.may_offer(provider.endpoint, model)]
+    return [provider for provider in possible if is_known_for(provider) and _is_set_up(provider, settings)] or possible
+
+
+def _unnamed(settings: Settings, candidates: Sequence[Provider], model: str | None) -> Provider:
     preferred = settings.providers[builtin.PREFERRED]
-    lookup = keys.find(preferred, settings.home)
-    # A key that is there but unreadable must be reported, not answered by spending money elsewhere.
-    if lookup.key or lookup.problems:
+    if preferred in candidates and _is_set_up(preferred, settings):
         return preferred
     usable = [provider for provider in candidates if is_usable(provider, settings)]
     if len(usable) == 1:
         return usable[0]
     if usable:
-        names = [provider.endpoint.name for provider in usable]
-        raise Refusal("settings.several", names=names)
-    if implied:
-        return preferred
+        raise Refusal("settings.several", names=[provider.endpoint.name for provider in usable])
+    if model and (maker := next((p for p in candidates if providers.is_known_for(p.endpoint, model)), None)):
+        return maker  # whose want of a key is then explained
     problems = [problem for provider in candidates for problem in keys.find(provider, settings.home).problems]
-    trial = msg("settings.placeholder")
-    raise Refusal(sentences(msg("settings.no_keys"), *problems, keys.how_to_add(preferred), trial))
+    if model and preferred not in candidates:
+        unoffered = msg("settings.unoffered", model=quoted(model), kind=providers.maker_of(model))
+        raise Refusal(sentences(unoffered, *problems))
+    raise Refusal(
+        sentences(msg("settings.no_keys"), *problems, keys.how_to_add(preferred), msg("settings.placeholder"))
+    )
+
+
+def _is_set_up(provider: Provider, settings: Settings) -> bool:
+    """A key that is there but unreadable must be reported, not answered by spending money elsewhere."""
+    lookup = keys.find(provider, settings.home)
+    return bool(lookup.key or lookup.problems) or not keys.needs_key(provider)
 
 
 def is_usable(provider: Provider, settings: Settings) -> bool:
@@ -52,6 +72,9 @@ def model_for(provider: Provider, model: str | None, saved: Sequence[Choices]) -
     return model or next(filter(None, remembered), provider.endpoint.model)
 
 
-def models_of(provider: Provider) -> list[str]:
-    """The ones worth suggesting. Any other name is passed on as it is."""
-    return list(dict.fromkeys((provider.endpoint.model, *provider.template.models)))
+def models_of(provider: Provider, settings: Settings) -> list[str]:
+    """The ones that it is known to offer. Any other name is passed on as it is."""
+    listed = learned.models(settings.home, provider.endpoint)
+    guessing = provider.endpoint.kind == providers.RELAY and (listed or provider.table.model)
+    usual = provider.template.models or (() if guessing else provider.service.models)
+    return list(dict.fromkeys((provider.endpoint.model, *usual, *listed)))

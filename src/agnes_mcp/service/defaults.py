@@ -4,19 +4,21 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from agnes_mcp import inputs, sizes
+from agnes_mcp import inputs, providers, sizes
 from agnes_mcp.config import keys, presets
 from agnes_mcp.config.presets import Choices, Saved
-from agnes_mcp.config.settings import Settings
+from agnes_mcp.config.settings import Provider, Settings
 from agnes_mcp.domain import Reference
 from agnes_mcp.errors import Refusal
-from agnes_mcp.providers import Abilities, protocol_of
+from agnes_mcp.messages import Message, msg
+from agnes_mcp.providers import Abilities
 from agnes_mcp.service import choosing, sources
 from agnes_mcp.service.arguments import Defaults
 from agnes_mcp.service.changes import DEFAULTS
 from agnes_mcp.service.context import Service
 
 RATIOS = ("1:1", "4:3", "3:4", "3:2", "2:3", "16:9", "9:16", "21:9")
+_MODELS_SHOWN = 24  # a relay may list hundreds, and a model has to read them
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +40,7 @@ class ProviderState:
     has_key: bool
     usable: bool
     paid: bool
+    can: Mapping[str, Message]
     default: bool = False
 
 
@@ -57,6 +60,7 @@ class ProviderAbilities:
     transparent_background: bool
     qualities: Sequence[str]
     seed: bool
+    can: Mapping[str, Message]
     pixels: Mapping[str, Mapping[str, str]]  # by tier, then by ratio
 
 
@@ -65,18 +69,19 @@ def report(service: Service) -> Report:
     default = None
     with suppress(Refusal):
         default = choosing.provider_for(settings, None, None, [saved.defaults])
-    providers = [
+    states = [
         ProviderState(
             name=name,
-            models=choosing.models_of(provider),
+            models=choosing.models_of(provider, settings)[:_MODELS_SHOWN],
             has_key=bool(keys.find(provider, service.home).key),
             usable=choosing.is_usable(provider, settings),
             paid=provider.endpoint.paid,
+            can=_what_each_can_do(provider, settings) if choosing.is_usable(provider, settings) else {},
             default=provider is default,
         )
         for name, provider in settings.providers.items()
     ]
-    return Report(_shown(saved.defaults), {name: _shown(each) for name, each in saved.presets.items()}, providers)
+    return Report(_shown(saved.defaults), {name: _shown(each) for name, each in saved.presets.items()}, states)
 
 
 def _shown(choices: Choices) -> ChoicesRecord:
@@ -88,20 +93,22 @@ def _shown(choices: Choices) -> ChoicesRecord:
 
 
 def abilities(service: Service) -> list[ProviderAbilities]:
-    """Those of each provider's default model."""
-    found = []
-    for name, provider in service.settings().providers.items():
-        able = protocol_of(provider.endpoint).abilities(provider.endpoint.model)
+    """In full for each provider's default model."""
+    found, settings = [], service.settings()
+    for name, provider in settings.providers.items():
+        able = providers.abilities(provider.endpoint, provider.endpoint.model)
+        tiers = sizes.TIERS if able.sizing else ()
         found.append(
             ProviderAbilities(
                 name=name,
-                models=choosing.models_of(provider),
+                models=choosing.models_of(provider, settings),
                 max_references=able.references,
                 mask=able.mask,
                 transparent_background=able.backgrounds,
-                qualities=able.qualities,
+                qualities=list(able.qualities),
                 seed=bool(able.seeds),
-                pixels={tier: {ratio: _pixels(able, tier, ratio) for ratio in RATIOS} for tier in sizes.TIERS},
+                can=_what_each_can_do(provider, settings),
+                pixels={tier: {ratio: _pixels(able, tier, ratio) for ratio in RATIOS} for tier in tiers},
             )
         )
     return found
@@ -110,6 +117,31 @@ def abilities(service: Service) -> list[ProviderAbilities]:
 def _pixels(able: Abilities, tier: str, ratio: str) -> str:
     offer, recipe = sizes.fit(sizes.Wish(tier, ratio), able.sizing)
     return str(offer.pixels and sizes.result(recipe, offer.pixels))
+
+
+def _what_each_can_do(provider: Provider, settings: Settings) -> dict[str, Message]:
+    """One line for all the models that are alike, under their names."""
+    groups: list[tuple[Message, list[str]]] = []
+    for model in choosing.models_of(provider, settings)[:_MODELS_SHOWN]:
+        line = _in_brief(providers.abilities(provider.endpoint, model))
+        if (alike := next((models for other, models in groups if other == line), None)) is None:
+            groups.append((line, alike := []))
+        alike.append(model)
+    return {", ".join(models): line for line, models in groups}
+
+
+def _in_brief(able: Abilities) -> Message:
+    largest = sizes.fit(sizes.Wish(sizes.TIERS[-1], "1:1"), able.sizing)[0].pixels
+    parts = (
+        msg("call.can_size", pixels=largest) if largest else msg("call.can_no_size"),
+        msg("call.can_references", count=able.references) if able.references else msg("call.can_no_edit"),
+        able.mask and msg("call.can_mask"),
+        able.backgrounds and msg("call.can_transparent"),
+        able.qualities and msg("call.can_quality", best=list(able.qualities)[-1]),
+        able.seeds and msg("call.can_seed"),
+        able.guessed and msg("call.can_guess"),
+    )
+    return msg("call.can", parts=list(filter(None, parts)))
 
 
 def change(service: Service, call: Defaults) -> Report:

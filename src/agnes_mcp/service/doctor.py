@@ -9,13 +9,13 @@ from anyio import to_thread
 from agnes_mcp.config import keys, presets
 from agnes_mcp.config.settings import Provider, Settings
 from agnes_mcp.domain import Connection, HttpReply
-from agnes_mcp.errors import NetworkError, Refusal
+from agnes_mcp.errors import NetworkError, Refusal, Untrusted
 from agnes_mcp.files import disk
 from agnes_mcp.messages import Message, msg, sentences, verbatim
 from agnes_mcp.net.addresses import proxy_for, without_password
-from agnes_mcp.net.client import Client
-from agnes_mcp.providers import protocol_of
+from agnes_mcp.providers import RELAY, fault_in
 from agnes_mcp.redaction import redacted
+from agnes_mcp.runner import listing
 from agnes_mcp.service import choosing
 from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.context import Service
@@ -45,7 +45,7 @@ async def examine(service: Service) -> list[Check]:
         lookup = keys.find(provider, service.home)
         checks += [Check(msg("doctor.key", name=name), False, problem) for problem in lookup.problems]
         in_use = lookup.key or (f"providers.{name}.base_url" in settings.from_file and not lookup.problems)
-        if in_use and not protocol_of(provider.endpoint).offline:
+        if in_use and not provider.service.offline:
             checks.append(await check_provider(service, name))
     return checks
 
@@ -92,31 +92,32 @@ async def check_provider(service: Service, name: str) -> Check:
         connection = keys.connect(provider, settings)
     except Refusal as refusal:
         return Check(name, False, refusal.message)
-    if protocol_of(provider.endpoint).offline:
-        return Check(name, True, msg("doctor.offline"), choosing.models_of(provider))
+    if provider.service.offline:
+        return Check(name, True, msg("doctor.offline"), choosing.models_of(provider, settings))
     try:
-        reply = await Client(proxy=connection.proxy, seconds=_SECONDS, max_bytes=20_000_000).send(
-            protocol_of(provider.endpoint).list_models(connection)
-        )
+        reply, models = await listing.ask(service.home, connection, _SECONDS)
     except NetworkError as error:
-        detail = msg(
-            "doctor.no_answer",
-            route=route,
-            problem=redacted(error.message, connection.key),
-            advice=protocol_of(provider.endpoint).network_advice,
+        problem = redacted(error.message, connection.key)
+        if isinstance(error, Untrusted):
+            return Check(
+                name, False, sentences(msg("provider.network", name=name, problem=problem), msg("advice.certificate"))
+            )
+        return Check(
+            name, False, msg("doctor.no_answer", route=route, problem=problem, advice=provider.service.network_advice)
         )
-        return Check(name, False, detail)
-    return _judged(reply, connection, route)
+    if models is None:
+        return _without_a_list(reply, connection)
+    if provider.endpoint.kind != RELAY:  # several list only their chat models
+        models = models or list(provider.service.models)
+    detail = msg("doctor.answers", route=route) if models else msg("doctor.no_models", route=route)
+    return Check(
+        name, True, msg("doctor.key_untried", detail=detail) if provider.service.lists_for_anyone else detail, models
+    )
 
 
-def _judged(reply: HttpReply, connection: Connection, route: Message) -> Check:
+def _without_a_list(reply: HttpReply, connection: Connection) -> Check:
     name, base_url = connection.endpoint.name, connection.endpoint.base_url.partition("?")[0]
-    protocol = protocol_of(connection.endpoint)
-    if models := protocol.models_in(reply, connection):
-        return Check(name, True, msg("doctor.answers", route=route), models)
-    if models is not None:
-        return Check(name, True, msg("doctor.no_models", route=route))
-    fault = protocol.fault_in(reply, connection, now=time.time())
+    fault = fault_in(reply, connection, now=time.time())
     if (fault.code == "bad_reply" or reply.status == 404) and not re.search(r"/v\d\w*(/|$)", base_url):
         fix = f"agnes-mcp config set providers.{name}.base_url {base_url}/v1"
         return Check(name, False, msg("doctor.no_v1", base_url=base_url, fix=fix))

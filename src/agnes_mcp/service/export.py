@@ -28,7 +28,7 @@ def export(service: Service, call: Export) -> Answer:
     with service.decoding:
         with inputs.naming("image", None, call.image):
             decoded = imaging.decode(data := source.read())
-            facts = imaging.verify(data) if source.job else decoded.facts
+            decoded = outputs.as_generated(decoded, imaging.verify(data)) if source.job else decoded
         recipe = Recipe(
             pixels=sizes.export_pixels(imaging.pixels_of(decoded.picture), call.size, call.ratio),
             crop=call.ratio,
@@ -37,8 +37,9 @@ def export(service: Service, call: Export) -> Answer:
             max_bytes=call.max_kb and call.max_kb * 1000,
         )
         # A camera's file may tell where its owner lives, and an export is made to be published.
-        as_it_is, preview = data if source.job else None, settings.values.preview and service.caller.is_model
-        rendering = outputs.render(as_it_is, replace(decoded, facts=facts), recipe, preview=preview)
+        as_it_is = imaging.labelled_if_bare(data, decoded.facts.format, decoded.label) if source.job else None
+        preview = settings.values.preview and service.caller.is_model
+        rendering = outputs.render(as_it_is, decoded, recipe, preview=preview)
         del decoded, data, as_it_is
 
     name = _name(source.job, call.image)

@@ -12,9 +12,9 @@ from agnes_mcp import outputs, sizes
 from agnes_mcp.config import keys
 from agnes_mcp.config.presets import Choices
 from agnes_mcp.config.settings import Settings
-from agnes_mcp.domain import Connection, Delivery, Destination, Job
+from agnes_mcp.domain import Connection, Delivery, Destination, Job, Offer
 from agnes_mcp.errors import Refusal
-from agnes_mcp.providers import protocol_of
+from agnes_mcp.providers import abilities
 from agnes_mcp.runner import presence
 from agnes_mcp.service import choosing, collect, planning, sources, submission
 from agnes_mcp.service.answers import Answer
@@ -150,18 +150,20 @@ class _Redoing:
         name = provider.endpoint.name
         moved = name.lower() != old.provider.lower()
         model = call.model or (not moved and old.model) or provider.endpoint.model
-        able = protocol_of(provider.endpoint).abilities(model)
+        able = abilities(provider.endpoint, model)
         if name not in self._connections:
             self._connections[name] = keys.connect(provider, settings)
-        planning.check_abilities(able, name, len(old.references), 0, mask=bool(old.mask), background=old.background)
+        planning.check_abilities(able, model, len(old.references), 0, mask=bool(old.mask), background=old.background)
+        planning.check_length(able, name, len(old.prompt))
 
         offer, recipe, notes = old.offer, job.delivery.recipe, []
-        if call.size or model != old.model or moved or not offer.pixels:
+        unsized_edit = bool(old.references) and offer == Offer()
+        if call.size or model != old.model or moved or not (unsized_edit or sizes.takes(able.sizing, offer)):
             wish = _wish_behind(job, call.size)
-            offer, fitted = sizes.fit(wish, able.sizing)
+            offer, fitted = sizes.fit(wish, able.sizing, takes_auto=able.takes_auto)
             recipe, notes = replace(fitted, format=recipe.format), [sizes.shortfall(wish, offer)]
         references = old.references
-        if moved and not old.mask:  # the new provider may take less; one that takes masks takes as much
+        if (moved or model != old.model) and not old.mask:  # the new one may take less
             for reference in references:
                 if (key := (reference.name, able.reference_bytes)) not in self._inputs:
                     self._inputs[key] = sources.from_copy(self._service, reference, able.reference_bytes)

@@ -9,12 +9,12 @@ from agnes_mcp import sizes
 from agnes_mcp.config import keys, presets
 from agnes_mcp.config.presets import Choices
 from agnes_mcp.config.settings import Provider, Settings
-from agnes_mcp.domain import Connection, Delivery, Format, Job, Offer, Request
+from agnes_mcp.domain import Connection, Delivery, Format, Job, Offer, Recipe, Request
 from agnes_mcp.errors import Refusal
 from agnes_mcp.inputs import Prepared
 from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.outputs import Out, parse_out, writable_format
-from agnes_mcp.providers import Abilities, protocol_of
+from agnes_mcp.providers import Abilities, abilities
 from agnes_mcp.service import choosing, sources
 from agnes_mcp.service.arguments import MAX_IMAGES, MAX_PROMPT, Generate
 from agnes_mcp.service.context import Service
@@ -41,19 +41,19 @@ def signature_of(*essence: object) -> str:
 
 def plan(service: Service, settings: Settings, call: Generate) -> Plan:
     preset, defaults, provider, model = _chosen(settings, call)
-    connection, able = keys.connect(provider, settings), protocol_of(provider.endpoint).abilities(model)
+    connection, able = keys.connect(provider, settings), abilities(provider.endpoint, model)
     name, private = provider.endpoint.name, not settings.values.history
 
     wordings = expand(call, preset.template)
-    check_abilities(able, name, len(call.images), len(preset.images), mask=bool(call.mask), background=call.background)
+    check_abilities(able, model, len(call.images), len(preset.images), mask=bool(call.mask), background=call.background)
+    check_length(able, name, max(len(prompt) for _, prompt in wordings))
     if call.seed is not None and able.seeds and call.seed not in able.seeds:
         raise Refusal("call.seed", first=able.seeds[0], last=able.seeds[-1], name=name)
     out = parse_out(call.out, call.format, call.overwrite, service.access(settings)) if call.out else None
     images, mask = sources.read_all(service, settings, call.images, preset.images, call.mask, able.reference_bytes)
 
     first = images[0] if call.images else None
-    wish = _wish(call, preset, first, defaults)
-    offer, recipe = sizes.fit(wish, able.sizing)
+    wish, offer, recipe = _sized(call, preset, first, defaults, able)
     request = Request(
         provider=name,
         model=model,
@@ -124,10 +124,11 @@ def outline(service: Service, call: Generate) -> Outline:
     """What a call would come to, for a form that shows it while it is being filled in. It needs no key."""
     settings = service.settings()
     preset, defaults, provider, model = _chosen(settings, call)
-    able = protocol_of(provider.endpoint).abilities(model)
+    able = abilities(provider.endpoint, model)
     images, _ = sources.read_all(service, settings, call.images[:1], (), None, able.reference_bytes)
-    offer, recipe = sizes.fit(_wish(call, preset, next(iter(images), None), defaults), able.sizing)
-    return Outline(provider.endpoint.name, model, *(sizes.result(recipe, offer.pixels) if offer.pixels else ()))
+    _, offer, recipe = _sized(call, preset, next(iter(images), None), defaults, able)
+    pixels = sizes.result(recipe, offer.pixels) if offer.pixels else recipe.pixels
+    return Outline(provider.endpoint.name, model, *(pixels or ()))
 
 
 def _chosen(settings: Settings, call: Generate) -> tuple[Choices, Choices, Provider, str]:
@@ -164,6 +165,8 @@ def check_abilities(
     able: Abilities, name: str, images: int, styles: int, *, mask: bool, background: str | None
 ) -> None:
     """Refuse what would make the picture wrong. What is merely of no use is dropped, with a note."""
+    if images + styles and not able.references:
+        raise Refusal("call.no_references", name=name)
     if images + styles > able.references:
         counting = msg("call.counting", count=styles) if styles else None
         raise Refusal("call.references", name=name, limit=able.references, total=images + styles, counting=counting)
@@ -175,8 +178,16 @@ def check_abilities(
         raise Refusal("call.no_transparency", name=name)
 
 
+def check_length(able: Abilities, name: str, length: int) -> None:
+    if able.prompt_length and length > able.prompt_length:
+        raise Refusal("call.prompt_limit", name=name, limit=f"{able.prompt_length:,}", length=f"{length:,}")
+
+
 def quality_for(able: Abilities, wanted: str | None) -> str | None:
-    return wanted and (wanted if wanted in able.qualities else next(reversed(able.qualities), None))
+    """The model's best, in place of one that is beyond it."""
+    if wanted in able.qualities:
+        return wanted
+    return next(reversed(list(able.qualities)), None) if wanted not in (None, "auto") else None
 
 
 def shrinking(image: Input, able: Abilities) -> Message | None:
@@ -197,9 +208,7 @@ def _dropped(call: Generate, request: Request, able: Abilities) -> list[Message]
         "seed": call.seed is not None and not able.seeds,
     }
     notes = [
-        msg("call.left_out", name=request.provider, argument=name_of(name))
-        for name, dropped in unused.items()
-        if dropped
+        msg("call.left_out", name=request.model, argument=name_of(name)) for name, dropped in unused.items() if dropped
     ]
     if call.quality and request.quality not in (None, call.quality):
         notes.append(msg("call.other_quality", model=request.model, wanted=call.quality, used=request.quality))
@@ -208,6 +217,17 @@ def _dropped(call: Generate, request: Request, able: Abilities) -> list[Message]
 
 def _seed(seed: int | None, number: int, able: Abilities) -> int | None:
     return (seed + number) % able.seeds.stop if seed is not None and able.seeds else None
+
+
+def _sized(
+    call: Generate, preset: Choices, first: Input | None, defaults: Choices, able: Abilities
+) -> tuple[Wish, Offer, Recipe]:
+    wish, asked = _wish(call, preset, first, defaults), any((call.size, call.ratio, preset.size, preset.ratio))
+    # A model that edits keeps the picture's shape by itself, and a size that is only a guess may be refused.
+    if first and able.guessed and not asked and not (able.sizing and able.sizing.default_tier):
+        wish = Wish(wish.size if sizes.exact_of(wish.size) else None)
+        return wish, *sizes.fit(wish, None)
+    return wish, *sizes.fit(wish, able.sizing, takes_auto=able.takes_auto)
 
 
 def _wish(call: Generate, preset: Choices, first: Input | None, defaults: Choices) -> Wish:

@@ -81,6 +81,7 @@ class RequestRecord:
 class WaitRecord:
     reason: str
     seconds: int
+    quote: str = ""
 
 
 @dataclass(frozen=True)
@@ -196,7 +197,9 @@ def full(job: Job, children: Sequence[str], project: Path | None, now: float) ->
         mask=request.mask.source if request.mask else None,
         children=tuple(children),
         exports=tuple(of_file(output, project) for output in job.outputs),
-        wait=WaitRecord(job.wait.reason, max(0, round(job.wait.until - now))) if job.wait else None,
+        wait=WaitRecord(job.wait.reason, max(0, round(job.wait.until - now)), _their_account(job))
+        if job.wait
+        else None,
         attempts=tuple(AttemptRecord(_iso(each.started), each.seconds, each.error) for each in job.attempts),
         duration_seconds=round(last.started + last.seconds - job.created, 1)
         if last and last.seconds is not None
@@ -211,7 +214,19 @@ def full(job: Job, children: Sequence[str], project: Path | None, now: float) ->
 
 
 def state_of(job: Job, now: float) -> Message:
-    """What an unfinished image is doing, or why it waits."""
+    """What an unfinished image is doing, or why it waits, with the provider's own words."""
+    state, quote = _our_account(job, now), _their_account(job)
+    return msg("progress.quoting", state=state, name=job.request.provider, quote=quote) if quote else state
+
+
+def _their_account(job: Job) -> str:
+    if job.phase == "polling" and job.receipt.task:
+        return job.receipt.task.state
+    held_up = job.wait and job.wait.reason in ("busy", "retry")
+    return _shortened(job.retries.quote, _SHORT_PROMPT) if held_up else ""
+
+
+def _our_account(job: Job, now: float) -> Message:
     if job.phase == "sent" and len(job.attempts) > 1:
         return msg("progress.sent_again", number=len(job.attempts))
     if job.phase != "queued" or not job.wait:

@@ -1,5 +1,6 @@
 """Settings and keys, for the user's own fronts. No tool reaches this module."""
 
+import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -7,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from agnes_mcp.config import builtin, editing, keys, presets
-from agnes_mcp.config.schema import GENERAL
-from agnes_mcp.config.settings import Provider, Settings
+from agnes_mcp.config.schema import GENERAL, KINDS, ProviderTable
+from agnes_mcp.config.settings import Provider, Settings, provider_from
 from agnes_mcp.errors import Refusal
 from agnes_mcp.messages import Message
 from agnes_mcp.net.addresses import without_password
-from agnes_mcp.providers import protocol_of
+from agnes_mcp.providers import RELAY, SERVICES, best_of
 from agnes_mcp.redaction import fingerprint
 from agnes_mcp.service.changes import DEFAULTS, HISTORY
 from agnes_mcp.service.context import Service
@@ -51,6 +52,7 @@ class Setup:
     settings: Mapping[str, Setting]
     providers: Mapping[str, ProviderSetup]
     regions: Mapping[str, str]
+    services: Mapping[str, str]  # the title of each that a key alone would add
 
 
 def describe(service: Service) -> Setup:
@@ -60,7 +62,7 @@ def describe(service: Service) -> Setup:
         "output_dir": settings.values.output_dir or str(settings.output_dir),
         "proxy": settings.values.proxy and without_password(settings.values.proxy),
     }
-    online = {name: each for name, each in settings.providers.items() if not protocol_of(each.endpoint).offline}
+    online = {name: each for name, each in settings.providers.items() if not each.service.offline}
     return Setup(
         file=service.home.settings,
         data_folder=service.home.data,
@@ -68,7 +70,12 @@ def describe(service: Service) -> Setup:
         settings={name: _setting(settings, name, values[name]) for name in GENERAL},
         providers={name: _provider(settings, provider) for name, provider in online.items()},
         regions=builtin.AGNES_REGIONS,
+        services={kind: SERVICES[kind].title for kind in addable(settings)},
     )
+
+
+def addable(settings: Settings) -> list[str]:
+    return [kind for kind in KINDS if kind not in map(str.lower, settings.providers)]
 
 
 def _setting(settings: Settings, name: str, value: object) -> Setting:
@@ -140,11 +147,39 @@ def allow(service: Service, folder: Path) -> Path:
 
 
 def store_key(service: Service, name: str, typed: str) -> KeyStatus:
-    """Returns the key now in use, which is another one if something outranks the stored keys."""
-    settings = service.settings()
-    keys.store(provider := settings.provider(name), service.home, typed)
+    """Adds a known service too. Returns the key now in use, which is another if something outranks the stored keys."""
+    settings, kind = service.settings(), name.lower()
+    adding = kind in addable(settings)
+    provider = provider_from(kind, ProviderTable()) if adding else settings.provider(name)
+    keys.store(provider, service.home, typed)  # first, so that a key that is refused adds nothing
+    if adding:
+        editing.change(service.home, {("providers", kind, "kind"): kind})
     _spread(service)
     return key_status(settings, provider)
+
+
+def pick_model(service: Service, name: str) -> str | None:
+    """Give a relay that lacks the usual model one from its own list. Returns that, if it was needed."""
+    from agnes_mcp.runner import listing  # loads httpx
+
+    try:
+        provider = (settings := service.settings()).provider(name)
+    except Refusal:  # another setting is still to be put right
+        return None
+    name, connection = provider.endpoint.name, service.connection(settings, name)
+    if not connection or name in builtin.BUILT_IN or provider.endpoint.kind != RELAY or provider.table.model:
+        return None
+    models = asyncio.run(listing.models(service.home, connection))
+    if not models or provider.endpoint.model in models:
+        return None
+    change(service, {f"providers.{name}.model": (model := best_of(models))})
+    return model
+
+
+def readdressed(changes: Mapping[str, Any]) -> list[str]:
+    """The providers to which these changes give an address."""
+    given = (editing.key_of(name, removing=False) for name, value in changes.items() if value)
+    return [key[1] for key in given if key[2:] == ("base_url",)]
 
 
 def clear_key(service: Service, name: str) -> KeyStatus:

@@ -45,7 +45,8 @@ export function stateOf(record) {
   }
   return [
     t(`status.${record.status}`),
-    record.wait && t(`wait.${record.wait.reason}`, { seconds: record.wait.seconds }),
+    record.wait &&
+      [t(`wait.${record.wait.reason}`, { seconds: record.wait.seconds }), record.wait.quote].filter(Boolean).join(" · "),
   ];
 }
 

@@ -67,7 +67,7 @@ def relay_plugin(service: Service) -> Iterator[Message]:
         theirs[name] = variable(f"DSH_GENERATION_IMAGE_{suffix}") or theirs.get(name)
     if not theirs["baseUrl"] and not (theirs["apiKey"] or theirs.get("apiKeyEnv")):
         return
-    base_url = theirs["baseUrl"] or service.settings().providers["openai"].template.base_url
+    base_url = theirs["baseUrl"] or service.settings().providers["openai"].service.base_url
     fields = {
         "base_url": base_url,
         "model": theirs["model"],

@@ -365,7 +365,7 @@ function actions(slot) {
 
 /** @type {(image: Picture, roomy: boolean) => HTMLElement} */
 function placard(image, roomy) {
-  const why = image.progress?.split(/: |：/)[1];
+  const why = image.progress?.match(/^[^(（]*?(?:: |：)(.*)/)?.[1];
   const detail = image.error
     ? worded(image.error.message)
     : (why ?? (image.status === "cancelled" && !image.id && t("stillSaved")));

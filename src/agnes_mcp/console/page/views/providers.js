@@ -32,6 +32,7 @@ export function welcome(skip) {
     submit(t("welcome.start")),
   );
   const others = [
+    button(t("welcome.service"), serviceDialog, { kind: "link" }),
     button(t("welcome.relay"), () => relayDialog(), { kind: "link" }),
     button(t("welcome.skip"), () => (skip(), announce("state")), { kind: "link" }),
   ];
@@ -46,7 +47,10 @@ export function welcome(skip) {
 }
 
 export function providers() {
-  const add = button(t("providers.add"), () => relayDialog(), { symbol: "add" });
+  const add = [
+    Object.keys(state.services).length > 0 && button(t("providers.addService"), serviceDialog, { symbol: "add" }),
+    button(t("providers.add"), () => relayDialog(), { symbol: "add" }),
+  ];
   return [Object.entries(state.providers).map(([name, provider]) => card(name, provider)), h(".actions", add)];
 }
 
@@ -121,6 +125,16 @@ function keyDialog(name) {
   );
 }
 
+function serviceDialog() {
+  const services = Object.entries(state.services);
+  const work = ({ kind, key }) => api("PUT", `${path(kind)}/key`, { key }).then(saved);
+  ask(
+    { title: t("providers.addService"), action: t("app.save"), work },
+    field(t("providers.service"), select("kind", services, services[0][0])),
+    field(t("providers.key"), keyInput(true), t("providers.keyHint")),
+  );
+}
+
 function agnesDialog() {
   const { plan, response } = state.providers.agnes.settings;
   const plans = [["", t("plan.auto")], ...["free", "enterprise", "token"].map((name) => [name, t(`plan.${name}`)])];
@@ -144,6 +158,8 @@ function agnesDialog() {
 
 function relayDialog(existing) {
   const settings = state.providers[existing]?.settings ?? { edits: { value: "multipart" }, paid: { value: true } };
+  const routes = [["", t("providers.automatic")], "images", "chat", "gemini"];
+  const sizes = settings.sizes?.value;
   const text = (label, name, attributes, hint) =>
     settingField(label, input(name, settings[name]?.value, attributes), settings[name], hint);
   const rows = h(
@@ -165,7 +181,14 @@ function relayDialog(existing) {
     field(t("providers.key"), keyInput(false), existing ? t("providers.keyKept") : t("providers.keyOptional")),
     h(
       ".columns",
-      text(t("choice.model"), "model", { placeholder: "gpt-image-2" }),
+      text(t("choice.model"), "model", { placeholder: t("providers.fromList") }),
+      settingField(t("providers.route"), select("route", routes, settings.route?.value ?? ""), settings.route),
+      settingField(
+        t("providers.sizes"),
+        input("sizes", sizes && (sizes.join(", ") || "[]"), { placeholder: t("providers.automatic") }),
+        settings.sizes,
+        t("providers.sizesHint"),
+      ),
       settingField(t("providers.edits"), select("edits", ["multipart", "json"], settings.edits.value), settings.edits),
       text(t("providers.limit"), "daily_limit", { type: "number", min: 0, placeholder: "100" }, t("providers.zero")),
       text(t("providers.rpm"), "rpm", { type: "number", min: 0 }, t("providers.zero")),

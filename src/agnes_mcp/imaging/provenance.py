@@ -1,0 +1,73 @@
+"""The metadata by which a file says that a model made it. No other metadata is ever carried over."""
+
+import html
+import json
+import re
+from dataclasses import dataclass
+
+from PIL import ExifTags, Image
+
+from agnes_mcp.imaging import chunks
+
+_IPTC = "http://cv.iptc.org/newscodes/digitalsourcetype/"
+_SOURCE_TYPE = re.compile(r"digitalsourcetype/(\w*[tT]rainedAlgorithmicMedia)")
+_AIGC_IN_XMP = re.compile(r":AIGC(?:(?:\s[^<>]*)?>([^<]*)<|=\"([^\"]*)\"|='([^']*)')")
+_LONGEST = 4000
+
+
+@dataclass(frozen=True)
+class Label:
+    source_type: str = "trainedAlgorithmicMedia"  # IPTC's digital source type
+    aigc: str = ""  # the provider's own label, under China's GB 45438
+
+    @property
+    def xmp(self) -> bytes:
+        namespace = 'xmlns:TC260="http://www.tc260.org.cn/ns/AIGC/1.0/"'
+        aigc = f"<TC260:AIGC {namespace}>{html.escape(self.aigc, quote=False)}</TC260:AIGC>" if self.aigc else ""
+        return (
+            '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
+            '<rdf:Description rdf:about="" xmlns:Iptc4xmpExt="http://iptc.org/std/Iptc4xmpExt/2008-02-29/" '
+            f'Iptc4xmpExt:DigitalSourceType="{_IPTC}{self.source_type}">{aigc}</rdf:Description></rdf:RDF></x:xmpmeta>'
+        ).encode()
+
+
+def label_of(image: Image.Image) -> Label | None:
+    xmp = image.info.get("xmp") or b""
+    xmp = xmp.decode(errors="replace") if isinstance(xmp, bytes) else str(xmp)
+    in_xmp = html.unescape("".join(found.groups(""))) if (found := _AIGC_IN_XMP.search(xmp)) else ""
+    aigc = "".join(filter(str.isprintable, (in_xmp or str(image.info.get("AIGC", "")) or _in_exif(image))[:_LONGEST]))
+    if source_type := _SOURCE_TYPE.search(xmp):
+        return Label(source_type[1], aigc)
+    return Label(aigc=aigc) if aigc else None
+
+
+def _in_exif(image: Image.Image) -> str:
+    """A JPEG has it in its user comment, as `{"AIGC": {…}}`."""
+    try:
+        comment = image.getexif().get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.UserComment]
+        text = comment.decode() if isinstance(comment, bytes) else comment
+        label = json.loads(text[text.index("{") :].rstrip("\0"))["AIGC"]
+    except Exception:  # there is none, it is about something else, or the block is damaged
+        return ""
+    return label if isinstance(label, str) else json.dumps(label, ensure_ascii=False)
+
+
+def labelled(data: bytes, file_format: str, label: Label | None) -> bytes:
+    """A PNG or a JPEG with the label added, and its pixels as they are."""
+    if not label:
+        return data
+    if file_format == "jpg":
+        return chunks.with_segment(data, 0xE1, b"http://ns.adobe.com/xap/1.0/\0" + label.xmp)
+    if label.aigc and b"AIGC\0" not in data[:100_000]:  # where readers of PNG look for it
+        data = chunks.with_chunk(data, b"iTXt", b"AIGC\0\0\0\0\0" + label.aigc.encode())
+    return chunks.with_chunk(data, b"iTXt", b"XML:com.adobe.xmp\0\0\0\0\0" + label.xmp)
+
+
+def labelled_if_bare(data: bytes, file_format: str, label: Label | None) -> bytes:
+    """A provider's own file."""
+    return data if file_format not in ("png", "jpg") or _speaks_for_itself(data) else labelled(data, file_format, label)
+
+
+def _speaks_for_itself(data: bytes) -> bool:
+    """Whether the file has XMP, of which it may have only one, or a C2PA signature, which any change would break."""
+    return b"adobe:ns:meta/" in data or b"jumdc2pa" in data

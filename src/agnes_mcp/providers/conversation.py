@@ -1,0 +1,144 @@
+"""The two protocols in which a picture is a model's turn in a conversation: chat completions, and Gemini's own."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+from urllib.parse import quote, urlsplit, urlunsplit
+
+from agnes_mcp import sizes
+from agnes_mcp.domain import Connection, HttpRequest
+from agnes_mcp.providers.protocol import Order, Protocol, given, post
+
+_VERSION = re.compile(r"(/v1(alpha|beta)?(/openai)?)?$")
+
+
+def _chat(order: Order) -> HttpRequest:
+    request = order.request
+    ratio, tier = sizes.ratio_and_tier(request.offer)
+    content = [{"type": "text", "text": request.prompt}]
+    pictures = [{"type": "image_url", "image_url": {"url": image}} for image in order.images]
+    shape = given(aspect_ratio=ratio, image_size=tier)
+    body = given(
+        model=request.model,
+        modalities=["image", "text"],
+        messages=[{"role": "user", "content": [*content, *pictures]}],
+        seed=request.seed,
+        # OpenRouter and CLIProxyAPI read the first, and new-api only the second.
+        image_config=shape,
+        extra_body=given(google=given(image_config=shape)),
+    )
+    return post(order.connection, "/chat/completions", body)
+
+
+def _gemini(order: Order) -> HttpRequest:
+    request = order.request
+    ratio, tier = sizes.ratio_and_tier(request.offer)
+    pictures = [
+        {"inlineData": {"mimeType": image.media_type, "data": replace(image, bare=True)}} for image in order.images
+    ]
+    background = "TRANSPARENT" if request.background == "transparent" else None
+    body = {
+        "contents": [{"role": "user", "parts": [{"text": request.prompt}, *pictures]}],
+        "generationConfig": given(
+            responseModalities=["TEXT", "IMAGE"],
+            imageConfig=given(aspectRatio=ratio, imageSize=tier, background=background),
+            seed=request.seed,
+        ),
+    }
+    # A model's name is the caller's text, and must not lead to another path.
+    model = quote(request.model.removeprefix("models/"), safe="")
+    return post(at_geminis_base(order.connection), f"/models/{model}:generateContent", body)
+
+
+def at_geminis_base(connection: Connection) -> Connection:
+    """Relays serve Gemini's routes under /v1beta, in place of their /v1."""
+    parts = urlsplit(connection.endpoint.base_url)
+    base_url = urlunsplit(parts._replace(path=_VERSION.sub("/v1beta", parts.path, count=1)))
+    return replace(connection, endpoint=replace(connection.endpoint, base_url=base_url))
+
+
+CHAT = Protocol(route="chat", build=_chat, carries={"seed"}, by_ratio=True)
+GEMINI = Protocol(route="gemini", build=_gemini, carries={"background", "seed"}, by_ratio=True)
+
+
+_DATA_URI = re.compile(r"(?<=\()data:image/[^)]+|data:image/[\w.+-]+;base64,[\w+/=-]+", re.ASCII)
+_URL = r"(?:[^\s()<>]|\([^\s()]*\))+"
+_MARKDOWN_IMAGE = re.compile(rf"!\[[^][]{{0,2000}}]\(\s*<?({_URL})")
+_LINK = re.compile(r"https?://[^\s()<>\[\]\"'`，。）]*[^\s()<>\[\]\"'`，。）.,;:!?*]")
+_PICTURE_FILE = re.compile(r"\.(png|jpe?g|webp|gif|avif)(\?|$)", re.IGNORECASE)
+_DECLINING = re.compile(
+    r"sorry|can.?t|cannot|unable|polic(y|ies)|guideline|fail|抱歉|无法|不能|政策|失败", re.IGNORECASE
+)
+_LONGEST_PROSE = 100_000
+
+
+@dataclass
+class Turn:
+    """What the model answered, with a stream's pieces joined."""
+
+    attached: list[str] = field(default_factory=list)  # pictures apart from the text: base64, data URIs or links
+    pieces: list[str] = field(default_factory=list)
+    ending: str = ""  # why it stopped, in the provider's word
+    usage: Any = None
+
+    @property
+    def text(self) -> str:
+        return "".join(self.pieces).strip()
+
+    def pictures(self) -> Iterator[tuple[str, list[str]]]:
+        """Where a picture may be, the likeliest first. A place further down usually repeats one further up."""
+        yield "the message's images", self.attached
+        text = self.text
+        yield "the message's text", _DATA_URI.findall(text)
+        prose = text[:_LONGEST_PROSE]
+        yield "the message's text", _MARKDOWN_IMAGE.findall(prose)
+        links = _LINK.findall(prose)
+        yield "the message's text", [link for link in links if _PICTURE_FILE.search(link)]
+        # The link in a refusal leads to the rules.
+        yield "the message's text", [] if _DECLINING.search(_LINK.sub("", prose)) else links[:1]
+        yield "the message's text", [] if links or len(text) < 64 or " " in prose else [text]
+
+
+def turn_in(documents: Iterable[Any]) -> Turn | None:
+    """None for a reply of any other shape."""
+    turn, spoke = Turn(), False
+    for document in (each for found in documents for each in _dicts(found)):
+        turn.usage = document.get("usage") or document.get("usageMetadata") or turn.usage
+        for choice in _dicts(document.get("choices")):
+            spoke, turn.ending = True, _word(choice, "native_finish_reason", "finish_reason") or turn.ending
+            for message in _dicts(choice.get("message") or choice.get("delta")):
+                _take(turn, message.get("content"), message.get("refusal"))
+                images = message.get("images")
+                _take(turn, [{"image_url": each} if isinstance(each, str) else each for each in _list(images)])
+        for candidate in _dicts(document.get("candidates")):
+            spoke, turn.ending = True, _word(candidate, "finishReason") or turn.ending
+            _take(turn, *(content.get("parts") for content in _dicts(candidate.get("content"))))
+            _take(turn, candidate.get("finishMessage"))
+        for feedback in _dicts(document.get("promptFeedback")):
+            if reason := _word(feedback, "blockReason"):
+                spoke, turn.ending = True, f"prompt blocked: {reason}"
+    return turn if spoke else None
+
+
+def _take(turn: Turn, *contents: Any) -> None:
+    for part in (part for content in contents for part in _list(content)):
+        if isinstance(part, str):
+            turn.pieces.append(part)
+        elif isinstance(part, dict) and not part.get("thought"):  # Gemini sketches while it thinks
+            turn.pieces.append(_word(part, "text"))
+            holder = next(filter(None, map(part.get, ("image_url", "inlineData", "inline_data", "fileData"))), part)
+            found = _word(holder, "url", "data", "b64_json", "fileUri") if isinstance(holder, dict) else holder
+            turn.attached += [found] if found and isinstance(found, str) else []
+
+
+def _list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _dicts(value: Any) -> list[dict[str, Any]]:
+    return [each for each in _list(value) if isinstance(each, dict)]
+
+
+def _word(holder: dict[str, Any], *names: str) -> str:
+    return next((value for name in names if isinstance(value := holder.get(name), str) and value), "")

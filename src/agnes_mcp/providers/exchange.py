@@ -1,0 +1,90 @@
+"""One request to a configured provider: what its model can do there, the ways to ask, and reading the answer."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from agnes_mcp import sizes
+from agnes_mcp.domain import Connection, Endpoint, HttpReply, HttpRequest, Pace, Request, Task, Upload
+from agnes_mcp.errors import Fault
+from agnes_mcp.providers import families, faults, replies, tasks
+from agnes_mcp.providers.families import Abilities
+from agnes_mcp.providers.protocol import Order, Protocol
+from agnes_mcp.providers.replies import Found
+from agnes_mcp.providers.services import RELAY, SERVICES, service_of
+
+
+def abilities(endpoint: Endpoint, model: str) -> Abilities:
+    """What the model's family can do, as far as this provider can ask for it."""
+    service, protocols, able = service_of(endpoint), _protocols(endpoint), _family(endpoint, model)
+    sizing, carried = able.sizing, {feature for protocol in protocols for feature in protocol.carries}
+    if sizing and all(protocol.by_ratio for protocol in protocols):
+        sizing = sizes.by_ratio(sizing)
+    if sizing and service.needs_size:
+        sizing = replace(sizing, default_tier="1K")
+    return replace(
+        able,
+        sizing=sizing,
+        references=min(able.references, max(protocol.references for protocol in protocols)),
+        mask=able.mask and "mask" in carried,
+        backgrounds=able.backgrounds and "background" in carried,
+        qualities=able.qualities if "quality" in carried else {},
+        seeds=able.seeds if "seed" in carried else None,
+        prompt_length=service.prompt_length or able.prompt_length,
+    )
+
+
+def _family(endpoint: Endpoint, model: str) -> Abilities:
+    service = service_of(endpoint)
+    if service.offline and service.guess:
+        return service.guess
+    known = families.family_of(model) if re.search(service.makes, model, re.IGNORECASE) else None
+    able = known or service.guess or families.family_of(service.models[0])
+    assert able
+    # Whoever lists sizes beside a provider's own model means that model, whatever it is called.
+    if endpoint.sizes is not None and not service.sole_seller and (not known or model == endpoint.model):
+        listed = sizes.Menu.of_pixels(endpoint.sizes) if endpoint.sizes else None
+        return replace(able, sizing=listed, takes_auto=False, takes_no_pixels=False, guessed=not known)
+    return replace(able, guessed=not known and not service.makes)
+
+
+def _protocols(endpoint: Endpoint) -> Sequence[Protocol]:
+    own = service_of(endpoint).protocols
+    if not endpoint.route or service_of(endpoint).offline:
+        return own
+    pinned = [protocol for protocol in own if protocol.route == endpoint.route]
+    return pinned or [protocol for protocol in SERVICES[RELAY].protocols if protocol.route == endpoint.route]
+
+
+def ways_for(request: Request, endpoint: Endpoint) -> list[Protocol]:
+    """In the order to try. One that would lose the mask or the transparency is no way to this picture."""
+    as_a_form = bool(request.references) and endpoint.edits == "multipart"
+    return [
+        protocol
+        for protocol in _protocols(endpoint)
+        if (as_a_form or not protocol.multipart)
+        and (not request.mask or "mask" in protocol.carries)
+        and (request.background != "transparent" or "background" in protocol.carries)
+    ]
+
+
+def build(
+    way: Protocol, request: Request, uploads: Sequence[Upload], connection: Connection
+) -> HttpRequest | HttpReply:
+    """`uploads` are the request's references, and then its mask."""
+    images, mask = uploads[: len(request.references)], uploads[-1] if request.mask else None
+    return way.build(Order(request, images, mask, abilities(connection.endpoint, request.model), connection))
+
+
+def pace(request: Request, connection: Connection) -> Pace:
+    """The provider's own limit, unless the user set one."""
+    own, rpm = service_of(connection.endpoint).own_pace(request, connection), connection.endpoint.rpm
+    return own if rpm is None else replace(own, per_minute=rpm, shared=True)
+
+
+def read(reply: HttpReply, request: Request, connection: Connection, now: float) -> list[Found] | Task | Fault:
+    return (
+        replies.images_in(reply, connection)
+        or tasks.task_in(reply, connection)
+        or faults.fault_in(reply, connection, request, now=now)
+    )

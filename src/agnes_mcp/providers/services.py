@@ -1,0 +1,211 @@
+"""The image services that are known by name. A new one is a row here; docs/providers.md shows how to add it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from agnes_mcp.domain import Connection, Endpoint, Pace, Request
+from agnes_mcp.messages import Message, msg
+from agnes_mcp.net.addresses import host_of
+from agnes_mcp.providers import agnes, families, images, placeholder
+from agnes_mcp.providers.conversation import CHAT, GEMINI
+from agnes_mcp.providers.families import Abilities
+from agnes_mcp.providers.protocol import Protocol
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageService:
+    title: str
+    base_url: str
+    models: tuple[str, ...]  # the default first
+    protocols: tuple[Protocol, ...]  # each is tried if those before it are refused at no cost
+    other_hosts: tuple[str, ...] = ()
+    # A maker's own models, as a pattern. Without one it sells anybody's.
+    makes: str = ""
+    sole_seller: bool = False  # a model of its making always means this service
+    # For a name that tells nothing, such as a deployment's. A maker's are like its default model.
+    guess: Abilities | None = None
+    paid: bool = True
+    offline: bool = False
+    auth_header: str = "Authorization"
+    needs_size: bool = False
+    prompt_length: int | None = None
+    models_path: str = "/models"
+    lists_for_anyone: bool = False  # so the list says nothing about the key
+    task_routes: tuple[str, ...] = ()  # none: the usual ones are tried
+    task_headers: Mapping[str, str] = field(default_factory=dict)
+    own_pace: Callable[[Request, Connection], Pace] = lambda request, connection: Pace()
+    rate_limit_pause: float | None = None  # how long to wait after a 429 that does not say
+    key_advice: Message | None = None
+    network_advice: Message | None = None
+    download_advice: Message | None = None
+
+
+RELAY = "openai"  # the kind of any address that is not known
+SERVICES: dict[str, ImageService] = {
+    "agnes": ImageService(
+        title="Agnes AI",
+        base_url="https://apihub.agnes-ai.com/v1",
+        other_hosts=("apihub.agnes-ai.cn", "api.agnes-ai.cn"),
+        models=("agnes-image-2.5-flash", "agnes-image-2.1-flash", "agnes-image-2.0-flash"),
+        makes="^agnes-image-",
+        sole_seller=True,
+        protocols=(agnes.AGNES,),
+        paid=False,
+        own_pace=agnes.pace,
+        rate_limit_pause=60,
+        key_advice=msg("advice.agnes_region"),
+        network_advice=msg("advice.agnes_china"),
+        download_advice=msg("advice.agnes_base64"),
+    ),
+    RELAY: ImageService(
+        title="OpenAI",
+        base_url="https://api.openai.com/v1",
+        models=("gpt-image-2",),  # the name that relays know best
+        guess=families.UNKNOWN,
+        protocols=(images.MULTIPART, images.IMAGES, CHAT, GEMINI),
+    ),
+    "openrouter": ImageService(
+        title="OpenRouter",
+        base_url="https://openrouter.ai/api/v1",
+        models=("google/gemini-3.1-flash-image", "google/gemini-3-pro-image", "openai/gpt-image-2"),
+        guess=families.UNKNOWN,
+        protocols=(
+            images.dialect(
+                path="/images",
+                size=images.as_ratio(),
+                by_ratio=True,
+                references=lambda pictures: {
+                    "input_references": [{"type": "image_url", "image_url": {"url": each}} for each in pictures]
+                },
+                carries={"background", "quality", "seed"},
+            ),
+        ),
+        models_path="/images/models",
+        lists_for_anyone=True,
+    ),
+    "gemini": ImageService(
+        title="Google Gemini",
+        base_url="https://generativelanguage.googleapis.com/v1beta",
+        models=("gemini-3.1-flash-image", "gemini-nano-banana-3", "gemini-nano-banana-2.1", "gemini-3-pro-image"),
+        makes="^(models/)?(gemini-.*(image|banana)|nano-banana)",
+        protocols=(GEMINI,),
+        auth_header="x-goog-api-key",
+        models_path="/models?pageSize=1000",
+    ),
+    "ark": ImageService(
+        title="Volcengine Ark (Seedream)",
+        base_url="https://ark.cn-beijing.volces.com/api/v3",
+        other_hosts=("ark.ap-southeast.bytepluses.com",),
+        models=(
+            "doubao-seedream-5-0-260128",
+            "doubao-seedream-5-5-261028",
+            "doubao-seedream-4-5-251128",
+            "doubao-seedream-4-0-250828",
+        ),
+        makes="^(doubao-|dola-)?seedream",
+        guess=families.FAMILIES["seedream"],
+        protocols=(
+            images.dialect(
+                references=lambda pictures: {"image": list(pictures)},
+                always={"watermark": False, "response_format": "b64_json"},
+                carries={"seed"},
+            ),
+        ),
+    ),
+    "dashscope": ImageService(
+        title="Alibaba DashScope (Qwen)",
+        base_url="https://dashscope.aliyuncs.com/compatible-mode/v1",
+        other_hosts=("dashscope-intl.aliyuncs.com", "dashscope-us.aliyuncs.com"),
+        models=("qwen-image-3.0", "qwen-image-2.1-pro"),
+        makes="^(qwen-image|z-image|wan)",
+        protocols=(
+            images.dialect(
+                references=lambda pictures: {"image": pictures[0] if len(pictures) == 1 else list(pictures)},
+                most=3,
+                always={"watermark": False},
+                carries={"seed"},
+            ),
+        ),
+        needs_size=True,
+        task_routes=("/tasks",),
+        key_advice=msg("advice.dashscope_region"),
+    ),
+    "siliconflow": ImageService(
+        title="SiliconFlow",
+        base_url="https://api.siliconflow.cn/v1",
+        other_hosts=("api.siliconflow.com",),
+        models=("Qwen/Qwen-Image", "Qwen/Qwen-Image-Edit-2509"),
+        guess=families.DIFFUSION,
+        protocols=(
+            images.dialect(
+                size=images.in_pixels("image_size"),
+                references=lambda pictures: dict(zip(("image", "image2", "image3"), pictures, strict=False)),
+                most=3,
+                carries={"seed"},
+            ),
+        ),
+        needs_size=True,
+    ),
+    "zhipu": ImageService(
+        title="Zhipu (GLM, CogView)",
+        base_url="https://open.bigmodel.cn/api/paas/v4",
+        other_hosts=("api.z.ai",),
+        models=("glm-image", "cogview-4"),
+        makes="^(glm-image|cogview)",
+        protocols=(images.dialect(carries={"quality"}),),
+    ),
+    "xai": ImageService(
+        title="xAI (Grok)",
+        base_url="https://api.x.ai/v1",
+        models=("grok-imagine-image", "grok-imagine-image-2.0"),
+        makes="^grok.*image",
+        protocols=(
+            images.dialect(
+                edits_path="/images/edits",
+                size=images.as_ratio(str.lower),
+                by_ratio=True,
+                references=lambda pictures: (
+                    {"image": {"url": pictures[0], "type": "image_url"}}
+                    if len(pictures) == 1
+                    else {"images": [{"url": each, "type": "image_url"} for each in pictures]}
+                ),
+                always={"response_format": "b64_json"},
+            ),
+        ),
+    ),
+    "modelscope": ImageService(
+        title="ModelScope",
+        base_url="https://api-inference.modelscope.cn/v1",
+        models=("Tongyi-MAI/Z-Image-Turbo", "Qwen/Qwen-Image", "Qwen/Qwen-Image-Edit-2509"),
+        guess=families.DIFFUSION,
+        protocols=(
+            images.dialect(
+                references=lambda pictures: {"image_url": list(pictures)},
+                headers={"X-ModelScope-Async-Mode": "true"},
+                carries={"seed"},
+            ),
+        ),
+        prompt_length=2000,
+        lists_for_anyone=True,
+        task_routes=("/tasks",),
+        task_headers={"X-ModelScope-Task-Type": "image_generation"},
+    ),
+    "placeholder": ImageService(
+        title="Placeholder",
+        base_url="",
+        models=("placeholder",),
+        guess=placeholder.ABILITIES,
+        protocols=(placeholder.PLACEHOLDER,),
+        paid=False,
+        offline=True,
+    ),
+}
+
+
+def service_of(endpoint: Endpoint) -> ImageService:
+    return SERVICES[endpoint.kind]
+
+
+def kind_at(base_url: str) -> str:
+    host = host_of(base_url)
+    return next((kind for kind, each in SERVICES.items() if host in (host_of(each.base_url), *each.other_hosts)), RELAY)
