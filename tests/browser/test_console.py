@@ -187,6 +187,16 @@ def test_settings_add_a_relay_and_show_what_is_locked(user, console, cli):
     assert json.loads(cli("config", "--json").stdout)["settings"]["timeout_seconds"]["value"] == 99
 
 
+def test_a_service_is_added_by_picking_it(user, console, cli):
+    page = console("settings")
+    page.get_by_role("button", name="Add a service").click()
+    page.get_by_label("Service", exact=True).select_option(label="Volcengine Ark (Seedream)")
+    type_into(page.get_by_label("API key"), "ark-key-0123456789-abcdef")
+    page.keyboard.press("Enter")
+    expect(page.locator("[data-name=ark]")).to_contain_text("doubao-seedream")
+    assert "ark (ready)" in cli("defaults").output
+
+
 def test_clearing_the_history_leaves_the_images(user, host, console):
     host.generate(size="1K")
     page = console("storage")

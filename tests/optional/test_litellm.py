@@ -61,11 +61,17 @@ def test_gemini_through_its_chat_route(user, program, host):
     through = {"provider": "openai", "model": "gemini-3-pro-image"}
     image = host.generate(size="2K", ratio="16:9", **through).image
     assert [Path(image["path"]).read_bytes()] == user.relay.made
-    assert user.relay.seen[0].fields["generationConfig"]["imageConfig"] == {"aspectRatio": "16:9", "imageSize": "2K"}
+    assert (image["width"], image["height"]) == (2752, 1536)
+
+    # The first request was refused for new-api's `extra_body`, which LiteLLM passes on. It is not sent again.
+    user.relay.seen.clear()
+    assert host.generate("another", size="2K", **through).image
+    assert len(user.relay.seen) == 1
 
     assert host.generate(images=[image["id"]], **through).image["width"] == 2752
-    assert user.relay.seen[1].upload().size == (2752, 1536)
+    assert user.relay.seen[-1].upload().size == (2752, 1536)
 
+    user.relay.seen.clear()
     for answer, code in (
         ({"candidates": [{"finishReason": "IMAGE_SAFETY"}]}, "policy"),
         ({"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}}, "policy"),
@@ -74,12 +80,10 @@ def test_gemini_through_its_chat_route(user, program, host):
         usage = {"usageMetadata": {"promptTokenCount": 4, "totalTokenCount": 4}}
         user.relay.usual = lambda exchange, body=answer | usage: exchange.reply(200, body)
         assert host.generate(**through).error["code"] == code
-    assert len(user.relay.seen) == 5
+    assert len(user.relay.seen) == 3
 
 
 def test_gemini_through_its_images_route(user, program, host):
     vendors.become(user, "gemini")
-    user.relay.strict, user.relay.pixels = False, (1376, 768)
     start(user, program("litellm"), "gemini-3-pro-image", "gemini", "/v1beta")
-    assert host.generate(provider="openai", model="gemini-3-pro-image", size="2K", ratio="16:9").image
-    assert user.relay.seen[0].fields["generationConfig"]["imageConfig"] == {"aspectRatio": "16:9", "imageSize": "2K"}
+    assert host.generate(provider="openai", model="gemini-3-pro-image", size="2K", ratio="16:9").image["width"] == 2752

@@ -46,7 +46,7 @@ def test_google(user, host, sdk):
     genai = sdk("google.genai")
     vendors.become(user, "gemini")
     ours(user, host, model="gemini-nano-banana-3", images=[URI], size="2K", ratio="16:9", background="transparent")
-    client = genai.Client(api_key=RELAY_KEY, http_options={"base_url": user.relay.origin})
+    client = genai.Client(api_key=RELAY_KEY, http_options={"base_url": user.relay.origin, "api_version": "v1beta"})
     shape = {"aspect_ratio": "16:9", "image_size": "2K", "background": "TRANSPARENT"}
     reply = client.models.generate_content(
         model="gemini-nano-banana-3",

@@ -10,8 +10,13 @@ import json
 import click
 
 from agnes_mcp.cli.main import root
+from agnes_mcp.config.builtin import BUILT_IN, Template
+from agnes_mcp.config.schema import KINDS, ProviderTable
+from agnes_mcp.config.settings import provider_from
 from agnes_mcp.console.api import ENDPOINTS
+from agnes_mcp.providers import SERVICES, abilities
 from agnes_mcp.server import catalog
+from agnes_mcp.service.defaults import in_brief
 from tests.support.user import REPOSITORY
 
 SNAPSHOTS = REPOSITORY / "tests/tools/schemas"
@@ -58,13 +63,29 @@ def endpoints():
     yield f"## Endpoints\n\n{table(('Request', 'Meaning'), rows)}"
 
 
+def services():
+    rows = []
+    for kind in KINDS:
+        endpoint, models = provider_from(kind, ProviderTable()).endpoint, SERVICES[kind].models
+        for number, model in enumerate((*BUILT_IN.get(kind, Template()).models, *models)):
+            heading = ("", "") if number else (f"`{kind}`", f"`{endpoint.base_url}`")
+            rows.append((*heading, f"`{model}`", str(in_brief(abilities(endpoint, model)))))
+    heading = ("`kind`", "Address", "Models, the default first", "What each can do there")
+    yield f"## The known services\n\n{table(heading, rows)}"
+
+
 @functools.cache
 def pages():
     found = {}
     for tool in catalog.tools():
         wire = tool.model_dump(mode="json", by_alias=True, exclude_none=True)
         found[SNAPSHOTS / f"{tool.name}.json"] = json.dumps(wire, indent=2, ensure_ascii=False) + "\n"
-    for name, sections in (("tools", tools()), ("command-line", commands()), ("console", endpoints())):
+    for name, sections in (
+        ("tools", tools()),
+        ("command-line", commands()),
+        ("console", endpoints()),
+        ("providers", services()),
+    ):
         path = REPOSITORY / "docs" / f"{name}.md"
         found[path] = "\n".join((path.read_text("utf-8").partition(MARKER)[0] + MARKER, *sections))
     return found

@@ -62,8 +62,8 @@ def pictures_in(value, name="image"):
     """The data URIs and Gemini's inline parts in a JSON body."""
     if isinstance(value, str) and value.startswith("data:image/"):
         yield name, base64.b64decode(value.split(",")[1], validate=True)
-    elif isinstance(value, dict) and "inlineData" in value:
-        yield name, base64.urlsafe_b64decode(value["inlineData"]["data"])
+    elif isinstance(value, dict) and (inline := value.get("inlineData") or value.get("inline_data")):
+        yield name, base64.urlsafe_b64decode(inline["data"])
     elif isinstance(value, dict | list):
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
             yield from pictures_in(inner, "mask" if key == "mask" else name)

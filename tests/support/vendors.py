@@ -31,7 +31,8 @@ TAKES = {
 
 
 def only(fields, names):
-    require(not (unknown := set(fields) - {"model", "prompt", *names.split()}), f"Unknown parameter: {unknown}")
+    given = {name for name, value in fields.items() if value is not None}  # Ark's SDK spells out every absent one
+    require(not (unknown := given - {"model", "prompt", *names.split()}), f"Unknown parameter: {unknown}")
 
 
 def sized(fields, name="size", default=None):
@@ -48,10 +49,19 @@ def shaped(ratio, tier):
     return tuple(int((tier or "1")[0]) * edge for edge in GEMINI_1K[ratio or "1:1"])
 
 
+def in_camel_case(fields):
+    """Google takes either spelling."""
+    return {re.sub("_(.)", lambda found: found[1].upper(), name): value for name, value in fields.items()}
+
+
 def gemini(fields, uploads):
-    require(set(fields) <= {"contents", "generationConfig"}, "Invalid JSON payload")
-    require("IMAGE" in fields["generationConfig"]["responseModalities"], "no image was asked for")
-    config = fields["generationConfig"].get("imageConfig", {})
+    unknown = set(fields) - {"contents", "generationConfig"}
+    require(
+        not unknown, f'Invalid JSON payload received. Unknown name "{min(unknown, default="")}": Cannot find field.'
+    )
+    generation = in_camel_case(fields["generationConfig"])
+    require("IMAGE" in generation["responseModalities"], "no image was asked for")
+    config = in_camel_case(generation.get("imageConfig", {}))
     require(set(config) <= {"aspectRatio", "imageSize", "background"} and len(uploads) <= 14, "Invalid JSON payload")
     return shaped(config.get("aspectRatio"), config.get("imageSize"))
 

@@ -64,6 +64,16 @@ def test_an_edit_goes_as_json_where_multipart_is_refused(user, host, photo):
     assert [name for name, _ in user.relay.seen[1].uploads] == ["image", "mask"]
 
 
+def test_chat_goes_without_new_apis_field_where_that_is_refused(user, host):
+    vendors.serve_only(user.relay, "chat")
+    user.configure(relay='route = "chat"')
+    user.relay.next.append(
+        refuse(400, 'GeminiException - {"message": "Unknown name \\"google\\": Cannot find field."}')
+    )
+    assert host.generate(size="1K", **GEMINI).image
+    assert ["extra_body" in seen.fields for seen in user.relay.seen] == [True, False]
+
+
 def test_with_no_route_at_all_the_first_refusal_is_reported_as_free(user, host, photo):
     user.relay.routes = {}
     error = host.generate(provider="relay", images=[photo]).error

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 
 import httpx
 import pytest
@@ -10,9 +11,10 @@ import respx
 from agnes_mcp import inputs
 from agnes_mcp.errors import Refusal
 from agnes_mcp.messages import Reader
-from tests.support import pictures
+from agnes_mcp.providers import services
+from tests.support import pictures, vendors
 from tests.support.simulation import Simulation, picture, public_names
-from tests.support.user import AGNES_KEY, RELAY_KEY
+from tests.support.user import AGNES_KEY, RELAY_KEY, REPOSITORY
 
 PNG = pictures.png(64, 48)
 URI = f"data:image/png;base64,{base64.b64encode(PNG).decode()}"
@@ -142,3 +144,14 @@ def test_a_reference_url_is_followed_only_through_public_addresses(user):
         assert fetch("https://photos.example/a") == PNG
         with pytest.raises(Refusal, match="private address"):
             fetch("https://photos.example/b")
+
+
+def test_the_manuals_example_of_a_new_service_works(user, monkeypatch):
+    row, rule = re.findall(r"```python\n(.*?)```", (REPOSITORY / "docs/development.md").read_text("utf-8"), re.DOTALL)
+    monkeypatch.setitem(services.SERVICES, "acme", eval(row, vars(services))["acme"])
+    exec(rule, scope := dict(vars(vendors)))
+    user.write(
+        user.state / "config.toml", '[providers.a]\nbase_url = "https://api.acme.example"\napi_key_env = "RELAY_KEY"'
+    )
+    body = json.loads(request_for(provider="a", images=URI, size="640x480", seed=1).content)
+    assert scope["acme"](body, body["sources"]) == (640, 480)

@@ -28,6 +28,7 @@ _SIGNS: tuple[tuple[Sign, str], ...] = (
     (
         "wrong_body",
         r"(unsupported|invalid).(media|content).?type(?!.{0,40}image/)|(only|must|expect|只|仅).{0,30}application/json"
+        r"|(unknown|unrecognized) [\w ]{1,30}\W{1,9}(google|extra_body)\b"
         r"|invalid character '-' in numeric literal",  # Go's JSON parser, on meeting a multipart boundary
     ),
     (

@@ -1,5 +1,6 @@
 """The two protocols in which a picture is a model's turn in a conversation: chat completions, and Gemini's own."""
 
+import functools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -13,7 +14,7 @@ from agnes_mcp.providers.protocol import Order, Protocol, given, post
 _VERSION = re.compile(r"(/v1(alpha|beta)?(/openai)?)?$")
 
 
-def _chat(order: Order) -> HttpRequest:
+def _chat(order: Order, *, for_new_api: bool = True) -> HttpRequest:
     request = order.request
     ratio, tier = sizes.ratio_and_tier(request.offer)
     content = [{"type": "text", "text": request.prompt}]
@@ -26,7 +27,7 @@ def _chat(order: Order) -> HttpRequest:
         seed=request.seed,
         # OpenRouter and CLIProxyAPI read the first, and new-api only the second.
         image_config=shape,
-        extra_body=given(google=given(image_config=shape)),
+        extra_body=given(google=given(image_config=shape)) if for_new_api else None,
     )
     return post(order.connection, "/chat/completions", body)
 
@@ -59,6 +60,8 @@ def at_geminis_base(connection: Connection) -> Connection:
 
 
 CHAT = Protocol(route="chat", build=_chat, carries={"seed"}, by_ratio=True)
+# LiteLLM passes `extra_body` on to Google, which refuses it.
+PLAIN_CHAT = replace(CHAT, build=functools.partial(_chat, for_new_api=False), variant="plain")
 GEMINI = Protocol(route="gemini", build=_gemini, carries={"background", "seed"}, by_ratio=True)
 
 

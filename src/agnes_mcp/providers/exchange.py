@@ -9,6 +9,7 @@ from agnes_mcp.domain import Connection, Endpoint, HttpReply, HttpRequest, Pace,
 from agnes_mcp.errors import Fault
 from agnes_mcp.providers import families, faults, replies, tasks
 from agnes_mcp.providers.families import Abilities
+from agnes_mcp.providers.images import MULTIPART
 from agnes_mcp.providers.protocol import Order, Protocol
 from agnes_mcp.providers.replies import Found
 from agnes_mcp.providers.services import RELAY, SERVICES, service_of
@@ -62,7 +63,7 @@ def ways_for(request: Request, endpoint: Endpoint) -> list[Protocol]:
     return [
         protocol
         for protocol in _protocols(endpoint)
-        if (as_a_form or not protocol.multipart)
+        if (as_a_form or protocol is not MULTIPART)
         and (not request.mask or "mask" in protocol.carries)
         and (request.background != "transparent" or "background" in protocol.carries)
     ]

@@ -81,4 +81,4 @@ def _as_a_form(order: Order) -> HttpRequest:
     return replace(built, json=None, form=form, files=tuple(files))
 
 
-MULTIPART = replace(IMAGES, build=_as_a_form, multipart=True)
+MULTIPART = replace(IMAGES, build=_as_a_form, variant="multipart")

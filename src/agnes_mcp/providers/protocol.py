@@ -31,11 +31,11 @@ class Protocol:
     carries: Collection[Feature] = ()
     references: int = 16
     by_ratio: bool = False  # it names a ratio and a tier, never pixels
-    multipart: bool = False  # for edits
+    variant: str = ""  # where a route takes more than one kind of body
 
     @property
     def name(self) -> str:
-        return f"{self.route} (multipart)" if self.multipart else self.route
+        return f"{self.route} {self.variant}".strip()
 
 
 def credentials(connection: Connection) -> dict[str, str]:

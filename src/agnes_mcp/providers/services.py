@@ -7,7 +7,7 @@ from agnes_mcp.domain import Connection, Endpoint, Pace, Request
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.net.addresses import host_of
 from agnes_mcp.providers import agnes, families, images, placeholder
-from agnes_mcp.providers.conversation import CHAT, GEMINI
+from agnes_mcp.providers.conversation import CHAT, GEMINI, PLAIN_CHAT
 from agnes_mcp.providers.families import Abilities
 from agnes_mcp.providers.protocol import Protocol
 
@@ -62,7 +62,7 @@ SERVICES: dict[str, ImageService] = {
         base_url="https://api.openai.com/v1",
         models=("gpt-image-2",),  # the name that relays know best
         guess=families.UNKNOWN,
-        protocols=(images.MULTIPART, images.IMAGES, CHAT, GEMINI),
+        protocols=(images.MULTIPART, images.IMAGES, CHAT, PLAIN_CHAT, GEMINI),
     ),
     "openrouter": ImageService(
         title="OpenRouter",

@@ -123,14 +123,14 @@ def _what_each_can_do(provider: Provider, settings: Settings) -> dict[str, Messa
     """One line for all the models that are alike, under their names."""
     groups: list[tuple[Message, list[str]]] = []
     for model in choosing.models_of(provider, settings)[:_MODELS_SHOWN]:
-        line = _in_brief(providers.abilities(provider.endpoint, model))
+        line = in_brief(providers.abilities(provider.endpoint, model))
         if (alike := next((models for other, models in groups if other == line), None)) is None:
             groups.append((line, alike := []))
         alike.append(model)
     return {", ".join(models): line for line, models in groups}
 
 
-def _in_brief(able: Abilities) -> Message:
+def in_brief(able: Abilities) -> Message:
     largest = sizes.fit(sizes.Wish(sizes.TIERS[-1], "1:1"), able.sizing)[0].pixels
     parts = (
         msg("call.can_size", pixels=largest) if largest else msg("call.can_no_size"),
