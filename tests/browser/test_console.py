@@ -190,7 +190,7 @@ def test_settings_add_a_relay_and_show_what_is_locked(user, console, cli):
 def test_a_service_is_added_by_picking_it(user, console, cli):
     page = console("settings")
     page.get_by_role("button", name="Add a service").click()
-    page.get_by_label("Service", exact=True).select_option(label="Volcengine Ark (Seedream)")
+    page.locator(".sheet").get_by_label("Service").select_option(label="Volcengine Ark (Seedream)")
     type_into(page.get_by_label("API key"), "ark-key-0123456789-abcdef")
     page.keyboard.press("Enter")
     expect(page.locator("[data-name=ark]")).to_contain_text("doubao-seedream")

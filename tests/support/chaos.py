@@ -208,7 +208,7 @@ class Chaos:
         for record in everything(host):
             if record["status"] == "failed":
                 host.call("get_images", ids=[record["id"]])  # resumes a download where the link is known
-        eventually(lambda: not host.history(status="running") + host.history(status="queued"), 60)
+        eventually(lambda: not {"queued", "running"} & {record["status"] for record in everything(host)}, 60)
         return self.audit(everything(host), runners_too)
 
     def audit(self, records, runners_killed):
