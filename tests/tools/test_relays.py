@@ -148,6 +148,10 @@ def test_sizes_are_listed_as_a_shell_or_a_person_leaves_them(user, cli, typed):
     assert '["640x480", "1024x1024"]' in cli("config").output
 
 
+def test_a_tier_among_the_sizes_is_refused_for_what_it_is(user, cli):
+    assert "must list sizes in pixels" in cli("config", "set", "providers.relay.sizes", "1K,2K").output
+
+
 def test_an_unknown_models_edit_is_sent_no_size_unless_asked(host, lenient, photo):
     host.generate(provider="relay", model="house-model", images=[photo], seed=5)
     host.generate(provider="relay", model="house-model", images=[photo], size="1024x1024")
@@ -155,8 +159,11 @@ def test_an_unknown_models_edit_is_sent_no_size_unless_asked(host, lenient, phot
     assert lenient[0].fields["seed"] == "5"
 
 
-def test_a_refused_size_is_explained_by_the_one_that_was_given_and_can_be_redone(user, host, lenient):
-    user.relay.next.append(refuse(400, "size must be one of 1024x1024"))
+@pytest.mark.parametrize(
+    "refusal", [("size must be one of 1024x1024",), ("Supported sizes are: '1024x1024'",), ("no", "invalid_size")]
+)
+def test_a_refused_size_is_explained_by_the_one_that_was_given_and_can_be_redone(user, host, lenient, refusal):
+    user.relay.next.append(refuse(400, *refusal))
     failed = host.generate(provider="relay", model="house-model", size="512x512")
     assert "size 512x512, for which it was asked for 816x816" in failed.error["message"]
     user.configure(relay='sizes = ["1024x1024"]')
@@ -194,7 +201,8 @@ def test_a_model_implies_the_one_provider_known_for_it_over_the_default(user, ho
 
 def test_between_two_that_offer_a_model_the_caller_must_choose(user, host):
     second_relay(user)
-    assert "relay, other" in host.generate(model="gpt-image-2").refusal
+    assert "Several providers offer 'gpt-image-2' (relay, other)" in host.generate(model="gpt-image-2").refusal
+    assert "No provider lists the model 'flux-dev'" in host.generate(model="flux-dev").refusal
 
 
 def test_an_unknown_models_error_lists_what_the_relay_offers(user, host):
@@ -223,6 +231,18 @@ def test_a_model_that_the_user_chose_is_not_picked_anew(user, cli, host, lenient
     user.configure(relay='model = "house-model"')
     cli("key", "set", "relay", stdin=RELAY_KEY)
     assert host.generate(provider="relay").image["model"] == "house-model"
+
+
+def test_a_wrong_key_for_a_relay_is_told_of_at_once(user, cli):
+    cli("config", "set", "providers.new.base_url", user.relay.url)
+    assert "new rejected the key" in cli("key", "set", "new", stdin="wrong-key").output
+
+
+@pytest.mark.parametrize("command", [("doctor",), ("key", "set", "relay")])
+def test_a_model_that_the_relay_no_longer_lists_is_told_of(user, cli, command):
+    user.relay.models = ["flux-dev"]
+    user.configure(relay='model = "house-model"')
+    assert "config set providers.relay.model flux-dev" in cli(*command, stdin=RELAY_KEY).output
 
 
 # Waiting

@@ -116,6 +116,15 @@ def test_a_second_key_replaces_the_first_and_keeps_the_settings(user, cli):
     assert not user.files_holding("first-key")
 
 
+def test_removing_a_service_says_so_once(user, cli):
+    cli("key", "set", "ark", stdin=KEY)
+    assert ["Removed ark" in cli("config", "unset", "providers.ark").output for _ in range(2)] == [True, False]
+
+
+def test_a_misspelt_service_is_not_taken_for_a_key(user, cli):
+    assert "no provider or known service doubao" in cli("key", "set", "doubao").output
+
+
 def test_a_blank_key_adds_no_service(user, cli):
     cli("key", "set", "ark", stdin=" \n")
     assert "ark" not in cli("config").output

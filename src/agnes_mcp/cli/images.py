@@ -29,9 +29,9 @@ if TYPE_CHECKING:
 size_option = click.option("--size", help="1K, 2K, 3K, 4K, auto, or exact pixels such as 1200x630.")
 ratio_option = click.option("--ratio", help="A shape such as 16:9.")
 format_option = click.option("--format", help="png, jpg or webp.")
-provider_option = click.option("--provider", help="agnes, openai, placeholder, or a relay's name.")
+provider_option = click.option("--provider", help="One that `agnes-mcp defaults` lists.")
 model_option = click.option("--model", help="Any model that the provider offers.")
-quality_option = click.option("--quality", help="auto, low, medium, high, xhigh or max (relays).")
+quality_option = click.option("--quality", help="auto, low, medium, high, xhigh or max, where the model has them.")
 _out_option = click.option("--out", "-o", metavar="PATH", help="The file or folder/ to write.")
 _overwrite_option = click.option("--overwrite", is_flag=True, help="Replace an existing file; the old one is kept.")
 
@@ -54,7 +54,7 @@ _overwrite_option = click.option("--overwrite", is_flag=True, help="Replace an e
 @model_option
 @quality_option
 @click.option("--background", help="auto, opaque or transparent (relays).")
-@click.option("--seed", metavar="N", help="0 to 999 (Agnes).")
+@click.option("--seed", metavar="N", help="For models that take one; 0 to 999 on Agnes.")
 @json_option
 def generate(as_json: bool, **options: Any) -> None:
     """Make or edit images, and print their paths.

@@ -1,6 +1,7 @@
 """Commands for defaults, settings and keys, and for checking them."""
 
 import json
+import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -81,7 +82,7 @@ def set_setting(name: str, value: str) -> None:
     setup.change(current := service(), {name: value})
     say("cli.saved", name=name, settings=current.home.settings)
     for provider in setup.readdressed({name: value}):
-        _pick_model(provider)
+        _introduce(provider)
 
 
 @config.command("unset")
@@ -90,8 +91,12 @@ def unset_setting(name: str) -> None:
     """Restore a setting's built-in value, or remove providers.NAME."""
     from agnes_mcp.service import setup
 
-    setup.change(current := service(), {name: None})
-    say("cli.unset", name=name, settings=current.home.settings)
+    removed = setup.change(current := service(), {name: None})
+    say(
+        msg("cli.provider_removed", name=removed)
+        if removed
+        else msg("cli.unset", name=name, settings=current.home.settings)
+    )
 
 
 @click.command()
@@ -122,7 +127,12 @@ def set_key(context: click.Context, /, provider: str) -> None:
     settings = (current := service()).settings()
     names = [*settings.providers, *setup.addable(settings)]
     if context.args or provider.lower() not in map(str.lower, names):  # it may be the key, so it is not repeated
-        say("cli.only_a_name", names=names)
+        is_a_word = not context.args and re.fullmatch(r"[A-Za-z]{1,15}", provider)
+        say(
+            msg("cli.unknown_provider", name=provider, names=names)
+            if is_a_word
+            else msg("cli.only_a_name", names=names)
+        )
         context.exit(2)
     if sys.stdin.isatty():
         question = msg("cli.ask_key", name=provider)
@@ -135,14 +145,16 @@ def set_key(context: click.Context, /, provider: str) -> None:
     if provider.lower() in setup.addable(settings):
         added = current.settings().provider(provider).endpoint
         say("cli.added", name=added.name, model=added.model, limit=added.daily_limit)
-    _pick_model(provider)
+    _introduce(provider)
 
 
-def _pick_model(provider: str) -> None:
-    from agnes_mcp.service import setup
+def _introduce(provider: str) -> None:
+    import anyio
 
-    if model := setup.pick_model(service(), provider):
-        say("cli.picked", name=provider, model=model)
+    from agnes_mcp.service.doctor import introduce
+
+    for remark in anyio.run(introduce, service(), provider):
+        say(remark)
 
 
 @key.command("clear")

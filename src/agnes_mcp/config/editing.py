@@ -30,14 +30,16 @@ def key_of(dotted: str, *, removing: bool) -> Key:
     return (head, name, field) if is_field else (head, rest)
 
 
-def change(home: Home, changes: Mapping[Key, Any]) -> None:
-    """Set each key, or remove it where the value is None. Nothing is written if that would add a problem."""
+def change(home: Home, changes: Mapping[Key, Any]) -> list[Key]:
+    """Set each key, or remove it where the value is None, and return those that were there to remove.
+
+    Nothing is written if that would add a problem.
+    """
     with locked(home.config_lock):
         text = read_text(home.settings) or ""
         before = settings.problems(settings.parse(text, home.settings))
         document = tomlkit.parse(text)
-        for key, value in changes.items():
-            _put(document, key, value)
+        removed = [key for key, value in changes.items() if _put(document, key, value)]
         touched = {".".join(key) for key in changes}
         # A problem that was already there may stay, so that several can be fixed one at a time.
         for name, problem in settings.problems(document.unwrap()).items():
@@ -45,19 +47,21 @@ def change(home: Home, changes: Mapping[Key, Any]) -> None:
                 raise Refusal("settings.refused", name=name, label=name_of(name.rpartition(".")[2]), problem=problem)
         changed = tomlkit.dumps(document).replace("\r\n", "\n")
         disk.write(home.settings, (changed.replace("\n", "\r\n") if "\r\n" in text else changed).encode())
+    return removed
 
 
-def _put(table: MutableMapping[str, Any], key: Key, value: Any) -> None:
+def _put(table: MutableMapping[str, Any], key: Key, value: Any) -> bool:
+    """Whether something was removed."""
     for depth, name in enumerate(key[:-1]):
         if value is None and name not in table:
-            return
+            return False
         if not isinstance(table.setdefault(name, tomlkit.table(is_super_table=depth == 0)), MutableMapping):
             raise Refusal("settings.not_a_table", name=".".join(key[: depth + 1]))
         table = table[name]
     if value is None:
-        table.pop(key[-1], None)
-    else:
-        table[key[-1]] = _typed(key, value)
+        return table.pop(key[-1], None) is not None
+    table[key[-1]] = _typed(key, value)
+    return False
 
 
 def _typed(key: Key, value: Any) -> Any:
@@ -65,10 +69,10 @@ def _typed(key: Key, value: Any) -> Any:
     field = (ProviderTable if len(key) > 1 else SettingsFile).model_fields.get(key[-1])
     if not field or not field.annotation or not isinstance(value, str):
         return value
+    if key[-1] == "sizes":  # with or without brackets and quotes, which a shell takes out
+        return re.findall(r"\d+\s*[x×*X]\s*\d+|[^\s,，;\"'[\]]+", value)
     with suppress(ValueError, ValidationError):  # left as text, it is refused in the usual words
-        listed = {"allowed_dirs": [value], "sizes": re.findall(r"\d+\s*[x×*X]\s*\d+|[^\s,，;\"'[\]]+", value)}
-        is_json = value.startswith(("[", "{")) and key[-1] != "sizes"  # a shell takes the quotes out of a list
-        parsed = json.loads(value) if is_json else listed.get(key[-1], value)
+        parsed = json.loads(value) if value.startswith(("[", "{")) else [value] if key == ("allowed_dirs",) else value
         typed: Any = TypeAdapter(field.annotation).validate_python(parsed)
         return (
             int(typed)

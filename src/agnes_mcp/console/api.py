@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from inspect import iscoroutinefunction
 from typing import Any
 
-from anyio import to_thread
+from anyio import from_thread, to_thread
 from pydantic_core import from_json
 from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, Response
@@ -145,7 +145,7 @@ def change_settings(call: Call) -> State:
     """Sets settings by dotted name, as in `{"providers.myrelay.base_url": "…"}`; null restores one."""
     setup.change(call.service, call.body, respect_environment=True)
     for name in setup.readdressed(call.body):
-        setup.pick_model(call.service, name)
+        from_thread.run(doctor.introduce, call.service, name)
     return state(call)
 
 
@@ -160,7 +160,7 @@ def store_key(call: Call) -> setup.KeyStatus:
     if not isinstance(key := call.body.get("key"), str):
         raise Refusal("call.key_body")
     status = setup.store_key(call.service, call.path["name"], key)
-    setup.pick_model(call.service, call.path["name"])
+    from_thread.run(doctor.introduce, call.service, call.path["name"])
     return status
 
 

@@ -10,7 +10,7 @@ from PIL import ExifTags, Image
 from agnes_mcp.imaging import chunks
 
 _IPTC = "http://cv.iptc.org/newscodes/digitalsourcetype/"
-_SOURCE_TYPE = re.compile(r"digitalsourcetype/(\w*[tT]rainedAlgorithmicMedia)")
+_SOURCE_TYPE = re.compile(r"digitalsourcetype/(\w*[aA]lgorithmicMedia)")
 _AIGC_IN_XMP = re.compile(r":AIGC(?:(?:\s[^<>]*)?>([^<]*)<|=\"([^\"]*)\"|='([^']*)')")
 _LONGEST = 4000
 

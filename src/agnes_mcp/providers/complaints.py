@@ -49,7 +49,7 @@ _SIGNS: tuple[tuple[Sign, str], ...] = (
     (
         "quota",
         r"insufficient.(user.)?(quota|balance|credit|funds)|credit.balance|spend(ing)?.limit|usage limit|hard.limit"
-        r"|exceeded (your current|today.s) quota|no credit|out of credit|budget.(has been )?exceeded"
+        r"|exceeded (your current|today.s) quota|no credit|have any credits|out of credit|budget.(has been )?exceeded"
         r"|balance is (insufficient|not enough)|overdue|arrear|quota_?exceeded|setlimitexceeded|daily (quota|limit)"
         r"|quota.(is )?(not enough|exhausted)|(今日|每日|当日|使用)\w{0,4}已达上限"
         r"|额度不足|余额不足|[额限][度额]已用|额度失败|欠费",

@@ -103,6 +103,7 @@ FAMILIES: dict[str, Abilities] = {
     r"dall.?e.?3": Abilities(
         sizing=Menu.of_pixels(["1024x1024", "1792x1024", "1024x1792"]), references=0, qualities=_HD, prompt_length=4000
     ),
+    r"dall.?e.?2": Abilities(sizing=Menu.of_pixels(["256x256", "512x512", "1024x1024"]), references=1, mask=True),
     r"flux|stable.?diffusion|\bsd(xl|[-_]?\d|-turbo|-cpp)": DIFFUSION,
     r"agnes-image-": AGNES,
 }

@@ -34,7 +34,7 @@ _CUT = re.compile(
     re.IGNORECASE,
 )
 _ABOUT_SIZE = re.compile(
-    r"(?<![a-z])(size|resolution|aspect.?ratio|pixels|width|height)(?![a-z])|尺寸|分辨率|宽高", re.IGNORECASE
+    r"(?<![a-z])(sizes?|resolution|aspect.?ratio|pixels|width|height)(?![a-z])|尺寸|分辨率|宽高", re.IGNORECASE
 )
 _ABOUT_A_FILE = re.compile(r"file|mask|payload|body|\d ?[km]b\b|bytes|input image|reference|参考图|文件", re.IGNORECASE)
 
@@ -120,8 +120,10 @@ class _Reading:
             case "wrong_route" | "wrong_body":
                 return self._wrong_way(sign)
             case "quota":
-                return _final(sign, msg("provider.quota", name=name, quote=quote), msg("advice.top_up"))
+                return _final(sign, msg("provider.quota", name=name, quote=quote), self._about_money())
             case "model_not_found":
+                if "ModelNotOpen" in self.said.codes:
+                    return _final(sign, msg("provider.not_activated", name=name, quote=quote), msg("advice.activate"))
                 return _final(sign, msg("provider.no_model", name=name, quote=quote), msg("advice.other_model"))
             case "denied":
                 return _final("auth", msg("provider.denied", name=name, quote=quote), msg("advice.access"))
@@ -153,6 +155,9 @@ class _Reading:
             return Fault("network", cause, msg("advice.later"), Outcome.UNCLEAR)
         return self._bad_request()
 
+    def _about_money(self) -> Message:
+        return msg("advice.billing") if "limit: 0" in self.said.words else msg("advice.top_up")
+
     def _passing(self, code: ErrorCode) -> Fault:
         cause = msg("provider.passing", name=self.name, quote=self.quote)
         return Fault(code, cause, msg("advice.later"), Outcome.PASSING, self.retry_after)
@@ -170,7 +175,8 @@ class _Reading:
     def _wrong_way(self, sign: Sign) -> Fault:
         name, quote = self.name, self.quote
         if sign == "wrong_body" or self.status not in (404, 405, 501):
-            fault = _final("bad_request", msg("provider.refused", name=name, quote=quote), msg("advice.other_model"))
+            advice = msg("advice.unpin") if self.connection.endpoint.route else msg("advice.other_model")
+            fault = _final("bad_request", msg("provider.refused", name=name, quote=quote), advice)
         elif "/images/edits" in self.reply.url:
             fault = _final(
                 "bad_request", msg("provider.no_edits", name=name, quote=quote), msg("advice.other_provider")
@@ -182,7 +188,7 @@ class _Reading:
 
     def _bad_request(self) -> Fault:
         offer = self.request.offer if self.request else None
-        words = self.said.words.replace(self.request.prompt, "") if self.request else ""
+        words = f"{self.said.codes} {self.said.words}".replace(self.request.prompt, "") if self.request else ""
         if offer and offer.wanted and _ABOUT_SIZE.search(words) and not _ABOUT_A_FILE.search(words):
             sent = " ".join(filter(None, (offer.size, offer.ratio)))
             size = sent if sent == offer.wanted else msg("provider.size_for", wanted=offer.wanted, sent=sent)

@@ -160,7 +160,7 @@ class Attempt:
         long = len(reply.body) > _WORTH_A_THREAD
         answer = await self._at_bench(lambda: providers.read(*reading)) if long else providers.read(*reading)
         if isinstance(answer, Fault):
-            raise await self._with_its_models(answer) if answer.code == "model_not_found" else answer
+            raise await self._with_its_models(answer) if answer.cause.key == "provider.no_model" else answer
         self._unsaved, self._notes = None, policy.left_out(request, way)
         if self._job.retries.wrong_ways:
             await to_thread.run_sync(learned.note_way, home, endpoint, request, way.name)
@@ -171,9 +171,9 @@ class Attempt:
         others = [model for model in listed or service.models * bool(service.makes) if model != self._job.request.model]
         if others:
             more = [msg("provider.and_more", count=len(others) - _MODELS_NAMED)] * (len(others) > _MODELS_NAMED)
-            fault.advice = sentences(
-                msg("provider.offers", models=[*others[:_MODELS_NAMED], *more]), msg("advice.name_one")
-            )
+            endpoint, offers = self._to.endpoint, msg("provider.offers", models=[*others[:_MODELS_NAMED], *more])
+            lasting = msg("advice.set_model", name=endpoint.name) if self._job.request.model == endpoint.model else None
+            fault.advice = sentences(offers, msg("advice.name_one"), lasting)
         return fault
 
     def _hold(self, body: bytes) -> None:

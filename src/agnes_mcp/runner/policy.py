@@ -126,7 +126,7 @@ def after_fault(job: Job, fault: Fault, way: Protocol | None, connection: Connec
     tries, minutes = len(job.attempts), round((fault.retry_after or 0) / 60)
     message = sentences(
         cause,
-        msg("job.tries", count=tries) if tries > 1 else None,
+        msg("job.tries", count=tries) if past.failures or past.refusals else None,
         msg("job.long_wait", minutes=minutes) if minutes > 1 else None,
         msg("job.billed") if billed else msg("job.free"),
         advice,

@@ -25,16 +25,17 @@ def provider_for(settings: Settings, name: str | None, model: str | None, saved:
 
 def _offering(settings: Settings, model: str, saved: Sequence[Choices]) -> list[Provider]:
     """Those that are known to offer the model, or else those that might."""
-
-    def is_known_for(provider: Provider) -> bool:
-        remembered = [choices.models.get(provider.endpoint.name) for choices in saved]
-        return providers.is_known_for(provider.endpoint, model) or model in (
-            *remembered,
-            *models_of(provider, settings),
-        )
-
     possible = [provider for provider in settings.providers.values() if providers.may_offer(provider.endpoint, model)]
-    return [provider for provider in possible if is_known_for(provider) and _is_set_up(provider, settings)] or possible
+    known = [each for each in possible if _is_known_for(each, model, settings, saved) and _is_set_up(each, settings)]
+    return known or possible
+
+
+def _is_known_for(provider: Provider, model: str, settings: Settings, saved: Sequence[Choices]) -> bool:
+    """A relay's own list outweighs what was once set for it."""
+    listed = learned.models(settings.home, provider.endpoint) if provider.endpoint.kind == providers.RELAY else []
+    remembered = [choices.models.get(provider.endpoint.name) for choices in saved]
+    named = listed or (*remembered, *models_of(provider, settings))
+    return model in named or providers.is_known_for(provider.endpoint, model)
 
 
 def _unnamed(settings: Settings, candidates: Sequence[Provider], model: str | None) -> Provider:
@@ -44,8 +45,12 @@ def _unnamed(settings: Settings, candidates: Sequence[Provider], model: str | No
     usable = [provider for provider in candidates if is_usable(provider, settings)]
     if len(usable) == 1:
         return usable[0]
-    if usable:
-        raise Refusal("settings.several", names=[provider.endpoint.name for provider in usable])
+    if names := [provider.endpoint.name for provider in usable]:
+        if not model:
+            raise Refusal("settings.several", names=names)
+        if _is_known_for(usable[0], model, settings, ()):
+            raise Refusal("settings.several_offer", model=quoted(model), names=names)
+        raise Refusal("settings.none_lists", model=quoted(model), names=names)
     if model and (maker := next((p for p in candidates if providers.is_known_for(p.endpoint, model)), None)):
         return maker  # whose want of a key is then explained
     problems = [problem for provider in candidates for problem in keys.find(provider, settings.home).problems]
@@ -64,7 +69,8 @@ def _is_set_up(provider: Provider, settings: Settings) -> bool:
 
 
 def is_usable(provider: Provider, settings: Settings) -> bool:
-    return not keys.needs_key(provider) or bool(keys.find(provider, settings.home).key)
+    lookup = keys.find(provider, settings.home)
+    return bool(lookup.key) or not (lookup.problems or keys.needs_key(provider))
 
 
 def model_for(provider: Provider, model: str | None, saved: Sequence[Choices]) -> str:

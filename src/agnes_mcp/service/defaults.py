@@ -132,6 +132,8 @@ def _what_each_can_do(provider: Provider, settings: Settings) -> dict[str, Messa
 
 def in_brief(able: Abilities) -> Message:
     largest = sizes.fit(sizes.Wish(sizes.TIERS[-1], "1:1"), able.sizing)[0].pixels
+    if isinstance(able.sizing, sizes.Menu) and largest and not able.sizing.offer(largest).ratio:
+        largest = max(able.sizing.offers, key=lambda pixels: pixels.area)
     parts = (
         msg("call.can_size", pixels=largest) if largest else msg("call.can_no_size"),
         msg("call.can_references", count=able.references) if able.references else msg("call.can_no_edit"),

@@ -6,21 +6,23 @@ from dataclasses import dataclass, field
 
 from anyio import to_thread
 
-from agnes_mcp.config import keys, presets
+from agnes_mcp.config import builtin, keys, presets
+from agnes_mcp.config.schema import KINDS
 from agnes_mcp.config.settings import Provider, Settings
 from agnes_mcp.domain import Connection, HttpReply
 from agnes_mcp.errors import NetworkError, Refusal, Untrusted
 from agnes_mcp.files import disk
 from agnes_mcp.messages import Message, msg, sentences, verbatim
 from agnes_mcp.net.addresses import proxy_for, without_password
-from agnes_mcp.providers import RELAY, fault_in
+from agnes_mcp.providers import RELAY, best_of, fault_in
 from agnes_mcp.redaction import redacted
 from agnes_mcp.runner import listing
-from agnes_mcp.service import choosing
+from agnes_mcp.service import choosing, setup
 from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.context import Service
 
 _SECONDS = 20
+_QUIET_SECONDS = 8
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,29 @@ def proxy_in_use(settings: Settings, provider: Provider) -> Message:
     return msg("doctor.proxy", proxy=without_password(proxy)) if proxy else msg("doctor.no_proxy")
 
 
-async def check_provider(service: Service, name: str) -> Check:
+async def introduce(service: Service, name: str) -> list[Message]:
+    """After a relay gets an address or a key: give it a model from its own list, and tell of anything amiss."""
+    try:
+        provider = (settings := await to_thread.run_sync(service.settings)).provider(name)
+    except Refusal:  # another setting is still to be put right
+        return []
+    name, remarks = provider.endpoint.name, []
+    if name in builtin.BUILT_IN or provider.endpoint.kind != RELAY:
+        return []
+    if name.lower() in KINDS and not provider.table.kind:
+        remarks.append(msg("doctor.only_a_name", name=name))
+    if not service.connection(settings, name):
+        return remarks
+    check = await check_provider(service, name, _QUIET_SECONDS)
+    if provider.endpoint.model in check.models:
+        return remarks
+    if check.models and not provider.table.model:
+        await to_thread.run_sync(setup.change, service, {f"providers.{name}.model": (model := best_of(check.models))})
+        return [*remarks, msg("doctor.picked", name=name, model=model)]
+    return [*remarks, msg("provider.network", name=name, problem=check.detail) if check.ok else check.detail]
+
+
+async def check_provider(service: Service, name: str, seconds: float = _SECONDS) -> Check:
     """Lists the provider's models, which tries the address and the key for free."""
     settings = await to_thread.run_sync(service.settings)
     provider = settings.provider(name)
@@ -95,13 +119,11 @@ async def check_provider(service: Service, name: str) -> Check:
     if provider.service.offline:
         return Check(name, True, msg("doctor.offline"), choosing.models_of(provider, settings))
     try:
-        reply, models = await listing.ask(service.home, connection, _SECONDS)
+        reply, models = await listing.ask(service.home, connection, seconds)
     except NetworkError as error:
         problem = redacted(error.message, connection.key)
         if isinstance(error, Untrusted):
-            return Check(
-                name, False, sentences(msg("provider.network", name=name, problem=problem), msg("advice.certificate"))
-            )
+            return Check(name, False, msg("doctor.untrusted", problem=problem))
         return Check(
             name, False, msg("doctor.no_answer", route=route, problem=problem, advice=provider.service.network_advice)
         )
@@ -110,6 +132,10 @@ async def check_provider(service: Service, name: str) -> Check:
     if provider.endpoint.kind != RELAY:  # several list only their chat models
         models = models or list(provider.service.models)
     detail = msg("doctor.answers", route=route) if models else msg("doctor.no_models", route=route)
+    if models and provider.endpoint.model not in models and provider.endpoint.kind == RELAY:
+        detail = msg(
+            "doctor.model_unlisted", route=route, model=provider.endpoint.model, name=name, best=best_of(models)
+        )
     return Check(
         name, True, msg("doctor.key_untried", detail=detail) if provider.service.lists_for_anyone else detail, models
     )

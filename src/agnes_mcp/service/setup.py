@@ -1,6 +1,5 @@
 """Settings and keys, for the user's own fronts. No tool reaches this module."""
 
-import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,7 +12,7 @@ from agnes_mcp.config.settings import Provider, Settings, provider_from
 from agnes_mcp.errors import Refusal
 from agnes_mcp.messages import Message
 from agnes_mcp.net.addresses import without_password
-from agnes_mcp.providers import RELAY, SERVICES, best_of
+from agnes_mcp.providers import SERVICES
 from agnes_mcp.redaction import fingerprint
 from agnes_mcp.service.changes import DEFAULTS, HISTORY
 from agnes_mcp.service.context import Service
@@ -97,22 +96,25 @@ def key_status(settings: Settings, provider: Provider) -> KeyStatus:
         source=found.source,
         stored=found.source == keys.STORED,
         locked=found.from_environment,
-        needed=keys.needs_key(provider),
+        needed=keys.needs_key(provider) or bool(found.problems),
         problems=found.problems,
     )
 
 
-def change(service: Service, changes: Mapping[str, Any], *, respect_environment: bool = False) -> None:
-    """Set settings by their dotted names; None restores the built-in value."""
+def change(service: Service, changes: Mapping[str, Any], *, respect_environment: bool = False) -> list[str]:
+    """Set settings by their dotted names; None restores the built-in value. Returns the providers that it removed."""
     for name, variable in service.settings().from_environment.items() if respect_environment else ():
         if name in changes:
             raise Refusal("settings.locked", name=name, variable=variable)
     by_key = {editing.key_of(name, removing=value is None): value for name, value in changes.items()}
-    editing.change(service.home, by_key)
-    for key, value in by_key.items():
-        if value is None and len(key) == 2 and key[1] not in builtin.BUILT_IN:
-            _forget_provider(service, key[1])
+    removed = editing.change(service.home, by_key)
+    gone = [
+        key[1] for key, value in by_key.items() if value is None and len(key) == 2 and key[1] not in builtin.BUILT_IN
+    ]
+    for name in gone:
+        _forget_provider(service, name)
     _spread(service)
+    return [name for name in gone if ("providers", name) in removed]
 
 
 def _spread(service: Service) -> None:
@@ -156,24 +158,6 @@ def store_key(service: Service, name: str, typed: str) -> KeyStatus:
         editing.change(service.home, {("providers", kind, "kind"): kind})
     _spread(service)
     return key_status(settings, provider)
-
-
-def pick_model(service: Service, name: str) -> str | None:
-    """Give a relay that lacks the usual model one from its own list. Returns that, if it was needed."""
-    from agnes_mcp.runner import listing  # loads httpx
-
-    try:
-        provider = (settings := service.settings()).provider(name)
-    except Refusal:  # another setting is still to be put right
-        return None
-    name, connection = provider.endpoint.name, service.connection(settings, name)
-    if not connection or name in builtin.BUILT_IN or provider.endpoint.kind != RELAY or provider.table.model:
-        return None
-    models = asyncio.run(listing.models(service.home, connection))
-    if not models or provider.endpoint.model in models:
-        return None
-    change(service, {f"providers.{name}.model": (model := best_of(models))})
-    return model
 
 
 def readdressed(changes: Mapping[str, Any]) -> list[str]:
