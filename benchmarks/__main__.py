@@ -4,7 +4,7 @@ import sys
 import tempfile
 from contextlib import closing
 
-from benchmarks import history, latency, memory, pacing, rivals
+from benchmarks import history, latency, memory, pacing, pixels, rivals
 from tests.support.user import User
 
 SECTIONS = {
@@ -15,6 +15,8 @@ SECTIONS = {
     "idle": memory.idle,
     "history": history.scaling,
     "pacing": pacing.free_plan,
+    "cutouts": pixels.cut_outs,
+    "regions": pixels.region_edits,
     "rivals": rivals.race,
 }
 

@@ -1,9 +1,11 @@
 """What the benchmarks share."""
 
 import functools
+import re
 import statistics
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from tests.support import pictures
 
@@ -35,6 +37,10 @@ def compare(work, ours, theirs, goal, rounds):
             kept.append(time.perf_counter() - began)
     mine, other = (statistics.median(kept[1:]) for kept in times)
     return Figure(work, mine / other, goal, detail=f"{mine * 1000:.1f} ms against {other * 1000:.1f} ms")
+
+
+def mebibytes(pid, field):
+    return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text("ascii"))[1]) / 1024
 
 
 def use_photographs(user, general=""):

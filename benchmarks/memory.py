@@ -8,12 +8,8 @@ from pathlib import Path
 from PIL import Image
 
 from agnes_mcp.runner.client import IDLE_SECONDS
-from benchmarks.measuring import Figure, forget_images, use_photographs
+from benchmarks.measuring import Figure, forget_images, mebibytes, use_photographs
 from tests.support.pictures import encoded
-
-
-def _mebibytes(pid, field):
-    return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text("ascii"))[1]) / 1024
 
 
 def peaks(user):
@@ -23,10 +19,10 @@ def peaks(user):
         host = user.host()
         assert host.generate(size="4K").previews
         runner = next(runner for runner in user.runners() if runner.ppid() == host.process.pid)
-        yield Figure(f"Server's peak at 4K, by {reply}", _mebibytes(host.process.pid, "VmHWM"), 90, " MiB")
-        yield Figure(f"Runner's peak at 4K, by {reply}", _mebibytes(runner.pid, "VmHWM"), 200, " MiB")
+        yield Figure(f"Server's peak at 4K, by {reply}", mebibytes(host.process.pid, "VmHWM"), 90, " MiB")
+        yield Figure(f"Runner's peak at 4K, by {reply}", mebibytes(runner.pid, "VmHWM"), 200, " MiB")
         assert host.generate(size="4K", subjects=list(map(str, range(50)))).statuses == ["done"] * 50
-        yield Figure(f"Runner's peak over 50 at 4K, by {reply}", _mebibytes(runner.pid, "VmHWM"), 500, " MiB")
+        yield Figure(f"Runner's peak over 50 at 4K, by {reply}", mebibytes(runner.pid, "VmHWM"), 500, " MiB")
         host.close()
         forget_images(user)
 
@@ -36,7 +32,7 @@ def peaks(user):
     host = user.host()
     assert host.generate(size="1K", images=references, subjects=list("abcdefgh")).statuses == ["done"] * 8
     runner = next(runner for runner in user.runners() if runner.ppid() == host.process.pid)
-    yield Figure("Runner's peak for eight from six 10 MB references", _mebibytes(runner.pid, "VmHWM"), 500, " MiB")
+    yield Figure("Runner's peak for eight from six 10 MB references", mebibytes(runner.pid, "VmHWM"), 500, " MiB")
     host.close()
 
 
@@ -48,7 +44,7 @@ def growth(user):
     for _ in range(550):
         Path(host.generate(size="1K").image["path"]).unlink()
         forget_images(user)
-        samples.append([_mebibytes(pid, "VmRSS") for pid in pids])
+        samples.append([mebibytes(pid, "VmRSS") for pid in pids])
     for name, column in zip(("Server", "Runner"), zip(*samples, strict=True), strict=True):
         before, after = min(column[25:50]), min(column[-25:])
         # SQLite's page cache fills up to 2 MB as the history grows.

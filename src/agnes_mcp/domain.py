@@ -13,6 +13,8 @@ Phase = Literal["queued", "sent", "polling", "downloading", "processing", "done"
 Status = Literal["queued", "running", "done", "failed", "cancelled"]  # what callers see of the phase
 Anchor = Literal["center", "top", "bottom", "left", "right"]
 Route = Literal["images", "chat", "gemini"]
+Key = Literal["green", "magenta", "blue", "cyan"]  # a ground's colour, to be cut away
+Basis = Literal["original", "master", "itself"]  # what an output was made from, if that can be had again
 Subscription = Literal["free", "enterprise", "token"]  # Agnes's plans
 ErrorCode = Literal[
     "auth",
@@ -30,6 +32,12 @@ ErrorCode = Literal[
 ]
 
 MAX_IN_FLIGHT = 8  # requests at once, for each provider
+KEYS: dict[Key, tuple[int, int, int]] = {
+    "green": (0, 255, 0),
+    "magenta": (255, 0, 255),
+    "blue": (0, 0, 255),
+    "cyan": (0, 255, 255),
+}
 MEDIA_TYPES = {"png": "image/png", "jpg": "image/jpeg", "webp": "image/webp", "gif": "image/gif", "avif": "image/avif"}
 
 
@@ -96,6 +104,8 @@ class Recipe:
     anchor: Anchor = "center"
     format: Format | None = None
     max_bytes: int | None = None
+    any_format: bool = False  # none was named, so a PNG may give way to `max_bytes`
+    faithful: bool = False  # pixels that did not change are to stay the same, as far as the format allows
 
 
 @dataclass(frozen=True)
@@ -128,6 +138,8 @@ class Output(ImageFile):
 
     main: bool = False
     digest: str | None = None  # tells whether the file is still as it was written; not known for format 1
+    basis: Basis = "original"
+    crop: Box | None = None  # the part of its basis that it shows; not known for format 1
 
 
 # Jobs
@@ -139,6 +151,7 @@ class Reference:
 
     source: str
     name: str
+    flat: str | None = None  # a copy without alpha, for a model that has none
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,10 +167,29 @@ class Request:
     seed: int | None = None
     references: tuple[Reference, ...] = ()
     mask: Reference | None = None
+    # What stands in for a transparent background or a mask, wherever the model or its route turns out to lack them.
+    key: Key = "green"
+    marked: Reference | None = None  # the first reference, with the mask's outline drawn on it
+    extending: bool = False
 
     @property
-    def uploads(self) -> tuple[Reference, ...]:
-        return (*self.references, self.mask) if self.mask else self.references
+    def copies(self) -> list[str]:
+        return _copies_of(*self.references, self.mask, self.marked)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Patch:
+    """How the provider's picture goes back into a source. The boxes are in the source's pixels."""
+
+    source: Reference
+    window: Box  # what the model is shown
+    canvas: Box  # the result, which is larger than the source for an extension
+    mask: Reference | None = None  # the area that may change, as it was painted
+    box: Box | None = None  # or as a box
+
+
+def _copies_of(*references: Reference | None) -> list[str]:
+    return [name for each in references if each for name in (each.name, each.flat) if name]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -207,7 +239,7 @@ class Retries:
     refusals: int = 0
     busy_since: float | None = None
     quote: str = ""  # the provider's latest answer
-    wrong_ways: tuple[str, ...] = ()  # the protocols that it has refused, at no cost
+    wrong_ways: tuple[str, ...] = ()  # the protocols and parameters that it has refused, at no cost
     first_refusal: tuple[Message, Message] | None = None  # the cause and the advice, from the first of those
 
 
@@ -255,6 +287,7 @@ class Job:
 
     request: Request
     delivery: Delivery
+    patch: Patch | None = None
     id: str = ""
     batch: str = ""
     project: Path | None = None
@@ -308,6 +341,17 @@ class Job:
     def unbilled(self) -> bool:
         """Ended with no image and at no cost."""
         return self.phase == "cancelled" or (self.error is not None and not self.error.may_be_billed)
+
+    @property
+    def given(self) -> list[Reference]:
+        """The pictures that its call gave, which a repeat must have the same of."""
+        request = self.request
+        return list(filter(None, (*request.references, request.mask, self.patch.source if self.patch else None)))
+
+    @property
+    def copies(self) -> list[str]:
+        """The names of all that it keeps in the data folder."""
+        return [*self.request.copies, *(_copies_of(self.patch.source, self.patch.mask) if self.patch else ())]
 
     @property
     def main_output(self) -> Output | None:

@@ -16,7 +16,7 @@ from urllib.parse import unquote, unquote_to_bytes
 from agnes_mcp.domain import Format, Pixels
 from agnes_mcp.errors import BadImage, NetworkError, Refusal, quoted, reason
 from agnes_mcp.files import disk
-from agnes_mcp.imaging import Decoded, decode, encode, fitted_mask, has_transparency, pixels_of, scaled, stripped
+from agnes_mcp.imaging import Decoded, Facts, Picture, encode, has_transparency, pixels_of, saved, scaled, stripped
 from agnes_mcp.messages import msg, name_of
 
 MAX_BYTES = 50_000_000
@@ -32,7 +32,7 @@ class Prepared:
     data: bytes = field(repr=False)
     format: str
     pixels: Pixels
-    orientation: int = 1
+    has_alpha: bool = False
     shrunk: bool = False
 
     @functools.cached_property
@@ -106,34 +106,47 @@ def _from_data_uri(uri: str) -> bytes:
     return data
 
 
-def prepare(data: bytes, max_bytes: int) -> Prepared:
-    """Upright, sRGB and free of metadata; re-encoded or shrunk only as far as `max_bytes` demands."""
-    decoded = decode(data)
-    picture = decoded.picture
+def prepare(data: bytes | None, decoded: Decoded, max_bytes: int) -> Prepared:
+    """Upright, sRGB and free of metadata; re-encoded or shrunk only as far as `max_bytes` demands.
+
+    `data` is the file that the picture was decoded from, if there is one.
+    """
+    picture, has_alpha = decoded.picture, has_transparency(decoded.picture)
     for candidate, file_format in _at_full_size(data, decoded, max_bytes):
         if len(candidate) <= max_bytes:
-            return Prepared(candidate, file_format, pixels_of(picture), decoded.orientation)
+            return Prepared(candidate, file_format, pixels_of(picture), has_alpha)
     while len(candidate) > max_bytes:
         picture = scaled(picture, 0.95 * math.sqrt(max_bytes / len(candidate)))
         candidate = encode(picture, file_format, _QUALITY)
-    return Prepared(candidate, file_format, pixels_of(picture), decoded.orientation, shrunk=True)
+    return Prepared(candidate, file_format, pixels_of(picture), has_alpha, shrunk=True)
 
 
-def _at_full_size(data: bytes, decoded: Decoded, max_bytes: int) -> Iterator[tuple[bytes, Format]]:
+def prepare_picture(picture: Picture, max_bytes: int) -> Prepared:
+    return prepare(None, Decoded(picture, Facts("png", pixels_of(picture)), 1, altered=True), max_bytes)
+
+
+def _at_full_size(data: bytes | None, decoded: Decoded, max_bytes: int) -> Iterator[tuple[bytes, Format]]:
     """Encodings of all the pixels, the most faithful first."""
     picture, was_jpeg = decoded.picture, decoded.facts.format == "jpg"
-    untouched = None if decoded.altered else stripped(data, decoded.facts.format)
+    untouched = stripped(data, decoded.facts.format) if data and not decoded.altered else None
     if untouched:
         yield untouched, "jpg" if was_jpeg else "png"
     if not was_jpeg and (not untouched or len(untouched) < 1.3 * max_bytes):  # a PNG packed afresh gains little
-        yield encode(picture, "png"), "png"
+        yield encode(picture, "png") if untouched else _quick_png(picture), "png"
     lossy: Format = "jpg" if not has_transparency(picture) else "webp" if max(picture.size) < 16384 else "png"
     yield encode(picture, lossy, _QUALITY), lossy
     yield encode(picture, lossy, 85), lossy
 
 
-def prepare_mask(data: bytes, first: Prepared, crop: Pixels | None = None) -> Prepared:
-    return Prepared(fitted_mask(decode(data), first.pixels, first.orientation, crop), "png", first.pixels)
+def as_it_is(data: bytes | None, decoded: Decoded) -> Prepared:
+    """For a copy that is never sent, and has to keep every pixel."""
+    if data and decoded.facts.format in ("png", "jpg", "webp"):
+        return Prepared(data, decoded.facts.format, pixels_of(decoded.picture))
+    return Prepared(_quick_png(decoded.picture), "png", pixels_of(decoded.picture))
+
+
+def _quick_png(picture: Picture) -> bytes:
+    return saved(picture, "PNG", compress_level=1)
 
 
 def _digest(data: bytes) -> str:

@@ -1,27 +1,58 @@
-"""Two real images, with your own key: `python run.py test tests/live`. On a paid provider they cost money.
+"""Five real images, with your own key: `python run.py test tests/live`. On a paid provider they cost money.
 
-It takes AGNES_API_KEY, or else OPENAI_API_KEY, with AGNES_BASE_URL or OPENAI_BASE_URL and any proxy variables.
+It takes AGNES_API_KEY, or else OPENAI_API_KEY, with AGNES_BASE_URL or OPENAI_BASE_URL and any proxy variables. It leaves
+live-sheet.png in the repository, since only a person can say whether the pictures are good.
 """
 
 import json
 
 import pytest
+from PIL import Image, ImageDraw, ImageOps
 
+from agnes_mcp.imaging import preview
 from tests.conftest import REAL_ENVIRONMENT
 from tests.support import pictures
+from tests.support.user import REPOSITORY
+
+HERO = ("--image", "hero.webp")
+STEPS = {
+    "a hero": ("A lighthouse at dusk", "--size", "1200x630", "--out", "hero.webp"),
+    "an edit": ("Make it night", *HERO),
+    "a region edit": ("Add a red hot-air balloon", *HERO, "--mask", "62%,6%,30%,44%", "--format", "png"),
+    "an extension": ("More sky above and more sea below", *HERO, "--fit", "extend", "--ratio", "1:1"),
+    "a cut-out": ("A round badge of a fox holding a leaf", "--size", "1K", "--background", "transparent"),
+}
+CELL = 512
 
 
-@pytest.mark.timeout(1800)
-def test_a_hero_and_an_edit_of_it(user, cli):
+def sheet_of(images):
+    """Each step's result over what the provider sent, and then the cut-out on black and on white."""
+    sheet = Image.new("RGB", (CELL * (len(images) + 1), 2 * CELL), "grey")
+    for column, (title, image) in enumerate(images.items()):
+        for row, path in enumerate((image["path"], image.get("original", image["path"]))):
+            picture = pictures.opened(preview(pictures.opened(path).convert("RGBA")))
+            sheet.paste(ImageOps.contain(picture, (CELL - 8, CELL - 32)), (column * CELL, row * CELL + 28))
+        ImageDraw.Draw(sheet).text((column * CELL + 4, 2), title, font_size=20)
+    cut = ImageOps.contain(pictures.opened(images["a cut-out"]["path"]).convert("RGBA"), (CELL, CELL))
+    for row, colour in enumerate(("black", "white")):
+        sheet.paste(Image.alpha_composite(Image.new("RGBA", cut.size, colour), cut), (len(images) * CELL, row * CELL))
+    return sheet
+
+
+@pytest.mark.timeout(3600)
+def test_a_hero_its_edits_and_a_cut_out(user, cli):
     (user.state / "config.toml").unlink()
     del user.env["AGNES_API_KEY"], user.env["AGNES_BASE_URL"]
     wanted = ("AGNES_API_KEY", "AGNES_BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL", "_PROXY")
     user.env.update({name: value for name, value in REAL_ENVIRONMENT.items() if name.upper().endswith(wanted)})
-    for step in (
-        ("A lighthouse at dusk", "--size", "1200x630", "--format", "webp"),
-        ("Make it night", "--image", "last"),
-    ):
+    images = {}
+    for title, step in STEPS.items():
         result = cli("generate", *step, "--json")
         assert result.exit_code == 0, result.output
-        made = pictures.opened(json.loads(result.stdout)["images"][0]["path"])
-        assert (made.format, made.size) == ("WEBP", (1200, 630))
+        [images[title]] = json.loads(result.stdout)["images"]
+    sheet_of(images).save(REPOSITORY / "live-sheet.png")
+    assert [(image["width"], image["height"]) for image in images.values()] == [(1200, 630)] * 3 + [
+        (1200, 1200),
+        (1024, 1024),
+    ]
+    assert {title: image["notes"] for title, image in images.items() if "notes" in image} == {}

@@ -65,6 +65,5 @@ def test_an_export_by_id_starts_from_the_original_and_joins_the_record(host):
 
 def test_a_record_follows_its_file_when_that_is_exported_again(host):
     image = host.generate(size="120x63", out="hero.webp").image
-    again = host.call("export_image", image=image["id"], out="hero.webp", overwrite=True).image
-    assert "give size 120x63" in again["notes"][-1]
-    assert [(found["path"], found["width"]) for found in host.history()] == [(image["path"], 1312)]
+    host.call("export_image", image=image["id"], size="240x126", out="hero.webp", overwrite=True)
+    assert [(found["path"], found["width"]) for found in host.history()] == [(image["path"], 240)]

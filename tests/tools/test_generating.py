@@ -3,7 +3,7 @@ import json
 from pathlib import Path
 
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image
 
 from tests.support import pictures
 from tests.support.pictures import opened
@@ -31,9 +31,15 @@ PNG = pictures.png(64, 48)
         ({"images": "img_222222"}, "There is no image"),
         ({"images": "data:image/png;base64,!!"}, "base64 is not valid"),
         ({"images": ["a.png"] * 7}, "at most 6 references"),
-        ({"images": "a.png", "mask": "a.png"}, "cannot use a mask"),
+        ({"images": "a.png", "mask": "1,2,3"}, "is no box"),
+        ({"images": "a.png", "mask": "0.5,0.5,0.2,0.2"}, "is no box"),
+        ({"images": "a.png", "mask": "64,0,9,9"}, "outside the first image, which is 64x48"),
+        ({"images": "a.png", "mask": "1,1,9,9", "fit": "extend"}, "but not both"),
+        ({"images": "a.png", "fit": "extend", "size": "2K"}, "Extending needs a ratio"),
+        ({"images": "a.png", "fit": "extend", "ratio": "4:3"}, "nothing to extend"),
+        ({"images": "a.png", "fit": "extend", "size": "4000x3000"}, "too far"),
+        ({"fit": "extend", "ratio": "4:3"}, "needs the picture"),
         ({"mask": "a.png", "provider": "relay"}, "mask needs the picture"),
-        ({"background": "transparent"}, "cannot make a transparent background"),
         ({"background": "transparent", "format": "jpg", "provider": "relay"}, "JPEG cannot"),
         ({"subjects": list("abcdefghijklm"), "count": 4}, "52 images"),
     ],
@@ -68,13 +74,6 @@ def test_the_record_tells_what_the_file_is_rather_than_what_was_asked(user, host
     assert "did not honour" in image["notes"][0]
     ignored, enlarged = host.generate(provider="relay", size="600x400").image["notes"]
     assert ("did not honour" in ignored, "Scaled up" in enlarged) == (True, True)
-
-
-def test_a_mask_may_be_painted_on_the_cropped_file_of_an_id(user, host):
-    parent = host.generate(size="1312x600").image
-    user.write("mask.png", pictures.encoded(Image.new("L", (656, 300), "white")))
-    assert host.generate(images=parent["id"], mask="mask.png", provider="relay").image
-    assert ImageOps.invert(user.relay.seen[0].upload(1).getchannel("A")).getbbox() == (50, 0, 1519, 672)  # of 1568x672
 
 
 def test_out_may_name_the_subject(host):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from tests.support import pictures
+from tests.support import artist, pictures
 from tests.support.pictures import SKY, near, opened
 from tests.support.user import REPOSITORY
 
@@ -74,13 +74,44 @@ def test_photo(user, follow):
 def test_composing(user, follow):
     user.write("room.png", pictures.png(300, 200))
     user.write("product.png", pictures.png(50, 50))
-    user.write("mask.png", pictures.encoded(Image.linear_gradient("L").resize((300, 200))))
-    user.relay.draw = lambda *size: pictures.encoded(Image.new("RGBA", size))
-    _, [vase] = follow("Composing and inpainting")
+    follow("Composing")
     assert [user.agnes.seen[0].upload(n).size for n in (0, 1)] == [(300, 200), (50, 50)]
-    [edit] = user.relay.seen
-    assert ([name for name, _ in edit.uploads], edit.fields["background"]) == (["image", "mask"], "transparent")
-    assert opened(vase["path"]).mode == "RGBA"
+
+
+def test_logo(user, follow):
+    user.agnes.usual = artist.paints_on_the_key
+    follow("A transparent logo")
+    assert artist.visible_error(opened(user.project / "logo.png"), artist.badge(1024).resize((512, 512))) < 3
+    header = opened(user.project / "header.webp")
+    assert header.size == (600, 200)
+    assert artist.aspect_of_subject(header) == pytest.approx(artist.aspect_of_subject(artist.badge(1024)), rel=0.03)
+
+
+def test_cutting_out(user, follow):
+    user.write("sprite.jpg", pictures.encoded(artist.on_ground(artist.badge(512), (255, 0, 255)), "JPEG", quality=95))
+    follow("Cutting out a picture that you have")
+    assert artist.visible_error(opened(user.project / "sprite.png"), artist.badge(512)) < 5
+
+
+def test_one_part(user, follow):
+    user.agnes.usual = artist.repaints_the_door()
+    user.write("street.png", pictures.encoded(street := artist.street(1200, 800)))
+    (door := Image.new("L", (600, 400))).paste(255, (240, 160, 360, 240))
+    user.write("door.png", pictures.encoded(door))
+    for [image] in follow("Changing only one part"):
+        assert artist.is_within(artist.changed(opened(image["path"]), street), (479, 319, 721, 481))
+        assert near(opened(image["path"]).getpixel((600, 400)), artist.BLUE)
+
+
+def test_wider(user, follow):
+    scene = artist.street(1280, 720)
+    user.agnes.usual = artist.draws(lambda seen, size: artist.drifted(scene.resize(size), 0.02))
+    user.write("square.png", pictures.encoded(square := scene.crop((280, 0, 1000, 720))))
+    [[wide]] = follow("A wider picture")
+    assert "notes" not in wide
+    assert opened(wide["path"]).size == scene.size
+    assert opened(wide["path"]).crop((280, 0, 1000, 720)).tobytes() == square.tobytes()
+    assert artist.mean_difference(opened(wide["path"]), scene, (60, 30, 1220, 690)) < 2
 
 
 def test_icons(user, follow):

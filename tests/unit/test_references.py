@@ -6,15 +6,19 @@ from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
 from agnes_mcp import inputs
 from agnes_mcp.errors import BadImage
-from agnes_mcp.imaging.decoding import verify
+from agnes_mcp.imaging import decode, masks, pixels_of, verify
 from tests.support.pictures import GROUND, SKY, encoded, near, noise, opened, phone_photo, scene
 
 SCENE = scene(120, 160)
 LIMIT = 10_000_000
 
 
+def prepared(data, limit=LIMIT):
+    return inputs.prepare(data, decode(data), limit)
+
+
 def sent(data, limit=LIMIT):
-    return opened(inputs.prepare(data, limit).data)
+    return opened(prepared(data, limit).data)
 
 
 def with_xmp(length):
@@ -73,7 +77,7 @@ def test_no_kind_of_metadata_goes_up():
         encoded(SCENE, "WEBP", exif=exif, xmp=b"Secret"),
     ):
         assert b"Secret" in data
-        assert b"Secret" not in inputs.prepare(data, LIMIT).data
+        assert b"Secret" not in prepared(data).data
 
 
 def test_a_jpeg_that_needs_no_change_is_not_encoded_again():
@@ -103,7 +107,7 @@ def test_transparency_is_kept(mode):
 def test_a_large_file_is_compressed_before_it_is_shrunk():
     data = encoded(noise(600, 600))
     assert sent(data, 900_000).size == (600, 600)
-    shrunk = inputs.prepare(data, 60_000)
+    shrunk = prepared(data, 60_000)
     assert len(shrunk.data) <= 60_000
     assert shrunk.shrunk
 
@@ -131,8 +135,9 @@ def test_part_of_an_image_is_no_image(kind, kept):
 
 
 def mask_for(photo, mask):
-    alpha = opened(inputs.prepare_mask(encoded(mask), inputs.prepare(photo, LIMIT)).data).getchannel("A")
-    return alpha.size, ImageOps.invert(alpha).getbbox()
+    source = decode(photo)
+    area = masks.read_mask(decode(encoded(mask)), pixels_of(source.picture), source.orientation)
+    return area.size, area.getbbox()
 
 
 def painted(size, box, mode="L"):
@@ -159,3 +164,27 @@ def test_a_mask_follows_the_photos_rotation_and_scale(mask):
 def test_a_useless_mask_is_refused(size, words):
     with pytest.raises(BadImage, match=words):
         mask_for(encoded(SCENE), Image.new("L", size))
+
+
+def with_clear(mask, box):
+    (mask := mask.convert("RGBA")).paste(0, box)
+    return mask
+
+
+WHITE_ON_BLACK = painted((120, 160), (20, 40, 100, 120))
+PAGE = ImageOps.invert(painted((120, 160), (10, 10, 110, 20)))
+
+
+@pytest.mark.parametrize(
+    ("mask", "area"),
+    [
+        (with_clear(WHITE_ON_BLACK, (0, 0, 30, 1)), (20, 40, 100, 120)),
+        (with_clear(WHITE_ON_BLACK, (0, 0, 8, 8)), (20, 40, 100, 120)),
+        (with_clear(WHITE_ON_BLACK, (0, 0, 120, 30)), (0, 0, 120, 30)),
+        (with_clear(SCENE, (50, 50, 56, 56)), (50, 50, 56, 56)),
+        (with_clear(PAGE, (50, 50, 58, 58)), (50, 50, 58, 58)),
+    ],
+    ids=["a stray line", "a corner", "a real clear area", "a small hole in the photo", "a small hole in a page"],
+)
+def test_white_and_transparent_are_told_apart_by_which_marks_a_real_area(mask, area):
+    assert mask_for(encoded(SCENE), mask)[1] == area

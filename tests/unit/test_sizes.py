@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from agnes_mcp import sizes
 from agnes_mcp.domain import Pixels
 from agnes_mcp.errors import Refusal
-from agnes_mcp.imaging import cover
+from agnes_mcp.imaging import frame, shown
 from agnes_mcp.providers.families import family_of
 from agnes_mcp.sizes import Wish
 from tests.support import pictures
@@ -15,6 +15,10 @@ AGNES, RELAY = family_of("agnes-image-2.5-flash").sizing, family_of("gpt-image-2
 edges = st.integers(1, sizes.MAX_EDGE)
 ratios = st.tuples(st.integers(1, 100), st.integers(1, 100)).filter(lambda sides: max(sides) <= 20 * min(sides))
 models = st.sampled_from([(AGNES, agnes_pixels), (RELAY, relay_pixels)])
+
+
+def cover(picture, pixels, anchor):
+    return shown(picture, frame(picture, pixels, anchor), pixels)
 
 
 def made(offer, provider):

@@ -97,9 +97,9 @@ def test_a_models_name_cannot_lead_to_another_of_geminis_paths(user):
 
 def test_a_relays_edit_is_json_by_setting(user):
     user.configure(relay='edits = "json"')
-    body = json.loads(request_for(provider="relay", images=URI, mask=URI, size="auto").content)
+    body = json.loads(request_for(provider="relay", images=URI, mask=URI, size="1K").content)
     assert body.pop("mask")["image_url"].startswith("data:image/png;base64,")
-    assert body == RELAY | {"size": "auto", "images": [{"image_url": URI}]}
+    assert body == RELAY | {"size": "1152x864", "images": [{"image_url": URI}]}
 
 
 def test_azure_keeps_its_query_header_and_extra_fields(user):

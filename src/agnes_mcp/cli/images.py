@@ -32,6 +32,7 @@ format_option = click.option("--format", help="png, jpg or webp.")
 provider_option = click.option("--provider", help="One that `agnes-mcp defaults` lists.")
 model_option = click.option("--model", help="Any model that the provider offers.")
 quality_option = click.option("--quality", help="auto, low, medium, high, xhigh or max, where the model has them.")
+background_option = click.option("--background", help="transparent, opaque or auto.")
 _out_option = click.option("--out", "-o", metavar="PATH", help="The file or folder/ to write.")
 _overwrite_option = click.option("--overwrite", is_flag=True, help="Replace an existing file; the old one is kept.")
 
@@ -43,7 +44,10 @@ _overwrite_option = click.option("--overwrite", is_flag=True, help="Replace an e
 @click.option(
     "--image", "images", multiple=True, metavar="IMAGE", help="An id, last, a path or a URL to edit. Repeatable."
 )
-@click.option("--mask", metavar="IMAGE", help="Its transparent or white areas change (relays).")
+@click.option(
+    "--mask", help="The part to change: x,y,width,height in pixels or %, or an image that is white or clear there."
+)
+@click.option("--fit", help="crop, or extend to draw around the image out to the size or ratio.")
 @click.option("--count", metavar="N", help="Variants, 1 to 4.")
 @click.option("--subject", "subjects", multiple=True, help="One image each, replacing {subject}. Repeatable.")
 @_out_option
@@ -53,7 +57,7 @@ _overwrite_option = click.option("--overwrite", is_flag=True, help="Replace an e
 @provider_option
 @model_option
 @quality_option
-@click.option("--background", help="auto, opaque or transparent (relays).")
+@background_option
 @click.option("--seed", metavar="N", help="For models that take one; 0 to 999 on Agnes.")
 @json_option
 def generate(as_json: bool, **options: Any) -> None:
@@ -110,6 +114,7 @@ def redo(as_json: bool, **options: Any) -> None:
 @ratio_option
 @click.option("--anchor", help="The side that a crop keeps: center, top, bottom, left or right.")
 @format_option
+@click.option("--background", help="transparent cuts the subject out.")
 @click.option("--max-kb", metavar="N", help="The largest size that the file may have.")
 @_out_option
 @_overwrite_option
@@ -122,7 +127,7 @@ def export(as_json: bool, **options: Any) -> None:
     from agnes_mcp.service import export as exporting
     from agnes_mcp.service.arguments import Export
 
-    finish(exporting.export(service(), Export.read(given(options))), as_json)
+    finish(exporting.export(service(), Export.read(given(options)), say), as_json)
 
 
 @click.command()

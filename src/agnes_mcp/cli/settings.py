@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 @images.ratio_option
 @images.quality_option
 @images.format_option
+@images.background_option
 @click.option("--preset", metavar="NAME", help="Save under this name instead of as the defaults.")
 @click.option("--template", help="For a preset: style text around {prompt}, else appended.")
 @click.option("--image", "images", multiple=True, metavar="IMAGE", help="For a preset: a style reference. Repeatable.")

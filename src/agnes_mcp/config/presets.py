@@ -20,6 +20,7 @@ class Choices(BaseModel, frozen=True, extra="forbid"):
     ratio: str | None = None
     quality: str | None = None
     format: Format | None = None
+    background: str | None = None
     template: str | None = None
     images: tuple[Reference, ...] = ()
 

@@ -9,8 +9,17 @@ from agnes_mcp.hosts.tables import TOML, TableFile, command_entry
 
 # Codex hands a server only the variables that its entry names.
 _PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY")
+_MODELS = ("HF_ENDPOINT", "HF_HOME")
 _FOLDERS = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_PICTURES_DIR")
-_PASSED_ON = [*_PROXIES, *map(str.lower, _PROXIES), "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", *_FOLDERS]
+_PASSED_ON = [
+    *_PROXIES,
+    *map(str.lower, _PROXIES),
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "REQUESTS_CA_BUNDLE",
+    *_MODELS,
+    *_FOLDERS,
+]
 # It leaves a server that takes over a second to start out of the first turn, and Python often does.
 _GRACE = "mcp_optional_startup_grace_ms"
 _GRACE_LINE = f"{_GRACE} = 5000 # so that agnes is ready for the first turn\n"

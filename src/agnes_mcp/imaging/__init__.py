@@ -1,29 +1,49 @@
-"""Everything that needs Pillow."""
+"""Everything that needs Pillow or OpenCV. The modules that need OpenCV are imported only where they are used."""
 
+from agnes_mcp.imaging import masks, regions
 from agnes_mcp.imaging.chunks import stripped
-from agnes_mcp.imaging.decoding import Decoded, Facts, Picture, decode, has_transparency, identify, pixels_of, verify
-from agnes_mcp.imaging.encoding import cover, encode, encode_within, scaled
-from agnes_mcp.imaging.masks import fitted_mask
+from agnes_mcp.imaging.decoding import (
+    MAX_PIXELS,
+    Decoded,
+    Facts,
+    Picture,
+    decode,
+    has_transparency,
+    identify,
+    pixels_of,
+    verify,
+)
+from agnes_mcp.imaging.encoding import encode, encode_faithfully, encode_within, saved, scaled
+from agnes_mcp.imaging.framing import frame, shown
 from agnes_mcp.imaging.previews import contact_sheet, preview, within
 from agnes_mcp.imaging.provenance import Label, labelled_if_bare
+from agnes_mcp.imaging.transparency import is_cut_out, key_shares, on_ground
 
 __all__ = [
+    "MAX_PIXELS",
     "Decoded",
     "Facts",
     "Label",
     "Picture",
     "contact_sheet",
-    "cover",
     "decode",
     "encode",
+    "encode_faithfully",
     "encode_within",
-    "fitted_mask",
+    "frame",
     "has_transparency",
     "identify",
+    "is_cut_out",
+    "key_shares",
     "labelled_if_bare",
+    "masks",
+    "on_ground",
     "pixels_of",
     "preview",
+    "regions",
+    "saved",
     "scaled",
+    "shown",
     "stripped",
     "verify",
     "within",

@@ -1,12 +1,12 @@
 """From bytes to a checked, upright sRGB picture."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from PIL import ExifTags, Image, PngImagePlugin
+from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin
 
 from agnes_mcp.domain import Pixels
 from agnes_mcp.errors import BadImage, OutOfMemory
@@ -53,6 +53,7 @@ class Decoded:
     orientation: int
     altered: bool  # whether the picture now differs from the pixels in the file
     label: Label | None = None
+    jpeg_coding: Mapping[str, Any] | None = None  # how a JPEG was compressed, as options for saving one
 
 
 def identify(data: bytes) -> Facts:
@@ -108,7 +109,20 @@ def _decode(data: bytes) -> Decoded:
         picture = _in_srgb(upright(image, orientation))
         orientation = max(orientation, turned_by_pillow)
         picture.info = {}
-        return Decoded(picture, facts, orientation, altered=orientation != 1 or picture is not image, label=label)
+        return Decoded(
+            picture,
+            facts,
+            orientation,
+            altered=orientation != 1 or picture is not image,
+            label=label,
+            jpeg_coding=_coding(image),
+        )
+
+
+def _coding(image: Picture) -> dict[str, Any] | None:
+    if not isinstance(image, JpegImagePlugin.JpegImageFile) or image.mode != "RGB":
+        return None
+    return {"qtables": image.quantization, "subsampling": JpegImagePlugin.get_sampling(image)}
 
 
 def upright(picture: Picture, orientation: int) -> Picture:

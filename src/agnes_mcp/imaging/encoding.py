@@ -1,4 +1,4 @@
-"""From a picture to the bytes of a file: cropping, scaling and encoding. Nothing here ever stretches."""
+"""From a picture to the bytes of a file: scaling and encoding."""
 
 import bisect
 import functools
@@ -7,27 +7,15 @@ from typing import Any
 
 from PIL import Image
 
-from agnes_mcp.domain import Anchor, Format, Pixels
-from agnes_mcp.imaging.decoding import Picture
+from agnes_mcp.domain import Format
+from agnes_mcp.imaging.decoding import Decoded, Picture
 from agnes_mcp.imaging.provenance import Label, labelled
+from agnes_mcp.imaging.transparency import on_ground
 from agnes_mcp.messages import Message, msg
 
-_KEEP = {"center": (0.5, 0.5), "top": (0.5, 0), "bottom": (0.5, 1), "left": (0, 0.5), "right": (1, 0.5)}
 QUALITY = 90
 _LOWEST_QUALITY = 20
 _FULL_COLOUR_FROM = 85  # below this, halving the colour resolution costs less than coarser blocks would
-
-
-def cover(picture: Picture, pixels: Pixels, anchor: Anchor = "center") -> Picture:
-    """Fill `pixels` with as much of the picture as fits, keeping the anchor's side."""
-    scale = min(picture.width / pixels.width, picture.height / pixels.height)
-    width, height = min(pixels.width * scale, picture.width), min(pixels.height * scale, picture.height)
-    across, down = _KEEP[anchor]
-    # Whole offsets let a plain crop copy its pixels instead of blurring between them.
-    left, top = int((picture.width - width) * across), int((picture.height - height) * down)
-    if scale == 1:
-        return picture.crop((left, top, left + pixels.width, top + pixels.height))
-    return picture.resize(pixels, Image.Resampling.LANCZOS, box=(left, top, left + width, top + height))
 
 
 def scaled(picture: Picture, factor: float) -> Picture:
@@ -42,8 +30,19 @@ def encode(picture: Picture, file_format: Format, quality: int = QUALITY, label:
         subsampling = "4:4:4" if quality >= _FULL_COLOUR_FROM else "4:2:0"
         # Pillow sizes the buffer for an optimised JPEG by its pixels, which a noisy picture at 4:4:4 overflows.
         options = {"quality": quality, "subsampling": subsampling, "optimize": subsampling != "4:4:4"}
-        return labelled(saved(_on_white(picture), "JPEG", **options), file_format, label)
+        return labelled(saved(on_ground(picture), "JPEG", **options), file_format, label)
     return labelled(saved(picture, "PNG"), file_format, label)
+
+
+def encode_faithfully(picture: Picture, file_format: Format, source: Decoded) -> bytes:
+    """Without loss. A JPEG cannot be, but with its source's own tables it loses next to nothing a second time."""
+    if file_format == "webp":
+        return saved(
+            picture, "WEBP", lossless=True, quality=25, exact=True, xmp=source.label.xmp if source.label else b""
+        )
+    if file_format == "jpg" and source.jpeg_coding:
+        return labelled(saved(on_ground(picture), "JPEG", **source.jpeg_coding), file_format, source.label)
+    return encode(picture, file_format, 95, source.label)
 
 
 def encode_within(
@@ -69,11 +68,3 @@ def saved(picture: Picture, pillow_format: str, **options: Any) -> bytes:
     buffer = io.BytesIO()
     picture.save(buffer, pillow_format, **options)
     return buffer.getvalue()
-
-
-def _on_white(picture: Picture) -> Picture:
-    if picture.mode != "RGBA":
-        return picture
-    white = Image.new("RGB", picture.size, "white")
-    white.paste(picture, mask=picture)
-    return white

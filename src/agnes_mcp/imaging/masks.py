@@ -1,40 +1,85 @@
-"""Turning a mask as people paint it into the one that a relay takes."""
+"""Reading a mask as people paint it. Inside the product a mask is black, and white where the picture may change."""
 
+import io
 import math
 
-from PIL import Image, ImageOps
+from PIL import Image, ImageChops, ImageFilter
 
-from agnes_mcp.domain import Pixels
+from agnes_mcp.domain import Box, Pixels
 from agnes_mcp.errors import BadImage
-from agnes_mcp.imaging.decoding import Decoded, has_transparency, pixels_of, upright
+from agnes_mcp.imaging.decoding import Decoded, Picture, pixels_of, upright
 from agnes_mcp.imaging.encoding import saved
 
 _MAX_BYTES = 4_000_000
+_STRAY = 0.005  # of the picture; more than a mask's rounded corners
 
 
-def fitted_mask(mask: Decoded, pixels: Pixels, orientation: int, crop: Pixels | None) -> bytes:
-    """A PNG of `pixels` whose alpha is 0 where the picture may change.
+def read_mask(mask: Decoded, pixels: Pixels, orientation: int, whole: tuple[Pixels, Box] | None = None) -> Picture:
+    """The mask at a picture's `pixels`.
 
-    `orientation` is the picture's, from EXIF. `crop` is the centred part of it that the user was given, if any.
+    `orientation` is the picture's, from EXIF. If it was cropped, `whole` is what it was cropped from, and where.
     """
-    picture = mask.picture
-    alpha = picture.getchannel("A") if has_transparency(picture) else ImageOps.invert(picture.convert("L"))
+    area = _marked_area(mask.picture)
     if mask.orientation == 1:
         # A mask painted over the upright photo of a sideways file already has the right shape, and stays as it is.
-        turned = upright(alpha, orientation)
-        alpha = turned if _alike(pixels_of(turned), pixels) else alpha
-    if crop and _alike(pixels_of(alpha), crop) and not _alike(pixels_of(alpha), pixels):
-        alpha = ImageOps.pad(alpha, pixels, Image.Resampling.BILINEAR, color=255)
-    if not _alike(pixels_of(alpha), pixels):
-        raise BadImage("picture.mask_shape", alpha=pixels_of(alpha), pixels=pixels)
-
-    # Relays change only what is fully clear, and a JPEG's or a soft brush's "nearly" would be lost on them.
-    alpha = alpha.resize(pixels, Image.Resampling.BILINEAR).point(lambda value: 255 * (value >= 128))
-    if alpha.getextrema()[0] == 255:
+        turned = upright(area, orientation)
+        area = turned if _alike(pixels_of(turned), pixels) else area
+    if whole and area.size != pixels and (area.size == whole[0] or not _alike(pixels_of(area), pixels)):
+        area = (
+            area.resize(whole[0], Image.Resampling.BILINEAR).crop(whole[1])
+            if _alike(pixels_of(area), whole[0])
+            else area
+        )
+    if not _alike(pixels_of(area), pixels):
+        raise BadImage("picture.mask_shape", alpha=pixels_of(area), pixels=pixels)
+    area = _over_half(area.resize(pixels, Image.Resampling.BILINEAR))
+    if not area.getbbox():
         raise BadImage("picture.mask_empty")
-    result = Image.new("RGBA", pixels)
-    result.putalpha(alpha)
-    if len(data := saved(result, "PNG")) >= _MAX_BYTES:
+    return area
+
+
+def _marked_area(picture: Picture) -> Picture:
+    """The transparent part, unless that is only stray pixels in a mask that is white on black."""
+    grey = picture.convert("L")
+    if picture.mode != "RGBA":
+        return _over_half(grey)
+    clear = _over_half(ImageChops.invert(picture.getchannel("A")))
+    white, total = ImageChops.subtract(_over_half(grey), clear), picture.width * picture.height
+    if not clear.getbbox():
+        return white
+    levels, clear_count, white_count = grey.histogram(), clear.histogram()[255], white.histogram()[255]
+    painted = sum(levels[:32]) + sum(levels[224:]) > 0.9 * total and 0 < white_count < total - clear_count
+    if not painted or clear_count > _STRAY * total:
+        return clear
+    # A white page with a small part erased is no mask of white on black.
+    is_an_area = _over_half(clear.filter(ImageFilter.BoxBlur(2)), 254).getbbox()
+    return clear if is_an_area and not 10 * clear_count < white_count < 0.8 * total else white
+
+
+def _over_half(grey: Picture, half: int = 128) -> Picture:
+    """A JPEG's or a soft brush's "nearly" counts as all."""
+    return grey.point(lambda value: 255 * (value >= half))
+
+
+def of_box(box: Box, pixels: Pixels) -> Picture:
+    mask = Image.new("L", pixels)
+    mask.paste(255, box)
+    return mask
+
+
+def as_stored(mask: Picture) -> bytes:
+    return saved(mask.convert("1", dither=Image.Dither.NONE), "PNG", compress_level=1)
+
+
+def from_stored(data: bytes) -> Picture:
+    return Image.open(io.BytesIO(data), formats=["PNG"]).convert("L")
+
+
+def as_sent(mask: Picture) -> bytes:
+    """As OpenAI's route takes it: a PNG whose alpha is 0 where the picture may change."""
+    result = Image.new("RGBA", mask.size)
+    result.putalpha(ImageChops.invert(mask))
+    if len(data := saved(result, "PNG", compress_level=3)) >= _MAX_BYTES:
         raise BadImage("picture.mask_speckled")
     return data
 

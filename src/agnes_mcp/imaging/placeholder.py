@@ -3,14 +3,18 @@
 import colorsys
 import random
 import textwrap
+from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
 from agnes_mcp.domain import Pixels
+from agnes_mcp.imaging.decoding import decode
 from agnes_mcp.imaging.encoding import saved
+from agnes_mcp.imaging.provenance import Label, labelled
 
 
-def draw(pixels: Pixels, prompt: str, seed: int | None) -> bytes:
+def draw(pixels: Pixels, prompt: str, seed: int | None, *, transparent: bool, under: tuple[Path, Path] | None) -> bytes:
+    """`under` is a picture and its mask: the drawing then fills only what that opens."""
     hue = random.Random(None if seed is None else f"{seed} {prompt}").random()
     gradient = Image.linear_gradient("L").resize(pixels, Image.Resampling.BILINEAR)
     picture = ImageOps.colorize(gradient, _colour(hue, 0.46), _colour(hue + 0.12, 0.24))
@@ -24,7 +28,14 @@ def draw(pixels: Pixels, prompt: str, seed: int | None) -> bytes:
         caption = "\n".join(textwrap.wrap(prompt, 32, max_lines=3, placeholder="..."))
         font = ImageFont.load_default(3.6 * unit)
         pen.multiline_text((x, y + 3 * unit), caption, "white", font, anchor="ma", align="center", spacing=unit)
-    return saved(picture, "PNG", compress_level=3)
+    if transparent:
+        disc = Image.new("L", pixels)
+        ImageDraw.Draw(disc).circle((x, y), 42 * unit, 255)
+        picture.putalpha(disc.filter(ImageFilter.BoxBlur(1)))
+    if under:
+        kept, mask = (decode(path.read_bytes()).picture.convert("RGBA").resize(pixels) for path in under)
+        picture = Image.composite(kept, picture.convert("RGBA"), mask.getchannel("A"))
+    return labelled(saved(picture, "PNG", compress_level=3), "png", Label("algorithmicMedia"))  # no model made it
 
 
 def _colour(hue: float, lightness: float) -> tuple[int, ...]:

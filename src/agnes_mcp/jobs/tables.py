@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from agnes_mcp.domain import Batch, Job
+from agnes_mcp.domain import Batch, ImageFile, Job
 from agnes_mcp.errors import Newer, Refusal, StoreDamaged, is_from_a_newer_release, quoted
 from agnes_mcp.jobs import lifecycle, migrations
 
@@ -111,9 +111,12 @@ class Jobs:
     def note_new_file(self, path: Path, old_file_at: Path | None) -> None:
         """A different picture is at `path` now, so no record may point there any more."""
         for job in (job for job in self.pointing_at(path) if not job.read_only):
-            for file in job.files:
-                if _target(file.path) == _target(path):
-                    job = self.save(lifecycle.with_file_moved(job, file.path, old_file_at))
+            for file in self.files_at(job, path):
+                job = self.save(lifecycle.with_file_moved(job, file.path, old_file_at))
+
+    @staticmethod
+    def files_at(job: Job, path: Path) -> list[ImageFile]:
+        return [file for file in job.files if _target(file.path) == _target(path)]
 
     def get(self, job_id: str) -> Job | None:
         row = self._sql("SELECT data FROM history WHERE id = ?", (job_id,)).fetchone()
@@ -187,7 +190,7 @@ class Jobs:
 
     def _point(self, job: Job) -> None:
         self._sql("DELETE FROM pointers WHERE job = ?", (job.id,))
-        names = (*job.parents, *(reference.name for reference in job.request.uploads))
+        names = (*job.parents, *job.copies)
         for target in {*names, *(_target(file.path) for file in job.files)}:
             self._sql("INSERT INTO pointers VALUES (?, ?)", (job.id, target))
 

@@ -129,7 +129,7 @@ class Client:
         # Connecting gives up before the whole exchange does, so that "never sent" stays distinguishable.
         timeout = httpx.Timeout(None, connect=min(_CONNECT_SECONDS, self.seconds * 0.8))
         headers = {"User-Agent": "agnes-mcp", "Accept-Encoding": "gzip"}
-        trust = _trust(_named_certificates())[0]
+        trust = trusted()
         try:
             via = httpx.Proxy(proxy, ssl_context=trust if proxy.startswith("https") else None) if proxy else None
             return httpx.AsyncClient(trust_env=False, verify=trust, proxy=via, timeout=timeout, headers=headers)
@@ -237,6 +237,10 @@ def _trust(named: tuple[tuple[str, str], ...]) -> tuple[ssl.SSLContext, list[str
         except OSError:  # often left behind by a program long removed, so it matters only if a certificate is refused
             unread.append(variable)
     return context, unread
+
+
+def trusted() -> ssl.SSLContext:
+    return _trust(_named_certificates())[0]
 
 
 def _untrusted(error: BaseException, route: Message) -> Untrusted | None:

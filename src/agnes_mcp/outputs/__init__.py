@@ -1,6 +1,8 @@
 """Files coming out: the provider's original, kept unchanged, and the outputs that are made from it."""
 
+from agnes_mcp.outputs import views
 from agnes_mcp.outputs.destinations import Out, check_free, parse_out, writable_format
+from agnes_mcp.outputs.masters import Unmade, cut_out, is_more_than_the_original, master_of
 from agnes_mcp.outputs.originals import (
     image_at,
     is_intact,
@@ -21,26 +23,33 @@ from agnes_mcp.outputs.pipeline import (
     stage,
     would_change,
 )
+from agnes_mcp.outputs.views import View
 
 __all__ = [
     "Out",
     "Rendering",
     "Staged",
+    "Unmade",
+    "View",
     "Written",
     "as_generated",
     "beside",
     "check_free",
+    "cut_out",
     "image_at",
     "is_intact",
+    "is_more_than_the_original",
     "is_present",
     "keep_original",
     "keep_unreadable",
+    "master_of",
     "parse_out",
     "preview_of",
     "read_first",
     "render",
     "salvage",
     "stage",
+    "views",
     "would_change",
     "writable_format",
 ]

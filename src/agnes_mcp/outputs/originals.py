@@ -15,7 +15,7 @@ from agnes_mcp.files import disk
 from agnes_mcp.files.paths import slug
 from agnes_mcp.imaging import Decoded, Facts
 
-_MAX_FILE_BYTES = 300_000_000
+MAX_FILE_BYTES = 300_000_000
 
 
 def keep_original(data: bytes, job: Job, spare: Path, *, decoding: bool) -> tuple[ImageFile, Facts, Decoded | None]:
@@ -76,7 +76,7 @@ def _published(staged: Path, facts: Facts, job: Job) -> ImageFile:
 
 def image_at(path: Path) -> Facts | None:
     try:
-        return None if os.path.islink(path) else imaging.verify(disk.read_bytes(path, _MAX_FILE_BYTES))  # noqa: PTH114
+        return None if os.path.islink(path) else imaging.verify(disk.read_bytes(path, MAX_FILE_BYTES))  # noqa: PTH114
     except Refusal:
         return None
 
@@ -86,13 +86,14 @@ def is_present(file: ImageFile) -> bool:
     return os.path.isfile(file.path) and not os.path.islink(file.path)  # noqa: PTH113, PTH114 (these never raise)
 
 
-def is_intact(output: Output) -> bool:
-    """Whether the file still holds what was written to it."""
+def is_intact(file: ImageFile) -> bool:
+    """Whether the file still holds what was written to it. Without a digest, its length has to do."""
     try:
-        data = read_first(output)
+        data = read_first(file)
     except Refusal:
         return False
-    return data is not None and (digest(data) == output.digest if output.digest else len(data) == output.bytes)
+    known = file.digest if isinstance(file, Output) else None
+    return data is not None and (digest(data) == known if known else len(data) == file.bytes)
 
 
 def digest(data: bytes) -> str:
@@ -101,4 +102,4 @@ def digest(data: bytes) -> str:
 
 def read_first(*files: ImageFile | None) -> bytes | None:
     """The bytes of the first of these that is still there."""
-    return next((disk.read_bytes(file.path, _MAX_FILE_BYTES) for file in files if file and is_present(file)), None)
+    return next((disk.read_bytes(file.path, MAX_FILE_BYTES) for file in files if file and is_present(file)), None)

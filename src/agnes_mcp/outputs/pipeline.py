@@ -5,19 +5,22 @@ this call's to take, and with the record of the new file.
 """
 
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agnes_mcp import imaging, sizes
-from agnes_mcp.domain import Destination, Format, Output, Recipe
+from agnes_mcp.domain import Basis, Box, Destination, Format, Output, Recipe
 from agnes_mcp.errors import Refusal, reason
 from agnes_mcp.files import disk
 from agnes_mcp.imaging import Decoded, Facts, Label, Picture
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.outputs.destinations import writable_format
 from agnes_mcp.outputs.originals import digest, image_at, is_intact
+
+_LONGEST_EDGE = 16383  # that WebP can have
 
 
 def would_change(recipe: Recipe, facts: Facts) -> bool:
@@ -32,34 +35,42 @@ class Rendering:
     data: bytes
     facts: Facts
     preview: bytes | None
+    basis: Basis
+    crop: Box
     notes: tuple[Message, ...] = ()
 
 
-def render(data: bytes | None, decoded: Decoded, recipe: Recipe, *, preview: bool) -> Rendering:
-    """Given the file's `data`, and nothing to change, the result is those very bytes."""
+def render(
+    data: bytes | None, decoded: Decoded, recipe: Recipe, *, basis: Basis, seen: Box | None = None, preview: bool
+) -> Rendering:
+    """`seen` is the part that an earlier file showed. With nothing to change, the result is the file's own `data`."""
     picture, source = decoded.picture, imaging.pixels_of(decoded.picture)
-    untouched = not would_change(recipe, decoded.facts) and decoded.orientation == 1
-    if data and untouched and writable_format(decoded.facts.format) and len(data) <= (recipe.max_bytes or len(data)):
-        return Rendering(data, decoded.facts, preview_of(picture) if preview else None)
+    shape = sizes.result(recipe, seen.size if seen and not recipe.crop else source)
+    crop = imaging.frame(picture, shape, recipe.anchor, seen)
+    target = recipe.pixels or (sizes.cropped(crop.size, recipe.crop) if recipe.crop and crop == seen else crop.size)
+    file_format = recipe.format or writable_format(decoded.facts.format) or "png"
+    as_it_is = crop == source.box == target.box and file_format == decoded.facts.format and decoded.orientation == 1
+    if data and as_it_is and not decoded.facts.flawed and len(data) <= (recipe.max_bytes or len(data)):
+        return Rendering(data, decoded.facts, preview_of(picture) if preview else None, basis, crop)
 
-    file_format, target = recipe.format or writable_format(decoded.facts.format) or "png", sizes.result(recipe, source)
-    if max(target) > sizes.MAX_EDGE:
+    if max(target) > (_LONGEST_EDGE if recipe.faithful else sizes.MAX_EDGE):
         raise Refusal("outputs.too_large", pixels=target, limit=sizes.MAX_EDGE)
     notes = []
-    if target.width > source.width or target.height > source.height:
+    if target.width > crop.size.width + 1 or target.height > crop.size.height + 1:
         notes.append(msg("outputs.scaled_up", source=source, target=target))
-    picture = imaging.cover(picture, target, recipe.anchor)
+    picture = imaging.shown(picture, crop, target)
     if file_format == "jpg" and imaging.has_transparency(picture):
         notes.append(msg("outputs.on_white"))
     if recipe.max_bytes:
-        picture, data, costs = _squeezed(
-            picture, file_format, recipe.max_bytes, decoded.label, may_shrink=not recipe.pixels
-        )
+        picture, data, costs = _squeezed(picture, file_format, recipe, decoded.label)
         if costs:
             notes.append(msg("outputs.squeezed", limit=recipe.max_bytes // 1000, costs=costs))
+    elif recipe.faithful:
+        data = imaging.encode_faithfully(picture, file_format, decoded)
+        notes += [msg("outputs.jpeg_differs")] * (file_format == "jpg")
     else:
         data = imaging.encode(picture, file_format, label=decoded.label)
-    return Rendering(data, imaging.verify(data), preview_of(picture) if preview else None, tuple(notes))
+    return Rendering(data, imaging.identify(data), preview_of(picture) if preview else None, basis, crop, tuple(notes))
 
 
 def as_generated(decoded: Decoded, facts: Facts) -> Decoded:
@@ -76,16 +87,22 @@ def preview_of(picture: Picture) -> bytes | None:
 
 
 def _squeezed(
-    full: Picture, file_format: Format, max_bytes: int, label: Label | None, *, may_shrink: bool
+    full: Picture, file_format: Format, recipe: Recipe, label: Label | None
 ) -> tuple[Picture, bytes, list[Message]]:
-    picture, factor = full, 1.0
+    """What gives way first is a PNG that nobody asked for, then quality, and last pixels that nobody asked for."""
+    picture, factor, max_bytes, changed = full, 1.0, recipe.max_bytes or 0, None
+    if file_format == "png" and recipe.any_format:
+        if len(data := imaging.encode(picture, file_format, label=label)) <= max_bytes:
+            return picture, data, []
+        file_format = "webp" if imaging.has_transparency(picture) else "jpg"
+        changed = msg("outputs.other_format", format=file_format)
     while True:
         data, cost = imaging.encode_within(picture, file_format, max_bytes, label)
         pixels = imaging.pixels_of(picture)
         if len(data) <= max_bytes:
             shrunk = msg("outputs.scaled_down", pixels=pixels) if factor < 1 else None
-            return picture, data, list(filter(None, (shrunk, cost)))
-        if not may_shrink or max(pixels) <= 16:
+            return picture, data, list(filter(None, (changed, shrunk, cost)))
+        if recipe.pixels or max(pixels) <= 16:
             raise Refusal("outputs.will_not_fit", pixels=pixels, format=file_format, least=len(data) // 1000 + 1)
         factor *= 0.7 * (max_bytes / len(data)) ** 0.5  # well past the mark, which leaves room for a decent quality
         picture = imaging.scaled(full, factor)
@@ -115,7 +132,15 @@ class Staged:
         """`again` says that an earlier try may have got this far, and then its file is taken as it is."""
         facts, data = self.rendering.facts, self.rendering.data
         wanted, notes, replaced = self.destination.path(facts.format), list(self.rendering.notes), None
-        output = Output(wanted, facts.pixels, facts.format, len(data), digest=digest(data))
+        output = Output(
+            wanted,
+            facts.pixels,
+            facts.format,
+            len(data),
+            digest=digest(data),
+            basis=self.rendering.basis,
+            crop=self.rendering.crop,
+        )
         if again and is_intact(output):
             return Written(output, tuple(notes), None)
         with _writing(wanted):
@@ -123,6 +148,8 @@ class Staged:
                 # Copied before it is replaced, so that a crash at any point leaves both pictures on disk.
                 with disk.staging(wanted.read_bytes(), output_dir / "replaced") as old:
                     replaced = disk.publish(old, wanted.name)
+                with suppress(OSError):  # not every disk has permissions
+                    shutil.copymode(wanted, self.path)
                 disk.replace(self.path, path := wanted)
                 notes.append(msg("outputs.replaced", path=replaced))
             else:

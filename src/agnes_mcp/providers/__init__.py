@@ -8,6 +8,7 @@ from agnes_mcp.providers.protocol import Protocol, credentials
 from agnes_mcp.providers.replies import Found, images_in
 from agnes_mcp.providers.services import RELAY, SERVICES, ImageService, kind_at, service_of
 from agnes_mcp.providers.tasks import poll, read_poll
+from agnes_mcp.providers.wording import prompt_for
 
 __all__ = [
     "RELAY",
@@ -30,6 +31,7 @@ __all__ = [
     "models_in",
     "pace",
     "poll",
+    "prompt_for",
     "read",
     "read_poll",
     "service_of",

@@ -1,8 +1,9 @@
 """One request to a configured provider: what its model can do there, the ways to ask, and reading the answer."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from agnes_mcp import sizes
 from agnes_mcp.domain import Connection, Endpoint, HttpReply, HttpRequest, Pace, Request, Task, Upload
@@ -13,6 +14,7 @@ from agnes_mcp.providers.images import MULTIPART
 from agnes_mcp.providers.protocol import Order, Protocol
 from agnes_mcp.providers.replies import Found
 from agnes_mcp.providers.services import RELAY, SERVICES, service_of
+from agnes_mcp.providers.wording import prompt_for
 
 
 def abilities(endpoint: Endpoint, model: str) -> Abilities:
@@ -58,23 +60,26 @@ def _protocols(endpoint: Endpoint) -> Sequence[Protocol]:
 
 
 def ways_for(request: Request, endpoint: Endpoint) -> list[Protocol]:
-    """In the order to try. One that would lose the mask or the transparency is no way to this picture."""
+    """In the order to try."""
     as_a_form = bool(request.references) and endpoint.edits == "multipart"
-    return [
-        protocol
-        for protocol in _protocols(endpoint)
-        if (as_a_form or protocol is not MULTIPART)
-        and (not request.mask or "mask" in protocol.carries)
-        and (request.background != "transparent" or "background" in protocol.carries)
-    ]
+    return [protocol for protocol in _protocols(endpoint) if as_a_form or protocol is not MULTIPART]
 
 
 def build(
-    way: Protocol, request: Request, uploads: Sequence[Upload], connection: Connection
+    way: Protocol, request: Request, copies: Path, connection: Connection, refused: Collection[str] = ()
 ) -> HttpRequest | HttpReply:
-    """`uploads` are the request's references, and then its mask."""
-    images, mask = uploads[: len(request.references)], uploads[-1] if request.mask else None
-    return way.build(Order(request, images, mask, abilities(connection.endpoint, request.model), connection))
+    """What the model or the way lacks, or the provider has `refused`, is put into words and pictures instead."""
+    able = abilities(connection.endpoint, request.model)
+    with_alpha = able.backgrounds and "background" in way.carries and "background" not in refused
+    with_mask = able.mask and "mask" in way.carries and "mask" not in refused
+    if len(request.references) >= able.references:
+        request = replace(request, marked=None)
+    names = [each.name if with_alpha else each.flat or each.name for each in request.references]
+    names += [request.marked.name] if request.marked and not with_mask else []
+    mask = Upload(copies / request.mask.name) if request.mask and with_mask else None
+    prompt = prompt_for(request, with_alpha=with_alpha, with_mask=with_mask)
+    request = replace(request, prompt=prompt, background=request.background if with_alpha else None)
+    return way.build(Order(request, [Upload(copies / name) for name in names], mask, able, connection))
 
 
 def pace(request: Request, connection: Connection) -> Pace:

@@ -197,7 +197,12 @@ class _Reading:
             advice = sentences(msg("advice.other_size"), msg("advice.list_sizes", name=self.name) if settable else None)
             return _final("bad_request", cause, advice)
         advice = msg("advice.fewer") if self.status == 413 else msg("advice.change")
-        return _final("bad_request", msg("provider.refused", name=self.name, quote=self.quote), advice)
+        fault = _final("bad_request", msg("provider.refused", name=self.name, quote=self.quote), advice)
+        if self.request and self.request.background and re.search("background|transparen|透明", words, re.IGNORECASE):
+            fault.wrong = "background"
+        elif self.request and self.request.mask and re.search("mask|蒙版|遮罩", words, re.IGNORECASE):
+            fault.wrong = "mask"
+        return fault
 
 
 def _final(code: ErrorCode, cause: Message, advice: Message) -> Fault:

@@ -16,7 +16,11 @@ def build(order: Order) -> HttpReply:
 
     request = order.request
     assert request.offer.pixels  # a menu with a default tier always settles on a size
-    return HttpReply(body=draw(request.offer.pixels, request.prompt, request.seed))
+    under = (order.images[0].path, order.mask.path) if order.mask else None
+    transparent = request.background == "transparent"
+    return HttpReply(
+        body=draw(request.offer.pixels, request.prompt, request.seed, transparent=transparent, under=under)
+    )
 
 
 PLACEHOLDER = Protocol(route="placeholder", build=build, carries=IMAGES.carries)

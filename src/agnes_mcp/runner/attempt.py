@@ -16,7 +16,7 @@ from anyio import to_thread
 
 from agnes_mcp import providers
 from agnes_mcp.config import learned
-from agnes_mcp.domain import Connection, HttpReply, HttpRequest, Job, Receipt, Task, Upload
+from agnes_mcp.domain import Connection, HttpReply, HttpRequest, Job, Receipt, Task
 from agnes_mcp.errors import (
     BadImage,
     Fault,
@@ -141,11 +141,12 @@ class Attempt:
 
     async def _ask(self) -> list[Found] | Task:
         request, endpoint, home = self._job.request, self._to.endpoint, self._ledger.home
-        uploads = [Upload(home.references / reference.name) for reference in request.uploads]
-        if not all(upload.path.is_file() for upload in uploads):
+        if not all((home.references / name).is_file() for name in self._job.copies):
             raise Fault("bad_request", msg("job.copy_gone"), msg("advice.give_again"), Outcome.REFUSED)
         way = self._way = policy.way_for(self._job, endpoint, learned.way(home, endpoint, request))
-        build = functools.partial(providers.build, way, request, uploads, self._to)
+        build = functools.partial(
+            providers.build, way, request, home.references, self._to, self._job.retries.wrong_ways
+        )
         call = await to_thread.run_sync(build) if service_of(endpoint).offline else build()
         try:
             reply = await self._client.send(call) if isinstance(call, HttpRequest) else call
@@ -162,7 +163,7 @@ class Attempt:
         if isinstance(answer, Fault):
             raise await self._with_its_models(answer) if answer.cause.key == "provider.no_model" else answer
         self._unsaved, self._notes = None, policy.left_out(request, way)
-        if self._job.retries.wrong_ways:
+        if self._job.retries.first_refusal:
             await to_thread.run_sync(learned.note_way, home, endpoint, request, way.name)
         return answer
 

@@ -23,6 +23,7 @@ class Delivering:
         self._disowned: Message | None = None
         self._staged: outputs.Staged | None = None
         self._written: outputs.Written | None = None
+        self._doubt: Message | None = None
         self._notes: list[Message] = []
 
     def keep(self, data: bytes, job: Job) -> ImageFile:
@@ -35,14 +36,18 @@ class Delivering:
         self._data, expected = data, job.request.offer.pixels
         if original.path.parent != delivery.output_dir:
             self._notes.append(msg("job.elsewhere", wanted=delivery.output_dir, folder=original.path.parent))
-        if expected and not sizes.honoured(expected, original.pixels, any_tier=bool(delivery.recipe.pixels)):
+        if (
+            expected
+            and not job.patch
+            and not sizes.honoured(expected, original.pixels, any_tier=bool(delivery.recipe.pixels))
+        ):
             self._notes.append(msg("provider.other_size", sent=original.pixels, expected=expected))
         return original
 
     def has_work(self, job: Job) -> bool:
         """Whether anything is to be made from the pixels."""
         delivery = job.delivery
-        wants_pixels = delivery.preview or delivery.destination or job.request.background == "transparent"
+        wants_pixels = delivery.preview or delivery.destination or outputs.is_more_than_the_original(job)
         return bool(wants_pixels or not self._facts or outputs.would_change(delivery.recipe, self._facts))
 
     def check_claim(self, tables: Tables, job: Job) -> None:
@@ -50,31 +55,46 @@ class Delivering:
 
     def prepare(self, job: Job) -> None:
         """Stage the output, and save the preview. The image is safe by now, so what goes wrong here is only a note."""
-        delivery, original = job.delivery, job.original
-        assert original
+        assert job.original
         try:
-            if not (data := self._data or outputs.read_first(original)):
-                raise NotFound("files.absent", path=original.path)
-            decoded = self._decoded or imaging.decode(data)
-            if job.request.background == "transparent" and not imaging.has_transparency(decoded.picture):
-                self._notes.append(msg("provider.opaque"))
-            facts = self._facts or imaging.verify(data)
-            if not self._disowned and (delivery.destination or outputs.would_change(delivery.recipe, facts)):
-                rendering = outputs.render(
-                    data, outputs.as_generated(decoded, facts), delivery.recipe, preview=delivery.preview
-                )
-                destination = delivery.destination or outputs.beside(
-                    original.path.stem, original.path.parent, rendering
-                )
-                self._staged, preview = outputs.stage(rendering, destination, job.id), rendering.preview
-            else:
-                preview = outputs.preview_of(decoded.picture) if delivery.preview else None
+            if not (data := self._data or outputs.read_first(job.original)):
+                raise NotFound("files.absent", path=job.original.path)
+            decoded = outputs.as_generated(self._decoded or imaging.decode(data), self._facts or imaging.verify(data))
+            preview = self._stage(job, data, decoded)
         except (Refusal, MemoryError) as error:
             self._export_failed(error)
             preview = None
         finally:
             self._data = self._decoded = None
         self._save_preview(job, preview)
+
+    def _stage(self, job: Job, data: bytes, original: imaging.Decoded) -> bytes | None:
+        """Returns the preview."""
+        delivery, master = job.delivery, None
+        assert job.original
+        try:
+            master = None if self._disowned else outputs.master_of(job, original, self._home.references)
+        except outputs.Unmade as unmade:
+            self._notes.append(msg("outputs.only_the_original", why=unmade.message, id=job.id))
+        as_it_came = master and master.decoded is original
+        if not master or (
+            as_it_came and not (delivery.destination or outputs.would_change(delivery.recipe, original.facts))
+        ):
+            return outputs.preview_of(original.picture) if delivery.preview else None
+        self._doubt = master.doubt
+        self._notes += filter(None, [master.doubt])
+        rendering = outputs.render(
+            data if as_it_came else None,
+            master.decoded,
+            delivery.recipe,
+            basis="original" if as_it_came else "master",
+            preview=delivery.preview,
+        )
+        destination = delivery.destination or outputs.beside(
+            job.original.path.stem, job.original.path.parent, rendering
+        )
+        self._staged = outputs.stage(rendering, destination, job.id)
+        return rendering.preview
 
     def finish(self, tables: Tables, job: Job) -> Job:
         """Inside the transaction that ends the job, so that no later call can claim the file in between."""
@@ -85,7 +105,7 @@ class Delivering:
         if self._disowned and job.assignment:  # a repeat has asked for the file meanwhile
             return lifecycle.write_again(job, job.assignment, (*job.notes, *self._notes))
         if self._staged and job.original:
-            overwrite = bool(job.delivery.destination and job.delivery.destination.overwrite)
+            overwrite = bool(job.delivery.destination and job.delivery.destination.overwrite and not self._doubt)
             try:
                 # Kept, since the transaction may fail and be tried again.
                 self._written = self._written or self._staged.place(

@@ -62,8 +62,6 @@ def backoff(earlier_failures: int) -> float:
 
 def way_for(job: Job, endpoint: Endpoint, worked_before: str | None) -> Protocol:
     ways = ways_for(job.request, endpoint)
-    if not ways:  # the settings have changed since it was planned
-        raise Fault("bad_request", msg("provider.no_way", name=endpoint.name), msg("advice.again"), Outcome.REFUSED)
     untried = [way for way in ways if way.name not in job.retries.wrong_ways] or ways
     return next((way for way in untried if way.name == worked_before), untried[0])
 
@@ -77,11 +75,16 @@ def left_out(request: Request, way: Protocol) -> list[Message]:
 def _another_way(job: Job, fault: Fault, tried: Protocol, endpoint: Endpoint, now: float) -> Job | None:
     """The same model by the next route, if the provider has one left."""
     past, ways = job.retries, ways_for(job.request, endpoint)
-    refused = [way.name for way in ways if way is tried or (fault.wrong == "route" and way.route == tried.route)]
-    wrong_ways = (*past.wrong_ways, *refused)
-    if all(way.name in wrong_ways for way in ways):
-        return None
-    retries = replace(past, wrong_ways=wrong_ways, first_refusal=past.first_refusal or (fault.cause, fault.advice))
+    if fault.wrong in ("background", "mask"):  # which can be put into words instead
+        if fault.wrong in past.wrong_ways or fault.wrong not in tried.carries:
+            return None
+        retries = replace(past, wrong_ways=(*past.wrong_ways, fault.wrong))
+    else:
+        refused = [way.name for way in ways if way is tried or (fault.wrong == "route" and way.route == tried.route)]
+        wrong_ways = (*past.wrong_ways, *refused)
+        if all(way.name in wrong_ways for way in ways):
+            return None
+        retries = replace(past, wrong_ways=wrong_ways, first_refusal=past.first_refusal or (fault.cause, fault.advice))
     # Finding the route is part of one attempt, as far as anyone need know.
     return lifecycle.retry(replace(job, attempts=job.attempts[:-1]), retries, Wait("retry", now))
 
@@ -119,7 +122,7 @@ def after_fault(job: Job, fault: Fault, way: Protocol | None, connection: Connec
     billed = connection.endpoint.paid and fault.outcome in (Outcome.UNCLEAR, Outcome.DECLINED, Outcome.ACCEPTED)
     cause, advice = fault.cause, fault.advice
     # What the usual route said tells most, where the others only fail to know the model.
-    if past.first_refusal and fault.wrong:
+    if past.first_refusal and fault.wrong in ("route", "body"):
         cause, advice = sentences(past.first_refusal[0], msg("provider.other_routes")), past.first_refusal[1]
     elif past.first_refusal and way and fault.code in ("bad_request", "bad_reply", "model_not_found", "network"):
         cause = sentences(past.first_refusal[0], msg("provider.then_route", route=way.route), cause)

@@ -39,8 +39,9 @@ TOOLS = {
         description=(
             "Make an image from a prompt, or edit or combine the given images, and save it. Write the prompt as: "
             "subject, scene, style, lighting, composition. For an edit, say what to change and what to keep; an edit "
-            "by id keeps its size and format. For a project's asset, give exact size and out. Returns ids, paths and "
-            "previews. A slow image comes back as queued or running: collect it with get_images. May cost money."
+            "by id keeps its size, format and transparency. For a project's asset, give exact size and out. Returns "
+            "ids, paths and previews. A slow image comes back as queued or running: collect it with get_images. "
+            "May cost money."
         ),
         arguments=arguments.Generate,
         open_world=True,
@@ -73,7 +74,7 @@ TOOLS = {
     ),
     "export_image": ToolSpec(
         title="Export an image",
-        description="Crop, resize, convert or compress an existing image into a new file. Local and free.",
+        description="Crop, resize, convert, compress or cut out an image into a new file. Local and free.",
         arguments=arguments.Export,
         card=True,
     ),

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import mcp.types as types
-from anyio import to_thread
+from anyio import from_thread, to_thread
 from mcp.server.session import ServerSession
 
 from agnes_mcp.config import language
@@ -27,7 +27,7 @@ async def call(
     service: Service, name: str, raw: Mapping[str, Any] | None, session: ServerSession, reader: Reader = MODEL
 ) -> types.CallToolResult:
     try:
-        outcome = await _run(service, name, raw, _reporter(session))
+        outcome = await _run(service, name, raw, _Reporter(session))
     except Refusal as refusal:
         return refused(refusal.message, reader, card=TOOLS[name].card)
     except Exception as error:
@@ -49,7 +49,7 @@ async def call(
 
 
 async def _run(
-    service: Service, name: str, raw: Mapping[str, Any] | None, report: collect.OnProgress
+    service: Service, name: str, raw: Mapping[str, Any] | None, report: "_Reporter"
 ) -> Answer | history.Listing | defaults.Report:
     match name:
         case "generate_image":
@@ -61,7 +61,7 @@ async def _run(
         case "cancel_images":
             return await to_thread.run_sync(collect.cancel, service, Ids.read(raw))
         case "export_image":
-            return await to_thread.run_sync(export.export, service, Export.read(raw))
+            return await to_thread.run_sync(export.export, service, Export.read(raw), report.from_a_thread)
         case "list_history":
             return await to_thread.run_sync(history.search, service, Search.read(raw))
         case "set_defaults":
@@ -69,14 +69,20 @@ async def _run(
     raise LookupError(name)
 
 
-def _reporter(session: ServerSession) -> collect.OnProgress:
-    began = time.monotonic()
+class _Reporter:
+    def __init__(self, session: ServerSession) -> None:
+        self._session, self._began = session, time.monotonic()
 
-    async def report(progress: Progress) -> None:
-        elapsed = round(time.monotonic() - began, 2)  # progress must rise, and only time is sure to
-        await session.report_progress(elapsed, elapsed + progress.eta_seconds, str(progress.message))
+    def _elapsed(self) -> float:
+        """Progress must rise, and only time is sure to."""
+        return round(time.monotonic() - self._began, 4)
 
-    return report
+    async def __call__(self, progress: Progress) -> None:
+        elapsed = self._elapsed()
+        await self._session.report_progress(elapsed, elapsed + progress.eta_seconds, str(progress.message))
+
+    def from_a_thread(self, message: Message) -> None:
+        from_thread.run(self._session.report_progress, self._elapsed(), None, str(message))
 
 
 def _links(answer: Answer) -> list[types.ResourceLink]:

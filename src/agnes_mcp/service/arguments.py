@@ -75,6 +75,8 @@ class Arguments(BaseModel):
         for name, field in full["properties"].items():
             merged = field.get("anyOf", [{}])[0] | field
             properties[name] = {key: merged[key] for key in ("type", "enum", "description") if key in merged}
+            if "const" in merged:
+                properties[name]["enum"] = [merged["const"]]
             if merged["type"] == "array":
                 properties[name]["items"] = {"type": "string"}
         return {"type": "object", "properties": properties} | (
@@ -126,6 +128,10 @@ def _ratio(text: str) -> str | None:
     return None if text.lower() == "auto" else sizes.parse_ratio(text)
 
 
+def _box(value: Any) -> Any:
+    return ",".join(map(str, value)) if isinstance(value, list) else value
+
+
 def _split(ids: list[str]) -> list[str]:
     if not (found := [part for text in ids for part in re.split(r"[\s,，;]+", text) if part]):
         raise Refusal("call.invalid", name=name_of("ids"), problem=msg("value.missing"))
@@ -138,6 +144,7 @@ Size = Annotated[str, AfterValidator(sizes.parse_size)]
 Ratio = Annotated[str, AfterValidator(_ratio)]
 FileFormat = Annotated[Format, Word]
 Quality = Annotated[Literal["auto", "low", "medium", "high", "xhigh", "max"], Word]
+Background = Annotated[Literal["auto", "opaque", "transparent"], Word]
 IdList = Annotated[list[str], Field(max_length=100), AfterValidator(_split)]
 Sources = Annotated[list[str], Field(max_length=MAX_REFERENCES)]
 
@@ -157,8 +164,13 @@ class Generate(_Sized):
     size: Size | None = Field(None, description="1K, 2K, 3K, 4K, auto, or exact pixels like 1200x630 (cropped to fit).")
     ratio: Ratio | None = Field(None, description="Like 16:9, 1:1 or 4:5. Not with exact pixels.")
     images: Sources = Field([], description="Images to edit or combine: ids, paths or URLs. Up to 16 (6 on Agnes).")
-    mask: str | None = Field(
-        None, description="Its transparent (or white) areas change in the first image. Not on Agnes."
+    mask: Annotated[str, BeforeValidator(_box)] | None = Field(
+        None,
+        description='Change only this part of the first image: a box "x,y,width,height" in pixels or %, '
+        "or an image that is white or transparent there.",
+    )
+    fit: Annotated[Literal["crop", "extend"], Word] = Field(
+        "crop", description="extend keeps the first image and draws around it, out to size or ratio."
     )
     count: int = Field(1, ge=1, le=4, description="Variants, 1 to 4.")
     subjects: Annotated[list[str], Field(max_length=MAX_IMAGES)] = Field(
@@ -171,8 +183,9 @@ class Generate(_Sized):
     provider: Name | None = Field(None, description="Leave out for the default; set_defaults lists them.")
     model: Name | None = Field(None, description="Implies its provider. set_defaults tells what each can do.")
     quality: Quality | None = Field(None, description="Not on Agnes.")
-    background: Annotated[Literal["auto", "opaque", "transparent"], Word] | None = Field(
-        None, description="Not on Agnes."
+    background: Background | None = Field(
+        None,
+        description="transparent works with any model; keep it out of the prompt. opaque puts a cut-out in a scene.",
     )
     seed: int | None = Field(None, description="For models that take one; 0 to 999 on Agnes.")
 
@@ -202,6 +215,7 @@ class Export(_Sized):
     ratio: Ratio | None = Field(None, description="Crop to a shape like 16:9.")
     anchor: Annotated[Anchor, Word] = Field("center", description="The side that a crop keeps.")
     format: FileFormat | None = None
+    background: Annotated[Literal["transparent"], Word] | None = Field(None, description="Cut the subject out.")
     max_kb: int | None = Field(None, ge=1, le=1_000_000, description="Largest file size.")
     out: str | None = Field(None, description="File or folder/ to write, relative to the project.")
     overwrite: bool = Field(False, description="Replace an existing out file; the old one is kept.")
@@ -227,6 +241,7 @@ class Defaults(_Sized):
     ratio: Ratio | None = None
     quality: Quality | None = None
     format: FileFormat | None = None
+    background: Background | None = None
     preset: Name | None = Field(None, description="Save under this name instead of as the defaults.")
     template: str | None = Field(
         None, max_length=MAX_PROMPT, description="For a preset: style text around {prompt}, else appended."

@@ -137,7 +137,7 @@ class Service:
         with self.database.writing() as tables:
             for job in jobs:
                 tables.jobs.delete(job)
-            for name in self.unused_copies(tables, {each.name for job in jobs for each in job.request.uploads}):
+            for name in self.unused_copies(tables, {name for job in jobs for name in job.copies}):
                 disk.discard(self.home.references / name)
         for job in jobs:
             disk.discard(self.home.preview(job.id))

@@ -29,6 +29,7 @@ class ChoicesRecord:
     ratio: str | None = None
     quality: str | None = None
     format: str | None = None
+    background: str | None = None
     template: str | None = None
     images: tuple[str, ...] = ()
 
@@ -103,8 +104,8 @@ def abilities(service: Service) -> list[ProviderAbilities]:
                 name=name,
                 models=choosing.models_of(provider, settings),
                 max_references=able.references,
-                mask=able.mask,
-                transparent_background=able.backgrounds,
+                mask=bool(able.references),
+                transparent_background=True,
                 qualities=list(able.qualities),
                 seed=bool(able.seeds),
                 can=_what_each_can_do(provider, settings),
@@ -137,7 +138,6 @@ def in_brief(able: Abilities) -> Message:
     parts = (
         msg("call.can_size", pixels=largest) if largest else msg("call.can_no_size"),
         msg("call.can_references", count=able.references) if able.references else msg("call.can_no_edit"),
-        able.mask and msg("call.can_mask"),
         able.backgrounds and msg("call.can_transparent"),
         able.qualities and msg("call.can_quality", best=list(able.qualities)[-1]),
         able.seeds and msg("call.can_seed"),
@@ -176,7 +176,7 @@ def _save(service: Service, settings: Settings, call: Defaults, setting_somethin
 
 
 def _changed(old: Choices, call: Defaults, styles: tuple[Reference, ...], settings: Settings, saved: Saved) -> Choices:
-    new = call.model_dump(include={"size", "ratio", "quality", "format", "template"}, exclude_none=True)
+    new = call.model_dump(include={"size", "ratio", "quality", "format", "background", "template"}, exclude_none=True)
     if sizes.exact_of(call.size):  # a new value beats an old one that it contradicts
         new["ratio"] = None
     elif call.ratio and not call.size and sizes.exact_of(old.size):
@@ -192,7 +192,8 @@ def _changed(old: Choices, call: Defaults, styles: tuple[Reference, ...], settin
 def _style(service: Service, settings: Settings, source: str, existing: Choices) -> Reference:
     """A preset keeps its own copy, so that its style outlives the file."""
     try:
-        [given], _ = sources.read_all(service, settings, [source], (), None, inputs.MAX_BYTES)
+        [located], _ = sources.locate_all(service, settings, [source], None)
+        given = sources.ready(service, located, 0, inputs.MAX_BYTES)
     except Refusal:
         if held := next((image for image in existing.images if image.source == source), None):
             return held

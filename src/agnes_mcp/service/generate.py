@@ -12,11 +12,11 @@ from agnes_mcp import outputs, sizes
 from agnes_mcp.config import keys
 from agnes_mcp.config.presets import Choices
 from agnes_mcp.config.settings import Settings
-from agnes_mcp.domain import Connection, Delivery, Destination, Job, Offer
+from agnes_mcp.domain import Connection, Delivery, Destination, Job, Offer, Reference
 from agnes_mcp.errors import Refusal
 from agnes_mcp.providers import abilities
 from agnes_mcp.runner import presence
-from agnes_mcp.service import choosing, collect, planning, sources, submission
+from agnes_mcp.service import choosing, collect, patching, planning, sources, submission
 from agnes_mcp.service.answers import Answer
 from agnes_mcp.service.arguments import MAX_IMAGES, Generate, Redo
 from agnes_mcp.service.collect import OnProgress
@@ -104,13 +104,16 @@ class _Redoing:
         retries = tuple(map(self._retry_of, retried))
         jobs = []
         for old in fresh:
-            new = self._changed(old, _its_file(old) if call.overwrite else None)
+            # One whose cut-out or stitch came to nothing has still to fill its file.
+            unfilled = outputs.is_more_than_the_original(old) and not old.main_output and not _its_name_is_taken(old)
+            new = self._changed(old, _its_file(old) if call.overwrite or unfilled else None)
             request = replace(new.request, seed=None)  # or it would be the same picture
             private = not self._settings.values.history
             jobs.append(
                 Job(
                     request=request,
                     delivery=new.delivery,
+                    patch=old.patch,
                     project=old.project,
                     subject=old.subject,
                     parents=old.parents,
@@ -153,21 +156,24 @@ class _Redoing:
         able = abilities(provider.endpoint, model)
         if name not in self._connections:
             self._connections[name] = keys.connect(provider, settings)
-        planning.check_abilities(able, model, len(old.references), 0, mask=bool(old.mask), background=old.background)
-        planning.check_length(able, name, len(old.prompt))
+        planning.check_references(able, model, len(old.references))
+        planning.check_length(able, replace(old, provider=name))
+        if old.mask and not job.patch and not able.mask:
+            raise Refusal("call.old_mask", model=model)
 
         offer, recipe, notes = old.offer, job.delivery.recipe, []
         unsized_edit = bool(old.references) and offer == Offer()
-        if call.size or model != old.model or moved or not (unsized_edit or sizes.takes(able.sizing, offer)):
+        resized = call.size or model != old.model or moved or not (unsized_edit or sizes.takes(able.sizing, offer))
+        if resized and job.patch:
+            offer = patching.offer_for(job.patch.window, call.size if call.size in sizes.TIERS else None, able)
+            recipe = replace(recipe, pixels=sizes.exact_of(call.size) or recipe.pixels)
+        elif resized:
             wish = _wish_behind(job, call.size)
             offer, fitted = sizes.fit(wish, able.sizing, takes_auto=able.takes_auto)
             recipe, notes = replace(fitted, format=recipe.format), [sizes.shortfall(wish, offer)]
         references = old.references
-        if (moved or model != old.model) and not old.mask:  # the new one may take less
-            for reference in references:
-                if (key := (reference.name, able.reference_bytes)) not in self._inputs:
-                    self._inputs[key] = sources.from_copy(self._service, reference, able.reference_bytes)
-            given = [self._inputs[reference.name, able.reference_bytes] for reference in references]
+        if moved or model != old.model:  # the new one may take less, though one that takes a mask takes as much
+            given = [self._within(reference, able.reference_bytes) for reference in references]
             references = tuple(image.reference for image in given)
             notes += [planning.shrinking(image, able) for image in given]
         destination = self._permitted(job, destination)
@@ -178,7 +184,6 @@ class _Redoing:
             model=model,
             offer=offer,
             quality=planning.quality_for(able, call.quality or old.quality),
-            background=old.background if able.backgrounds else None,
             seed=old.seed if old.seed is not None and old.seed in (able.seeds or ()) else None,
             references=references,
         )
@@ -186,6 +191,15 @@ class _Redoing:
             output_dir=settings.output_dir, recipe=recipe, destination=destination, preview=settings.values.preview
         )
         return replace(job, request=request, delivery=delivery, notes=tuple(filter(None, notes)))
+
+    def _within(self, reference: Reference, limit: int) -> Input:
+        def prepared(name: str) -> Input:
+            if (name, limit) not in self._inputs:
+                self._inputs[name, limit] = sources.from_copy(self._service, Reference(reference.source, name), limit)
+            return self._inputs[name, limit]
+
+        given, flat = prepared(reference.name), reference.flat and prepared(reference.flat).reference.name
+        return replace(given, reference=replace(given.reference, flat=flat))
 
 
 def _its_name_is_taken(job: Job) -> bool:

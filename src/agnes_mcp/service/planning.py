@@ -1,27 +1,26 @@
 """From a call's arguments to a checked plan. Whatever the arguments alone rule out is refused here."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 from agnes_mcp import sizes
 from agnes_mcp.config import keys, presets
 from agnes_mcp.config.presets import Choices
 from agnes_mcp.config.settings import Provider, Settings
-from agnes_mcp.domain import Connection, Delivery, Format, Job, Offer, Recipe, Request
+from agnes_mcp.domain import Connection, Delivery, Job, Key, Request
 from agnes_mcp.errors import Refusal
 from agnes_mcp.inputs import Prepared
 from agnes_mcp.messages import Message, msg, name_of
-from agnes_mcp.outputs import Out, parse_out, writable_format
-from agnes_mcp.providers import Abilities, abilities
-from agnes_mcp.service import choosing, sources
+from agnes_mcp.outputs import parse_out
+from agnes_mcp.providers import Abilities, abilities, prompt_for
+from agnes_mcp.service import choosing, patching, sources, transparency
 from agnes_mcp.service.arguments import MAX_IMAGES, MAX_PROMPT, Generate
 from agnes_mcp.service.context import Service
+from agnes_mcp.service.inheritance import Heritage
+from agnes_mcp.service.patching import Patching
 from agnes_mcp.service.sources import Input
 from agnes_mcp.sizes import Wish
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,29 +44,43 @@ def plan(service: Service, settings: Settings, call: Generate) -> Plan:
     name, private = provider.endpoint.name, not settings.values.history
 
     wordings = expand(call, preset.template)
-    check_abilities(able, model, len(call.images), len(preset.images), mask=bool(call.mask), background=call.background)
-    check_length(able, name, max(len(prompt) for _, prompt in wordings))
-    if call.seed is not None and able.seeds and call.seed not in able.seeds:
-        raise Refusal("call.seed", first=able.seeds[0], last=able.seeds[-1], name=name)
+    _check(call, preset, able, name, model)
     out = parse_out(call.out, call.format, call.overwrite, service.access(settings)) if call.out else None
-    images, mask = sources.read_all(service, settings, call.images, preset.images, call.mask, able.reference_bytes)
+    asked = Heritage(call, preset, defaults, out)
+    asked_look = asked.look()[:2]  # refuses a transparent JPEG before any picture is read
+    images, patched = _pictures(service, settings, call, preset, able)
+    heritage = replace(asked, first=images[0] if call.images else None)
+    background, file_format, loss = heritage.look()
+    wish, offer, recipe = (Wish(), patched.offer, patched.recipe) if patched else heritage.size(able)
 
-    first = images[0] if call.images else None
-    wish, offer, recipe = _sized(call, preset, first, defaults, able)
+    key: Key = "green"
+    flats: list[Prepared | None] = []
+    if background in ("transparent", "opaque"):
+        with service.decoding:
+            if background == "transparent":
+                key = transparency.key_for(" ".join(prompt for _, prompt in wordings), transparency.key_shares(images))
+            ground = key if background == "transparent" else None
+            pairs = [transparency.on_key(image, ground, able.reference_bytes) for image in images]
+        images, flats = [image for image, _ in pairs], [flat for _, flat in pairs]
     request = Request(
         provider=name,
         model=model,
         prompt="",
         offer=offer,
-        quality=quality_for(able, _first(call.quality, preset.quality, defaults.quality)),
-        background=call.background if able.backgrounds else None,
+        quality=quality_for(able, heritage.quality()),
+        background=background,
         references=tuple(image.reference for image in images),
-        mask=mask.reference if mask else None,
+        mask=patched.mask.reference if patched else None,
+        key=key,
+        marked=patched.marked.reference if patched and patched.marked else None,
+        extending=call.fit == "extend",
     )
-    file_format = _format(call, out, (preset.format, _inherited_format(first), defaults.format))
+    check_length(able, replace(request, prompt=max((prompt for _, prompt in wordings), key=len)))
     notes = (
         sizes.shortfall(wish, offer),
         out.note if out else None,
+        loss,
+        *(patched.notes if patched else ()),
         *(shrinking(image, able) for image in images),
         *_dropped(call, request, able),
         msg("call.no_subjects") if not call.subjects and "{subject}" in wordings[0][1] else None,
@@ -77,6 +90,7 @@ def plan(service: Service, settings: Settings, call: Generate) -> Plan:
         delivery=Delivery(
             output_dir=settings.output_dir, recipe=replace(recipe, format=file_format), preview=settings.values.preview
         ),
+        patch=patched.patch if patched else None,
         project=settings.project.folder,
         parents=tuple(dict.fromkeys(image.job.id for image in images if image.job)),
         private=private,
@@ -97,19 +111,50 @@ def plan(service: Service, settings: Settings, call: Generate) -> Plan:
     # What an edit inherits is left out, since its reference may have become its own result by the time of a repeat.
     # So is `overwrite`, which models add when they try again.
     signature = signature_of(
-        (common.project, private, out and out.path, len(images), bool(mask)),
-        (_wish(call, preset, None, defaults), _format(call, out, (preset.format, defaults.format))),
-        [replace(job.request, offer=Offer(), references=(), mask=None) for job in jobs],
+        (common.project, private, out and out.path, len(images), name, model, request.quality),
+        (asked.wish(), asked_look, patched and (patched.patch.window, patched.patch.canvas, patched.patch.box)),
+        [(job.request.prompt, job.request.seed) for job in jobs],
     )
-    given = (*images, mask) if mask else tuple(images)
+    given = (*images, patched.mask, patched.source) if patched else tuple(images)
+    others = (patched.marked and patched.marked.prepared, patched.stored_mask) if patched else ()
     return Plan(
         jobs=jobs,
         connections={name: connection},
-        copies=tuple(each.prepared for each in given),
+        copies=tuple(filter(None, (*(each.prepared for each in given), *flats, *others))),
         inputs=given,
         signature=signature,
         names_a_file=bool(out and out.format),
     )
+
+
+def _check(call: Generate, preset: Choices, able: Abilities, name: str, model: str) -> None:
+    """Refuse what would make the picture wrong. What is merely of no use is dropped, with a note."""
+    check_references(able, model, len(call.images), len(preset.images))
+    if call.mask and call.fit == "extend":
+        raise Refusal("call.extend_or_mask")
+    if call.mask and not call.images:
+        raise Refusal("call.lone_mask")
+    if call.fit == "extend" and not call.images:
+        raise Refusal("call.extend_what")
+    if call.seed is not None and able.seeds and call.seed not in able.seeds:
+        raise Refusal("call.seed", first=able.seeds[0], last=able.seeds[-1], name=name)
+
+
+def _pictures(
+    service: Service, settings: Settings, call: Generate, preset: Choices, able: Abilities
+) -> tuple[list[Input], Patching | None]:
+    """The call's references and then its preset's. Of one that is patched, only its window is sent."""
+    painted = call.mask if call.mask and not patching.is_box(call.mask) else None
+    located, mask = sources.locate_all(service, settings, call.images, painted)
+    patched, limit = None, able.reference_bytes
+    if call.mask or call.fit == "extend":
+        with service.decoding:
+            patched = patching.plan(call, located[0], mask, able)
+    images = [
+        patched.window if patched and not index else sources.ready(service, source, index, limit)
+        for index, source in enumerate(located)
+    ]
+    return [*images, *(sources.from_copy(service, reference, limit) for reference in preset.images)], patched
 
 
 @dataclass(frozen=True)
@@ -125,8 +170,9 @@ def outline(service: Service, call: Generate) -> Outline:
     settings = service.settings()
     preset, defaults, provider, model = _chosen(settings, call)
     able = abilities(provider.endpoint, model)
-    images, _ = sources.read_all(service, settings, call.images[:1], (), None, able.reference_bytes)
-    _, offer, recipe = _sized(call, preset, next(iter(images), None), defaults, able)
+    located, _ = sources.locate_all(service, settings, call.images[:1], None)
+    first = sources.ready(service, located[0], 0, able.reference_bytes) if located else None
+    _, offer, recipe = Heritage(call, preset, defaults, first=first).size(able)
     pixels = sizes.result(recipe, offer.pixels) if offer.pixels else recipe.pixels
     return Outline(provider.endpoint.name, model, *(pixels or ()))
 
@@ -161,26 +207,21 @@ def _filled(text: str, slot: str, value: str) -> str:
     return text.replace(slot, value)
 
 
-def check_abilities(
-    able: Abilities, name: str, images: int, styles: int, *, mask: bool, background: str | None
-) -> None:
-    """Refuse what would make the picture wrong. What is merely of no use is dropped, with a note."""
+def check_references(able: Abilities, name: str, images: int, styles: int = 0) -> None:
     if images + styles and not able.references:
         raise Refusal("call.no_references", name=name)
     if images + styles > able.references:
         counting = msg("call.counting", count=styles) if styles else None
         raise Refusal("call.references", name=name, limit=able.references, total=images + styles, counting=counting)
-    if mask and not able.mask:
-        raise Refusal("call.no_mask", name=name)
-    if mask and not images:
-        raise Refusal("call.lone_mask")
-    if background == "transparent" and not able.backgrounds:
-        raise Refusal("call.no_transparency", name=name)
 
 
-def check_length(able: Abilities, name: str, length: int) -> None:
-    if able.prompt_length and length > able.prompt_length:
-        raise Refusal("call.prompt_limit", name=name, limit=f"{able.prompt_length:,}", length=f"{length:,}")
+def check_length(able: Abilities, request: Request) -> None:
+    """The words that may have to stand in for a mask or for transparency count too."""
+    if not able.prompt_length:
+        return
+    added = len(prompt_for(request, with_alpha=able.backgrounds, with_mask=able.mask)) - len(request.prompt)
+    if len(request.prompt) > (limit := able.prompt_length - added):
+        raise Refusal("call.prompt_limit", name=request.provider, limit=f"{limit:,}", length=f"{len(request.prompt):,}")
 
 
 def quality_for(able: Abilities, wanted: str | None) -> str | None:
@@ -204,7 +245,6 @@ def shrinking(image: Input, able: Abilities) -> Message | None:
 def _dropped(call: Generate, request: Request, able: Abilities) -> list[Message]:
     unused = {
         "quality": call.quality and not request.quality,
-        "background": call.background and not request.background,
         "seed": call.seed is not None and not able.seeds,
     }
     notes = [
@@ -217,45 +257,3 @@ def _dropped(call: Generate, request: Request, able: Abilities) -> list[Message]
 
 def _seed(seed: int | None, number: int, able: Abilities) -> int | None:
     return (seed + number) % able.seeds.stop if seed is not None and able.seeds else None
-
-
-def _sized(
-    call: Generate, preset: Choices, first: Input | None, defaults: Choices, able: Abilities
-) -> tuple[Wish, Offer, Recipe]:
-    wish, asked = _wish(call, preset, first, defaults), any((call.size, call.ratio, preset.size, preset.ratio))
-    # A model that edits keeps the picture's shape by itself, and a size that is only a guess may be refused.
-    if first and able.guessed and not asked and not (able.sizing and able.sizing.default_tier):
-        wish = Wish(wish.size if sizes.exact_of(wish.size) else None)
-        return wish, *sizes.fit(wish, None)
-    return wish, *sizes.fit(wish, able.sizing, takes_auto=able.takes_auto)
-
-
-def _wish(call: Generate, preset: Choices, first: Input | None, defaults: Choices) -> Wish:
-    asked, from_preset, saved = (Wish(source.size, source.ratio) for source in (call, preset, defaults))
-    return sizes.merge([asked, from_preset, *_inherited_size(first), saved])
-
-
-def _inherited_size(first: Input | None) -> tuple[Wish, ...]:
-    """What an edit inherits: a file's aspect, or the very pixels of an earlier result."""
-    if first and first.job and (file := first.job.file) and 0 < max(file.pixels) <= sizes.MAX_EDGE:
-        # The tier applies where the call sets another ratio, which rules the exact pixels out.
-        return Wish(str(file.pixels)), Wish(sizes.tier_of((first.job.original or file).pixels))
-    return (Wish(hint=first.prepared.pixels.aspect),) if first else ()
-
-
-def _inherited_format(first: Input | None) -> Format | None:
-    return writable_format(first.job.file.format) if first and first.job and first.job.file else None
-
-
-def _format(call: Generate, out: Out | None, fallbacks: Sequence[Format | None]) -> Format | None:
-    asked = _first(out.format if out else None, call.format)
-    chosen = _first(asked, *fallbacks)
-    if call.background != "transparent" or chosen != "jpg":
-        return chosen
-    if asked:
-        raise Refusal("call.transparent_jpeg")
-    return "png"
-
-
-def _first(*values: T | None) -> T | None:
-    return next((value for value in values if value is not None), None)

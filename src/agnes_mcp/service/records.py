@@ -75,6 +75,7 @@ class RequestRecord:
     exact: str | None = None
     crop: str | None = None
     format: str | None = None
+    fit: str | None = None
 
 
 @dataclass(frozen=True)
@@ -192,9 +193,10 @@ def full(job: Job, children: Sequence[str], project: Path | None, now: float) ->
             exact=recipe.pixels and str(recipe.pixels),
             crop=recipe.crop,
             format=recipe.format,
+            fit="extend" if request.extending else None,
         ),
         references=tuple(reference.source for reference in request.references),
-        mask=request.mask.source if request.mask else None,
+        mask=request.mask.source if request.mask and not request.extending else None,
         children=tuple(children),
         exports=tuple(of_file(output, project) for output in job.outputs),
         wait=WaitRecord(job.wait.reason, max(0, round(job.wait.until - now)), _their_account(job))

@@ -131,7 +131,7 @@ class _Entry:
 
         return all(
             given.reference.name == sent.name or (given.origin == origin != "" and is_its_result(given))
-            for given, sent, origin in zip(self.plan.inputs, jobs[0].request.uploads, batch.origins, strict=False)
+            for given, sent, origin in zip(self.plan.inputs, jobs[0].given, batch.origins, strict=False)
         )
 
     def _rejoined(self, old: Job, new: Job) -> Job:

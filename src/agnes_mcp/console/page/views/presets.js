@@ -67,6 +67,10 @@ export function choiceFields(values) {
     suggesting(t("choice.ratio"), "ratio", Object.keys(pixels["1K"])),
     field(t("choice.format"), select("format", [unset, "png", "jpg", "webp"], values.format)),
     field(
+      t("choice.background"),
+      select("background", [unset, ["transparent", t("choice.transparent")]], values.background),
+    ),
+    field(
       t("choice.quality"),
       select("quality", [unset, ...new Set(state.choices.flatMap(({ qualities }) => qualities))], values.quality),
     ),

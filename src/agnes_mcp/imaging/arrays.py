@@ -1,0 +1,60 @@
+"""What the modules that use OpenCV share. It is slow to import, so only a cut-out or a stitch loads them."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def grown(area: Array, by: int) -> Array:
+    """A true-or-false area, larger by so many pixels all round, or smaller if that is negative."""
+    square = np.ones((2 * abs(by) + 1,) * 2, np.uint8)
+    return (cv2.dilate if by > 0 else cv2.erode)(area.view(np.uint8), square).view(bool)
+
+
+def depth_in(area: Array) -> Array:
+    """How far each pixel of an area is from the nearest that is not in it."""
+    return cv2.distanceTransform(area.view(np.uint8), cv2.DIST_L2, 3)
+
+
+def rim_of(area: Array, width: int = 1) -> Array:
+    """The outermost pixels of a picture of this size."""
+    rim = np.ones(area.shape[:2], bool)
+    rim[width:-width, width:-width] = False
+    return rim
+
+
+def parts_of(area: Array) -> tuple[int, Array]:
+    """How many connected parts it has, counting all the rest as part 0, and each pixel's part."""
+    return cv2.connectedComponents(area.view(np.uint8), connectivity=4)
+
+
+def touching(area: Array, other: Array) -> Array:
+    """The connected parts of an area that overlap the other."""
+    if not area.any():
+        return area
+    count, labels = parts_of(area)
+    kept = np.zeros(count, bool)
+    kept[labels[area & other]] = True
+    found = np.zeros(area.shape, bool)
+    found[area] = kept[labels[area]]
+    return found
+
+
+def spread(values: Array, weights: Array) -> Array:
+    """Values with channels, carried smoothly from where they have weight to where they have none."""
+    weights = weights.astype(np.float32)[..., None]
+    return _spread(values.astype(np.float32) * weights, weights)
+
+
+def _spread(sums: Array, weights: Array) -> Array:
+    height, width = weights.shape[:2]
+    if max(height, width) <= 2:
+        return np.broadcast_to(sums.sum((0, 1)) / max(float(weights.sum()), 1e-9), sums.shape).astype(np.float32)
+    half_sums, half_weights = cv2.pyrDown(sums), cv2.pyrDown(weights)[..., None]
+    boost = np.minimum(4, 1 / np.maximum(half_weights, 1e-9))  # a thin ring still decides its own surroundings
+    coarse = cv2.pyrUp(_spread(half_sums * boost, half_weights * boost), dstsize=(width, height))
+    return np.asarray(sums + (1 - weights) * coarse)

@@ -1,0 +1,106 @@
+"""Cutting a subject out of a photograph, or off white, with a model that tells subject from ground."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from agnes_mcp.imaging import keying
+from agnes_mcp.imaging.arrays import Array, depth_in, grown, parts_of, rim_of, spread, touching
+from agnes_mcp.imaging.decoding import Picture
+from agnes_mcp.imaging.ground import Ground
+from agnes_mcp.imaging.keying import CutOut
+
+_EDGE = 1024  # of what the model takes and gives
+_PLAINLY_DRAWN = 130  # levels from a plain ground, which no soft shadow reaches
+_MOST_UNSURE = 0.25
+
+
+def predict(picture: Picture, model: Path) -> Array:
+    """How much of each place is subject, from 0 to 1, at the model's own size."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.enable_cpu_mem_arena = False  # or a server would keep a gigabyte for good
+    options.log_severity_level = 3
+    # As bytes, since it cannot open a path with Chinese in it on every system.
+    session = onnxruntime.InferenceSession(model.read_bytes(), options, providers=["CPUExecutionProvider"])
+    small = np.asarray(picture.resize((_EDGE, _EDGE), Image.Resampling.BILINEAR).convert("RGB"), np.float32) / 255
+    return np.asarray(session.run(None, {session.get_inputs()[0].name: small.transpose(2, 0, 1)[None]})[0][0, 0])
+
+
+def cut(picture: Picture, likelihood: Array, ground: Ground | None) -> CutOut:
+    """`ground` is the plain one, if the picture has one. Then the edges are worked out from the pixels."""
+    pixels = np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
+    # It never quite says 0 or 1, which would leave a haze and a subject that one can see through.
+    sure = ((likelihood - 0.12) / 0.76).clip(0, 1).astype(np.float32)
+    alpha = cv2.resize((sure * 255).round().astype(np.uint8), picture.size, interpolation=cv2.INTER_LINEAR)
+    result = cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA)
+    if ground:
+        doubtful = _off_a_plain_ground(result, pixels, alpha, ground, keying.edge_width(picture))
+    else:
+        _out_of_a_scene(result, pixels, alpha, sure)
+        doubtful = grown((sure > 0.1) & (sure < 0.9), -3).sum() > _MOST_UNSURE * (sure > 0.5).sum()
+    return CutOut(Image.fromarray(result), bool(doubtful))
+
+
+def off_its_squares(picture: Picture, ground: Ground) -> CutOut:
+    """A painted checkerboard shows for itself where the ground is, so it needs no model."""
+    return cut(picture, np.zeros((_EDGE, _EDGE), np.float32), ground)
+
+
+def _off_a_plain_ground(result: Array, pixels: Array, alpha: Array, ground: Ground, reach: int) -> bool:
+    """Returns whether the result is in doubt.
+
+    The model spoils lettering and flat drawings, which shows in its denying what is plainly not ground. Then it
+    settles only whether a pale part is subject, a soft dark one shadow, and an enclosed one a hole.
+    """
+    behind = ground.at(*alpha.shape[::-1])
+    off = cv2.absdiff(pixels, behind)
+    apart, denied = off.max(2), alpha < 128
+    plain = apart <= ground.tolerance
+    step = cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).max(2)
+    shadow = (apart < _PLAINLY_DRAWN) & (apart - off.min(2) < 30) & (step < 2 * ground.tolerance)
+    drawn = apart > _PLAINLY_DRAWN
+    is_drawing = ground.chequered or (drawn & (alpha < 200)).sum() > 0.03 * drawn.sum()
+    outside = touching((plain | shadow) & denied, rim_of(plain)) if is_drawing else denied
+    holes = _holes(plain & ~outside, denied, step, ground)
+    clear = outside | holes
+    clear |= touching(plain & grown(clear & denied, 2 * reach), clear) & grown(denied, reach)  # its outline is loose
+    solid = touching(~clear, grown(~clear, -1) if ground.chequered else ~denied | drawn)
+    result[~solid] = 0
+
+    depth = depth_in(solid)
+    at = np.nonzero(solid & (depth <= reach))
+    back = behind[at].astype(np.float32)
+    share, front = keying.unmixed(pixels, depth, at, back, reach)
+    as_it_is = np.column_stack([pixels[at], np.maximum(alpha[at], 255 * (depth[at] > 1.5)).astype(np.uint8)])
+    solved = keying.as_bytes(keying.in_front(pixels[at].astype(np.float32), back, share, front), share)
+    result[at] = np.where(np.abs(front - back).max(1, keepdims=True) > 50, solved, as_it_is)
+    if not is_drawing:
+        result[..., 3] = np.minimum(result[..., 3], alpha)
+    if ground.chequered:  # a white part with no outline runs into the white squares, and shows as a gap in them
+        return bool(grown(outside & (step <= 8), -max(alpha.shape) // 25).any())
+    return bool(is_drawing and holes.sum() > 0.03 * solid.sum())
+
+
+def _holes(enclosed: Array, denied: Array, step: Array, ground: Ground) -> Array:
+    """Of the parts that have the ground's colour but are shut off from it. Each is a hole wholly or not at all."""
+    count, labels = parts_of(enclosed)
+    inner = grown(enclosed, -2) if ground.chequered else enclosed
+    sign = step > 8 if ground.chequered else denied  # through a hole the squares show
+    share = np.bincount(labels[inner], sign[inner], count) / np.maximum(np.bincount(labels[inner], minlength=count), 1)
+    return np.asarray((share > (0.04 if ground.chequered else 0.5))[labels] & enclosed)
+
+
+def _out_of_a_scene(result: Array, pixels: Array, alpha: Array, sure: Array) -> None:
+    """An edge pixel is partly ground, whose colour would show as a fringe."""
+    small = cv2.resize(pixels, (_EDGE, _EDGE), interpolation=cv2.INTER_AREA)
+    front, back = (spread(small, grown(part, -2)) for part in (sure > 0.98, sure < 0.02))
+    rows, columns = at = np.nonzero((alpha > 0) & (alpha < 255))
+    there = rows * _EDGE // alpha.shape[0], columns * _EDGE // alpha.shape[1]
+    share = alpha[at].astype(np.float32) / 255
+    result[..., 3] = alpha
+    result[rows, columns, :3] = keying.in_front(pixels[at].astype(np.float32), back[there], share, front[there]).round()
+    result[alpha == 0] = 0

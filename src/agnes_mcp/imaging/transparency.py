@@ -1,0 +1,44 @@
+"""Transparency as far as Pillow alone can tell and make it."""
+
+from PIL import Image
+
+from agnes_mcp.domain import KEYS, Box, Key
+from agnes_mcp.imaging.decoding import Picture
+
+_LEAST_CLEAR = 0.005
+_NEAR_HUE = 25  # of 256
+
+
+def is_cut_out(picture: Picture) -> bool:
+    """Whether a real part of it is clear, and not only a soft edge or a stray pixel."""
+    if picture.mode != "RGBA":
+        return False
+    return sum(picture.getchannel("A").histogram()[:32]) > _LEAST_CLEAR * picture.width * picture.height
+
+
+def subject_of(picture: Picture) -> Box | None:
+    """Of a cut-out. A faint haze does not count."""
+    found = picture.getchannel("A").point(lambda alpha: 255 * (alpha > 24)).getbbox()
+    return found and Box(*found)
+
+
+def on_ground(picture: Picture, colour: tuple[int, int, int] = (255, 255, 255)) -> Picture:
+    if picture.mode != "RGBA":
+        return picture
+    ground = Image.new("RGB", picture.size, colour)
+    ground.paste(picture, mask=picture)
+    return ground
+
+
+def key_shares(picture: Picture) -> dict[Key, float]:
+    """For each key colour, the share of the visible pixels that are near it."""
+    small = picture.resize((128, 128), Image.Resampling.NEAREST).convert("RGBA")
+    planes = (plane.tobytes() for plane in (*small.convert("RGB").convert("HSV").split(), small.getchannel("A")))
+    seen = [(hue, strength, light) for hue, strength, light, alpha in zip(*planes, strict=True) if alpha > 128]
+    hues = [hue for hue, strength, light in seen if strength > 80 and light > 60]
+
+    def share(colour: tuple[int, int, int]) -> float:
+        own = Image.new("RGB", (1, 1), colour).convert("HSV").tobytes()[0]
+        return sum(abs(hue - own) <= _NEAR_HUE for hue in hues) / max(1, len(seen))
+
+    return {key: share(colour) for key, colour in KEYS.items()}

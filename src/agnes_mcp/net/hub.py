@@ -1,0 +1,67 @@
+"""Fetching a model's file from Hugging Face, or the mirror that HF_ENDPOINT names, into that client's usual cache."""
+
+import hashlib
+import io
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import httpx2
+import huggingface_hub
+from huggingface_hub import constants
+from tqdm import tqdm
+
+from agnes_mcp.errors import NetworkError, reason
+from agnes_mcp.net import addresses
+from agnes_mcp.net.client import trusted
+
+
+@dataclass(frozen=True)
+class Published:
+    repository: str
+    revision: str
+    path: str
+    sha256: str
+
+
+def fetch(file: Published, proxy: str | None, on_progress: Callable[[float, float], None]) -> Path:
+    """`on_progress` is told the bytes so far and in all. A file that is cached needs no network."""
+
+    class Told(tqdm):  # type: ignore[type-arg]
+        def __init__(self, **options: Any) -> None:
+            super().__init__(total=options.get("total"), initial=options.get("initial", 0), file=io.StringIO())
+            on_progress(self.n, self.total or 0)
+
+        def update(self, n: float | None = 1) -> None:
+            super().update(n or 0)
+            on_progress(self.n, self.total or 0)
+
+    def download(**options: Any) -> Path:
+        # With no token: the file is public, and a mirror should not see the user's.
+        found = huggingface_hub.hf_hub_download(
+            file.repository, file.path, revision=file.revision, token=False, endpoint=constants.ENDPOINT, **options
+        )
+        return Path(found)
+
+    def is_sound(path: Path) -> bool:
+        return hashlib.sha256(path.read_bytes()).hexdigest() == file.sha256
+
+    cached = None
+    with suppress(OSError):
+        if is_sound(cached := download(local_files_only=True)):
+            return cached
+    constants.HF_HUB_DISABLE_XET = True  # that transport heeds neither a mirror nor our proxy
+    via = addresses.proxy_for(constants.ENDPOINT, proxy)
+    huggingface_hub.set_client_factory(
+        lambda: httpx2.Client(trust_env=False, proxy=via, verify=trusted(), follow_redirects=True)
+    )
+    origin = addresses.origin(constants.ENDPOINT)
+    try:
+        path = download(tqdm_class=Told, force_download=bool(cached))
+    except (OSError, ValueError, httpx2.HTTPError) as error:
+        raise NetworkError("net.unreachable", route=origin, reason=reason(error.__cause__ or error)) from None
+    if not is_sound(path):
+        raise NetworkError("net.other_file", origin=origin)
+    return path

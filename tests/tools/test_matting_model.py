@@ -1,0 +1,91 @@
+"""Getting the matting model, from a hub on loopback. tests/optional runs the real one."""
+
+import hashlib
+import importlib.util
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pytest
+from huggingface_hub import constants
+
+from agnes_mcp.service import matting
+from tests.support import artist, pictures
+
+WEIGHTS = b"weights" * 300_000
+BADGE = artist.badge(256)
+
+
+class Hub(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        self.server.seen.append((self.command, self.path, self.headers.get("Authorization")))
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(self.server.weights)))
+        self.send_header("ETag", '"abc"')
+        self.send_header("X-Repo-Commit", matting.MODEL["revision"])
+        self.end_headers()
+
+    def do_GET(self):
+        self.do_HEAD()
+        self.wfile.write(self.server.weights)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hub(user, monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        server.seen, server.weights, server.origin = [], WEIGHTS, f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        # The client reads HF_ENDPOINT and HF_HOME as it is imported.
+        monkeypatch.setattr(constants, "ENDPOINT", server.origin)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(user.home / "hub"))
+        monkeypatch.setitem(matting.MODEL, "sha256", hashlib.sha256(WEIGHTS).hexdigest())
+        monkeypatch.setattr(matting, "_MODULES", ["huggingface_hub"])
+        alpha = np.asarray(BADGE.getchannel("A").resize((1024, 1024))) / 255
+        monkeypatch.setattr("agnes_mcp.imaging.matting.predict", lambda picture, model: alpha)
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def cut(user, host):
+    user.write("white.png", pictures.encoded(artist.on_ground(BADGE, (280, 280, 280))))
+    return lambda: host.call("export_image", image="white.png", background="transparent")
+
+
+def test_it_is_downloaded_once_at_its_revision_with_progress_and_no_token(user, host, hub, cut):
+    user.env["HF_TOKEN"] = "hf_private"
+    assert artist.visible_error(pictures.opened(cut().image["path"]), BADGE) < 6
+    assert {path for _, path, _ in hub.seen} == {"/{repository}/resolve/{revision}/{path}".format(**matting.MODEL)}
+    assert {token for _, _, token in hub.seen} == {None}
+    assert "2 of 2 MB" in host.progress[-1][1]
+    hub.seen.clear()
+    assert cut().image
+    assert hub.seen == []
+
+
+def test_another_file_from_a_mirror_is_not_run_and_not_kept_for_good(hub, cut):
+    hub.weights = b"something else"
+    assert "sent another file" in cut().refusal
+    hub.weights = WEIGHTS
+    assert cut().image
+
+
+def test_it_comes_through_the_proxy(user, hub, cut, monkeypatch):
+    monkeypatch.setattr(constants, "ENDPOINT", "http://mirror.test")
+    user.configure(f'proxy = "{hub.origin}"')
+    assert cut().image
+    assert hub.seen[0][1].startswith("http://mirror.test/")
+
+
+@pytest.mark.parametrize(
+    ("lacking", "start"), [((), f"{sys.executable} -m pip install"), (("pip",), "uv pip install --python")]
+)
+def test_without_the_extra_the_refusal_gives_this_installations_command(cut, monkeypatch, lacking, start):
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: name not in ("onnxruntime", *lacking))
+    command = cut().refusal.partition("by running: ")[2]
+    assert command.startswith(start)
+    assert '"onnxruntime>=' in command
