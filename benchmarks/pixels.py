@@ -1,5 +1,7 @@
 """Cut-outs and region edits through a real server, against decoding the same file and encoding it again."""
 
+from pathlib import Path
+
 from PIL import Image
 
 from benchmarks.measuring import Figure, compare, forget_images, mebibytes
@@ -13,8 +15,8 @@ def grainy(picture):
     return Image.blend(picture, pictures.noise(*picture.size), 0.008)
 
 
-def again(path, kind, **options):
-    return lambda: pictures.encoded(pictures.opened(path.read_bytes()), kind, **options)
+def again(path):
+    return lambda: pictures.encoded(pictures.opened(path.read_bytes()), "PNG")
 
 
 def cut_outs(user):
@@ -26,9 +28,9 @@ def cut_outs(user):
         host = user.host()
 
         def cut(host=host, path=path):
-            assert "notes" not in host.call("export_image", image=str(path), background="transparent").image
+            Path(host.call("export_image", image=str(path), background="transparent").image["path"]).unlink()
 
-        yield compare(f"A cut-out at {name}", cut, again(path, "PNG"), 3, rounds=5 if name == "1K" else 1)
+        yield compare(f"A cut-out at {name}", cut, again(path), 3, rounds=5 if name == "1K" else 1)
         peak, goal = mebibytes(host.process.pid, "VmHWM"), 200 + 32 * size[0] * size[1] / 2**20
         yield Figure(f"The server's peak for it, at {name}", peak, round(goal), " MiB")
         host.close()
@@ -48,20 +50,17 @@ def region_edits(user):
     user.agnes.usual = answer
     for name, size in SIZES.items():
         picture = grainy(artist.street(size[0] // 4, size[1] // 4).resize(size, Image.Resampling.BICUBIC))
-        for kind, suffix in (("PNG", "png"), ("JPEG", "jpg")):
-            if (name, kind) == ("48 MP", "PNG"):
-                path = user.write("photo.jpg", pictures.encoded(picture, "JPEG", quality=92))
-            else:
-                path = user.write(f"photo.{suffix}", pictures.encoded(picture, kind, quality=92))
-            host = user.host()
-            answers.clear()
+        kind = "JPEG" if name == "48 MP" else "PNG"
+        path, host = user.write(f"photo.{kind.lower()}", pictures.encoded(picture, kind, quality=92)), user.host()
+        answers.clear()
 
-            def edit(host=host, path=path, suffix=suffix):
-                assert host.generate(images=[str(path)], mask="42%,40%,16%,20%", format=suffix).image["original"]
-                forget_images(user)
+        def edit(host=host, path=path):
+            assert host.generate(images=[str(path)], mask="42%,40%,16%,20%").image["original"]
+            forget_images(user)
 
-            yield compare(f"A region edit at {name}, into {kind}", edit, again(path, kind, quality=92), 2, rounds=1)
-            runner = next(runner for runner in user.runners() if runner.ppid() == host.process.pid)
-            peak = max(mebibytes(pid, "VmHWM") for pid in (runner.pid, host.process.pid))
-            yield Figure("The larger process's peak for it", peak, 1024, " MiB")
-            host.close()
+        # Aligning takes the same time at any size, which shows at 1K.
+        yield compare(f"A region edit at {name}", edit, again(path), 3 if name == "1K" else 2, rounds=3)
+        runner = next(runner for runner in user.runners() if runner.ppid() == host.process.pid)
+        peak = max(mebibytes(pid, "VmHWM") for pid in (runner.pid, host.process.pid))
+        yield Figure(f"The larger process's peak for it, at {name}", peak, 1024, " MiB")
+        host.close()

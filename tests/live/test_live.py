@@ -1,7 +1,7 @@
 """Five real images, with your own key: `python run.py test tests/live`. On a paid provider they cost money.
 
-It takes AGNES_API_KEY, or else OPENAI_API_KEY, with AGNES_BASE_URL or OPENAI_BASE_URL and any proxy variables. It leaves
-live-sheet.png in the repository, since only a person can say whether the pictures are good.
+It takes AGNES_API_KEY, or else OPENAI_API_KEY, with AGNES_BASE_URL or OPENAI_BASE_URL and any proxy variables.
+It leaves live-sheet.png in the repository, since only a person can say whether the pictures are good.
 """
 
 import json

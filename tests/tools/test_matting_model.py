@@ -34,13 +34,19 @@ class Hub(BaseHTTPRequestHandler):
         pass
 
 
+def point_at(endpoint, monkeypatch):
+    """As HF_ENDPOINT does, which the client reads only as it is imported."""
+    template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, endpoint)
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    monkeypatch.setattr(constants, "ENDPOINT", endpoint)
+
+
 @pytest.fixture
 def hub(user, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         server.seen, server.weights, server.origin = [], WEIGHTS, f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        # The client reads HF_ENDPOINT and HF_HOME as it is imported.
-        monkeypatch.setattr(constants, "ENDPOINT", server.origin)
+        point_at(server.origin, monkeypatch)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(user.home / "hub"))
         monkeypatch.setitem(matting.MODEL, "sha256", hashlib.sha256(WEIGHTS).hexdigest())
         monkeypatch.setattr(matting, "_MODULES", ["huggingface_hub"])
@@ -75,7 +81,7 @@ def test_another_file_from_a_mirror_is_not_run_and_not_kept_for_good(hub, cut):
 
 
 def test_it_comes_through_the_proxy(user, hub, cut, monkeypatch):
-    monkeypatch.setattr(constants, "ENDPOINT", "http://mirror.test")
+    point_at("http://mirror.test", monkeypatch)
     user.configure(f'proxy = "{hub.origin}"')
     assert cut().image
     assert hub.seen[0][1].startswith("http://mirror.test/")

@@ -36,11 +36,13 @@ def cut(picture: Picture, ground: Ground) -> CutOut:
     solid = ~_without_specks(clear | shade)
 
     result = cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA)
-    result[~solid] = 0
-    result[shade & ~solid, 3] = _darkness(pixels[shade & ~solid], behind[shade & ~solid], ground.tolerance)
+    result *= solid[..., None]
+    shaded = np.nonzero(shade)
+    result[shaded[0], shaded[1], 3] = _darkness(pixels[shaded], behind[shaded], ground.tolerance)
     depth = depth_in(solid & ~(gaps & (bright | (depth_in(solid) > reach))))
     # How much of the key's colour the subject has of its own, near each place.
-    own: Array = np.where((depth > reach) & ~gaps, excess, 0).clip(0, 255).astype(np.uint8)
+    own: Array = np.maximum(excess, 0, out=excess).astype(np.uint8) * ((depth > reach) & ~gaps)
+    del excess, keyish, thin, bright, gaps, shade, clear  # each is a byte or two for every pixel
     own = cv2.dilate(own, np.ones((4 * reach + 1,) * 2, np.uint8))
 
     edge = np.flatnonzero(solid & (depth <= reach))

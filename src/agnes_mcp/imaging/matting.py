@@ -69,7 +69,7 @@ def _off_a_plain_ground(result: Array, pixels: Array, alpha: Array, ground: Grou
     clear = outside | holes
     clear |= touching(plain & grown(clear & denied, 2 * reach), clear) & grown(denied, reach)  # its outline is loose
     solid = touching(~clear, grown(~clear, -1) if ground.chequered else ~denied | drawn)
-    result[~solid] = 0
+    result *= solid[..., None]
 
     depth = depth_in(solid)
     at = np.nonzero(solid & (depth <= reach))
@@ -103,4 +103,4 @@ def _out_of_a_scene(result: Array, pixels: Array, alpha: Array, sure: Array) -> 
     share = alpha[at].astype(np.float32) / 255
     result[..., 3] = alpha
     result[rows, columns, :3] = keying.in_front(pixels[at].astype(np.float32), back[there], share, front[there]).round()
-    result[alpha == 0] = 0
+    result *= (alpha > 0)[..., None]

@@ -41,18 +41,19 @@ def fetch(file: Published, proxy: str | None, on_progress: Callable[[float, floa
     def download(**options: Any) -> Path:
         # With no token: the file is public, and a mirror should not see the user's.
         found = huggingface_hub.hf_hub_download(
-            file.repository, file.path, revision=file.revision, token=False, endpoint=constants.ENDPOINT, **options
+            file.repository, file.path, revision=file.revision, token=False, **options
         )
         return Path(found)
 
     def is_sound(path: Path) -> bool:
         return hashlib.sha256(path.read_bytes()).hexdigest() == file.sha256
 
+    constants.HF_HUB_DISABLE_XET = True  # that transport heeds neither a mirror nor our proxy
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # or it would call the hub even for a file that is cached
     cached = None
     with suppress(OSError):
         if is_sound(cached := download(local_files_only=True)):
             return cached
-    constants.HF_HUB_DISABLE_XET = True  # that transport heeds neither a mirror nor our proxy
     via = addresses.proxy_for(constants.ENDPOINT, proxy)
     huggingface_hub.set_client_factory(
         lambda: httpx2.Client(trust_env=False, proxy=via, verify=trusted(), follow_redirects=True)
