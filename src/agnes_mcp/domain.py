@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from agnes_mcp.messages import Message
 
-Format = Literal["png", "jpg", "webp"]
+Format = Literal["png", "jpg", "webp", "avif"]
 Phase = Literal["queued", "sent", "polling", "downloading", "processing", "done", "failed", "cancelled"]
 Status = Literal["queued", "running", "done", "failed", "cancelled"]  # what callers see of the phase
 Anchor = Literal["center", "top", "bottom", "left", "right"]
@@ -38,7 +38,10 @@ KEYS: dict[Key, tuple[int, int, int]] = {
     "blue": (0, 0, 255),
     "cyan": (0, 255, 255),
 }
-MEDIA_TYPES = {"png": "image/png", "jpg": "image/jpeg", "webp": "image/webp", "gif": "image/gif", "avif": "image/avif"}
+MEDIA_TYPES = {name: f"image/{name}" for name in ("png", "webp", "gif", "avif")} | {
+    "jpg": "image/jpeg",
+    "ico": "image/x-icon",
+}
 
 
 # Sizes and files
@@ -105,6 +108,7 @@ class Recipe:
     format: Format | None = None
     max_bytes: int | None = None
     any_format: bool = False  # none was named, so a PNG may give way to `max_bytes`
+    keeps_pixels: bool = False  # a size was asked for, though not in `pixels`, so none give way to `max_bytes`
     faithful: bool = False  # pixels that did not change are to stay the same, as far as the format allows
 
 
@@ -296,6 +300,7 @@ class Job:
     subject: str | None = None
     parents: tuple[str, ...] = ()
     private: bool = False
+    starred: bool = False
 
     phase: Phase = "queued"
     assignment: Assignment | None = None
@@ -356,6 +361,16 @@ class Job:
     @property
     def main_output(self) -> Output | None:
         return next((output for output in self.outputs if output.main), None)
+
+    @property
+    def incomplete(self) -> bool:
+        """It has only the provider's picture, in place of the file, cut-out or stitch that was asked for."""
+        return self.is_unmade or any(note.key == "outputs.failed" for note in self.notes)
+
+    @property
+    def is_unmade(self) -> bool:
+        """Its picture did not lend itself to the cut-out or the stitch, so only another picture would help."""
+        return any(note.key == "outputs.only_the_original" for note in self.notes)
 
     @property
     def file(self) -> ImageFile | None:

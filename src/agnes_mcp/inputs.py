@@ -128,10 +128,11 @@ def prepare_picture(picture: Picture, max_bytes: int) -> Prepared:
 def _at_full_size(data: bytes | None, decoded: Decoded, max_bytes: int) -> Iterator[tuple[bytes, Format]]:
     """Encodings of all the pixels, the most faithful first."""
     picture, was_jpeg = decoded.picture, decoded.facts.format == "jpg"
+    is_a_photo = was_jpeg or decoded.facts.format == "heic"
     untouched = stripped(data, decoded.facts.format) if data and not decoded.altered else None
     if untouched:
         yield untouched, "jpg" if was_jpeg else "png"
-    if not was_jpeg and (not untouched or len(untouched) < 1.3 * max_bytes):  # a PNG packed afresh gains little
+    if not is_a_photo and (not untouched or len(untouched) < 1.3 * max_bytes):  # a PNG packed afresh gains little
         yield encode(picture, "png") if untouched else _quick_png(picture), "png"
     lossy: Format = "jpg" if not has_transparency(picture) else "webp" if max(picture.size) < 16384 else "png"
     yield encode(picture, lossy, _QUALITY), lossy

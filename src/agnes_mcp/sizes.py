@@ -22,12 +22,16 @@ _USUAL_TIERS = ("1K", "2K", "4K")
 
 
 def parse_size(text: str) -> str:
-    """The usual spelling of a tier, exact pixels or `auto`."""
+    """The usual spelling of a tier, exact pixels, one edge or `auto`."""
     plain = _plain(text)
     if plain == "auto":
         return plain
     if plain.upper() in TIERS:
         return plain.upper()
+    if edge := re.fullmatch(r"([0-9]{1,9})(?:px)?([wh])", plain):
+        if not 1 <= int(edge[1]) <= MAX_EDGE:
+            raise Refusal("size.range", pixels=plain, max_edge=MAX_EDGE)
+        return f"{int(edge[1])}{edge[2]}"
     if not (match := re.fullmatch(r"([0-9]{1,9})(?:px)?[x×*]([0-9]{1,9})(?:px)?", plain)):
         hint = msg("size.is_a_ratio") if ":" in plain else None
         raise Refusal("size.unknown", text=quoted(text), hint=hint)
@@ -57,6 +61,15 @@ def exact_of(size: str | None) -> Pixels | None:
     return Pixels(int(width), int(height)) if x else None
 
 
+def with_both_edges(size: str | None, ratio: str | None, aspect: float | None) -> str | None:
+    """A size such as `640w` as exact pixels, in the ratio, or else the aspect, or else square. Any other as it is."""
+    if not size or size[-1] not in "wh":
+        return size
+    edge, shape = int(size[:-1]), aspect_of(ratio) if ratio else aspect or 1
+    width, height = (edge, edge / shape) if size[-1] == "w" else (edge * shape, edge)
+    return parse_size(f"{max(1, round(width))}x{max(1, round(height))}")
+
+
 def aspect_of(ratio: str) -> Fraction:
     width, height = ratio.split(":")
     return Fraction(width) / Fraction(height)
@@ -74,10 +87,16 @@ def cropped(pixels: Pixels, ratio: str) -> Pixels:
     return Pixels(max(1, round(width)), max(1, round(height)))
 
 
+def enclosing(pixels: Pixels, ratio: str) -> Pixels:
+    """The smallest frame in this ratio that holds all of a picture."""
+    aspect = float(aspect_of(ratio))
+    return Pixels(round(max(pixels.width, pixels.height * aspect)), round(max(pixels.height, pixels.width / aspect)))
+
+
 def export_pixels(source: Pixels, size: str | None, ratio: str | None) -> Pixels | None:
     """The exact pixels that an export's size means, if any. There a tier is the length of the long edge."""
     if size not in TIERS:
-        return exact_of(size)
+        return exact_of(with_both_edges(size, ratio, source.aspect))
     aspect = aspect_of(ratio) if ratio else source.aspect
     return Pixels(max(1, round(_edge(size) * min(1, aspect))), max(1, round(_edge(size) / max(1, aspect))))
 
@@ -215,7 +234,7 @@ def merge(wishes: Sequence[Wish]) -> Wish:
             ratio, hint = wish.ratio, wish.hint
         if not (wish.size == "auto" and shaped):
             size = size or wish.size
-    return Wish(size, ratio, hint)
+    return Wish(with_both_edges(size, ratio, hint), ratio, hint)
 
 
 def fit(wish: Wish, sizing: Menu | Grid | None, *, takes_auto: bool = False) -> tuple[Offer, Recipe]:

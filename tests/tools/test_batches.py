@@ -167,3 +167,10 @@ def test_last_is_still_the_latest_image_after_the_clock_is_set_back(host, monkey
     monkeypatch.setattr(time, "time", lambda: earlier)
     latest = host.generate(provider="relay").image
     assert host.call("get_images", ids="last").image["id"] == latest["id"]
+
+
+def test_redoing_the_last_image_after_a_failure_means_the_failed_one(user, host):
+    host.generate("a good one", size="64x64", out="good.png")
+    user.agnes.next.append(refuse(400, "content policy violation"))
+    host.generate("a failed one", size="64x64", out="failed.png")
+    assert host.call("redo_images", ids=["last"], overwrite=True).image["relative_path"] == "failed.png"

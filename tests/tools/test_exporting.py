@@ -67,3 +67,8 @@ def test_a_record_follows_its_file_when_that_is_exported_again(host):
     image = host.generate(size="120x63", out="hero.webp").image
     host.call("export_image", image=image["id"], size="240x126", out="hero.webp", overwrite=True)
     assert [(found["path"], found["width"]) for found in host.history()] == [(image["path"], 240)]
+
+
+def test_a_photo_that_fits_already_does_not_grow(user, host):
+    photo = user.write("photo.jpg", pictures.encoded(pictures.noise(300, 200), "JPEG", quality=40))
+    assert host.call("export_image", image="photo.jpg", max_kb=500).image["bytes"] <= photo.stat().st_size

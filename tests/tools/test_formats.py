@@ -130,7 +130,7 @@ def rewritten(user, image, path, value):
     return sql(user, "SELECT data FROM history WHERE id = ?", image["id"])
 
 
-@pytest.mark.parametrize("path", ["$.starred", "$.request.style"])
+@pytest.mark.parametrize("path", ["$.album", "$.request.style"])
 def test_a_record_with_a_newer_field_is_shown_and_never_rewritten(user, host, path):
     image = host.generate().image
     before = rewritten(user, image, path, "yes")
@@ -150,7 +150,7 @@ def test_a_record_with_a_newer_value_leaves_the_others_usable(user, host):
     assert host.generate().statuses == ["done"]
 
 
-@pytest.mark.parametrize("newer", [{"version": 2}, {"favourites": ["a"]}, {"defaults": {"format": "avif"}}])
+@pytest.mark.parametrize("newer", [{"version": 2}, {"favourites": ["a"]}, {"defaults": {"format": "jxl"}}])
 def test_newer_presets_are_never_rewritten(user, host, newer):
     path = user.write(user.state / "presets.json", text := json.dumps({"version": 1} | newer))
     assert "Upgrade this one" in host.call("set_defaults", size="1K").refusal

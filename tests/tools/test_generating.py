@@ -20,7 +20,7 @@ PNG = pictures.png(64, 48)
         ({"provider": "nobody"}, "The providers are: agnes"),
         ({"preset": "nothing"}, "There is no preset"),
         ({"seed": 1000}, "from 0 to 999"),
-        ({"out": "a.gif"}, "must end in .png, .jpg or .webp"),
+        ({"out": "a.gif"}, "must end in .png, .jpg, .webp"),
         ({"out": "a.png", "format": "webp"}, "contradict"),
         ({"out": "a.png"}, "already exists"),
         ({"out": "notes.png", "overwrite": True}, "is not an image, so it will not be replaced"),

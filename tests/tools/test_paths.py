@@ -127,8 +127,8 @@ def test_over_http_pasted_pictures_are_closed(connect, attachment):
         "%USERPROFILE%/a.png",
         "${workspaceFolder}/",
         "art/@x",
-        "{name}.png",
-        "{subject}/a.png",
+        "{title}.png",
+        "{folder}/a.png",
     ],
 )
 def test_a_destination_with_something_left_unfilled_is_refused(user, host, out):

@@ -209,3 +209,20 @@ def test_a_mask_lands_where_it_was_painted_on_the_crop_or_the_whole(user, host, 
     opening = ImageOps.invert(user.relay.seen[0].upload(1).getchannel("A"))
     assert opening.resize((10, 10)).getpixel((2, 3)) == 255
     assert opening.histogram()[255] == 250 * 75
+
+
+def test_a_white_stroke_on_a_clear_layer_is_the_area(user, edit):
+    (layer := Image.new("RGBA", STREET.size)).paste("white", DOOR)
+    user.write("layer.png", pictures.encoded(layer))
+    assert only_the_door_changed(edit(mask="layer.png").image)
+
+
+def test_a_photo_with_white_painted_on_it_is_no_mask(user, edit):
+    (painted := STREET.copy()).paste("white", DOOR)
+    user.write("painted.png", pictures.encoded(painted, compress_level=1))
+    assert "black" in edit(mask="painted.png").refusal
+
+
+def test_a_region_that_came_back_as_it_was_is_said_to(user, edit):
+    user.agnes.usual = artist.draws(lambda seen, size: artist.drifted(seen.upload().resize(size), 0.02))
+    assert "nothing" in edit().image["notes"][0]

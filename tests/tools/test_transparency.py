@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFilter
 
 from tests.support import artist, pictures, vendors
-from tests.support.pictures import opened
+from tests.support.pictures import near, opened
 from tests.support.standin import refuse
 
 CLEAR = {"background": "transparent", "size": "1K"}
@@ -153,3 +153,37 @@ def test_an_export_in_doubt_replaces_nothing(user, host):
     image = host.call("export_image", image="a.png", background="transparent", out="a.png", overwrite=True).image
     assert source.read_bytes() == before
     assert image["relative_path"] == "a-2.png"
+
+
+def test_a_batch_whose_cut_outs_came_to_nothing_is_completed_by_a_redo(user, host):
+    user.agnes.usual = artist.draws(lambda seen, size: artist.street(*size))
+    first = host.generate(subjects=["x", "y"], background="transparent", size="64x64", out="icons/")
+    assert "redo_images" in first.data["next"]
+    user.agnes.usual = artist.paints_on_the_key
+    host.call("redo_images", ids=[first.data["batch"]])
+    assert sorted(file.name for file in (user.project / "icons").iterdir()) == ["x.png", "y.png"]
+    assert "is done" in host.call("redo_images", ids=[first.data["batch"]]).refusal
+
+
+def test_a_command_that_could_not_write_its_file_fails(user, cli):
+    user.agnes.usual = artist.draws(lambda seen, size: artist.street(*size))
+    assert cli("generate", "a fox", "--background", "transparent", "--size", "64x64", "--out", "a.png").exit_code == 1
+
+
+def test_the_jpeg_of_a_cut_out_gets_its_real_transparency_back(user, host):
+    user.agnes.usual = artist.paints_on_the_key
+    logo = host.generate(background="transparent", size="256x256").image
+    host.call("export_image", image=logo["id"], out="logo.jpg")
+    again = host.call("export_image", image="logo.jpg", background="transparent", out="again.png").image
+    assert opened(again["path"]).tobytes() == opened(logo["path"]).tobytes()
+
+
+def test_a_hole_that_lies_in_the_shadow_opens(user, host):
+    shadow = Image.new("L", (512, 512))
+    ImageDraw.Draw(shadow).circle((276, 276), 150, 110)
+    subject = Image.new("RGBA", shadow.size)
+    subject.putalpha(shadow.filter(ImageFilter.GaussianBlur(8)))
+    ImageDraw.Draw(subject).circle((256, 256), 150, None, (235, 120, 40), 100)
+    user.write("ring.png", pictures.encoded(artist.on_ground(subject, (0, 255, 0))))
+    cut = opened(host.call("export_image", image="ring.png", background="transparent").image["path"])
+    assert near(cut.getpixel((256, 256)), (0, 0, 0, 110), 20)

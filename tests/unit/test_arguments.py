@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from agnes_mcp.errors import Refusal
 from agnes_mcp.server.catalog import TOOLS
-from agnes_mcp.service import history, planning
+from agnes_mcp.service import history, parts
 from agnes_mcp.service.arguments import Export, Generate, Ids, Search
 
 
@@ -89,7 +89,7 @@ def test_any_arguments_are_either_read_or_refused_in_plain_words(tool, data):
     ],
 )
 def test_subjects_and_templates_fill_the_prompt(prompt, subjects, template, expanded):
-    assert [text for _, text in planning.expand(read(prompt=prompt, subjects=subjects), template)] == expanded
+    assert [text for _, text in parts.expand(read(prompt=prompt, subjects=subjects), template)] == expanded
 
 
 NOW = datetime(2026, 12, 31, 15, 30)

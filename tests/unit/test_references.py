@@ -115,7 +115,7 @@ def test_a_large_file_is_compressed_before_it_is_shrunk():
 @pytest.mark.parametrize(
     ("data", "words"),
     [
-        (b"\0\0\0\x18ftypheic" + bytes(50), "HEIC photo.*Convert it to JPEG"),
+        (b"\0\0\0\x18ftypheic" + bytes(50), "damaged or incomplete"),
         (b"<svg xmlns='x'/>", "Export it as PNG"),
         (b"password=1", "not an image"),
         (b"", "not an image"),

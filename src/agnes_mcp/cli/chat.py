@@ -29,7 +29,7 @@ def read_line(line: str) -> dict[str, Any]:
     options = {
         spelling: option
         for option in generate.params
-        if isinstance(option, click.Option) and option.name != "as_json"
+        if isinstance(option, click.Option) and option.name not in ("as_json", "items")
         for spelling in option.opts
     }
     arguments: dict[str, Any] = {}

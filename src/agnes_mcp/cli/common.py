@@ -14,7 +14,15 @@ if TYPE_CHECKING:
     from agnes_mcp.service.context import Service
     from agnes_mcp.service.records import FileRecord
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print the records as JSON.")
+
+def _note_json(context: click.Context, _: click.Parameter, wanted: bool) -> bool:
+    context.meta["json"] = wanted  # for the top command, which reports refusals
+    return wanted
+
+
+json_option = click.option(
+    "--json", "as_json", is_flag=True, callback=_note_json, is_eager=True, help="Print the records as JSON."
+)
 _WIDEST_COLUMN = 44
 
 

@@ -12,10 +12,12 @@ if TYPE_CHECKING:
 
 
 @click.group(invoke_without_command=True)
-@click.option("--query", "-q", help="Words that must all be in the prompt or file name.")
+@click.option("--query", "-q", help="Words that must all be in the prompt or file name, or an id.")
 @click.option("--since", help="An ISO date or time, today, yesterday, or an age such as 7d.")
 @click.option("--until", help="As --since; a date includes that day.")
 @click.option("--status", help="queued, running, done, failed or cancelled.")
+@click.option("--starred", is_flag=True, help="Only those with a star.")
+@click.option("--project", is_flag=True, help="Only those of this project.")
 @click.option("--limit", metavar="N", help="20 by default, at most 100.")
 @click.option("--cursor", help="Where the previous page ended.")
 @json_option
@@ -40,7 +42,13 @@ def history(context: click.Context, /, as_json: bool, **options: Any) -> None:
 
 def _row(image: "ImageRecord") -> tuple[Message | str, ...]:
     status, created = "missing" if image.missing else image.status, (image.created or "")[:16].replace("T", " ")
-    return image.id or "", created, msg(f"progress.{status}"), pixels_in(image), (image.prompt or "")[:70]
+    return (
+        f"{image.id}{' *' * image.starred}",
+        created,
+        msg(f"progress.{status}"),
+        pixels_in(image),
+        (image.prompt or "")[:70],
+    )
 
 
 @history.command()
@@ -52,6 +60,17 @@ def show(image_id: str) -> None:
 
     first, *others = history.show(service(), [image_id])
     print_json({"images": [first, *others]} if others else first)
+
+
+@history.command()
+@click.argument("ids", nargs=-1, required=True)
+@click.option("--remove", is_flag=True, help="Take the star away.")
+def star(ids: tuple[str, ...], remove: bool) -> None:
+    """Mark images, to find them again with --starred."""
+    from agnes_mcp.service import history
+
+    count = history.star(service(), ids, starred=not remove)
+    say(msg("cli.unstarred", count=count) if remove else msg("cli.starred", count=count))
 
 
 @history.command()

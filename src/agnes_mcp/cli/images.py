@@ -1,44 +1,45 @@
 """Commands that make, collect, export and cancel images."""
 
-import shutil
+import functools
+import os
 import sys
-from collections.abc import Awaitable, Callable
+from contextlib import closing
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from agnes_mcp.cli.common import (
-    columns,
     given,
     json_option,
-    one_line,
-    pixels_in,
     print_json,
     print_table,
     say,
     service,
-    words,
 )
-from agnes_mcp.messages import msg, sentences, verbatim
+from agnes_mcp.cli.progress import StatusLine, finish, report, wait_for
+from agnes_mcp.messages import msg, sentences
 
 if TYPE_CHECKING:
-    from agnes_mcp.service.answers import Answer, Progress
-    from agnes_mcp.service.collect import OnProgress
     from agnes_mcp.service.records import ImageRecord
 
-size_option = click.option("--size", help="1K, 2K, 3K, 4K, auto, or exact pixels such as 1200x630.")
+size_option = click.option("--size", help="1K to 4K, auto, exact pixels such as 1200x630, or one edge such as 640w.")
 ratio_option = click.option("--ratio", help="A shape such as 16:9.")
-format_option = click.option("--format", help="png, jpg or webp.")
+format_option = click.option("--format", help="png, jpg, webp or avif.")
 provider_option = click.option("--provider", help="One that `agnes-mcp defaults` lists.")
 model_option = click.option("--model", help="Any model that the provider offers.")
 quality_option = click.option("--quality", help="auto, low, medium, high, xhigh or max, where the model has them.")
 background_option = click.option("--background", help="transparent, opaque or auto.")
-_out_option = click.option("--out", "-o", metavar="PATH", help="The file or folder/ to write.")
+_out_option = click.option(
+    "--out", "-o", metavar="PATH", help="The file or folder/ to write. May hold {subject}, {name} and {width}."
+)
+_max_kb_option = click.option("--max-kb", metavar="N", help="The largest size that a file may have.")
+_preset_option = click.option("--preset", help="A preset saved with `defaults --preset`.")
 _overwrite_option = click.option("--overwrite", is_flag=True, help="Replace an existing file; the old one is kept.")
 
 
 @click.command()
-@click.argument("prompt")
+@click.argument("prompt", required=False)
 @size_option
 @ratio_option
 @click.option(
@@ -50,10 +51,20 @@ _overwrite_option = click.option("--overwrite", is_flag=True, help="Replace an e
 @click.option("--fit", help="crop, or extend to draw around the image out to the size or ratio.")
 @click.option("--count", metavar="N", help="Variants, 1 to 4.")
 @click.option("--subject", "subjects", multiple=True, help="One image each, replacing {subject}. Repeatable.")
+@click.option(
+    "--each",
+    multiple=True,
+    metavar="PICTURES",
+    help="Edit each picture of a folder, a quoted pattern or a batch. Repeatable.",
+)
+@click.option(
+    "--item", "items", multiple=True, help="One image each: its own prompt, or JSON with its own arguments. Repeatable."
+)
 @_out_option
 @format_option
+@_max_kb_option
 @_overwrite_option
-@click.option("--preset", help="A preset saved with `defaults --preset`.")
+@_preset_option
 @provider_option
 @model_option
 @quality_option
@@ -109,25 +120,83 @@ def redo(as_json: bool, **options: Any) -> None:
 
 
 @click.command()
-@click.argument("image")
+@click.argument("image", nargs=-1, required=True)
 @size_option
+@click.option("--sizes", multiple=True, help="One file each, such as 640w,1280w; or the sizes in an .ico file.")
 @ratio_option
+@click.option("--fit", help="crop, pad to add a border instead, or subject to trim a transparent image.")
 @click.option("--anchor", help="The side that a crop keeps: center, top, bottom, left or right.")
-@format_option
-@click.option("--background", help="transparent cuts the subject out.")
-@click.option("--max-kb", metavar="N", help="The largest size that the file may have.")
+@click.option("--format", help="png, jpg, webp, avif or ico.")
+@click.option("--background", help="transparent cuts the subject out; a colour fills borders and clear parts.")
+@_max_kb_option
 @_out_option
 @_overwrite_option
 @json_option
 def export(as_json: bool, **options: Any) -> None:
-    """Crop, resize or convert an image, for free.
+    """Crop, pad, resize or convert images, for free.
 
-    IMAGE is an id, last, or a path.
+    IMAGE is an id, last, a path, a folder, a pattern such as photos/*.jpg, or a batch's id.
     """
     from agnes_mcp.service import export as exporting
     from agnes_mcp.service.arguments import Export
 
-    finish(exporting.export(service(), Export.read(given(options)), say), as_json)
+    with closing(StatusLine()) as line:
+        answer = exporting.export(service(), Export.read(given(options)), line.show)
+    finish(answer, as_json)
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--dry-run", is_flag=True, help="Check every row and list what would be made. Nothing is sent.")
+@click.option("--style", "prompt", help="Words to add to every row's prompt.")
+@size_option
+@ratio_option
+@click.option("--out", "-o", metavar="FOLDER", help="Where the rows' files go.")
+@format_option
+@_max_kb_option
+@_overwrite_option
+@_preset_option
+@provider_option
+@model_option
+@quality_option
+@background_option
+@json_option
+def batch(file: Path, dry_run: bool, as_json: bool, **options: Any) -> None:
+    """Make the images that a list still lacks.
+
+    FILE is CSV, JSON Lines, or one prompt a line. The columns are prompt, out, size, ratio, images, provider and model.
+    A row whose file exists is skipped, so it is safe to run again.
+    """
+    from agnes_mcp.service import rows
+    from agnes_mcp.service.batch import Run, in_calls
+
+    listed, note = rows.read(file)
+    run = Run(service(), given(options))
+    missing, present = run.sorted_out(listed, file.stem if file.suffix else f"{file.name}-images")
+    run.check(missing)
+    say(sentences(note, msg("cli.to_make", count=len(missing), skipped=len(present))))
+    files = {"skipped": [row.item.out for row in present]}
+    if dry_run and as_json:
+        return print_json({"missing": [row.item.out for row in missing], **files})
+    if dry_run:
+        return print_table([(str(row.number), row.item.out or "", row.item.prompt[:60]) for row in missing])
+
+    images: list[ImageRecord] = []
+    for some in in_calls(missing):
+        made = wait_for(functools.partial(run.make, some), (len(images), len(missing))).data.images
+        images += made
+        for image in () if as_json else made:
+            report(image)
+        if not any(image.status == "done" for image in made):  # whatever stopped these would stop the rest
+            break
+    if as_json:
+        print_json({"images": images, **files})
+    if left := sum(not os.path.lexists(row.item.out or "") for row in missing) or sum(
+        i.status != "done" for i in images
+    ):
+        say("cli.still_missing", count=left)
+        sys.exit(1)
+    return None
 
 
 @click.command()
@@ -148,62 +217,4 @@ def cancel(ids: tuple[str, ...], as_json: bool) -> None:
     return print_table(rows)
 
 
-def wait_for(work: Callable[["OnProgress"], Awaitable["Answer"]]) -> "Answer":
-    """Run it under a progress line: live on a terminal, and otherwise a line for each new state."""
-    import anyio
-
-    live, last_state, batch = sys.stderr.isatty(), "", None
-
-    def redraw(text: str) -> None:
-        width = shutil.get_terminal_size().columns - 1
-        while columns(text) > width:
-            text = text[:-1]
-        click.echo(f"\r{text}{' ' * (width - columns(text))}\r", err=True, nl=False)
-
-    async def show(progress: "Progress") -> None:
-        nonlocal last_state, batch
-        batch = progress.jobs[0].batch
-        line = words(progress.message)
-        state = "".join(character for character in line if not character.isdigit())
-        if live:
-            redraw(f"{progress.now - progress.jobs[0].created:4.0f} s  {line}")
-        elif state != last_state:
-            say(progress.message)
-        last_state = state
-
-    async def run() -> "Answer":
-        try:
-            return await work(show)
-        finally:
-            if live:
-                redraw("")
-
-    try:
-        return anyio.run(run)
-    except KeyboardInterrupt:
-        say(msg("cli.stopped_batch", batch=batch) if batch else msg("cli.stopped"))
-        sys.exit(130)
-
-
-def finish(answer: "Answer", as_json: bool) -> None:
-    if as_json:
-        print_json(answer.data)
-    else:
-        for image in answer.data.images:
-            _report(image)
-        if answer.data.next:
-            say(answer.data.next)
-    if answer.statuses != {"done"} or any(image.missing for image in answer.data.images):
-        sys.exit(1)
-
-
-def _report(image: "ImageRecord") -> None:
-    heading = " ".join(filter(None, (image.id, words(msg(f"progress.{image.status}")), pixels_in(image))))
-    gone = msg("cli.file_gone", path=image.path) if image.missing else None
-    remarks = one_line(sentences(*image.notes, gone, image.error.message if image.error else None))
-    say(msg("cli.remarks", heading=heading, remarks=remarks) if remarks else verbatim(heading))
-    if image.path and not image.missing:
-        click.echo(image.path)
-
-
-COMMANDS = (generate, get, redo, export, cancel)
+COMMANDS = (generate, get, redo, export, batch, cancel)

@@ -10,7 +10,7 @@ import click
 from click.exceptions import NoArgsIsHelpError
 
 from agnes_mcp.cli import history, hosts, images, serving, settings
-from agnes_mcp.cli.common import reader, say
+from agnes_mcp.cli.common import print_json, reader, say
 from agnes_mcp.errors import Refusal
 from agnes_mcp.messages import Message, catalog, msg
 
@@ -51,12 +51,16 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except Refusal as refusal:
+            if ctx.meta.get("json"):
+                print_json({"error": refusal.message})
             say("cli.error", problem=refusal.message)
             ctx.exit(1)
         except click.Abort:
             say("cli.aborted")
             ctx.exit(1)
         except click.UsageError as error:
+            if ctx.meta.get("json") or "--json" in sys.argv[1:]:
+                print_json({"error": _misuse(error)})
             if reader().language == "en" or isinstance(error, NoArgsIsHelpError):
                 raise
             command = (error.ctx or ctx).command_path

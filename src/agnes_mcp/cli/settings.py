@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from agnes_mcp.cli import images
+from agnes_mcp.cli import images, progress
 from agnes_mcp.cli.common import columns, given, json_option, print_json, print_table, say, service, words
 from agnes_mcp.messages import Message, msg, sentences
 
@@ -191,7 +191,7 @@ def doctor(generate: bool) -> None:
         click.echo(f"  {mark}  {words(check.subject)}: {words(check.detail)}{models}")
     if generate:
         click.echo(words(msg("cli.one_image")))
-        images.finish(images.wait_for(lambda show: generating.generate(current, trial(None), show)), False)
+        progress.finish(progress.wait_for(lambda show: generating.generate(current, trial(None), show)), False)
     sys.exit(0 if all(check.ok for check in checks) else 1)
 
 

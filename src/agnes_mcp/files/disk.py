@@ -47,9 +47,9 @@ def read_text(path: Path, limit: int = 5_000_000) -> str | None:
 
 
 @functools.lru_cache(maxsize=8)  # settings are read for every call, and seldom change
-def decode_text(data: bytes, label: str) -> str:
-    # Notepad and PowerShell write both encodings, with and without a byte order mark.
-    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16"]).best()
+def decode_text(data: bytes, label: str, encodings: tuple[str, ...] = ("utf_8", "utf_16")) -> str:
+    # Notepad and PowerShell write both of the usual two, with and without a byte order mark.
+    match = charset_normalizer.from_bytes(data, cp_isolation=list(encodings)).best()
     if match is None:
         raise Refusal("files.encoding", label=label)
     return str(match)

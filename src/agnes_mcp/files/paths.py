@@ -16,7 +16,8 @@ _MAX_NAME_BYTES = 240  # file systems stop at 255, and a suffix may be added
 _MAX_PATH = 4096
 _PLAIN_QUOTES = str.maketrans("‘’‚′“”„″", "''''\"\"\"\"")
 WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|com[0-9¹²³]|lpt[0-9¹²³]) *(\..*)?", re.IGNORECASE)
-_MAX_SLUG = 40
+_MAX_SLUG, _MAX_GIVEN = 40, 64
+_MAX_STEM_BYTES = 180
 
 
 def local_path(text: str, *, shares: bool) -> Path:
@@ -109,12 +110,30 @@ def as_typed(name: str) -> str:
 
 
 def slug(text: str) -> str:
-    """The first words of a text, in their own script."""
-    folded = unicodedata.normalize("NFKC", text[:400]).lower()
+    """The first words of a prompt, in their own script."""
+    return _words(text[:400].lower(), also="", limit=_MAX_SLUG).lower()
+
+
+def name_for(subject: str) -> str:
+    """A subject as a file's name. Letter case and underscores stay, since code refers to the file by them."""
+    return _words(subject[:400], also="_", limit=_MAX_GIVEN)
+
+
+def _words(text: str, *, also: str, limit: int) -> str:
     # Marks stay, since Hindi and Thai are unreadable without them; an emoji's variation selector is one too.
-    kept = "".join(c if unicodedata.category(c)[0] in "LNM" and c != "\ufe0f" else " " for c in folded)
+    kept = "".join(
+        c if (unicodedata.category(c)[0] in "LNM" and c != "\ufe0f") or c in also else " "
+        for c in unicodedata.normalize("NFKC", text)
+    )
     name = "-".join(kept.split())
-    if len(name) > _MAX_SLUG:
-        whole_words = name[: _MAX_SLUG + 1].rpartition("-")[0]
-        name = whole_words if len(whole_words) >= _MAX_SLUG // 2 else name[:_MAX_SLUG]
-    return f"{name}-image" if WINDOWS_DEVICE.fullmatch(name) else name or "image"
+    if len(name) > limit:
+        whole_words = name[: limit + 1].rpartition("-")[0]
+        name = whole_words if len(whole_words) >= limit // 2 else name[:limit]
+    return portable(name)
+
+
+def portable(stem: str) -> str:
+    """The same name, but for what would be no plain file's name on some system, or would read as a slot in `out`."""
+    name = re.sub(r'[<>:"/\\|?*{}\x00-\x1f\x7f\ud800-\udfff]', "-", stem)
+    name = name.encode()[:_MAX_STEM_BYTES].decode(errors="ignore").strip(". ")
+    return re.sub(r"^[^.]*", r"\g<0>-image", name) if WINDOWS_DEVICE.fullmatch(name) else name or "image"

@@ -11,13 +11,14 @@ from agnes_mcp.imaging.decoding import (
     has_transparency,
     identify,
     pixels_of,
+    upright_pixels,
     verify,
 )
-from agnes_mcp.imaging.encoding import encode, encode_faithfully, encode_within, saved, scaled
-from agnes_mcp.imaging.framing import frame, shown
+from agnes_mcp.imaging.encoding import encode, encode_faithfully, encode_within, icon, saved, scaled
+from agnes_mcp.imaging.framing import frame, padded, shown
 from agnes_mcp.imaging.previews import contact_sheet, preview, within
 from agnes_mcp.imaging.provenance import Label, labelled_if_bare
-from agnes_mcp.imaging.transparency import is_cut_out, key_shares, on_ground
+from agnes_mcp.imaging.transparency import colour_of, is_cut_out, key_shares, on_ground, subject_of
 
 __all__ = [
     "MAX_PIXELS",
@@ -25,6 +26,7 @@ __all__ = [
     "Facts",
     "Label",
     "Picture",
+    "colour_of",
     "contact_sheet",
     "decode",
     "encode",
@@ -32,12 +34,14 @@ __all__ = [
     "encode_within",
     "frame",
     "has_transparency",
+    "icon",
     "identify",
     "is_cut_out",
     "key_shares",
     "labelled_if_bare",
     "masks",
     "on_ground",
+    "padded",
     "pixels_of",
     "preview",
     "regions",
@@ -45,6 +49,8 @@ __all__ = [
     "scaled",
     "shown",
     "stripped",
+    "subject_of",
+    "upright_pixels",
     "verify",
     "within",
 ]

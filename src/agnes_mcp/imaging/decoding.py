@@ -1,8 +1,10 @@
 """From bytes to a checked, upright sRGB picture."""
 
+import functools
 import io
+import math
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -10,7 +12,7 @@ from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin
 
 from agnes_mcp.domain import Pixels
 from agnes_mcp.errors import BadImage, OutOfMemory
-from agnes_mcp.imaging import chunks
+from agnes_mcp.imaging import chunks, colours
 from agnes_mcp.imaging.provenance import Label, label_of
 from agnes_mcp.messages import Message, msg
 
@@ -21,6 +23,7 @@ MAX_PIXELS = 120_000_000
 # Named one by one, because some of Pillow's other readers start outside programs.
 _COMMON = ("PNG", "JPEG")
 _OTHERS = ("WEBP", "GIF", "TIFF", "BMP", "AVIF", "JPEG2000", "PSD", "ICO", "PPM")
+_MOVING = ("GIF", "PNG", "WEBP", "AVIF")
 _TOO_MANY_PIXELS = msg("picture.too_many_pixels", limit=MAX_PIXELS // 1000000)
 
 
@@ -54,6 +57,7 @@ class Decoded:
     altered: bool  # whether the picture now differs from the pixels in the file
     label: Label | None = None
     jpeg_coding: Mapping[str, Any] | None = None  # how a JPEG was compressed, as options for saving one
+    animated: bool = False
 
 
 def identify(data: bytes) -> Facts:
@@ -67,9 +71,17 @@ def verify(data: bytes) -> Facts:
     return replace(facts, flawed=flawed)
 
 
-def decode(data: bytes) -> Decoded:
-    """The first frame, upright, in sRGB, as RGB or RGBA, with no metadata."""
-    decoded, flawed = _forgiving(_decode, data)
+def upright_pixels(data: bytes) -> Pixels:
+    """What `decode` would give, from the header alone."""
+    return _forgiving(_upright_pixels, data)[0]
+
+
+def decode(data: bytes, scale: float = 1) -> Decoded:
+    """The first frame, upright, in sRGB, as RGB or RGBA, with no metadata.
+
+    A JPEG may come smaller, which is far quicker, but no smaller than `scale`.
+    """
+    decoded, flawed = _forgiving(functools.partial(_decode, scale=scale), data)
     return replace(decoded, facts=replace(decoded.facts, flawed=True), altered=True) if flawed else decoded
 
 
@@ -90,6 +102,12 @@ def _identify(data: bytes) -> Facts:
         return _facts(image)
 
 
+def _upright_pixels(data: bytes) -> Pixels:
+    with _opened(data) as image:
+        turned = "exif" in image.info and _orientation(image) >= 5
+        return Pixels(image.height, image.width) if turned else pixels_of(image)
+
+
 def _verify(data: bytes) -> Facts:
     with _opened(data) as image:
         facts = _facts(image)
@@ -101,12 +119,14 @@ def _verify(data: bytes) -> Facts:
         return facts
 
 
-def _decode(data: bytes) -> Decoded:
+def _decode(data: bytes, scale: float) -> Decoded:
     with _opened(data) as image:
+        if scale < 1:
+            image.draft(None, (math.ceil(image.width * scale), math.ceil(image.height * scale)))
         turned_by_pillow = _orientation(image) if image.format == "TIFF" else 1  # as it loads, dropping the tag
         image.load()
         facts, orientation, label = _facts(image), _orientation(image), label_of(image)
-        picture = _in_srgb(upright(image, orientation))
+        picture = upright(colours.in_srgb(image, data), orientation)
         orientation = max(orientation, turned_by_pillow)
         picture.info = {}
         return Decoded(
@@ -116,6 +136,7 @@ def _decode(data: bytes) -> Decoded:
             altered=orientation != 1 or picture is not image,
             label=label,
             jpeg_coding=_coding(image),
+            animated=image.format in _MOVING and getattr(image, "is_animated", False),
         )
 
 
@@ -143,7 +164,7 @@ def _opened(data: bytes) -> Iterator[Picture]:
     Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow would warn below our limit
     PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY  # Photoshop writes megabytes of XMP
     try:
-        image = Image.open(io.BytesIO(data), formats=_COMMON + _OTHERS)
+        image = Image.open(io.BytesIO(data), formats=_COMMON + _OTHERS + (_heif() if data[4:8] == b"ftyp" else ()))
         if image.width * image.height > MAX_PIXELS:
             raise BadImage(_TOO_MANY_PIXELS)
         yield image
@@ -157,20 +178,26 @@ def _opened(data: bytes) -> Iterator[Picture]:
         raise _Damaged(_diagnosis(data)) from None
 
 
+@functools.cache
+def _heif() -> tuple[str, ...]:
+    import pi_heif  # only phones' photos need it
+
+    pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+    return ("HEIF",)
+
+
 def _diagnosis(data: bytes) -> Message:
     head = data[:1024]
-    if head[4:8] == b"ftyp" and head[8:11] in (b"hei", b"hev", b"mif", b"msf"):
-        return msg("picture.heic")
     if head.startswith(b"%PDF") or (b"<svg" in head and b"<html" not in head.lower()):
         return msg("picture.drawing")
-    if head.startswith((b"\x89PNG", b"\xff\xd8", b"RIFF", b"GIF8")):
+    if head.startswith((b"\x89PNG", b"\xff\xd8", b"RIFF", b"GIF8")) or head[4:11] in (b"ftyphei", b"ftypavi"):
         return msg("picture.damaged")
     return msg("picture.unknown")
 
 
 def _facts(image: Picture) -> Facts:
     name = (image.format or "").lower()
-    return Facts("jpg" if name in ("jpeg", "mpo") else name, pixels_of(image))
+    return Facts({"jpeg": "jpg", "mpo": "jpg", "heif": "heic"}.get(name, name), pixels_of(image))
 
 
 def _orientation(image: Picture) -> int:
@@ -179,35 +206,3 @@ def _orientation(image: Picture) -> int:
     except Exception:  # a damaged EXIF block should not cost the picture
         return 1
     return value if isinstance(value, int) and 1 <= value <= 8 else 1
-
-
-def _in_srgb(image: Picture) -> Picture:
-    profile = image.info.get("icc_profile")
-    if image.mode.startswith("I") or image.mode == "F":
-        image = _in_8_bits(image)
-    mode = "RGBA" if image.has_transparency_data else "RGB"
-    plain = image if image.mode == mode else image.convert(mode)
-    if not profile:
-        return plain
-
-    from PIL import ImageCms  # most pictures have no profile, and this is slow to import
-
-    with suppress(OSError, ImageCms.PyCMSError):  # viewers too ignore a damaged or mismatched profile
-        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-        if (source.profile.profile_description or "").startswith("sRGB"):
-            return plain
-        space = {"CMYK": "CMYK", "GRAY": "L"}.get(source.profile.xcolor_space.strip(), "RGB")
-        colours = (plain if space == "RGB" else image).convert(space)
-        converted = ImageCms.profileToProfile(colours, source, ImageCms.createProfile("sRGB"), outputMode="RGB")
-        assert converted is not None  # only the in-place form returns None
-        if mode == "RGBA":
-            converted.putalpha(plain.getchannel("A"))
-        return converted
-    return plain
-
-
-def _in_8_bits(image: Picture) -> Picture:
-    """Scanners save 16 bits of grey, which Pillow's own conversion clips to white."""
-    scale = 255 if image.mode == "F" and image.getextrema()[1] <= 1 else 1 / 257  # type: ignore[operator]
-    wide = image if image.mode == "F" else image.convert("I")
-    return wide.point(lambda value: value * scale).convert("L")

@@ -3,6 +3,7 @@
 import bisect
 import functools
 import io
+from collections.abc import Sequence
 from typing import Any
 
 from PIL import Image
@@ -26,6 +27,8 @@ def scaled(picture: Picture, factor: float) -> Picture:
 def encode(picture: Picture, file_format: Format, quality: int = QUALITY, label: Label | None = None) -> bytes:
     if file_format == "webp":
         return saved(picture, "WEBP", quality=quality, xmp=label.xmp if label else b"")
+    if file_format == "avif":  # whose scale gives a like picture at a lower number
+        return saved(picture, "AVIF", quality=quality * 3 // 4, speed=8, xmp=label.xmp if label else b"")
     if file_format == "jpg":
         subsampling = "4:4:4" if quality >= _FULL_COLOUR_FROM else "4:2:0"
         # Pillow sizes the buffer for an optimised JPEG by its pixels, which a noisy picture at 4:4:4 overflows.
@@ -35,7 +38,7 @@ def encode(picture: Picture, file_format: Format, quality: int = QUALITY, label:
 
 
 def encode_faithfully(picture: Picture, file_format: Format, source: Decoded) -> bytes:
-    """Without loss. A JPEG cannot be, but with its source's own tables it loses next to nothing a second time."""
+    """Without loss. A JPEG or an AVIF cannot be, but with its own tables a JPEG loses next to nothing a second time."""
     if file_format == "webp":
         return saved(
             picture, "WEBP", lossless=True, quality=25, exact=True, xmp=source.label.xmp if source.label else b""
@@ -62,6 +65,12 @@ def encode_within(
     fitting = bisect.bisect(qualities, max_bytes, key=lambda quality: len(at_quality(quality)))
     quality = qualities[max(0, fitting - 1)]
     return at_quality(quality), msg("outputs.lower_quality", quality=quality)
+
+
+def icon(frames: Sequence[Picture]) -> bytes:
+    """One .ico file that holds them all."""
+    largest, *others = sorted((frame.convert("RGBA") for frame in frames), key=lambda frame: -frame.width)
+    return saved(largest, "ICO", sizes=[frame.size for frame in frames], append_images=others)
 
 
 def saved(picture: Picture, pillow_format: str, **options: Any) -> bytes:

@@ -46,6 +46,14 @@ def around(part: Box, size: Pixels, whole: Pixels) -> Box:
     return size.box.moved(left, start(size.height, part.top, part.bottom, whole.height))
 
 
+def padded(picture: Picture, pixels: Pixels, anchor: Anchor) -> Picture:
+    """With clear room around it, out to these pixels."""
+    across, down = _KEEP[anchor]
+    canvas = Image.new("RGBA", pixels)
+    canvas.paste(picture, (int((pixels.width - picture.width) * across), int((pixels.height - picture.height) * down)))
+    return canvas
+
+
 def shown(picture: Picture, box: Box, pixels: Pixels) -> Picture:
     """That part of the picture, at these pixels."""
     if box.within(pixels_of(picture).box) != box:

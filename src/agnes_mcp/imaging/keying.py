@@ -136,6 +136,9 @@ def _shade(pixels: Array, behind: Array, clear: Array, keyish: Array, reach: int
     soft = touching(soft, grown(soft, -1))  # the outermost pixels of a blurred edge are no shadow
     hard = touching(area((angle < 6) & (light > 0.25)), grown(clear, 1))
     shade = soft | _on_the_floor(hard & ~soft, clear, reach)
+    if (outer := shade[at]).sum() > 0.002 * shade.size:  # a hole may lie wholly in that shadow, and be no darker
+        enclosed = area((angle < 6) & (light > np.percentile(light[outer], 2) - 0.05)) & ~hard
+        shade |= touching(enclosed, grown(enclosed, -reach))
     shade |= grown(shade, 2) & area(angle < 6)
     return shade, area((angle < 11) & (light > 0.45)) & ~shade
 

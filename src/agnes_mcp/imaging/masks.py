@@ -7,10 +7,11 @@ from PIL import Image, ImageChops, ImageFilter
 
 from agnes_mcp.domain import Box, Pixels
 from agnes_mcp.errors import BadImage
-from agnes_mcp.imaging.decoding import Decoded, Picture, pixels_of, upright
+from agnes_mcp.imaging.decoding import Decoded, Picture, has_transparency, pixels_of, upright
 from agnes_mcp.imaging.encoding import saved
 
 _MAX_BYTES = 4_000_000
+_GREYS = 0.4  # of the picture; more than a soft brush leaves
 _STRAY = 0.005  # of the picture; more than a mask's rounded corners
 
 
@@ -39,15 +40,20 @@ def read_mask(mask: Decoded, pixels: Pixels, orientation: int, whole: tuple[Pixe
 
 
 def _marked_area(picture: Picture) -> Picture:
-    """The transparent part, unless that is only stray pixels in a mask that is white on black."""
+    """The transparent part, unless that is only stray pixels, or only the empty layer around white strokes."""
     grey = picture.convert("L")
-    if picture.mode != "RGBA":
+    if not has_transparency(picture):
+        if sum(grey.histogram()[48:208]) > _GREYS * grey.width * grey.height:
+            raise BadImage("picture.mask_is_a_picture")
         return _over_half(grey)
     clear = _over_half(ImageChops.invert(picture.getchannel("A")))
     white, total = ImageChops.subtract(_over_half(grey), clear), picture.width * picture.height
     if not clear.getbbox():
         return white
     levels, clear_count, white_count = grey.histogram(), clear.histogram()[255], white.histogram()[255]
+    pure = ImageChops.subtract(_over_half(grey, 240), clear).histogram()[255]
+    if clear_count > total / 2 and pure > 0.95 * (total - clear_count):  # white strokes on an empty layer
+        return white
     painted = sum(levels[:32]) + sum(levels[224:]) > 0.9 * total and 0 < white_count < total - clear_count
     if not painted or clear_count > _STRAY * total:
         return clear

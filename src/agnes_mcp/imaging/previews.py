@@ -25,12 +25,14 @@ def within(jpeg: bytes, max_bytes: int) -> bytes:
     return jpeg if len(jpeg) <= max_bytes else _squeezed(Image.open(io.BytesIO(jpeg)), max_bytes)
 
 
-def contact_sheet(previews: Sequence[bytes | str], max_bytes: int) -> bytes:
-    """One numbered grid. Where an image has no preview, a word stands in its place."""
+def contact_sheet(previews: Sequence[bytes | str], max_bytes: int, labels: Sequence[str] = ()) -> bytes:
+    """One numbered and labelled grid. Where an image has no preview, a word stands in its place."""
     cells = [Image.open(io.BytesIO(entry)) if isinstance(entry, bytes) else entry for entry in previews]
     pictures = [cell for cell in cells if not isinstance(cell, str)]
     aspect = min(max(pictures[0].width / pictures[0].height, 0.5), 3)
-    columns = min(len(cells), math.ceil(math.sqrt(len(cells) / aspect * 1.2)))
+    columns = min(
+        len(cells), math.ceil(math.sqrt(len(cells) / aspect * 1.2)) + (len(cells) == 3)
+    )  # 3 compare best in a row
     rows = math.ceil(len(cells) / columns)
     width = min((_SHEET_WIDTH - _GAP) // columns - _GAP, max(160, *(picture.width for picture in pictures)))
     height, caption = round(width / aspect), 26
@@ -49,7 +51,10 @@ def contact_sheet(previews: Sequence[bytes | str], max_bytes: int) -> bytes:
             sheet.paste(cell, (left + (width - cell.width) // 2, top + (height - cell.height) // 2))
             cell.close()
         # Under the picture rather than on it, so that the number hides nothing.
-        draw.text((left + width / 2, top + height + caption / 2 + 2), str(index + 1), "#1c1b19", font, anchor="mm")
+        text = f"{index + 1}  {labels[index] if labels else ''}".strip()
+        while font.getlength(text) > width:
+            text = f"{text[:-2]}…"
+        draw.text((left + width / 2, top + height + caption / 2 + 2), text, "#1c1b19", font, anchor="mm")
     return _squeezed(sheet, max_bytes)
 
 

@@ -17,7 +17,7 @@ _RING = 12  # pixels around the area, at the working size, in which the two must
 _FEATHER = 10
 _MOST_CORRECTION = 24
 _ROWS_AT_A_TIME = 512
-Flaw = Literal["seam", "unfilled"]
+Flaw = Literal["seam", "unfilled", "unchanged"]
 
 
 @dataclass(frozen=True)
@@ -123,6 +123,11 @@ def _flaw(
     if extending and border.any() and margin.any():
         ours_has, theirs_has = _detail(ours)[border].mean(), _detail(aligning.moved_back(theirs, motion))[margin].mean()
         return "unfilled" if ours_has > 4 and theirs_has < 0.1 * ours_has else None
+    if not extending and changed.any():
+        # Against the rest, which shows what the model's redrawing alone does to a picture.
+        apart = cv2.blur(cv2.absdiff(ours, aligning.moved_back(theirs, motion)), (5, 5)).max(2)
+        rest = apart[kept & (aligning.covered(motion, kept.shape) > 0)]
+        return "unchanged" if rest.size and apart[changed].max() <= min(24, np.percentile(rest, 99.9) + 4) else None
     return None
 
 

@@ -1,6 +1,8 @@
 """Transparency as far as Pillow alone can tell and make it."""
 
-from PIL import Image
+from contextlib import suppress
+
+from PIL import Image, ImageColor
 
 from agnes_mcp.domain import KEYS, Box, Key
 from agnes_mcp.imaging.decoding import Picture
@@ -20,6 +22,15 @@ def subject_of(picture: Picture) -> Box | None:
     """Of a cut-out. A faint haze does not count."""
     found = picture.getchannel("A").point(lambda alpha: 255 * (alpha > 24)).getbbox()
     return found and Box(*found)
+
+
+def colour_of(text: str) -> tuple[int, int, int] | None:
+    """As CSS names it, though the # may be left off."""
+    for spelling in (text, f"#{text}"):
+        with suppress(ValueError):
+            red, green, blue, *alpha = ImageColor.getrgb(spelling)
+            return (red, green, blue) if alpha in ([], [255]) else None
+    return None
 
 
 def on_ground(picture: Picture, colour: tuple[int, int, int] = (255, 255, 255)) -> Picture:

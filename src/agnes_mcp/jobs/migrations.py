@@ -84,6 +84,11 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         # When each runner last asked for a turn.
         "CREATE TABLE line (runner TEXT PRIMARY KEY, at REAL NOT NULL) WITHOUT ROWID",
     ),
+    (
+        "ALTER TABLE history ADD COLUMN starred INTEGER NOT NULL DEFAULT 0",
+        "CREATE INDEX history_starred ON history (private, starred, created, seq) WHERE starred = 1",
+        "CREATE INDEX history_by_project ON history (private, project, created, seq)",
+    ),
 )
 
 

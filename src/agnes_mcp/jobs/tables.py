@@ -1,5 +1,6 @@
 """The queries. The table of jobs is also the history."""
 
+import re
 import secrets
 import sqlite3
 import sys
@@ -34,6 +35,8 @@ class Filter:
     since: float | None = None
     until: float | None = None
     status: str | None = None
+    starred: bool = False
+    project: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -68,8 +71,8 @@ class Jobs:
         # `seq` says which image is the latest, whatever the clock does. One from another program never is.
         seq = "(SELECT min(0, coalesce(min(seq), 0)) - 1 FROM history)" if imported else "NULL"
         self._sql(
-            f"INSERT INTO history (seq, status, runner, search, data, id, batch, created, private, project) "
-            f"VALUES ({seq}, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            f"INSERT INTO history (seq, status, runner, starred, search, data, id, batch, created, private, project) "
+            f"VALUES ({seq}, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (*_changing(job), job.id, job.batch, job.created, job.private, job.project and _target(job.project)),
         )
         self._point(job)
@@ -79,7 +82,8 @@ class Jobs:
         if job.read_only:
             raise Newer("history.newer", what=job.id)
         found = self._sql(
-            "UPDATE history SET status = ?, runner = ?, search = ?, data = ? WHERE id = ?", (*_changing(job), job.id)
+            "UPDATE history SET status = ?, runner = ?, starred = ?, search = ?, data = ? WHERE id = ?",
+            (*_changing(job), job.id),
         )
         migrations.forget(self._connection, job.id)
         if found.rowcount:
@@ -102,6 +106,9 @@ class Jobs:
         self._sql("DELETE FROM claims WHERE path = ?", (_target(path),))
         if job:
             self._sql("INSERT INTO claims VALUES (?, ?)", (_target(path), job.id))
+
+    def claimant(self, path: Path) -> Job | None:
+        return next(iter(self._where("id = (SELECT job FROM claims WHERE path = ?)", _target(path))), None)
 
     def holds_its_claim(self, job: Job) -> bool:
         if not (path := job.delivery.claim):
@@ -143,12 +150,12 @@ class Jobs:
     def is_pointed_at(self, target: str | Path) -> bool:
         return self._sql("SELECT 1 FROM pointers WHERE target = ?", (_target(target),)).fetchone() is not None
 
-    def last_done(self, project: Path | None) -> Job | None:
+    def last(self, project: Path | None, *, done: bool) -> Job | None:
         """An image that was made outside any project, as in the console, counts in all of them."""
         row = self._sql(
-            "SELECT data, id FROM history WHERE +status = 'done' AND coalesce(project = ?, 1) "
+            "SELECT data, id FROM history WHERE (+status = 'done' OR NOT ?) AND coalesce(project = ?, 1) "
             "ORDER BY seq DESC LIMIT 1",
-            (project and _target(project),),
+            (done, project and _target(project)),
         ).fetchone()
         return _job(*row) if row else None
 
@@ -167,12 +174,13 @@ class Jobs:
     def page(self, wanted: Filter, limit: int, cursor: str | None = None) -> Page:
         """Newest first."""
         conditions: list[tuple[str, Sequence[object]]] = [("private = 0", ())]
-        # Substrings rather than a full-text index, whose trigrams miss one- and two-character Chinese words.
-        conditions += [("instr(search, ?)", [word]) for word in dict.fromkeys(_folded(wanted.query).split())]
+        conditions += [_matching(word) for word in _words(wanted.query)]
+        conditions += [("starred = 1", ())] * wanted.starred
         for condition, value in (
             ("created >= ?", wanted.since),
             ("created < ?", wanted.until),
             ("status = ?", wanted.status),
+            ("project = ?", wanted.project and _target(wanted.project)),
         ):
             conditions += [(condition, [value])] if value is not None else []
         conditions += [("(created, seq) < (?, ?)", _position(cursor))] if cursor else []
@@ -294,7 +302,21 @@ def _readable(rows: Sequence[Sequence[Any]]) -> list[Job]:
 
 def _changing(job: Job) -> tuple[object, ...]:
     words = "\n".join((job.request.prompt, *(file.path.name for file in job.files)))
-    return job.status, job.runner, "" if job.private else _folded(words), _dumped(_JOB, job)
+    return job.status, job.runner, job.starred, "" if job.private else _folded(words), _dumped(_JOB, job)
+
+
+def _words(query: str) -> list[str]:
+    """Punctuation parts them, unless it is all that there is. An underscore belongs to ids and file names."""
+    text = _folded(query)
+    spaced = "".join(" " if unicodedata.category(c)[0] == "P" and c != "_" else c for c in text)
+    return list(dict.fromkeys(spaced.split() or text.split()))
+
+
+def _matching(word: str) -> tuple[str, Sequence[object]]:
+    """By substring rather than a full-text index, whose trigrams miss one- and two-character Chinese words."""
+    if re.fullmatch(r"(img|bat)_[a-z0-9]{6}", word):  # which a camera's IMG_123456 looks like too
+        return "(instr(search, ?) OR seq IN (SELECT seq FROM history WHERE id = ? OR batch = ?))", [word] * 3
+    return "instr(search, ?)", [word]
 
 
 def _charge(job: Job) -> str:

@@ -1,7 +1,7 @@
 """Files coming out: the provider's original, kept unchanged, and the outputs that are made from it."""
 
 from agnes_mcp.outputs import views
-from agnes_mcp.outputs.destinations import Out, check_free, parse_out, writable_format
+from agnes_mcp.outputs.destinations import Out, apart, check_free, inherited_format, parse_out
 from agnes_mcp.outputs.masters import Unmade, cut_out, is_more_than_the_original, master_of
 from agnes_mcp.outputs.originals import (
     image_at,
@@ -32,11 +32,13 @@ __all__ = [
     "Unmade",
     "View",
     "Written",
+    "apart",
     "as_generated",
     "beside",
     "check_free",
     "cut_out",
     "image_at",
+    "inherited_format",
     "is_intact",
     "is_more_than_the_original",
     "is_present",
@@ -51,5 +53,4 @@ __all__ = [
     "stage",
     "views",
     "would_change",
-    "writable_format",
 ]

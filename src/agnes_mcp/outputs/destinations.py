@@ -3,56 +3,107 @@
 import itertools
 import os
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from agnes_mcp.domain import Destination, Format
 from agnes_mcp.errors import Refusal, quoted
 from agnes_mcp.files import disk
 from agnes_mcp.files.access import Access
-from agnes_mcp.files.paths import local_path, slug
+from agnes_mcp.files.paths import as_typed, local_path
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.outputs.originals import image_at
 
-_FORMATS: dict[str, Format] = {".png": "png", ".jpg": "jpg", ".jpeg": "jpg", ".webp": "webp"}
+_FORMATS: dict[str, Format] = {".png": "png", ".jpg": "jpg", ".jpeg": "jpg", ".webp": "webp", ".avif": "avif"}
+_SLOT = re.compile(r"\{(subject|name|width)\}")
 
 
 def writable_format(name: str) -> Format | None:
     return _FORMATS.get(f".{name}")
 
 
-@dataclass(frozen=True)
-class Out:
-    """The `out` argument, understood: a file if it has a format, else a folder."""
+def inherited_format(name: str) -> Format:
+    """For a file that is made from one in this format."""
+    return writable_format(name) or ("jpg" if name == "heic" else "png")
 
-    path: Path
-    format: Format | None
+
+@dataclass(frozen=True, kw_only=True)
+class Out:
+    """The `out` argument, understood. It may have slots, such as `{name}`, that each image fills in."""
+
+    pattern: Path  # as it was written
+    path: Path  # where that leads
+    access: Access
+    is_folder: bool
     overwrite: bool
+    exact: bool  # whether the files are named so closely that a name like theirs would not do
     note: Message | None = None
 
     @property
-    def folder(self) -> Path:
-        return self.path.parent if self.format else self.path
+    def format(self) -> Format | None:
+        return None if self.is_folder else _FORMATS.get(self.path.suffix.lower())
 
-    def destinations(self, labels: Sequence[str]) -> list[Destination]:
-        """One for each image. In a folder, an image is named after its label."""
-        pattern = self.path.stem if self.format else "{subject}"
-        stems = [pattern.replace("{subject}", slug(label)) for label in labels]
-        repeated = {stem for stem, times in Counter(stems).items() if times > 1}
-        taken, found = set(stems), []
-        for stem in stems:
-            name, number = stem, 0
-            while stem in repeated and name in taken:
-                number += 1
-                name = f"{stem}-{number}"
-            taken.add(name)
-            exact = bool(self.format) and name == self.path.stem
-            found.append(
-                Destination(self.folder, name, self.path.suffix if self.format else None, self.overwrite, exact)
-            )
-        return found
+    @property
+    def is_icon(self) -> bool:
+        return not self.is_folder and self.path.suffix.lower() == ".ico"
+
+    @property
+    def slots(self) -> set[str]:
+        return set(_SLOT.findall(str(self.pattern)))
+
+    def filled(self, **values: str | int | None) -> Self:
+        """The new path is judged anew, since a folder of that name may be a link."""
+        pattern = Path(_SLOT.sub(lambda slot: str(values.get(slot[1]) or slot[0]), str(self.pattern)))
+        return self if pattern == self.pattern else self._at(pattern)
+
+    def telling_apart(self, slot: str) -> Self:
+        """For many files that differ in this: a file's name that lacks the slot gets it at its end."""
+        if self.is_folder or slot in self.slots:
+            return self
+        return self._at(self.pattern.with_stem(f"{self.pattern.stem}-{{{slot}}}"))
+
+    def _at(self, pattern: Path) -> Self:
+        return replace(self, pattern=pattern, path=self.access.for_writing(str(self.access.base / pattern)))
+
+    def name_in(self, path: Path) -> str | None:
+        """The `{name}` with which this would have written that file."""
+        expression = re.escape(str(self.path)).replace(r"\{width\}", r"\d+").replace(r"\{name\}", "(.+)")
+        match = re.fullmatch(expression, str(path), re.IGNORECASE)
+        return match[1] if match and match.groups() else None
+
+    def destination(self, stem: str) -> Destination:
+        """`stem` is for a file in a folder."""
+        if self.slots:
+            raise Refusal(msg("outputs.no_width") if "width" in self.slots else msg("outputs.no_name"))
+        if self.is_folder:
+            return Destination(self.path, stem, None, self.overwrite)
+        return Destination(self.path.parent, self.path.stem, self.path.suffix, self.overwrite, self.exact)
+
+
+def apart(wanted: Sequence[Destination]) -> list[Destination]:
+    """Those that would share a file, even if only on a disk that ignores letter case, are numbered."""
+
+    def key(destination: Destination) -> str:
+        return as_typed(str(destination.folder / destination.stem)).casefold()
+
+    suffixes = defaultdict(list)
+    for destination in wanted:
+        suffixes[key(destination)].append(destination.suffix and destination.suffix.lower())
+    shared = {name for name, all_ in suffixes.items() if len(all_) > (1 if None in all_ else len(set(all_)))}
+    taken, found = set(suffixes), []
+    for destination in wanted:
+        free, number = destination, 0
+        while key(destination) in shared and key(free) in taken:
+            number += 1
+            free = replace(destination, stem=f"{destination.stem}-{number}", exact=False)
+        taken.add(key(free))
+        found.append(free)
+    for folder in {destination.folder for destination in found}:
+        disk.check_writable(folder, msg("outputs.out", path=quoted(folder)))
+    return found
 
 
 def check_free(destination: Destination, file_format: str | None) -> None:
@@ -64,20 +115,27 @@ def check_free(destination: Destination, file_format: str | None) -> None:
         raise Refusal("outputs.exists", path=path)
 
 
-def parse_out(text: str, file_format: Format | None, overwrite: bool, access: Access) -> Out:
-    path = access.for_writing(text)
+def parse_out(text: str, file_format: str | None, overwrite: bool, access: Access) -> Out:
+    path, pattern = access.for_writing(text), local_path(text, shares=True)
     is_folder = text.endswith(("/", "\\")) or not path.suffix or os.path.isdir(path)  # noqa: PTH112 (it never raises)
     _refuse_leftovers(text, path, is_folder)
-    relative = not local_path(text, shares=True).is_absolute()
-    note = msg("outputs.no_project", base=access.base) if relative and access.homeless else None
+    out = Out(
+        pattern=pattern,
+        path=path,
+        access=access,
+        is_folder=is_folder,
+        overwrite=overwrite,
+        exact="{subject}" not in text,
+        note=msg("outputs.no_project", base=access.base) if access.homeless and not pattern.is_absolute() else None,
+    )
     disk.check_writable(path if is_folder else path.parent, msg("outputs.out", path=quoted(path)))
     if is_folder:
-        return Out(path, None, overwrite, note)
-    if not (named := _FORMATS.get(path.suffix.lower())):
+        return out
+    if not (named := "ico" if out.is_icon else out.format):
         raise Refusal("outputs.extension", text=quoted(text))
     if file_format and file_format != named:
         raise Refusal("outputs.contradiction", file_format=file_format, text=quoted(text))
-    return Out(path, named, overwrite, note)
+    return out
 
 
 def _refuse_leftovers(text: str, path: Path, is_folder: bool) -> None:
@@ -86,5 +144,5 @@ def _refuse_leftovers(text: str, path: Path, is_folder: bool) -> None:
         is_file = part == path and not is_folder
         if not is_file and part.name.startswith(("@", "$", "%", '"', "'")):
             raise Refusal("outputs.leftover", text=quoted(text), name=quoted(part.name))
-        if slot := re.search(r"\{[^{}]*\}", part.name.replace("{subject}", "") if is_file else part.name):
+        if slot := re.search(r"\{[^{}]*\}", _SLOT.sub("", part.name)):
             raise Refusal("outputs.slot", text=quoted(text), slot=quoted(slot[0]))

@@ -81,7 +81,7 @@ def _stitched(patch: Patch, answer: Master, copies: Path) -> Master:
         raise Unmade("outputs.not_aligned")
     theirs = answer.decoded.label or Label()
     label = source.label or replace(theirs, source_type="compositeWithTrainedAlgorithmicMedia")
-    doubts = {"seam": msg("outputs.seam"), "unfilled": msg("outputs.unfilled")}
+    doubts = {"seam": msg("outputs.seam"), "unfilled": msg("outputs.unfilled"), "unchanged": msg("outputs.unchanged")}
     doubt = doubts[stitched.flaw] if stitched.flaw else answer.doubt
     return Master(replace(_changed(source, stitched.picture), label=label), doubt)
 

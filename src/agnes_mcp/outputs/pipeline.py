@@ -23,11 +23,10 @@ from agnes_mcp.outputs.originals import digest, image_at, is_intact
 _LONGEST_EDGE = 16383  # that WebP can have
 
 
-def would_change(recipe: Recipe, facts: Facts) -> bool:
+def would_change(recipe: Recipe, facts: Facts, file_bytes: int) -> bool:
     """Whether the recipe would make a different file of this image. It would a sound one of a flawed one."""
-    return (
-        sizes.result(recipe, facts.pixels) != facts.pixels or recipe.format not in (None, facts.format) or facts.flawed
-    )
+    other = sizes.result(recipe, facts.pixels) != facts.pixels or recipe.format not in (None, facts.format)
+    return other or facts.flawed or file_bytes > (recipe.max_bytes or file_bytes)
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,14 @@ class Rendering:
 
 
 def render(
-    data: bytes | None, decoded: Decoded, recipe: Recipe, *, basis: Basis, seen: Box | None = None, preview: bool
+    data: bytes | None,
+    decoded: Decoded,
+    recipe: Recipe,
+    *,
+    basis: Basis,
+    seen: Box | None = None,
+    ground: tuple[int, int, int] | None = None,
+    preview: bool,
 ) -> Rendering:
     """`seen` is the part that an earlier file showed. With nothing to change, the result is the file's own `data`."""
     picture, source = decoded.picture, imaging.pixels_of(decoded.picture)
@@ -50,15 +56,24 @@ def render(
     target = recipe.pixels or (sizes.cropped(crop.size, recipe.crop) if recipe.crop and crop == seen else crop.size)
     file_format = recipe.format or writable_format(decoded.facts.format) or "png"
     as_it_is = crop == source.box == target.box and file_format == decoded.facts.format and decoded.orientation == 1
-    if data and as_it_is and not decoded.facts.flawed and len(data) <= (recipe.max_bytes or len(data)):
+    flattened = ground is not None and imaging.has_transparency(picture)
+    if (
+        data
+        and as_it_is
+        and not flattened
+        and not decoded.facts.flawed
+        and len(data) <= (recipe.max_bytes or len(data))
+    ):
         return Rendering(data, decoded.facts, preview_of(picture) if preview else None, basis, crop)
 
     if max(target) > (_LONGEST_EDGE if recipe.faithful else sizes.MAX_EDGE):
         raise Refusal("outputs.too_large", pixels=target, limit=sizes.MAX_EDGE)
-    notes = []
+    notes = [msg("outputs.one_frame")] * decoded.animated
     if target.width > crop.size.width + 1 or target.height > crop.size.height + 1:
         notes.append(msg("outputs.scaled_up", source=source, target=target))
     picture = imaging.shown(picture, crop, target)
+    if ground and flattened:
+        picture, basis = imaging.on_ground(picture, ground), "itself"
     if file_format == "jpg" and imaging.has_transparency(picture):
         notes.append(msg("outputs.on_white"))
     if recipe.max_bytes:
@@ -68,6 +83,7 @@ def render(
     elif recipe.faithful:
         data = imaging.encode_faithfully(picture, file_format, decoded)
         notes += [msg("outputs.jpeg_differs")] * (file_format == "jpg")
+        notes += [msg("outputs.avif_differs")] * (file_format == "avif")
     else:
         data = imaging.encode(picture, file_format, label=decoded.label)
     return Rendering(data, imaging.identify(data), preview_of(picture) if preview else None, basis, crop, tuple(notes))
@@ -102,7 +118,7 @@ def _squeezed(
         if len(data) <= max_bytes:
             shrunk = msg("outputs.scaled_down", pixels=pixels) if factor < 1 else None
             return picture, data, list(filter(None, (changed, shrunk, cost)))
-        if recipe.pixels or max(pixels) <= 16:
+        if recipe.pixels or recipe.keeps_pixels or max(pixels) <= 16:
             raise Refusal("outputs.will_not_fit", pixels=pixels, format=file_format, least=len(data) // 1000 + 1)
         factor *= 0.7 * (max_bytes / len(data)) ** 0.5  # well past the mark, which leaves room for a decent quality
         picture = imaging.scaled(full, factor)
@@ -155,7 +171,12 @@ class Staged:
             else:
                 path = disk.publish(self.path, wanted.name)
         if path != wanted:
-            notes.append(msg("outputs.renamed", wanted=wanted.name, name=path.name))
+            held_back = self.destination.overwrite and not overwrite
+            notes.append(
+                msg("outputs.not_replaced", wanted=wanted.name, name=path.name)
+                if held_back
+                else msg("outputs.renamed", wanted=wanted.name, name=path.name)
+            )
         return Written(replace(output, path=path), tuple(notes), replaced)
 
     def discard(self) -> None:

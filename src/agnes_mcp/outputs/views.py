@@ -33,10 +33,12 @@ class View:
         return imaging.shown(self.whole.picture, self.crop, self.pixels)
 
 
-def of_bytes(data: bytes) -> View:
-    decoded = imaging.decode(data)
+def of_bytes(data: bytes, scale: float = 1) -> View:
+    """`scale` is how much of its detail is needed."""
+    decoded = imaging.decode(data, scale)
     pixels = imaging.pixels_of(decoded.picture)
-    return View(decoded, data, "itself", pixels.box, pixels, decoded.facts.format)
+    seen = imaging.upright_pixels(data) if scale < 1 and decoded.facts.format == "jpg" else pixels
+    return View(decoded, data if seen == pixels else None, "itself", pixels.box, seen, decoded.facts.format)
 
 
 def of_job(job: Job, file: ImageFile | None, copies: Path) -> View:
@@ -56,6 +58,12 @@ def of_job(job: Job, file: ImageFile | None, copies: Path) -> View:
     if not view:
         raise NotFound("history.file_gone", id=job.id)
     return view
+
+
+def before_its_jpeg(job: Job, output: Output, copies: Path) -> View | None:
+    """A cut-out as it was before this file put it on white, if it was one."""
+    view = _from_the_original(job, replace(output, format="png"), copies) if _has_more_behind_it(job, output) else None
+    return view if view and imaging.is_cut_out(view.whole.picture) else None
 
 
 def _of_file(file: ImageFile | None) -> View | None:

@@ -48,7 +48,9 @@ class Delivering:
         """Whether anything is to be made from the pixels."""
         delivery = job.delivery
         wants_pixels = delivery.preview or delivery.destination or outputs.is_more_than_the_original(job)
-        return bool(wants_pixels or not self._facts or outputs.would_change(delivery.recipe, self._facts))
+        if wants_pixels or not (self._facts and job.original):
+            return True
+        return outputs.would_change(delivery.recipe, self._facts, job.original.bytes)
 
     def check_claim(self, tables: Tables, job: Job) -> None:
         self._disowned = _why_disowned(tables, job)
@@ -78,7 +80,8 @@ class Delivering:
             self._notes.append(msg("outputs.only_the_original", why=unmade.message, id=job.id))
         as_it_came = master and master.decoded is original
         if not master or (
-            as_it_came and not (delivery.destination or outputs.would_change(delivery.recipe, original.facts))
+            as_it_came
+            and not (delivery.destination or outputs.would_change(delivery.recipe, original.facts, len(data)))
         ):
             return outputs.preview_of(original.picture) if delivery.preview else None
         self._doubt = master.doubt

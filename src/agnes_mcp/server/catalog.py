@@ -39,7 +39,8 @@ TOOLS = {
         description=(
             "Make an image from a prompt, or edit or combine the given images, and save it. Write the prompt as: "
             "subject, scene, style, lighting, composition. For an edit, say what to change and what to keep; an edit "
-            "by id keeps its size, format and transparency. For a project's asset, give exact size and out. Returns "
+            "by id keeps its size, format and transparency. For a project's asset, give exact size and out. "
+            "For a set of up to 50, make one call with subjects, items or each. Returns "
             "ids, paths and previews. A slow image comes back as queued or running: collect it with get_images. "
             "May cost money."
         ),
@@ -74,13 +75,16 @@ TOOLS = {
     ),
     "export_image": ToolSpec(
         title="Export an image",
-        description="Crop, resize, convert, compress or cut out an image into a new file. Local and free.",
+        description=(
+            "Crop, pad, resize, convert, compress or cut out images into new files: one image or a whole folder, "
+            "at one size or several, or as a favicon. Local and free."
+        ),
         arguments=arguments.Export,
         card=True,
     ),
     "list_history": ToolSpec(
         title="Search past images",
-        description="Find earlier images by words, date or status, newest first. get_images shows them.",
+        description="Find earlier images by words, date, status, star or project, newest first. get_images shows them.",
         arguments=arguments.Search,
         read_only=True,
         idempotent=True,

@@ -44,7 +44,9 @@ async def call(
     return types.CallToolResult(
         content=[types.TextContent(text=as_text(outcome.data, reader)), *pictures, *_links(outcome)],
         is_error=outcome.statuses == {"failed"} and name != "cancel_images",
-        _meta=_for_the_card(outcome.data.images[0].notes) if name == "export_image" else None,
+        _meta=_for_the_card(note for image in outcome.data.images for note in image.notes)
+        if name == "export_image"
+        else None,
     )
 
 

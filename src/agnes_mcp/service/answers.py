@@ -23,6 +23,7 @@ from agnes_mcp.service.records import ImageRecord, as_json, span, state_of
 FEW = 4
 _MAX_CHARACTERS = 146_000  # of the 150,000 that a result may have, leaving room for its envelope
 _MAX_TEXT = 100_000
+_SHEET_BYTES, _ON_A_SHEET = 80_000, 100
 _USUAL_SECONDS = 50
 
 
@@ -97,20 +98,52 @@ def answer(service: Service, settings: Settings, progress: Progress) -> Answer:
     data, jobs = _data(service, settings, progress), progress.jobs
     if not (settings.values.preview and service.caller.is_model):
         return Answer(data)
-    pictures = [preview_of(service, job) for job in jobs]
-    if not any(pictures):
+    models = _models(jobs)
+    on_a_sheet = len(jobs) > FEW or bool(models)
+    if on_a_sheet and progress.open:  # or each poll would send it again
         return Answer(data)
-    if len(jobs) <= FEW:
-        return with_previews(data, list(filter(None, pictures)))
-    cells = [
-        picture or ("missing" if job.phase == "done" else job.status)
-        for job, picture in zip(jobs, pictures, strict=True)
-    ]
-    return Answer(data, [imaging.contact_sheet(cells, _room(data))])
+    pictures = [preview_of(service, job) for job in jobs]
+    if not on_a_sheet:
+        return _with_previews(data, pictures)
+    words = ["missing" if job.phase == "done" else job.status for job in jobs]
+    return _with_a_sheet(data, pictures, words, models or _labels([job.subject for job in jobs]))
 
 
-def with_previews(data: Images, pictures: Sequence[bytes]) -> Answer:
+def of_exports(service: Service, images: Sequence[ImageRecord], previews: Sequence[bytes | None]) -> Answer:
+    if len(images) <= FEW or not service.caller.is_model:
+        return _with_previews(Images(images=images), previews)
+    short = [replace(image, relative_path=None, original=None, markdown=None) for image in images]
+    data = Images(images=short if _length(short) <= _MAX_TEXT else [_terse(image) for image in short])
+    names = _labels([image.path.name if image.path else image.subject for image in images])
+    return _with_a_sheet(data, previews[:_ON_A_SHEET], [image.status for image in images], names)
+
+
+def _with_previews(data: Images, previews: Sequence[bytes | None]) -> Answer:
+    pictures = list(filter(None, previews))
     return Answer(data, [imaging.within(picture, _room(data) // len(pictures)) for picture in pictures])
+
+
+def _with_a_sheet(
+    data: Images, previews: Sequence[bytes | None], words: Sequence[str], labels: Sequence[str]
+) -> Answer:
+    if not any(previews):
+        return Answer(data)
+    cells: list[bytes | str] = [preview or word for preview, word in zip(previews, words, strict=False)]
+    return Answer(data, [imaging.contact_sheet(cells, min(_room(data), _SHEET_BYTES), labels)])
+
+
+def _models(jobs: Sequence[Job]) -> list[str]:
+    """If the images of one call differ in who made them, what tells each apart."""
+    makers = [(job.request.provider, job.request.model) for job in jobs]
+    if len(set(makers)) == 1 or len({job.batch for job in jobs}) > 1:
+        return []
+    by_model = len({model for _, model in makers}) == len(set(makers))
+    return _labels([model if by_model else f"{provider}: {model}" for provider, model in makers])
+
+
+def _labels(texts: Sequence[str | None]) -> list[str]:
+    """The sheet's font has Latin letters only. Any other image goes by its number."""
+    return [text if text and text.isascii() and text.isprintable() else "" for text in texts]
 
 
 def after_cancelling(service: Service, settings: Settings, progress: Progress) -> Answer:
@@ -120,11 +153,11 @@ def after_cancelling(service: Service, settings: Settings, progress: Progress) -
 
 def _data(service: Service, settings: Settings, progress: Progress) -> Images:
     jobs = progress.jobs
-    if len(jobs) <= FEW:
+    if len(jobs) <= FEW or service.caller.in_a_shell:
         images = [records.result(job, settings.project.folder, progress.now) for job in jobs]
     else:
-        images = [records.brief(job, progress.now) for job in jobs]
-        if _length(images) > _MAX_TEXT:
+        images = [records.brief(job, progress.now, with_model=bool(_models(jobs))) for job in jobs]
+        if progress.open or _length(images) > _MAX_TEXT:
             images = [_terse(image) for image in images]
     if service.caller.reach == "over a network":  # where a path is of no use
         images = [
@@ -136,15 +169,17 @@ def _data(service: Service, settings: Settings, progress: Progress) -> Images:
         ids = [batch] if batch else [job.id for job in progress.open]
         come_back = msg("call.come_back", ids=json.dumps(ids))
         return Images(images=images, batch=batch, eta_seconds=progress.eta_seconds, next=come_back)
-    if batch and any(job.phase != "done" for job in jobs):
+    if batch and any(job.phase != "done" or job.incomplete for job in jobs):
         redo = msg("call.redo", batch=batch)
         return Images(images=images, batch=batch, next=redo)
     return Images(images=images, batch=batch)
 
 
 def _terse(image: ImageRecord) -> ImageRecord:
-    """Only for many long errors or subjects at once."""
-    error = image.error and replace(image.error, message=msg("call.cut_short", start=str(image.error.message)[:60]))
+    """For a poll, or for many long errors or subjects at once."""
+    error = image.error
+    if error and len(text := str(error.message)) > 60:
+        error = replace(error, message=msg("call.cut_short", start=text[:60]))
     return replace(image, subject=image.subject and image.subject[:40], notes=(), error=error)
 
 

@@ -11,10 +11,10 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from agnes_mcp import sizes
 from agnes_mcp.domain import Anchor, Format, Status
 from agnes_mcp.errors import Refusal, objection, quoted
 from agnes_mcp.messages import Message, msg, name_of, sentences
+from agnes_mcp.sizes import check_agreement, parse_ratio, parse_size
 
 # What other image tools call the same things, where spelling alone would not suggest ours.
 _ELSEWHERE = {
@@ -26,6 +26,8 @@ _ELSEWHERE = {
     "image": ("id", "path"),
     "prompt": ("text", "description"),
     "query": ("search", "q"),
+    "items": ("prompts",),
+    "sizes": ("widths",),
 }
 MAX_PROMPT = 32_000
 MAX_IMAGES = 50
@@ -78,7 +80,7 @@ class Arguments(BaseModel):
             if "const" in merged:
                 properties[name]["enum"] = [merged["const"]]
             if merged["type"] == "array":
-                properties[name]["items"] = {"type": "string"}
+                properties[name]["items"] = Item.input_schema() if name == "items" else {"type": "string"}
         return {"type": "object", "properties": properties} | (
             {"required": full["required"]} if "required" in full else {}
         )
@@ -103,7 +105,8 @@ def _absent(value: Any) -> bool:
 
 
 def _as_list(name: str, value: Any) -> list[Any]:
-    if isinstance(value, str) and (text := value.strip()).startswith("[") and text.endswith("]"):
+    brackets = ("[]", "{}") if name == "items" else ("[]",)
+    if isinstance(value, str) and (text := value.strip())[:1] + text[-1:] in brackets:
         try:
             value = json.loads(text)
         except (ValueError, RecursionError):
@@ -125,11 +128,19 @@ def _word(value: Any) -> Any:
 
 
 def _ratio(text: str) -> str | None:
-    return None if text.lower() == "auto" else sizes.parse_ratio(text)
+    return None if text.lower() == "auto" else parse_ratio(text)
 
 
 def _box(value: Any) -> Any:
     return ",".join(map(str, value)) if isinstance(value, list) else value
+
+
+def _width(value: Any) -> Any:
+    return f"{value}w" if str(value).isdecimal() else value
+
+
+def _each_size(given: list[Any]) -> list[Any]:
+    return [_width(part.strip()) for text in given for part in re.split("[,，]", str(text)) if part.strip()]
 
 
 def _split(ids: list[str]) -> list[str]:
@@ -140,28 +151,69 @@ def _split(ids: list[str]) -> list[str]:
 
 Word = BeforeValidator(_word)
 Name = Annotated[str, Field(max_length=200)]
-Size = Annotated[str, AfterValidator(sizes.parse_size)]
+Size = Annotated[str, AfterValidator(parse_size)]
 Ratio = Annotated[str, AfterValidator(_ratio)]
 FileFormat = Annotated[Format, Word]
 Quality = Annotated[Literal["auto", "low", "medium", "high", "xhigh", "max"], Word]
 Background = Annotated[Literal["auto", "opaque", "transparent"], Word]
 IdList = Annotated[list[str], Field(max_length=100), AfterValidator(_split)]
+MaxKb = Annotated[int, Field(ge=1, le=1_000_000)]
 Sources = Annotated[list[str], Field(max_length=MAX_REFERENCES)]
 
 
 class _Sized(Arguments):
     @model_validator(mode="after")
     def _size_and_ratio_agree(self) -> Self:
-        sizes.check_agreement(getattr(self, "size"), getattr(self, "ratio"))  # noqa: B009 (each subclass describes its own)
+        check_agreement(getattr(self, "size"), getattr(self, "ratio"))  # noqa: B009 (each subclass describes its own)
         return self
 
 
-class Generate(_Sized):
-    lists = ("images", "subjects")
-    numbers = ("count", "seed")
+class ItemRefused(Refusal):
+    """What is wrong with one of a call's items. A spreadsheet names its row instead."""
 
-    prompt: str = Field(max_length=MAX_PROMPT, description="What to draw, or what to change. Up to 32,000 characters.")
-    size: Size | None = Field(None, description="1K, 2K, 3K, 4K, auto, or exact pixels like 1200x630 (cropped to fit).")
+    def __init__(self, index: int, problem: Message) -> None:
+        super().__init__(msg("call.in_item", index=index, number=index + 1, problem=problem))
+        self.index, self.problem = index, problem
+
+
+class Item(_Sized):
+    lists = ("images",)
+
+    prompt: str = Field("", max_length=MAX_PROMPT)
+    out: str | None = None
+    size: Size | None = None
+    ratio: Ratio | None = None
+    images: Sources = []
+    provider: Name | None = None
+    model: Name | None = None
+
+
+def _items(given: list[Any]) -> list[Item]:
+    """Bare text is an item's prompt."""
+    if len(given) > MAX_IMAGES:
+        raise Refusal("call.too_many", total=len(given), limit=MAX_IMAGES)
+    items = []
+    for index, item in enumerate(given):
+        try:
+            for raw in _as_list("items", item):
+                items.append(Item.read(raw if isinstance(raw, Mapping) else {"prompt": raw}))
+        except Refusal as refusal:
+            raise ItemRefused(index, refusal.message) from None
+    return items
+
+
+class Generate(_Sized):
+    lists = ("images", "subjects", "items", "each")
+    numbers = ("count", "seed", "max_kb")
+
+    prompt: str = Field(
+        "",
+        max_length=MAX_PROMPT,
+        description="What to draw, or what to change. Required, unless each item has one. Up to 32,000 characters.",
+    )
+    size: Size | None = Field(
+        None, description="1K, 2K, 3K, 4K, auto, exact pixels like 1200x630 (cropped to fit), or one edge like 640w."
+    )
     ratio: Ratio | None = Field(None, description="Like 16:9, 1:1 or 4:5. Not with exact pixels.")
     images: Sources = Field([], description="Images to edit or combine: ids, paths or URLs. Up to 16 (6 on Agnes).")
     mask: Annotated[str, BeforeValidator(_box)] | None = Field(
@@ -176,8 +228,22 @@ class Generate(_Sized):
     subjects: Annotated[list[str], Field(max_length=MAX_IMAGES)] = Field(
         [], description="One image each, replacing {subject} in the prompt. Up to 50 images a call."
     )
-    out: str | None = Field(None, description="File (.png, .jpg, .webp) or folder/ to write, relative to the project.")
+    items: Annotated[list[Item], BeforeValidator(_items)] = Field(
+        [],
+        description="Different images in one call; each overrides the call's arguments. The call's prompt is appended "
+        "as their shared style, and an item's out starts at the call's out folder. To compare models, give only "
+        "model or provider in each.",
+    )
+    each: Annotated[list[str], Field(max_length=MAX_IMAGES)] = Field(
+        [], description="Make the same edit to each of these: folders, globs, paths, ids or batch ids. Reads HEIC."
+    )
+    out: str | None = Field(
+        None,
+        description="File (.png, .jpg, .webp, .avif) or folder/ to write, relative to the project. May hold {subject}, "
+        "or {name} for the source's name: white/{name}.jpg.",
+    )
     format: FileFormat | None = None
+    max_kb: MaxKb | None = Field(None, description="Largest size of each file.")
     overwrite: bool = Field(False, description="Replace an existing out file; the old one is kept.")
     preset: Name | None = Field(None, description="A preset saved with set_defaults.")
     provider: Name | None = Field(None, description="Leave out for the default; set_defaults lists them.")
@@ -188,6 +254,18 @@ class Generate(_Sized):
         description="transparent works with any model; keep it out of the prompt. opaque puts a cut-out in a scene.",
     )
     seed: int | None = Field(None, description="For models that take one; 0 to 999 on Agnes.")
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if len(ways := [name_of(way) for way in ("subjects", "items", "each") if getattr(self, way)]) > 1:
+            raise Refusal("call.one_way", ways=ways)
+        missing = msg("call.invalid", name=name_of("prompt"), problem=msg("value.missing"))
+        if not (self.prompt or self.items):
+            raise Refusal(missing)
+        for index, item in enumerate(self.items):
+            if not (self.prompt or item.prompt):
+                raise ItemRefused(index, missing)
+        return self
 
 
 class Ids(Arguments):
@@ -208,26 +286,55 @@ class Redo(Arguments):
 
 
 class Export(_Sized):
+    lists = ("image", "sizes")
     numbers = ("max_kb",)
 
-    image: str = Field(description="An image id or a path.")
-    size: Size | None = Field(None, description="Exact pixels like 600x200, up to 8192, or 1K to 4K for the long edge.")
-    ratio: Ratio | None = Field(None, description="Crop to a shape like 16:9.")
+    # A shell turns a pattern into many paths, which a model has no need to send.
+    image: list[str] = Field(
+        description="An image id or a path; or, for many, a folder, a glob or a batch id.",
+        json_schema_extra={"type": "string"},
+    )
+    size: Size | None = Field(
+        None, description="Exact pixels like 600x200, up to 8192; one edge like 640w or 480h; or 1K to 4K."
+    )
+    sizes: Annotated[list[Size], BeforeValidator(_each_size), Field(max_length=16)] = Field(
+        [], description='One file each, like ["640w", "1280w"]; or the sizes in one .ico (16, 32 and 48 by default).'
+    )
+    ratio: Ratio | None = Field(None, description="A shape like 16:9 or 1:1.")
+    fit: Annotated[Literal["crop", "pad", "subject"], Word] = Field(
+        "crop", description="pad adds a border instead of cropping. subject trims to a transparent image's subject."
+    )
     anchor: Annotated[Anchor, Word] = Field("center", description="The side that a crop keeps.")
-    format: FileFormat | None = None
-    background: Annotated[Literal["transparent"], Word] | None = Field(None, description="Cut the subject out.")
-    max_kb: int | None = Field(None, ge=1, le=1_000_000, description="Largest file size.")
-    out: str | None = Field(None, description="File or folder/ to write, relative to the project.")
+    format: Annotated[Literal[Format, "ico"], Word] | None = None
+    background: Name | None = Field(
+        None, description="transparent cuts the subject out. A colour like #fff fills borders and clear parts."
+    )
+    max_kb: MaxKb | None = Field(None, description="Largest size of each file.")
+    out: str | None = Field(
+        None,
+        description="File or folder/ to write, relative to the project. May hold {name} and {width}: "
+        "img/{name}-{width}.avif. favicon.ico makes an icon.",
+    )
     overwrite: bool = Field(False, description="Replace an existing out file; the old one is kept.")
+
+    @model_validator(mode="after")
+    def _sizes_agree(self) -> Self:
+        if self.size and self.sizes:
+            raise Refusal("call.one_way", ways=[name_of("size"), name_of("sizes")])
+        for size in self.sizes:
+            check_agreement(size, self.ratio)
+        return self
 
 
 class Search(Arguments):
     numbers = ("limit",)
 
-    query: str = Field("", max_length=500, description="Words that must all be in the prompt or file name.")
+    query: str = Field("", max_length=500, description="Words that must all be in the prompt or file name, or an id.")
     since: Name | None = Field(None, description="ISO date or time, today, yesterday, or an age like 7d.")
     until: Name | None = Field(None, description="As since; a date includes that day.")
     status: Annotated[Status, Word] | None = None
+    starred: bool = Field(False, description="Only those that the user starred.")
+    project: bool = Field(False, description="Only those of this project.")
     limit: int = Field(20, ge=1, le=100, description="20 by default, at most 100.")
     cursor: Name | None = Field(None, description="From the previous page.")
 

@@ -25,7 +25,7 @@ from agnes_mcp.runner.client import RunnerClient
 from agnes_mcp.service.changes import HISTORY, Changes
 
 PRIVATE_SECONDS = 3600
-_DECODING_AT_ONCE = 2  # a decoded photo can take hundreds of megabytes
+DECODING_AT_ONCE = 2  # a decoded photo can take hundreds of megabytes
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Service:
         self.database = Database(self.home.database)
         self.changes = changes or Changes()
         self.runner = RunnerClient(self.home, self.changes.publish, self._after_a_runner)
-        self.decoding = threading.BoundedSemaphore(_DECODING_AT_ONCE)
+        self.decoding = threading.BoundedSemaphore(DECODING_AT_ONCE)
         self._erasing = threading.Lock()
 
     def serving(self, caller: Caller, hints: Hints) -> Self:

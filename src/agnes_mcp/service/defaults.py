@@ -12,10 +12,11 @@ from agnes_mcp.domain import Reference
 from agnes_mcp.errors import Refusal
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.providers import Abilities
-from agnes_mcp.service import choosing, sources
+from agnes_mcp.service import choosing
 from agnes_mcp.service.arguments import Defaults
 from agnes_mcp.service.changes import DEFAULTS
 from agnes_mcp.service.context import Service
+from agnes_mcp.service.finding import Finder
 
 RATIOS = ("1:1", "4:3", "3:4", "3:2", "2:3", "16:9", "9:16", "21:9")
 _MODELS_SHOWN = 24  # a relay may list hundreds, and a model has to read them
@@ -192,8 +193,9 @@ def _changed(old: Choices, call: Defaults, styles: tuple[Reference, ...], settin
 def _style(service: Service, settings: Settings, source: str, existing: Choices) -> Reference:
     """A preset keeps its own copy, so that its style outlives the file."""
     try:
-        [located], _ = sources.locate_all(service, settings, [source], None)
-        given = sources.ready(service, located, 0, inputs.MAX_BYTES)
+        finder = Finder(service, settings)
+        [located], _ = finder.references([source])
+        given = finder.ready(located, inputs.MAX_BYTES)
     except Refusal:
         if held := next((image for image in existing.images if image.source == source), None):
             return held

@@ -1,110 +1,135 @@
-"""A new file from an existing image, at no cost."""
+"""New files from existing pictures, at no cost."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from pathlib import Path
+import functools
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 
-from agnes_mcp import imaging, inputs, outputs, sizes
+from agnes_mcp import outputs
 from agnes_mcp.config.settings import Settings
-from agnes_mcp.domain import Format, Job, Output, Recipe
+from agnes_mcp.domain import Destination, Failure, Job
 from agnes_mcp.errors import Newer, Refusal
-from agnes_mcp.files.paths import slug
 from agnes_mcp.jobs import Tables, lifecycle
-from agnes_mcp.messages import Message
-from agnes_mcp.outputs import Rendering, View, Written
-from agnes_mcp.service import answers, matting, records, sources
-from agnes_mcp.service.answers import Answer, Images
+from agnes_mcp.messages import Message, msg
+from agnes_mcp.outputs import Out, Rendering, Written
+from agnes_mcp.service import answers, matting, records
+from agnes_mcp.service.answers import Answer
 from agnes_mcp.service.arguments import Export
 from agnes_mcp.service.context import Service
+from agnes_mcp.service.finding import Finder
+from agnes_mcp.service.records import ImageRecord
+from agnes_mcp.service.reshaping import Reshaping
 from agnes_mcp.service.sources import Source
 
 Tell = Callable[[Message], None]
+Made = tuple[ImageRecord, bytes | None]  # with its preview
+MAX_FILES = 200
+_PIXELS_AT_ONCE = 64_000_000  # each takes about 10 bytes while it is worked on
 
 
 def export(service: Service, call: Export, tell: Tell = lambda progress: None) -> Answer:
     settings = service.settings()
     service.tend()
     out = outputs.parse_out(call.out, call.format, call.overwrite, service.access(settings)) if call.out else None
-    named = (out and out.format) or call.format
-    if call.background and named == "jpg":
-        raise Refusal("call.transparent_jpeg")
-    with inputs.naming("image", None, call.image):
-        source = sources.locate(service, settings, call.image)
-    if source.job and source.job.read_only:
-        raise Newer("history.newer", what=source.job.id)
-    name = _name(source.job, call.image)
-    if out and out.format:  # before the slow part
-        outputs.check_free(out.destinations([name])[0], out.format)
-
-    with service.decoding:
-        rendering, doubt = _rendered(service, settings, call, source, named, tell)
-    [destination] = out.destinations([name]) if out else [outputs.beside(name, settings.output_dir, rendering)]
-    outputs.check_free(destination, rendering.facts.format)
-    staged = outputs.stage(rendering, destination)
-    try:
-        with service.database.writing() as tables:  # if the history cannot follow a replaced file, nothing is replaced
-            written = staged.place(settings.output_dir, overwrite=destination.overwrite and not doubt)
-            if out:
-                tables.jobs.claim(written.output.path, None)
-            job = _recorded(tables, source.job, written)
-    finally:
-        staged.discard()
-    service.changes.publish(*([job.id] if job else []))
-
-    notes = tuple(filter(None, (out.note if out else None, doubt, *written.notes)))
-    record = records.of_export(job, name, written.output, settings.project.folder, notes)
-    if job and service.caller.reach == "over a network":
-        record = replace(record, resource=f"agnes://history/{job.id}/exports/{record.export}")
-    return answers.with_previews(Images(images=[record]), [rendering.preview] if rendering.preview else [])
-
-
-def _rendered(
-    service: Service, settings: Settings, call: Export, source: Source, named: Format | None, tell: Tell
-) -> tuple[Rendering, Message | None]:
-    with inputs.naming("image", None, call.image):
-        view, doubt = source.view(), None
-    if call.background and not imaging.is_cut_out(view.whole.picture):
-        # What was seen is cut out, and not a subject that its crop had left out.
-        seen = replace(view.whole, picture=view.in_detail())
-        cut = outputs.cut_out(seen, lambda: matting.model(settings.values.proxy, tell))
-        view = View(cut.decoded, None, "itself", view.crop.size.box, view.pixels, view.format)
-        doubt = cut.doubt
-
-    # A camera's file may tell where its owner lives, and an export is made to be published.
-    whole, data = view.whole, view.data if source.job else None
-    data = data and imaging.labelled_if_bare(data, whole.facts.format, whole.label)
-    reframed = call.anchor != "center" or ("anchor" in call.model_fields_set and bool(call.size or call.ratio))
-    rendering = outputs.render(
-        data,
-        whole,
-        _recipe(call, view, named, keeps_its_pixels=isinstance(source.file, Output)),
-        basis=view.basis,
-        seen=None if reframed else view.crop,
+    reshaping = Reshaping(
+        call,
+        format=(out and out.format) or (None if call.format == "ico" else call.format),
+        is_icon=call.format == "ico" or bool(out and out.is_icon),
         preview=settings.values.preview and service.caller.is_model,
+        matting_model=functools.cache(lambda: matting.model(settings.values.proxy, tell)),
+        copies=service.home.references,
     )
-    return rendering, doubt
+    reshaping.check()
+    sizes = [None] if reshaping.is_icon else reshaping.sizes
+    found, skipped = Finder(service, settings).many("image", call.image, MAX_FILES // len(sizes), out)
+    if newer := next((source.job for source in found if source.job and source.job.read_only), None):
+        raise Newer("history.newer", what=newer.id)
+
+    wanted = iter(_destinations(out, reshaping, found, sizes) if out else ())
+    work = [(source, [next(wanted, None) for _ in sizes]) for source in found]
+    exporting = _Exporting(service, settings, reshaping)
+    with service.decoding:
+        made = exporting.one(*work[0]) if len(work) == 1 else list(exporting.many(work, tell))
+    images, previews = [record for record, _ in made], [preview for _, preview in made]
+    images[0] = replace(images[0], notes=(*filter(None, (out.note if out else None, skipped)), *images[0].notes))
+    return answers.of_exports(service, images, previews)
 
 
-def _recipe(call: Export, view: View, named: Format | None, *, keeps_its_pixels: bool) -> Recipe:
-    """What the call leaves open stays as it was seen."""
-    pixels = sizes.export_pixels(view.pixels, call.size, call.ratio)
-    if not (pixels or call.ratio) and keeps_its_pixels:
-        pixels = view.pixels
-    inherited = outputs.writable_format(view.format) or "png"
-    return Recipe(
-        pixels=pixels,
-        crop=call.ratio,
-        anchor=call.anchor,
-        format=named or ("png" if call.background and inherited == "jpg" else inherited),
-        max_bytes=call.max_kb and call.max_kb * 1000,
-        any_format=not named,
-    )
+def _destinations(
+    out: Out, reshaping: Reshaping, found: Sequence[Source], sizes: Sequence[str | None]
+) -> list[Destination]:
+    """All are checked before the slow part, and before any is written."""
+    if len(found) > 1 and "subject" not in out.slots:
+        out = out.telling_apart("name")
+    if len(sizes) > 1:
+        out = out.telling_apart("width")
+    wanted = []
+    for source in found:
+        for size in sizes:
+            pixels = reshaping.pixels(source, size)
+            width = pixels.width if pixels else size[:-1] if size and size.endswith("w") else None
+            stem = source.stem if len(sizes) == 1 or "width" in out.slots else f"{source.stem}-{width or size}"
+            wanted.append(out.filled(name=source.stem, subject=source.stem, width=width).destination(stem))
+    destinations = outputs.apart(wanted)
+    for destination in destinations if not out.is_folder else ():
+        outputs.check_free(destination, out.format)
+    return destinations
 
 
-def _name(job: Job | None, source: str) -> str:
-    if job and (file := job.original or job.file):
-        return file.path.stem
-    return "image" if inputs.is_data_uri(source) else slug(Path(source.partition("?")[0]).stem)
+@dataclass(frozen=True)
+class _Exporting:
+    service: Service
+    settings: Settings
+    reshaping: Reshaping
+
+    def many(self, work: Sequence[tuple[Source, list[Destination | None]]], tell: Tell) -> Iterator[Made]:
+        """One that fails stops no other."""
+
+        def attempt(source: Source, destinations: list[Destination | None]) -> list[Made]:
+            try:
+                return self.one(source, destinations)
+            except Refusal as refusal:
+                error = Failure("bad_request", refusal.message, may_be_billed=False)
+                return [(ImageRecord(status="failed", subject=source.stem, error=error), None)]
+
+        largest = max(1, *(source.glance().area for source, _ in work))
+        with ThreadPoolExecutor(max(1, min(os.cpu_count() or 1, _PIXELS_AT_ONCE // largest))) as pool:
+            # A cut-out uses every core by itself, and tells of its model's download from this thread.
+            in_turn = map if self.reshaping.transparent else pool.map
+            for count, made in enumerate(in_turn(attempt, *zip(*work, strict=True)), 1):
+                tell(msg("progress.finished", count=count, total=len(work)))
+                yield from made
+
+    def one(self, source: Source, destinations: Sequence[Destination | None]) -> list[Made]:
+        renderings, doubt = self.reshaping.renderings(source)
+        return [
+            (self._written(source, rendering, destination, doubt), rendering.preview)
+            for rendering, destination in zip(renderings, destinations, strict=True)
+        ]
+
+    def _written(
+        self, source: Source, rendering: Rendering, wanted: Destination | None, doubt: Message | None
+    ) -> ImageRecord:
+        service, output_dir = self.service, self.settings.output_dir
+        destination = wanted or outputs.beside(source.stem, output_dir, rendering)
+        outputs.check_free(destination, rendering.facts.format)
+        staged = outputs.stage(rendering, destination)
+        try:
+            with service.database.writing() as tables:  # if the history cannot follow a replaced file, it stays
+                written = staged.place(output_dir, overwrite=destination.overwrite and not doubt)
+                if wanted:
+                    tables.jobs.claim(written.output.path, None)
+                job = _recorded(tables, source.job, written)
+        finally:
+            staged.discard()
+        service.changes.publish(*([job.id] if job else []))
+
+        notes = tuple(filter(None, (doubt, *written.notes)))
+        record = records.of_export(job, source.stem, written.output, self.settings.project.folder, notes)
+        if job and service.caller.reach == "over a network":
+            record = replace(record, resource=f"agnes://history/{job.id}/exports/{record.export}")
+        return record
 
 
 def _recorded(tables: Tables, job: Job | None, written: Written) -> Job | None:

@@ -14,6 +14,7 @@ from agnes_mcp.config.presets import Choices
 from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import Connection, Delivery, Destination, Job, Offer, Reference
 from agnes_mcp.errors import Refusal
+from agnes_mcp.inputs import Prepared
 from agnes_mcp.providers import abilities
 from agnes_mcp.runner import presence
 from agnes_mcp.service import choosing, collect, patching, planning, sources, submission
@@ -21,17 +22,18 @@ from agnes_mcp.service.answers import Answer
 from agnes_mcp.service.arguments import MAX_IMAGES, Generate, Redo
 from agnes_mcp.service.collect import OnProgress
 from agnes_mcp.service.context import Service
+from agnes_mcp.service.finding import Finder
 from agnes_mcp.service.planning import Plan
 from agnes_mcp.service.sources import Input
 from agnes_mcp.sizes import Wish
 
 
 async def generate(service: Service, call: Generate, on_progress: OnProgress | None = None) -> Answer:
-    return await _carry_out(service, lambda settings: planning.plan(service, settings, call), on_progress)
+    return await carry_out(service, lambda settings: planning.plan(service, settings, call), on_progress)
 
 
 async def redo(service: Service, call: Redo, on_progress: OnProgress | None = None) -> Answer:
-    return await _carry_out(service, lambda settings: _Redoing(service, settings, call).plan(), on_progress)
+    return await carry_out(service, lambda settings: _Redoing(service, settings, call).plan(), on_progress)
 
 
 async def again(service: Service, job_id: str) -> Answer:
@@ -44,10 +46,10 @@ async def again(service: Service, job_id: str) -> Answer:
             return redoing.plan_for(fresh=[], retried=[job])
         return redoing.plan_for(fresh=[job], retried=[])
 
-    return await _carry_out(service, plan, None)
+    return await carry_out(service, plan, None)
 
 
-async def _carry_out(service: Service, prepare: Callable[[Settings], Plan], on_progress: OnProgress | None) -> Answer:
+async def carry_out(service: Service, prepare: Callable[[Settings], Plan], on_progress: OnProgress | None) -> Answer:
     began, call = anyio.current_time(), presence.new_name()
     settings, plan = await to_thread.run_sync(lambda: (current := service.settings(), prepare(current)))
     with presence.shown(service.home, call):
@@ -70,7 +72,7 @@ class _Redoing:
     def __init__(self, service: Service, settings: Settings, call: Redo) -> None:
         self._service, self._settings, self._call = service, settings, call
         self._connections: dict[str, Connection] = {}
-        self._inputs: dict[tuple[str, int], Input] = {}
+        self._finder, self._copies = Finder(service, settings), list[Prepared]()
 
     def plan(self) -> Plan:
         """A batch's id means its images that have no picture or no file. A finished image's id asks for another."""
@@ -78,11 +80,15 @@ class _Redoing:
         self._service.tend()
         with self._service.database.reading() as tables:
             for name in self._call.ids:
-                for job in sources.jobs_named(self._service, tables, [name]):
+                # Here `last` is whatever was last asked for, which is most often redone because it failed.
+                latest = name.lower() == "last" and tables.jobs.last(self._settings.project.folder, done=False)
+                for job in [latest] if latest else sources.jobs_named(self._service, tables, [name]):
                     if job.phase != "done":
                         retried[job.id] = job
                     elif not name.lower().startswith("bat_"):
                         fresh[job.id] = job
+                    elif job.is_unmade:
+                        fresh |= {} if _has_a_file_by_now(job) else {job.id: job}
                     elif self._can_be_written(job):
                         retried[job.id] = job
         if not (fresh or retried):
@@ -125,12 +131,11 @@ class _Redoing:
             project, [job.id for job in fresh], call.overwrite, [job.request for job in jobs]
         )
         names_a_file = any(job.delivery.claim for job in jobs)
-        copies = tuple(given.prepared for given in self._inputs.values())
         return Plan(
             jobs=tuple(jobs),
             retries=retries,
             connections=self._connections,
-            copies=copies,
+            copies=tuple(self._copies),
             signature=signature,
             names_a_file=names_a_file,
         )
@@ -166,11 +171,12 @@ class _Redoing:
         resized = call.size or model != old.model or moved or not (unsized_edit or sizes.takes(able.sizing, offer))
         if resized and job.patch:
             offer = patching.offer_for(job.patch.window, call.size if call.size in sizes.TIERS else None, able)
-            recipe = replace(recipe, pixels=sizes.exact_of(call.size) or recipe.pixels)
+            size = sizes.with_both_edges(call.size, recipe.crop, (recipe.pixels or job.patch.canvas.size).aspect)
+            recipe = replace(recipe, pixels=sizes.exact_of(size) or recipe.pixels)
         elif resized:
-            wish = _wish_behind(job, call.size)
+            wish = sizes.merge([_wish_behind(job, call.size)])
             offer, fitted = sizes.fit(wish, able.sizing, takes_auto=able.takes_auto)
-            recipe, notes = replace(fitted, format=recipe.format), [sizes.shortfall(wish, offer)]
+            recipe, notes = replace(recipe, pixels=fitted.pixels, crop=fitted.crop), [sizes.shortfall(wish, offer)]
         references = old.references
         if moved or model != old.model:  # the new one may take less, though one that takes a mask takes as much
             given = [self._within(reference, able.reference_bytes) for reference in references]
@@ -194,9 +200,8 @@ class _Redoing:
 
     def _within(self, reference: Reference, limit: int) -> Input:
         def prepared(name: str) -> Input:
-            if (name, limit) not in self._inputs:
-                self._inputs[name, limit] = sources.from_copy(self._service, Reference(reference.source, name), limit)
-            return self._inputs[name, limit]
+            self._copies.append((given := self._finder.copy(Reference(reference.source, name), limit)).prepared)
+            return given
 
         given, flat = prepared(reference.name), reference.flat and prepared(reference.flat).reference.name
         return replace(given, reference=replace(given.reference, flat=flat))
@@ -204,6 +209,11 @@ class _Redoing:
 
 def _its_name_is_taken(job: Job) -> bool:
     return job.delivery.claim is not None and os.path.lexists(job.delivery.claim)
+
+
+def _has_a_file_by_now(job: Job) -> bool:
+    wanted = job.delivery.destination
+    return bool(wanted and not wanted.overwrite and os.path.lexists(wanted.path(job.delivery.recipe.format)))
 
 
 def _its_file(job: Job) -> Destination | None:

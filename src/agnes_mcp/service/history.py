@@ -5,7 +5,7 @@ import re
 import time
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from agnes_mcp.domain import ImageFile, Job
@@ -40,7 +40,11 @@ def search(service: Service, call: Search) -> Listing:
         since=moment("since", call.since, now, end_of_day=False) if call.since else None,
         until=moment("until", call.until, now, end_of_day=True) if call.until else None,
         status=call.status,
+        starred=call.starred,
+        project=settings.project.folder if call.project else None,
     )
+    if call.project and not wanted.project:
+        raise Refusal("history.no_project")
     service.tend()
     if not settings.values.history:
         return Listing(images=[], notes=(msg("history.off"),))
@@ -90,6 +94,17 @@ def _no_file(job: Job) -> NotFound:
     if job.phase == "done":
         return NotFound("history.no_file", id=job.id)
     return NotFound("call.no_picture", id=job.id, status=msg(f"progress.{job.status}"), wait=None)
+
+
+def star(service: Service, ids: Sequence[str], *, starred: bool) -> int:
+    with service.database.writing() as tables:
+        jobs = sources.jobs_named(service, tables, ids)
+        if unfinished := next((job for job in jobs if job.open), None):
+            raise _no_file(unfinished)
+        for job in jobs:
+            tables.jobs.save(replace(job, starred=starred))
+    service.changes.publish(*(job.id for job in jobs))
+    return len(jobs)
 
 
 def delete(service: Service, ids: Sequence[str], *, files: bool) -> int:

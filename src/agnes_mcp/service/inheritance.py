@@ -10,7 +10,7 @@ from agnes_mcp.config.presets import Choices
 from agnes_mcp.domain import Format, Offer, Recipe
 from agnes_mcp.errors import Refusal
 from agnes_mcp.messages import Message, msg
-from agnes_mcp.outputs import Out, writable_format
+from agnes_mcp.outputs import Out, inherited_format
 from agnes_mcp.providers import Abilities
 from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.sources import Input, Seen
@@ -69,7 +69,7 @@ class Heritage:
         """The background and the format, which constrain each other, and a note on what had to give way."""
         call, kept, seen = self.call, self._kept, self.first and self.first.seen
         named = _first(self.out.format if self.out else None, call.format)
-        inherited = (writable_format(kept.format) or "png") if kept else None
+        inherited = inherited_format(kept.format) if kept else None
         file_format: Format | None
         if self._patches:  # the source decides, since most of the result is the source
             file_format, saved = named or inherited or "png", "transparent" if seen and seen.is_cut_out else None

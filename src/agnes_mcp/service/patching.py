@@ -62,12 +62,13 @@ class Patching:
 
 def plan(call: Generate, first: Source, mask: Source | None, able: Abilities) -> Patching:
     """`mask` is None where the call has a box, or extends."""
-    with inputs.naming("images", 0, first.name):
+    with first.naming():
         data, decoded = first.as_seen()
     pixels, notes = imaging.pixels_of(decoded.picture), []
     source = inputs.as_it_is(data, decoded)
     label = first.label(source)
     box = stored_mask = None
+    call = call.model_copy(update={"size": sizes.with_both_edges(call.size, call.ratio, pixels.aspect)})
     if call.fit == "extend":
         area, (canvas, recipe) = None, _canvas(call, pixels)
         window = canvas

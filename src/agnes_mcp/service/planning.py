@@ -1,23 +1,27 @@
 """From a call's arguments to a checked plan. Whatever the arguments alone rule out is refused here."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from agnes_mcp import sizes
 from agnes_mcp.config import keys, presets
 from agnes_mcp.config.presets import Choices
 from agnes_mcp.config.settings import Provider, Settings
-from agnes_mcp.domain import Connection, Delivery, Job, Key, Request
+from agnes_mcp.domain import Connection, Delivery, Destination, Job, Key, Recipe, Request
 from agnes_mcp.errors import Refusal
+from agnes_mcp.files.paths import name_for, portable, slug
 from agnes_mcp.inputs import Prepared
 from agnes_mcp.messages import Message, msg, name_of
-from agnes_mcp.outputs import parse_out
+from agnes_mcp.outputs import Out, apart
 from agnes_mcp.providers import Abilities, abilities, prompt_for
-from agnes_mcp.service import choosing, patching, sources, transparency
-from agnes_mcp.service.arguments import MAX_IMAGES, MAX_PROMPT, Generate
-from agnes_mcp.service.context import Service
+from agnes_mcp.service import choosing, patching, transparency
+from agnes_mcp.service.arguments import Generate
+from agnes_mcp.service.context import DECODING_AT_ONCE, Service
+from agnes_mcp.service.finding import Finder
 from agnes_mcp.service.inheritance import Heritage
+from agnes_mcp.service.parts import Part, expand, in_item, parts_of
 from agnes_mcp.service.patching import Patching
 from agnes_mcp.service.sources import Input
 from agnes_mcp.sizes import Wish
@@ -29,7 +33,7 @@ class Plan:
     retries: tuple[Job, ...] = ()  # stored jobs that ended without a picture, as they are now wanted
     connections: Mapping[str, Connection]
     copies: tuple[Prepared, ...] = ()  # to be kept for the runner
-    inputs: tuple[Input, ...] = ()  # what a repeat must have the same of, beyond its signature
+    inputs: tuple[Input, ...] = ()  # each job's in turn, which a repeat must have the same of
     signature: str = ""
     names_a_file: bool = False
 
@@ -38,20 +42,71 @@ def signature_of(*essence: object) -> str:
     return hashlib.sha256(repr(essence).encode()).hexdigest()
 
 
+@dataclass(frozen=True)
+class _Planned:
+    """One part of a call."""
+
+    jobs: list[Job]
+    connection: Connection
+    copies: tuple[Prepared, ...]
+    inputs: tuple[Input, ...]
+    essence: object
+
+
 def plan(service: Service, settings: Settings, call: Generate) -> Plan:
+    finder = Finder(service, settings)
+    parts = parts_of(call, service.access(settings), finder)
+
+    def planned(number: int) -> _Planned:
+        with in_item(parts[number].item):
+            return _plan_part(service, settings, finder, parts[number], number * call.count)
+
+    # The first prepares the references that all share. Phone photos take a second each, so the rest go in pairs.
+    done = [planned(0)]
+    with ThreadPoolExecutor(DECODING_AT_ONCE) as pool:
+        done += pool.map(planned, range(1, len(parts)))
+    jobs = _in_files_of_their_own([(part, job) for part, each in zip(parts, done, strict=True) for job in each.jobs])
+    return Plan(
+        jobs=tuple(jobs),
+        connections={each.connection.endpoint.name: each.connection for each in done},
+        copies=tuple(copy for each in done for copy in each.copies),
+        inputs=tuple(given for each in done for _ in each.jobs for given in each.inputs),
+        signature=signature_of(*(each.essence for each in done)),
+        names_a_file=any(part.out and not part.out.is_folder for part in parts),
+    )
+
+
+def _in_files_of_their_own(jobs: Sequence[tuple[Part, Job]]) -> Iterator[Job]:
+    free = iter(apart([job.delivery.destination for _, job in jobs if job.delivery.destination]))
+    for part, job in jobs:
+        wanted = job.delivery.destination
+        destination = wanted and next(free)
+        if wanted and destination != wanted and part.has_own_file and part.call.count == 1:
+            with in_item(part.item):
+                raise Refusal("call.same_file", path=wanted.path(None))
+        yield replace(job, delivery=replace(job.delivery, destination=destination))
+
+
+def _plan_part(service: Service, settings: Settings, finder: Finder, part: Part, images_before: int) -> _Planned:
+    call, out = part.call, part.out
     preset, defaults, provider, model = _chosen(settings, call)
     connection, able = keys.connect(provider, settings), abilities(provider.endpoint, model)
     name, private = provider.endpoint.name, not settings.values.history
 
     wordings = expand(call, preset.template)
     _check(call, preset, able, name, model)
-    out = parse_out(call.out, call.format, call.overwrite, service.access(settings)) if call.out else None
     asked = Heritage(call, preset, defaults, out)
     asked_look = asked.look()[:2]  # refuses a transparent JPEG before any picture is read
-    images, patched = _pictures(service, settings, call, preset, able)
-    heritage = replace(asked, first=images[0] if call.images else None)
+    images, patched = _pictures(service, finder, call, preset, able)
+    if out and call.images:
+        out = out.filled(name=finder.references(call.images)[0][0].stem)
+    heritage = replace(asked, out=out, first=images[0] if call.images else None)
     background, file_format, loss = heritage.look()
     wish, offer, recipe = (Wish(), patched.offer, patched.recipe) if patched else heritage.size(able)
+    recipe = replace(recipe, format=file_format)
+    if call.max_kb:
+        named, sized = bool(call.format or (out and out.format)), bool(patched or call.size or preset.size)
+        recipe = replace(recipe, max_bytes=call.max_kb * 1000, any_format=not named, keeps_pixels=sized)
 
     key: Key = "green"
     flats: list[Prepared | None] = []
@@ -80,6 +135,8 @@ def plan(service: Service, settings: Settings, call: Generate) -> Plan:
         sizes.shortfall(wish, offer),
         out.note if out else None,
         loss,
+        part.note,
+        msg("outputs.one_frame") if any(image.seen and image.seen.animated for image in images) else None,
         *(patched.notes if patched else ()),
         *(shrinking(image, able) for image in images),
         *_dropped(call, request, able),
@@ -87,9 +144,7 @@ def plan(service: Service, settings: Settings, call: Generate) -> Plan:
     )
     common = Job(
         request=request,
-        delivery=Delivery(
-            output_dir=settings.output_dir, recipe=replace(recipe, format=file_format), preview=settings.values.preview
-        ),
+        delivery=Delivery(output_dir=settings.output_dir, recipe=recipe, preview=settings.values.preview),
         patch=patched.patch if patched else None,
         project=settings.project.folder,
         parents=tuple(dict.fromkeys(image.job.id for image in images if image.job)),
@@ -97,34 +152,38 @@ def plan(service: Service, settings: Settings, call: Generate) -> Plan:
         notes=tuple(filter(None, notes)),
     )
 
-    labels = [subject or ("" if private else call.prompt) for subject, _ in wordings]
-    destinations = out.destinations(labels) if out else [None] * len(wordings)
-    jobs = tuple(
+    jobs = [
         replace(
             common,
-            request=replace(request, prompt=prompt, seed=_seed(call.seed, number, able)),
-            delivery=replace(common.delivery, destination=destination),
-            subject=subject,
+            request=replace(request, prompt=prompt, seed=_seed(call.seed, images_before + number, able)),
+            delivery=replace(common.delivery, destination=_destination(out, part, subject, recipe, private)),
+            subject=subject or part.subject,
         )
-        for number, ((subject, prompt), destination) in enumerate(zip(wordings, destinations, strict=True))
-    )
+        for number, (subject, prompt) in enumerate(wordings)
+    ]
     # What an edit inherits is left out, since its reference may have become its own result by the time of a repeat.
     # So is `overwrite`, which models add when they try again.
-    signature = signature_of(
-        (common.project, private, out and out.path, len(images), name, model, request.quality),
+    essence = (
+        (common.project, private, part.out and part.out.path, len(images), name, model, request.quality, call.max_kb),
         (asked.wish(), asked_look, patched and (patched.patch.window, patched.patch.canvas, patched.patch.box)),
         [(job.request.prompt, job.request.seed) for job in jobs],
     )
     given = (*images, patched.mask, patched.source) if patched else tuple(images)
     others = (patched.marked and patched.marked.prepared, patched.stored_mask) if patched else ()
-    return Plan(
-        jobs=jobs,
-        connections={name: connection},
-        copies=tuple(filter(None, (*(each.prepared for each in given), *flats, *others))),
-        inputs=given,
-        signature=signature,
-        names_a_file=bool(out and out.format),
-    )
+    copies = tuple(filter(None, (*(each.prepared for each in given), *flats, *others)))
+    return _Planned(jobs, connection, copies, given, essence)
+
+
+def _destination(out: Out | None, part: Part, subject: str | None, recipe: Recipe, private: bool) -> Destination | None:
+    if not out:
+        return None
+    if subject:
+        stem = name_for(subject)
+    elif part.stem:
+        stem = portable(part.stem)
+    else:
+        stem = slug("" if private else part.subject or part.call.prompt)
+    return out.filled(subject=stem, width=recipe.pixels and recipe.pixels.width).destination(stem)
 
 
 def _check(call: Generate, preset: Choices, able: Abilities, name: str, model: str) -> None:
@@ -141,20 +200,19 @@ def _check(call: Generate, preset: Choices, able: Abilities, name: str, model: s
 
 
 def _pictures(
-    service: Service, settings: Settings, call: Generate, preset: Choices, able: Abilities
+    service: Service, finder: Finder, call: Generate, preset: Choices, able: Abilities
 ) -> tuple[list[Input], Patching | None]:
     """The call's references and then its preset's. Of one that is patched, only its window is sent."""
     painted = call.mask if call.mask and not patching.is_box(call.mask) else None
-    located, mask = sources.locate_all(service, settings, call.images, painted)
+    located, mask = finder.references(call.images, painted)
     patched, limit = None, able.reference_bytes
     if call.mask or call.fit == "extend":
         with service.decoding:
             patched = patching.plan(call, located[0], mask, able)
     images = [
-        patched.window if patched and not index else sources.ready(service, source, index, limit)
-        for index, source in enumerate(located)
+        patched.window if patched and not index else finder.ready(source, limit) for index, source in enumerate(located)
     ]
-    return [*images, *(sources.from_copy(service, reference, limit) for reference in preset.images)], patched
+    return [*images, *(finder.copy(reference, limit) for reference in preset.images)], patched
 
 
 @dataclass(frozen=True)
@@ -170,8 +228,9 @@ def outline(service: Service, call: Generate) -> Outline:
     settings = service.settings()
     preset, defaults, provider, model = _chosen(settings, call)
     able = abilities(provider.endpoint, model)
-    located, _ = sources.locate_all(service, settings, call.images[:1], None)
-    first = sources.ready(service, located[0], 0, able.reference_bytes) if located else None
+    finder = Finder(service, settings)
+    located, _ = finder.references(call.images[:1])
+    first = finder.ready(located[0], able.reference_bytes) if located else None
     _, offer, recipe = Heritage(call, preset, defaults, first=first).size(able)
     pixels = sizes.result(recipe, offer.pixels) if offer.pixels else recipe.pixels
     return Outline(provider.endpoint.name, model, *(pixels or ()))
@@ -183,28 +242,6 @@ def _chosen(settings: Settings, call: Generate) -> tuple[Choices, Choices, Provi
     layers = (saved.preset(call.preset) if call.preset else Choices(), saved.defaults)
     provider = choosing.provider_for(settings, call.provider, call.model, layers)
     return *layers, provider, choosing.model_for(provider, call.model, layers)
-
-
-def expand(call: Generate, template: str | None) -> list[tuple[str | None, str]]:
-    """Each image's subject and prompt."""
-    if (total := call.count * max(1, len(call.subjects))) > MAX_IMAGES:
-        raise Refusal("call.too_many", total=total, limit=MAX_IMAGES)
-    template = "{prompt}" if not template else template if "{prompt}" in template else f"{{prompt}}, {template}"
-    prompt = call.prompt
-    if call.subjects and "{subject}" not in prompt + template:
-        prompt = f"{{subject}}, {prompt}"
-    prompt = _filled(template, "{prompt}", prompt)
-    wordings: list[tuple[str | None, str]] = [
-        (subject, _filled(prompt, "{subject}", subject)) for subject in call.subjects
-    ]
-    return [wording for wording in wordings or [(None, prompt)] for _ in range(call.count)]
-
-
-def _filled(text: str, slot: str, value: str) -> str:
-    """Plain replacement, so that any other braces stay the user's own text."""
-    if len(text) + text.count(slot) * (len(value) - len(slot)) > MAX_PROMPT:
-        raise Refusal("call.long_prompt", limit=f"{MAX_PROMPT:,}")
-    return text.replace(slot, value)
 
 
 def check_references(able: Abilities, name: str, images: int, styles: int = 0) -> None:

@@ -51,11 +51,13 @@ class _Heading:
 
 @dataclass(frozen=True, kw_only=True)
 class ImageRecord(FileRecord, _Heading):
+    incomplete: bool = False
     original: Path | None = None
     export: int | None = None
     provider: str = ""
     model: str = ""
     parents: tuple[str, ...] = ()
+    starred: bool = False
     notes: tuple[Message, ...] = ()
     error: Failure | None = None
     markdown: str | None = None
@@ -137,6 +139,8 @@ def _core(job: Job, project: Path | None, now: float) -> ImageRecord:
         provider=job.request.provider,
         model=job.request.model,
         parents=job.parents,
+        starred=job.starred,
+        incomplete=job.incomplete,
         notes=(*job.notes, *[msg("history.newer", what=job.id)] * job.read_only),
         error=job.error,
     )
@@ -148,12 +152,20 @@ def result(job: Job, project: Path | None, now: float) -> ImageRecord:
     return replace(record, markdown=markdown(job.subject or job.request.prompt, record.path) if record.path else None)
 
 
-def brief(job: Job, now: float) -> ImageRecord:
+def brief(job: Job, now: float, *, with_model: bool) -> ImageRecord:
     """As a call for many gives it."""
     r = _core(job, None, now)
-    return ImageRecord(
-        id=r.id, status=r.status, subject=r.subject, path=r.path, missing=r.missing, notes=r.notes, error=r.error
+    short = ImageRecord(
+        id=r.id,
+        status=r.status,
+        subject=r.subject,
+        path=r.path,
+        missing=r.missing,
+        incomplete=r.incomplete,
+        notes=r.notes,
+        error=r.error,
     )
+    return replace(short, provider=r.provider, model=r.model) if with_model else short
 
 
 def listed(job: Job, project: Path | None, now: float) -> ImageRecord:

@@ -1,15 +1,18 @@
 """From the ids, paths and URLs that a caller gives, to jobs and to pictures that are ready to send."""
 
-import functools
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from agnes_mcp import imaging, inputs, outputs
 from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import Box, ImageFile, Job, Output, Pixels, Reference
 from agnes_mcp.errors import NotFound, Refusal, quoted
 from agnes_mcp.files import disk
+from agnes_mcp.files.paths import name_for, portable
 from agnes_mcp.imaging import Decoded, Facts
 from agnes_mcp.inputs import Prepared
 from agnes_mcp.jobs import Tables
@@ -17,8 +20,8 @@ from agnes_mcp.messages import msg
 from agnes_mcp.outputs import View
 from agnes_mcp.service.context import Service
 
-_ID = re.compile(r"(img|bat)_[a-z0-9]{6}|last", re.IGNORECASE)
-_RESOURCE = re.compile(r"agnes://history/(\w+)(/image)?")
+ID = re.compile(r"(img|bat)_[a-z0-9]{6}|last", re.IGNORECASE)
+RESOURCE = re.compile(r"agnes://history/(\w+)(/image)?")
 
 
 def jobs_named(service: Service, tables: Tables, ids: Iterable[str]) -> list[Job]:
@@ -27,7 +30,7 @@ def jobs_named(service: Service, tables: Tables, ids: Iterable[str]) -> list[Job
     for given in ids:
         name = given.lower()
         if name == "last":
-            jobs = [tables.jobs.last_done(service.settings().project.folder)]
+            jobs = [tables.jobs.last(service.settings().project.folder, done=True)]
         else:
             jobs = [*tables.jobs.in_batch(name)] if name.startswith("bat_") else [tables.jobs.get(name)]
         if not any(jobs):
@@ -49,11 +52,17 @@ class Source:
     """A picture that a caller named. It is read when it is needed, so that many are not held at once."""
 
     name: str
-    view: Callable[[], View]
-    check: Callable[[], object] = lambda: None  # refuses, at a glance, what is no picture
+    stem: str  # what a file that is made from it is called
+    view: Callable[[float], View]  # takes the scale that will do, where 1 is all of its detail
+    glance: Callable[[], Pixels]  # its pixels, from the header; refuses what is no picture
+    argument: str = "images"
+    index: int | None = None
     job: Job | None = None
     file: ImageFile | None = None  # which of the job's it is
     origin: str = ""  # a real path, or `last`: a name that may mean another picture next time
+
+    def naming(self) -> AbstractContextManager[None]:
+        return inputs.naming(self.argument, self.index, self.name)
 
     def label(self, prepared: Prepared) -> str:
         return self.job.id if self.job else inputs.label(self.name, prepared)
@@ -63,7 +72,7 @@ class Source:
         if isinstance(self.file, Output) and outputs.is_intact(self.file):
             view = outputs.views.of_bytes(outputs.read_first(self.file) or b"")
         else:
-            view = self.view()
+            view = self.view(1)
         if view.is_whole and view.pixels == view.crop.size:
             return view.data, view.whole
         return None, replace(view.whole, picture=view.as_seen(), facts=Facts(view.format, view.pixels), orientation=1)
@@ -79,47 +88,56 @@ class Source:
 
 def locate(service: Service, settings: Settings, name: str) -> Source:
     """An id, or the path of one of its files, means the picture that the user saw there."""
-    source = resource[1] if (resource := _RESOURCE.fullmatch(name)) else name
+    source = resource[1] if (resource := RESOURCE.fullmatch(name)) else name
     if inputs.is_url(source) or inputs.is_data_uri(source):
         data = inputs.fetch(source, settings.values.proxy)
-        return _of_bytes(name, lambda: data)
-    if _ID.fullmatch(source):  # whose files may be read wherever they are, since the product itself put them there
+        stem = "image" if inputs.is_data_uri(source) else Path(unquote(urlsplit(source).path)).stem
+        return _of_bytes(name, stem, lambda: data)
+    if ID.fullmatch(source):  # whose files may be read wherever they are, since the product itself put them there
         job = job_named(service, source)
         if job.phase != "done":
             wait = msg("advice.wait") if job.open else None
             raise Refusal("call.no_picture", id=job.id, status=msg(f"progress.{job.status}"), wait=wait)
-        return _of_job(service, name, job, job.main_output, "last" if source.lower() == "last" else "")
+        origin = "last" if source.lower() == "last" else ""
+        return _of_job(service, name, _stem_of(job), job, job.main_output, origin)
 
     path = service.access(settings).for_reading(source)
     with service.database.reading() as tables:
         made = [(job, file) for job in tables.jobs.pointing_at(path) for file in tables.jobs.files_at(job, path)]
     for job, file in reversed(made):
         if job.phase == "done" and not job.read_only and outputs.is_intact(file):  # else it is the user's own by now
-            return _of_job(service, name, job, file, str(path))
-    return replace(_of_bytes(name, lambda: disk.read_bytes(path, inputs.MAX_BYTES)), origin=str(path))
+            return _of_job(service, name, path.stem, job, file, str(path))
+    return replace(_of_bytes(name, path.stem, lambda: disk.read_bytes(path, inputs.MAX_BYTES)), origin=str(path))
 
 
-def _of_bytes(name: str, read: Callable[[], bytes]) -> Source:
-    return Source(name=name, view=lambda: outputs.views.of_bytes(read()), check=lambda: imaging.identify(read()))
+def _of_bytes(name: str, stem: str, read: Callable[[], bytes]) -> Source:
+    return Source(
+        name=name,
+        stem=portable(stem),
+        view=lambda scale: outputs.views.of_bytes(read(), scale),
+        glance=lambda: imaging.upright_pixels(read()),
+    )
 
 
-def _of_job(service: Service, name: str, job: Job, file: ImageFile | None, origin: str) -> Source:
-    view = functools.partial(outputs.views.of_job, job, file, service.home.references)
-    return Source(name=name, view=view, job=job, file=file, origin=origin)
+def _of_job(service: Service, name: str, stem: str, job: Job, file: ImageFile | None, origin: str) -> Source:
+    shown = file or job.original
+    return Source(
+        name=name,
+        stem=portable(stem),
+        view=lambda _: outputs.views.of_job(job, file, service.home.references),
+        glance=lambda: shown.pixels if shown else Pixels(0, 0),
+        job=job,
+        file=file,
+        origin=origin,
+    )
 
 
-def locate_all(
-    service: Service, settings: Settings, images: Sequence[str], mask: str | None
-) -> tuple[list[Source], Source | None]:
-    """Preparing one can take seconds, so what can be refused at a glance is refused first, before any download."""
-    named: list[tuple[str, int | None, str]] = [("images", index, source) for index, source in enumerate(images)]
-    named += [("mask", None, mask)] if mask else []
-    located = {}
-    for name in sorted(named, key=lambda name: inputs.is_url(name[2])):
-        with inputs.naming(*name):
-            located[name] = locate(service, settings, name[2])
-            located[name].check()
-    return [located[name] for name in named[: len(images)]], located[named[-1]] if mask else None
+def _stem_of(job: Job) -> str:
+    """The name that its caller chose, where there is one."""
+    if job.main_output and job.delivery.destination:
+        return job.main_output.path.stem
+    file = job.original or job.file
+    return name_for(job.subject) if job.subject else file.path.stem if file else job.id
 
 
 @dataclass(frozen=True)
@@ -130,6 +148,7 @@ class Seen:
     format: str
     is_cut_out: bool
     ours: bool
+    animated: bool = False
 
 
 @dataclass(frozen=True)
@@ -141,21 +160,3 @@ class Input:
     job: Job | None = None
     origin: str = ""
     seen: Seen | None = None
-
-
-def ready(service: Service, source: Source, index: int, limit: int) -> Input:
-    """`limit` is the provider's, in bytes."""
-    with inputs.naming("images", index, source.name), service.decoding:
-        view = source.view()
-        detail = view.whole if view.is_whole else replace(view.whole, picture=view.in_detail(), altered=True)
-        prepared = inputs.prepare(view.data, detail, limit)
-        seen = Seen(view.pixels, view.format, imaging.is_cut_out(detail.picture), ours=bool(source.job))
-    return Input(Reference(source.label(prepared), prepared.name), prepared, source.job, source.origin, seen)
-
-
-def from_copy(service: Service, reference: Reference, limit: int) -> Input:
-    """A reference that a preset or an earlier image keeps."""
-    with inputs.naming("images", None, reference.source), service.decoding:
-        data = disk.read_bytes(service.home.references / reference.name, inputs.MAX_BYTES)
-        prepared = inputs.prepare(data, imaging.decode(data), limit)
-    return Input(Reference(reference.source, prepared.name), prepared)

@@ -129,9 +129,10 @@ class _Entry:
             made = (job.main_output for job in jobs)
             return any(output and str(output.path) == given.origin and outputs.is_intact(output) for output in made)
 
+        references = (reference for job in jobs for reference in job.given)
         return all(
             given.reference.name == sent.name or (given.origin == origin != "" and is_its_result(given))
-            for given, sent, origin in zip(self.plan.inputs, jobs[0].given, batch.origins, strict=False)
+            for given, sent, origin in zip(self.plan.inputs, references, batch.origins, strict=False)
         )
 
     def _rejoined(self, old: Job, new: Job) -> Job:

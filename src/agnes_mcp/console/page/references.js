@@ -29,7 +29,7 @@ async function fromFile(file) {
 /** `items` is changed in place. Each has a `source` to send, and perhaps a small `sketch` of the same shape. */
 export function referenceStrip(label, items, onChange = () => {}) {
   const list = h("ul.references");
-  const chooser = h("input", { type: "file", accept: "image/*,.psd,.tif,.tiff", multiple: true, hidden: true });
+  const chooser = h("input", { type: "file", accept: "image/*,.heic,.heif,.psd,.tif,.tiff", multiple: true, hidden: true });
   const upload = button(t("references.upload"), () => chooser.click(), { symbol: "add" });
   const choose = button(t("references.gallery"), pick, { symbol: "gallery" });
   const zone = h(".dropzone", list, h(".actions", upload, choose), h("small", t("references.hint")));

@@ -106,7 +106,7 @@ function exportDialog(record, show) {
       ".columns",
       field(t("export.size"), input("size", "", { placeholder: "600x200" })),
       field(t("export.anchor"), select("anchor", sides, "center")),
-      field(t("choice.format"), select("format", [["", t("export.same")], "png", "jpg", "webp"])),
+      field(t("choice.format"), select("format", [["", t("export.same")], "png", "jpg", "webp", "avif"])),
       field(t("export.limit"), input("max_kb", "", { type: "number", min: 1 })),
     ),
     field(t("export.out"), input("out", "", { placeholder: "public/img/banner.webp" }), t("export.outHint")),

@@ -65,7 +65,7 @@ export function choiceFields(values) {
     ),
     suggesting(t("choice.size"), "size", [...Object.keys(pixels), "1200x630"]),
     suggesting(t("choice.ratio"), "ratio", Object.keys(pixels["1K"])),
-    field(t("choice.format"), select("format", [unset, "png", "jpg", "webp"], values.format)),
+    field(t("choice.format"), select("format", [unset, "png", "jpg", "webp", "avif"], values.format)),
     field(
       t("choice.background"),
       select("background", [unset, ["transparent", t("choice.transparent")]], values.background),

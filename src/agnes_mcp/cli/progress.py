@@ -1,0 +1,101 @@
+"""Waiting for images in a terminal, and reporting on them."""
+
+import shutil
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+import click
+
+from agnes_mcp.cli.common import (
+    columns,
+    one_line,
+    pixels_in,
+    print_json,
+    say,
+    words,
+)
+from agnes_mcp.messages import Message, msg, sentences, verbatim
+
+if TYPE_CHECKING:
+    from agnes_mcp.service.answers import Answer, Progress
+    from agnes_mcp.service.collect import OnProgress
+    from agnes_mcp.service.records import ImageRecord
+
+_BAR = 20
+
+
+class StatusLine:
+    """Live on a terminal, and otherwise a line for each new state."""
+
+    def __init__(self) -> None:
+        self._live, self._state = sys.stderr.isatty(), ""
+
+    def show(self, message: Message, before: str = "") -> None:
+        line = words(message)
+        state = "".join(character for character in line if not character.isdigit())
+        if self._live:
+            self._redraw(before + line)
+        elif state != self._state:
+            say(message)
+        self._state = state
+
+    def close(self) -> None:
+        if self._live:
+            self._redraw("")
+
+    @staticmethod
+    def _redraw(text: str) -> None:
+        width = shutil.get_terminal_size().columns - 1
+        while columns(text) > width:
+            text = text[:-1]
+        click.echo(f"\r{text}{' ' * (width - columns(text))}\r", err=True, nl=False)
+
+
+def wait_for(work: Callable[["OnProgress"], Awaitable["Answer"]], of_a_list: tuple[int, int] | None = None) -> "Answer":
+    """`of_a_list` is how many images came before these, and how many there are in all."""
+    import anyio
+
+    line, batch = StatusLine(), None
+
+    async def show(progress: "Progress") -> None:
+        nonlocal batch
+        batch = progress.jobs[0].batch
+        before, total = of_a_list or (0, len(progress.jobs))
+        done = before + len(progress.jobs) - len(progress.open)
+        bar = f"[{'#' * (_BAR * done // total):-<{_BAR}}] {100 * done // total:2}% " if total > 1 else ""
+        line.show(progress.message, f"{bar}{progress.now - progress.jobs[0].created:4.0f} s  ")
+
+    try:
+        with closing(line):
+            return anyio.run(work, show)
+    except KeyboardInterrupt:
+        if of_a_list:
+            say("cli.stopped_list")
+        else:
+            say(msg("cli.stopped_batch", batch=batch) if batch else msg("cli.stopped"))
+        sys.exit(130)
+
+
+def finish(answer: "Answer", as_json: bool) -> None:
+    if as_json:
+        print_json(answer.data)
+    else:
+        for image in answer.data.images:
+            report(image)
+        if answer.data.next:
+            say(answer.data.next)
+    if answer.statuses != {"done"} or any(image.missing or image.incomplete for image in answer.data.images):
+        sys.exit(1)
+
+
+def report(image: "ImageRecord") -> None:
+    heading = " ".join(
+        filter(None, (image.id or image.subject, words(msg(f"progress.{image.status}")), pixels_in(image)))
+    )
+    gone = msg("cli.file_gone", path=image.path) if image.missing else None
+    remarks = one_line(sentences(*image.notes, gone, image.error.message if image.error else None))
+    say(msg("cli.remarks", heading=heading, remarks=remarks) if remarks else verbatim(heading))
+    if image.path and not image.missing:
+        click.echo(image.path)

@@ -1,0 +1,57 @@
+"""The pictures in a folder, or behind a pattern such as `photos/*.jpg`."""
+
+import itertools
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from agnes_mcp.errors import Refusal, quoted, reason
+from agnes_mcp.files.access import Access
+
+_PICTURE = re.compile(r"\.(png|jpe?g|jfif|webp|gif|avif|hei[cf]|hif|tiff?|bmp|psd)", re.IGNORECASE)
+_MAX_ENTRIES = 100_000
+
+
+def pictures_in(text: str, access: Access) -> list[Path] | None:
+    """In the order of their names, without hidden files. None if the text is neither a folder nor a pattern."""
+    plain = re.fullmatch(r"([^*?]*[\\/])?([^\\/]*[*?].*)", text)
+    if plain and not _exists(text, access):
+        folder, pattern = access.for_reading(plain[1] or "."), plain[2].replace("\\", "/")
+    elif os.path.isdir(folder := access.for_reading(text)):  # noqa: PTH112 (it never raises)
+        pattern = "*"
+    else:
+        return None
+    try:
+        entries = list(itertools.islice(folder.glob(_for_pathlib(pattern)), _MAX_ENTRIES + 1))
+    except (OSError, ValueError) as error:
+        raise Refusal("files.unreadable", path=text, reason=reason(error)) from None
+    if len(entries) > _MAX_ENTRIES:
+        raise Refusal("files.vast", text=quoted(text), limit=f"{_MAX_ENTRIES:,}")
+    found = [
+        path
+        for path in entries
+        if _PICTURE.fullmatch(path.suffix)
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and access.allows(Path(os.path.realpath(path.parent)))
+        and not path.is_dir()
+    ]
+    if not found:
+        raise Refusal("files.no_pictures", text=quoted(text))
+    return sorted(found, key=_as_people_sort)
+
+
+def _exists(text: str, access: Access) -> bool:
+    with suppress(Refusal):
+        return os.path.lexists(access.for_reading(text))
+    return False
+
+
+def _for_pathlib(pattern: str) -> str:
+    """Cameras write .JPG where people type .jpg, and a bracket is more often part of a name than a choice."""
+    pattern = re.sub(r"(?<![^/])\*\*/?$", "**/*", pattern)
+    return re.sub(r"[A-Za-z\[]", lambda letter: f"[{letter[0].lower()}{letter[0].upper()}]", pattern)
+
+
+def _as_people_sort(path: Path) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(path).casefold())

@@ -1,0 +1,103 @@
+"""Making what a list of images still lacks, so that the same list can be run again and again."""
+
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from agnes_mcp import outputs
+from agnes_mcp.config.settings import Settings
+from agnes_mcp.domain import Job
+from agnes_mcp.errors import Refusal
+from agnes_mcp.files.paths import as_typed, local_path, slug
+from agnes_mcp.messages import msg
+from agnes_mcp.service import generate, planning, rows
+from agnes_mcp.service.answers import Answer
+from agnes_mcp.service.arguments import MAX_IMAGES, Generate, Item, ItemRefused
+from agnes_mcp.service.collect import OnProgress
+from agnes_mcp.service.context import Service
+from agnes_mcp.service.planning import Plan
+from agnes_mcp.service.rows import Row
+
+
+@dataclass(frozen=True)
+class Run:
+    service: Service
+    shared: Mapping[str, Any]  # arguments of `generate_image` for every row
+
+    def sorted_out(self, listed: Sequence[Row], name: str) -> tuple[list[Row], list[Row]]:
+        """The rows to make and those whose files exist, each with the whole path of its file as its `out`."""
+        Generate.read({**self.shared, "prompt": "any"})  # a mistake in these is no row's
+        access, seen = self.service.access(self.service.settings()), Counter[str]()
+        taken: dict[str, int] = {}
+        missing, present = list[Row](), list[Row]()
+        for row in listed:
+            try:
+                path = access.for_writing(self._file_of(row.item, name, seen))
+                outputs.parse_out(str(path), None, False, access).destination("")
+            except Refusal as refusal:
+                raise rows.refused(row.number, refusal.message) from None
+            if (other := taken.setdefault(as_typed(str(path)).casefold(), row.number)) != row.number:
+                raise rows.refused(row.number, msg("call.same_as_row", number=other, path=path))
+            exists = os.path.lexists(path) and not self.shared.get("overwrite")
+            (present if exists else missing).append(Row(row.number, row.item.model_copy(update={"out": str(path)})))
+        return missing, present
+
+    def _file_of(self, item: Item, name: str, seen: Counter[str]) -> str:
+        """A row without a name gets one from what it says, which is the same wherever in the list it stands."""
+        suffix = f".{self.shared.get('format') or 'png'}".lower()
+        folder = local_path(self.shared.get("out") or ("." if item.out else name), shares=True)
+        path = folder / local_path(item.out or ".", shares=True)
+        if item.out and not item.out.endswith(("/", "\\")):
+            return str(path) if path.suffix else f"{path}{suffix}"
+        seen[said := item.model_dump_json(exclude_defaults=True)] += 1
+        mark = hashlib.sha256(f"{said}{seen[said]}".encode()).hexdigest()[:6]
+        return str(path / f"{slug(item.prompt)}-{mark}{suffix}")
+
+    def check(self, missing: Sequence[Row]) -> None:
+        """Everything, before anything is sent."""
+        settings = self.service.settings()
+        for some in in_calls(missing):
+            for row, job in zip(some, self._plan(settings, some).jobs, strict=True):
+                try:
+                    assert job.delivery.destination
+                    outputs.check_free(job.delivery.destination, job.delivery.recipe.format)
+                except Refusal as refusal:
+                    raise rows.refused(row.number, refusal.message) from None
+
+    async def make(self, some: Sequence[Row], on_progress: OnProgress) -> Answer:
+        return await generate.carry_out(
+            self.service, lambda settings: self._without_buying_twice(self._plan(settings, some)), on_progress
+        )
+
+    def _plan(self, settings: Settings, some: Sequence[Row]) -> Plan:
+        items = [row.item.model_dump(exclude_defaults=True) for row in some]
+        try:
+            return planning.plan(self.service, settings, Generate.read({**self.shared, "out": None, "items": items}))
+        except ItemRefused as refusal:
+            raise rows.refused(some[refusal.index].number, refusal.problem) from None
+
+    def _without_buying_twice(self, plan: Plan) -> Plan:
+        """A run that was stopped may have left a row's picture on its way, or paid for but not in its file."""
+        self.service.tend()
+        fresh, taken_up = [], []
+        with self.service.database.reading() as tables:
+            for job in plan.jobs:
+                old = tables.jobs.claimant(job.delivery.claim or Path())
+                if old and not old.read_only and old.request == job.request and _still_counts(old):
+                    taken_up.append(replace(old, delivery=job.delivery))
+                else:
+                    fresh.append(job)
+        return replace(plan, jobs=tuple(fresh), retries=tuple(taken_up))
+
+
+def _still_counts(job: Job) -> bool:
+    unwritten = job.unwanted and not job.main_output and job.original and outputs.is_present(job.original)
+    return bool(job.open or job.resumable or unwritten)
+
+
+def in_calls(listed: Sequence[Row]) -> Iterator[Sequence[Row]]:
+    return (listed[start : start + MAX_IMAGES] for start in range(0, len(listed), MAX_IMAGES))
