@@ -4,7 +4,7 @@ import sys
 import tempfile
 from contextlib import closing
 
-from benchmarks import history, latency, memory, pacing, pixels, rivals
+from benchmarks import exports, history, latency, memory, pacing, pixels, rivals
 from tests.support.user import User
 
 SECTIONS = {
@@ -17,11 +17,12 @@ SECTIONS = {
     "pacing": pacing.free_plan,
     "cutouts": pixels.cut_outs,
     "regions": pixels.region_edits,
+    "exports": exports.against_sharp,
     "rivals": rivals.race,
 }
 
 missed = False
-for name in sys.argv[1:] or [name for name in SECTIONS if name != "rivals"]:
+for name in sys.argv[1:] or [name for name in SECTIONS if name not in ("exports", "rivals")]:
     if name not in SECTIONS:
         sys.exit(f"The sections are: {', '.join(SECTIONS)}")
     with tempfile.TemporaryDirectory() as root, closing(User(root)) as user:

@@ -59,10 +59,18 @@ def near(pixel, colour, tolerance=12):
     return all(abs(got - wanted) <= tolerance for got, wanted in zip(pixel, colour, strict=False))
 
 
-def phone_photo(width=400, height=300):
+def phone_photo(width=400, height=300, kind="JPEG"):
     """A portrait as a phone stores it: lying on its side, with a tag that says so, and with a location."""
     exif = Image.Exif()
     exif[0x0112] = 6
     exif[0x010F] = "SecretPhoneMaker"
     exif[0x8825] = {1: "N", 2: (31.0, 14.0, 5.0)}
-    return encoded(scene(height, width).transpose(Image.Transpose.ROTATE_90), "JPEG", exif=exif)
+    lying = scene(height, width).transpose(Image.Transpose.ROTATE_90)
+    return heic(lying, exif=exif.tobytes()) if kind == "HEIC" else encoded(lying, kind, exif=exif)
+
+
+def heic(picture, **options):
+    import pillow_heif
+
+    pillow_heif.from_bytes(picture.mode, picture.size, picture.tobytes()).save(buffer := io.BytesIO(), **options)
+    return buffer.getvalue()

@@ -147,12 +147,12 @@ def test_a_bad_reference_is_refused_before_any_other_is_prepared(user, host, mon
 def test_at_most_two_exports_hold_a_picture_at_once(user, host, monkeypatch):
     real, inside, most = imaging.decode, [], []
 
-    def decode(data):
+    def decode(data, scale):
         inside.append(1)
         most.append(len(inside))
         time.sleep(0.1)
         inside.pop()
-        return real(data)
+        return real(data, scale)
 
     monkeypatch.setattr(imaging, "decode", decode)
     photo = str(user.write("a.png", pictures.png(64, 64)))

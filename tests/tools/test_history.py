@@ -1,6 +1,8 @@
 import time
 from pathlib import Path
 
+import pytest
+
 from agnes_mcp.service import context, storage
 from tests.support import pictures
 from tests.support.seeding import fill_history
@@ -73,3 +75,24 @@ def test_cleaning_removes_only_the_products_own_orphans(user, host, service, mon
     monkeypatch.setattr(time, "time", lambda: later)
     assert storage.clean(service).files == 3
     assert before - set(user.root.rglob("*")) == orphans
+
+
+@pytest.mark.parametrize("query", ["violet, walrus", "雪山，小屋", "“walrus”", "{id}", "{id} violet"])
+def test_punctuation_parts_words_and_an_id_finds_its_image(host, query):
+    wanted = host.generate("a walrus in violet, 雪山下的小屋", size="1K").image["id"]
+    host.generate("something else", size="1K")
+    assert [image["id"] for image in host.history(query=query.format(id=wanted))] == [wanted]
+
+
+def test_stars(host, cli):
+    first, second = (host.generate(prompt, size="1K").image["id"] for prompt in "ab")
+    cli("history", "star", first, second)
+    cli("history", "star", second, "--remove")
+    host.call("export_image", image=first, size="16x16")
+    assert [image["id"] for image in host.history(starred=True)] == [first]
+
+
+def test_only_this_projects_images(user, host, connect):
+    ours = host.generate(size="1K").image["id"]
+    connect(workspace=user.outside).generate(size="1K")
+    assert [image["id"] for image in host.history(project=True)] == [ours]

@@ -10,6 +10,7 @@ from PIL import Image
 
 from tests.support import artist, pictures
 from tests.support.pictures import SKY, near, opened
+from tests.support.standin import refuse
 from tests.support.user import REPOSITORY
 
 PAGE = (REPOSITORY / "docs/recipes.md").read_text("utf-8")
@@ -18,7 +19,7 @@ RECIPES = {section.partition("\n")[0]: section for section in PAGE.split("\n## "
 
 @pytest.fixture(params=["js", "sh"])
 def follow(request, host, cli):
-    """Gives each step's records. An id on the page stands for the last one that the step before it gave."""
+    """Gives each step's records. An id on the page stands for `ids`' entry, or the last of the step before."""
 
     def run(step):
         if request.param == "js":
@@ -30,18 +31,19 @@ def follow(request, host, cli):
         assert result.exit_code == 0, result.output
         return json.loads(result.stdout)
 
-    def follow(title):
+    def follow(title, **ids):
         [block] = re.findall(rf"```{request.param}\n(.*?)\n```", RECIPES[title], re.DOTALL)
         results = []
         for step in re.split(r"\n(?=\S)", block):
-            results.append(run(re.sub(r"img_\w{6}", lambda _: results[-1][-1]["id"], step)).get("images"))
+            real = re.sub(r"(img|bat)_\w{6}", lambda found: ids.get(found[0]) or results[-1][-1]["id"], step)
+            results.append(run(real).get("images"))
         return results
 
     return follow
 
 
 def test_every_recipe_has_a_test():
-    assert sorted(re.findall(r'follow\("(.+?)"\)', Path(__file__).read_text("utf-8"))) == sorted(RECIPES)
+    assert sorted(re.findall(r'(?:follow\(|RECIPES\[)"(.+?)"', Path(__file__).read_text("utf-8"))) == sorted(RECIPES)
 
 
 def test_hero(user, follow):
@@ -120,6 +122,67 @@ def test_icons(user, follow):
     assert [file.name for file in files] == sorted(f"{icon['subject']}.png" for icon in icons)
     assert [opened(file).size for file in files] == [(256, 256)] * 12
     assert "An icon of 设置, flat, two colours, white background" in [seen.fields["prompt"] for seen in user.agnes.seen]
+
+
+def sizes_in(folder):
+    return {file.relative_to(folder).as_posix(): opened(file).size for file in folder.rglob("*.*")}
+
+
+def test_a_folder_of_photos(user, follow):
+    user.agnes.draw = lambda width, height: pictures.png(width, height, photographic=True)
+    user.write("photos/IMG_7.HEIC", pictures.phone_photo(kind="HEIC"))
+    user.write("photos/SKU_AB12.JPG", pictures.encoded(pictures.scene(400, 300), "JPEG"))
+    [images] = follow("The same edit on a folder of photos")
+    assert sizes_in(user.project / "white") == {"IMG_7.jpg": (864, 1152), "SKU_AB12.jpg": (1152, 864)}
+    assert max(Path(image["path"]).stat().st_size for image in images) <= 200_000
+
+
+def test_items(user, follow):
+    follow("Different pictures in one style")
+    assert sizes_in(user.project / "public") == {"hero.webp": (1600, 900), "og/Card_1.jpg": (1200, 630)}
+    assert {seen.fields["prompt"] for seen in user.agnes.seen} == {"A harbour, ink and wash", "A map, ink and wash"}
+
+
+def test_three_models(user, follow):
+    follow("One prompt on three models")
+    assert set(sizes_in(user.project / "compare")) == {"agnes.png", "gpt-image-2.png", "gpt-image-1.png"}
+    assert {seen.fields["model"] for seen in user.relay.seen} == {"gpt-image-2", "gpt-image-1"}
+
+
+def test_again(user, host, follow):
+    old = host.generate("a harbour", size="1K", ratio="16:9").image
+    user.agnes.next.append(refuse(400, "content policy violation"))
+    first = host.generate(subjects=["iron_sword", "key"], size="64x64", out="items/")
+    good = next(image for image in first.images if image["status"] == "done")
+    ids = {"bat_4hw8rc": first.data["batch"], "img_7k2m9q": good["id"], "img_2b8xwd": old["id"]}
+    _, [icon], [large] = follow("Again: the failures, one bad icon, or at 4K", **ids)
+    assert sizes_in(user.project / "items") == {"iron_sword.png": (64, 64), "key.png": (64, 64)}
+    assert icon["path"] == good["path"]
+    assert large["width"] == 4 * old["width"]
+    assert len(user.agnes.made) == 5
+
+
+def test_widths_favicon_and_squares(user, follow):
+    user.write("hero.png", pictures.png(1920, 1080))
+    user.write("logo.png", pictures.encoded(artist.badge(128)))
+    user.write("photos/IMG_7.HEIC", pictures.phone_photo(kind="HEIC"))
+    follow("Widths, a favicon and squares")
+    assert sizes_in(user.project / "img") == {
+        f"hero-{width}.avif": (width, width * 9 // 16) for width in (480, 960, 1440)
+    }
+    assert opened(user.project / "favicon.ico").info["sizes"] == {(16, 16), (32, 32), (48, 48)}
+    square = opened(user.project / "squares/IMG_7.jpg")
+    assert near(square.getpixel((90, 5)), (255, 255, 255))
+    assert near(square.getpixel((110, 5)), SKY)
+
+
+def test_spreadsheet(user, cli):
+    table, commands = re.findall(r"```\w+\n(.*?)\n```", RECIPES["A spreadsheet of assets"], re.DOTALL)
+    user.write("assets.csv", table)
+    for command in commands.splitlines():
+        assert cli(*shlex.split(command)[1:]).exit_code == 0
+    assert sizes_in(user.project / "public") == {"hero.webp": (1200, 630), "items/iron_sword.png": (128, 128)}
+    assert len(user.agnes.seen) == 2
 
 
 def test_export(user, host, follow):

@@ -60,7 +60,7 @@ def test_a_pinned_route_is_the_only_one_tried(user, host):
 
 def test_an_edit_goes_as_json_where_multipart_is_refused(user, host, photo):
     user.relay.next.append(refuse(415, "只接受 application/json"))
-    assert host.generate(provider="relay", images=[photo], mask=photo).image
+    assert host.generate(provider="relay", images=[photo], mask="0%,0%,100%,100%").image
     assert [name for name, _ in user.relay.seen[1].uploads] == ["image", "mask"]
 
 

@@ -97,7 +97,7 @@ def test_a_models_name_cannot_lead_to_another_of_geminis_paths(user):
 
 def test_a_relays_edit_is_json_by_setting(user):
     user.configure(relay='edits = "json"')
-    body = json.loads(request_for(provider="relay", images=URI, mask=URI, size="1K").content)
+    body = json.loads(request_for(provider="relay", images=URI, mask="0%,0%,100%,100%", size="1K").content)
     assert body.pop("mask")["image_url"].startswith("data:image/png;base64,")
     assert body == RELAY | {"size": "1152x864", "images": [{"image_url": URI}]}
 

@@ -132,7 +132,8 @@ class Reshaping:
         frame = pixels or sizes.enclosing(view.pixels, ratio or "1:1")
         inner = sizes.cropped(frame, f"{seen.width}:{seen.height}")
         picture = imaging.padded(imaging.shown(view.whole.picture, view.crop, inner), frame, self.call.anchor)
-        if not (self.colour or self.transparent or self.is_icon or imaging.is_cut_out(view.whole.picture)):
+        was_clear = self.call.fit == "subject" or imaging.has_transparency(view.whole.picture)
+        if not (self.colour or self.transparent or self.is_icon or was_clear):
             picture = imaging.on_ground(picture, _WHITE)
         enlarged = inner.width > seen.width + 1
         return _of_picture(view, picture, frame), (msg("outputs.scaled_up", source=seen, target=inner),) * enlarged

@@ -1,0 +1,145 @@
+"""`agnes-mcp batch`: a list in a file, as people save it, run again and again."""
+
+import json
+import os
+import signal
+import sys
+
+import pytest
+
+from agnes_mcp.errors import Refusal
+from agnes_mcp.service import rows
+from tests.support.standin import refuse
+from tests.support.user import eventually
+
+CLEAN = "out,prompt,ratio\na.png,雪山下的小屋，水彩风格,16:9\nb.png,夜晚的城市,\n"
+ITEMS = [
+    {"out": "a.png", "prompt": "雪山下的小屋，水彩风格", "ratio": "16:9"},
+    {"out": "b.png", "prompt": "夜晚的城市"},
+]
+TWO = "prompt,out,size\na fox,a.png,16x16\nan owl,b.png,16x16\n"
+
+
+def read(tmp_path, content, name="list.csv"):
+    (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return [row.item.model_dump(exclude_defaults=True) for row in rows.read(tmp_path / name)[0]]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("gb18030"),
+        CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+        CLEAN.replace("\n", "\r"),
+        f"sep=;\n{CLEAN.replace(',', ';')}",
+        f"素材清单,,\n,,\n{CLEAN},,\n\n",
+        CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("out,prompt,ratio", "文件名,提示词,比例"),
+        CLEAN.replace("out,prompt,ratio", '"Out","PROMPT","Ratio",Notes'),
+        CLEAN.replace("16:9", "16:09:00"),
+        "\n\n".join(map(json.dumps, ITEMS)),
+    ],
+    ids=range(12),
+)
+def test_a_list_as_people_save_it(tmp_path, content):
+    assert read(tmp_path, content) == ITEMS
+
+
+def test_a_western_excel_file(tmp_path):
+    assert read(tmp_path, "prompt;out\nUn café à Zürich;é.png\n".encode("cp1252")) == [
+        {"prompt": "Un café à Zürich", "out": "é.png"}
+    ]
+
+
+def test_one_prompt_a_line_keeps_its_commas_and_quotes(tmp_path):
+    lines = ['"A" fox, red; small', "model", "{curly} owl"]
+    assert read(tmp_path, "\r\n\r\n".join(lines), "list.txt") == [{"prompt": line} for line in lines]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("", "no row that names"),
+        ("a fox,a.png\n", "no row that names"),
+        ("prompt,out\n", "lists no image"),
+        ("title\nprompt,out\na fox,a.png\na fox, red,b.png\n", "Row 4: It has a cell under no"),
+        ('prompt,out\n"a fox,a.png\nan owl,b.png\n', "Row 2: A cell that starts"),
+        ("prompt,sise\na,1K\n", "'sise'"),
+        ("prompt,out,file\na,b,c\n", "Two columns"),
+        ("prompt,size\na,1K\nb,banana\n", "Row 3: size 'banana'"),
+        ('{"prompt": "a"}\n{oops\n', "Row 2: Each line"),
+        (b"PK\x03\x04", "save it as CSV"),
+        ("prompt\n" + "a\n" * 1001, "1,001 rows"),
+    ],
+    ids=range(11),
+)
+def test_a_list_that_cannot_be_read_names_the_cause(tmp_path, content, words):
+    with pytest.raises(Refusal) as refusal:
+        read(tmp_path, content)
+    assert words in str(refusal.value.message)
+
+
+@pytest.mark.parametrize("last", ["x,z.png,gone.png", "x,0.PNG,", ",z.png,", "x,z.gif,"])
+def test_the_last_row_is_checked_before_the_first_is_sent(user, cli, last):
+    user.write("list.csv", "prompt,out,images\n" + "".join(f"x,{number}.png,\n" for number in range(55)) + last)
+    assert "Row 57" in cli("batch", "list.csv").stderr
+    assert not user.agnes.seen
+
+
+def test_more_rows_than_one_call_takes(user, cli):
+    user.agnes.pixels = (16, 16)
+    user.write("list.txt", "".join(f"picture {number}\n" for number in range(52)))
+    assert cli("batch", "list.txt", "--size", "16x16").exit_code == 0
+    assert len(list((user.project / "list").iterdir())) == 52
+
+
+def test_a_second_run_makes_only_what_failed(user, cli):
+    user.write("list.csv", TWO)
+    user.agnes.next.append(refuse(400, "content policy violation"))
+    assert [cli("batch", "list.csv").exit_code for _ in range(3)] == [1, 0, 0]
+    assert len(user.agnes.made) == 2
+
+
+def test_a_deleted_file_gets_a_new_picture(user, cli):
+    user.write("list.csv", TWO)
+    cli("batch", "list.csv")
+    (user.project / "a.png").unlink()
+    cli("batch", "list.csv")
+    assert [seen.fields["prompt"] for seen in user.agnes.seen[2:]] == ["a fox"]
+
+
+def test_bare_prompts_are_not_made_again_when_a_line_is_put_above_them(user, cli):
+    for text in ("a fox\na fox\n", "an owl\na fox\na fox\n"):
+        user.write("list.txt", text)
+        cli("batch", "list.txt", "--size", "16x16")
+    assert [seen.fields["prompt"] for seen in user.agnes.seen] == ["a fox", "a fox", "an owl"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a signal")
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
+def test_a_run_that_was_stopped_buys_nothing_twice(user, cli, host, stop):
+    user.write("list.csv", TWO)
+    user.agnes.gate.clear()
+    first = user.spawn("batch", "list.csv")
+    eventually(lambda: len(user.agnes.seen) == 2)
+    first.send_signal(getattr(signal, stop))
+    first.wait()
+    user.agnes.gate.set()
+    eventually(lambda: len(host.history(status="done")) == 2)
+    assert cli("batch", "list.csv").exit_code == 0
+    assert len(user.agnes.seen) == 2
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_a_terminal_gets_a_progress_bar(user):
+    user.write("list.csv", TWO)
+    user.agnes.gate.clear()
+    ours, theirs = os.openpty()
+    with os.fdopen(ours, "rb", 0) as screen, os.fdopen(theirs, "wb") as terminal:
+        user.spawn("batch", "list.csv", stderr=terminal)
+        shown = b""
+        while b"%" not in shown:
+            shown += screen.read(1000)
+    assert b"[--------------------]  0%" in shown
