@@ -40,8 +40,9 @@ def read(tmp_path, content, name="list.csv"):
         CLEAN.replace("out,prompt,ratio", '"Out","PROMPT","Ratio",Notes'),
         CLEAN.replace("16:9", "16:09:00"),
         "\n\n".join(map(json.dumps, ITEMS)),
+        f"```csv\n{CLEAN}```\n",
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_list_as_people_save_it(tmp_path, content):
     assert read(tmp_path, content) == ITEMS
@@ -51,6 +52,15 @@ def test_a_western_excel_file(tmp_path):
     assert read(tmp_path, "prompt;out\nUn café à Zürich;é.png\n".encode("cp1252")) == [
         {"prompt": "Un café à Zürich", "out": "é.png"}
     ]
+
+
+def test_utf_8_is_not_taken_for_an_encoding_in_which_it_looks_as_likely(tmp_path):
+    assert read(tmp_path, "prompt,out\r\n€5 note,a.png\r\n")[0]["prompt"] == "€5 note"
+
+
+def test_a_style_is_no_prompt_for_a_row_that_has_none(user, cli):
+    user.write("list.csv", "out,prompt\na.png,a fox\nTotal: 1,\n")
+    assert "Row 3" in cli("batch", "list.csv", "--style", "in ink").stderr
 
 
 def test_one_prompt_a_line_keeps_its_commas_and_quotes(tmp_path):

@@ -49,7 +49,8 @@ def read_text(path: Path, limit: int = 5_000_000) -> str | None:
 @functools.lru_cache(maxsize=8)  # settings are read for every call, and seldom change
 def decode_text(data: bytes, label: str, encodings: tuple[str, ...] = ("utf_8", "utf_16")) -> str:
     # Notepad and PowerShell write both of the usual two, with and without a byte order mark.
-    match = charset_normalizer.from_bytes(data, cp_isolation=list(encodings)).best()
+    matches = charset_normalizer.from_bytes(data, cp_isolation=list(encodings))
+    match = max(matches, key=lambda each: each.encoding == "utf_8", default=None)  # it would rank "â‚¬5" above "€5"
     if match is None:
         raise Refusal("files.encoding", label=label)
     return str(match)

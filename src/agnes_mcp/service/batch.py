@@ -13,7 +13,7 @@ from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import Job
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files.paths import as_typed, local_path, slug
-from agnes_mcp.messages import msg
+from agnes_mcp.messages import msg, name_of
 from agnes_mcp.service import generate, planning, rows
 from agnes_mcp.service.answers import Answer
 from agnes_mcp.service.arguments import MAX_IMAGES, Generate, Item, ItemRefused
@@ -36,6 +36,8 @@ class Run:
         missing, present = list[Row](), list[Row]()
         for row in listed:
             try:
+                if not (row.item.prompt or row.item.images or row.item.model or row.item.provider):
+                    raise Refusal("call.invalid", name=name_of("prompt"), problem=msg("value.missing"))
                 path = access.for_writing(self._file_of(row.item, name, seen))
                 outputs.parse_out(str(path), None, False, access).destination("")
             except Refusal as refusal:

@@ -50,6 +50,7 @@ def read(path: Path) -> tuple[list[Row], Message | None]:
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise Refusal("call.workbook", path=path)
     text = disk.decode_text(data, str(path), _ENCODINGS).lstrip("\ufeff")
+    text = re.sub(r"(?m)^```\w*(?=\r?$)", "", text)  # the fence around a list that was copied from a chat
     lines, note = [line.strip() for line in re.split(r"\r\n?|\n", text)], None
     if path.suffix.lower() in (".jsonl", ".ndjson", ".json") or re.match(r'\s*\{\s*"', text):
         raw = _from_json(lines)
