@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 
 from agnes_mcp.server.catalog import CARD_URI
 from tests.browser.conftest import type_into
+from tests.support import pictures
+from tests.support.standin import refuse
 
 
 def show_card(page, host, result, failures=0, **context):
@@ -90,6 +92,21 @@ def test_the_card_of_an_export_downloads_and_edits_that_file(user, host, page):
     type_into(card.get_by_role("textbox"), "in blue")
     page.keyboard.press("Enter")
     assert asked(page, "ui/message")["content"][0]["text"] == f"Edit image {user.project / 'art/small.jpg'}: in blue"
+
+
+def test_the_card_of_a_folders_export_shows_its_sheet(user, host, page):
+    for number in range(6):
+        user.write(f"photos/{number}.png", pictures.png(60, 40) if number else pictures.png(60, 40)[:-60])
+    card = show_card(page, host, host.call("export_image", image="photos", out="web/"))
+    expect(card.locator("figcaption b").first).to_have_text("5 files")
+    expect(card.locator("img")).to_have_count(1)
+    expect(card.locator(".placard")).to_contain_text("damaged")
+
+
+def test_a_sheet_of_models_is_not_taken_for_the_one_picture_that_came(user, host, page):
+    user.relay.next.append(refuse(400, "content policy violation"))
+    card = show_card(page, host, host.generate(size="64x32", items=[{"provider": "agnes"}, {"provider": "relay"}]))
+    expect(card.locator("img")).to_have_js_property("naturalWidth", 64)
 
 
 def test_the_card_shows_the_notes(user, host, page, monkeypatch):

@@ -44,9 +44,7 @@ async def call(
     return types.CallToolResult(
         content=[types.TextContent(text=as_text(outcome.data, reader)), *pictures, *_links(outcome)],
         is_error=outcome.statuses == {"failed"} and name != "cancel_images",
-        _meta=_for_the_card(note for image in outcome.data.images for note in image.notes)
-        if name == "export_image"
-        else None,
+        _meta=_for_the_card(_remarks(outcome)) if name == "export_image" else None,
     )
 
 
@@ -85,6 +83,12 @@ class _Reporter:
 
     def from_a_thread(self, message: Message) -> None:
         from_thread.run(self._session.report_progress, self._elapsed(), None, str(message))
+
+
+def _remarks(answer: Answer) -> list[Message]:
+    """The first few only, since they are sent in every language."""
+    errors = [image.error.message for image in answer.data.images if image.error]
+    return [*errors, *(note for image in answer.data.images for note in image.notes)][:20]
 
 
 def _links(answer: Answer) -> list[types.ResourceLink]:

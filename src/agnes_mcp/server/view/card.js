@@ -7,6 +7,8 @@
  * @property {string} [id] absent until the call has answered, and for the export of a file
  * @property {number} [export] which of the image's exports this is
  * @property {string} [subject]
+ * @property {string} [provider]
+ * @property {string} [model]
  * @property {string} [path]
  * @property {string} [project]
  * @property {string} [relative_path]
@@ -68,7 +70,8 @@ function request(method, params) {
 /** @type {Record<string, (params: any) => void>} */
 const handlers = {
   "ui/notifications/tool-input": ({ arguments: given }) => {
-    const count = (Number(given?.count) || 1) * (Array.isArray(given?.subjects) ? given.subjects.length || 1 : 1);
+    const listed = [given?.subjects, given?.items].find((list) => Array.isArray(list) && list.length);
+    const count = (Number(given?.count) || 1) * (listed?.length ?? 1);
     if (!slots[0]?.image.id) show(Array.from({ length: Math.min(FEW, count) }, () => ({ status: "running" })));
   },
   "ui/notifications/tool-result": takeResult,
@@ -141,13 +144,18 @@ function takeResult({ content = [], _meta }) {
   } catch {
     return show([{ status: "failed", error: { message: text } }]); // a refusal, which comes in plain words
   }
-  const previews = content.filter((block) => block.type === "image");
+  const previews = content.filter(({ type }) => type === "image").map((it) => `data:${it.mimeType};base64,${it.data}`);
   const ready = slots.filter(({ image }) => isReady(image));
-  // Past a few images the one preview is a contact sheet, and each picture is read on its own instead.
-  if (slots.length <= FEW && previews.length === ready.length) {
-    for (const [index, { mimeType, data }] of previews.entries()) {
-      ready[index].preview = `data:${mimeType};base64,${data}`;
-    }
+  const makers = new Set(slots.map(({ image }) => `${image.provider} ${image.model}`));
+  // For many images or models the one preview is a contact sheet, and each picture is read on its own instead.
+  if (slots.length <= FEW && makers.size === 1 && previews.length === ready.length) {
+    for (const [index, slot] of ready.entries()) slot.preview = previews[index];
+  } else if (previews.length && ready.some(({ image }) => !image.id)) {
+    // But exports of the user's own files have no id to read them by.
+    const notes = [...new Set(ready.flatMap(({ image }) => image.notes ?? []))];
+    const subject = t("files", { count: ready.length });
+    const failed = slots.filter((slot) => !ready.includes(slot));
+    slots = [{ image: { status: "done", subject, notes }, preview: previews[0] }, ...failed];
   }
   draw();
   catchUp(0);
@@ -353,7 +361,7 @@ function actions(slot) {
   };
   const reveal = () => request("agnes/reveal", { uri: fileUri(image) });
   return [
-    action(t("edit"), edit),
+    image.path && action(t("edit"), edit),
     image.id &&
       action(
         t("download"),
