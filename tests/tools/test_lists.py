@@ -41,8 +41,9 @@ def read(tmp_path, content, name="list.csv"):
         CLEAN.replace("16:9", "16:09:00"),
         "\n\n".join(map(json.dumps, ITEMS)),
         f"```csv\n{CLEAN}```\n",
+        CLEAN.replace("out,prompt,ratio", "Name,prompt,ratio,Count,#site"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_list_as_people_save_it(tmp_path, content):
     assert read(tmp_path, content) == ITEMS
@@ -63,8 +64,16 @@ def test_a_style_is_no_prompt_for_a_row_that_has_none(user, cli):
     assert "Row 3" in cli("batch", "list.csv", "--style", "in ink").stderr
 
 
+def test_a_lone_column_needs_no_quotes(tmp_path):
+    assert read(tmp_path, "prompt\nA cat, sitting\n") == [{"prompt": "A cat, sitting"}]
+
+
+def test_a_width_and_a_height_are_a_size(tmp_path):
+    assert [row["size"] for row in read(tmp_path, "prompt,width,height\na,64,32\nb,,48\n")] == ["64x32", "48h"]
+
+
 def test_one_prompt_a_line_keeps_its_commas_and_quotes(tmp_path):
-    lines = ['"A" fox, red; small', "model", "{curly} owl"]
+    lines = ['"A" fox, red; small', "model", "prompt, model, size of a dog", "{curly} owl"]
     assert read(tmp_path, "\r\n\r\n".join(lines), "list.txt") == [{"prompt": line} for line in lines]
 
 
@@ -112,6 +121,30 @@ def test_a_second_run_makes_only_what_failed(user, cli):
     assert len(user.agnes.made) == 2
 
 
+def test_two_runs_at_once_buy_each_picture_once(user):
+    user.write("list.csv", TWO)
+    user.agnes.delay = 0.5
+    runs = [user.spawn("batch", "list.csv") for _ in range(2)]
+    assert [run.wait() for run in runs] == [0, 0]
+    assert len(user.agnes.seen) == 2
+
+
+def test_a_row_that_may_have_been_billed_is_said_to_be(user, cli):
+    user.write("list.csv", TWO)
+    user.relay.next.append(refuse(504, "gateway timeout"))
+    cli("batch", "list.csv", "--provider", "relay")
+    assert "may have been billed" in cli("batch", "list.csv", "--provider", "relay", "--dry-run").stderr
+
+
+@pytest.mark.parametrize(("status", "why", "made"), [(400, "content policy violation", 1), (401, "invalid key", 0)])
+def test_only_what_would_stop_every_row_stops_the_run(user, cli, monkeypatch, status, why, made):
+    monkeypatch.setattr("agnes_mcp.service.batch.MAX_IMAGES", 1)
+    user.write("list.csv", TWO)
+    user.agnes.next.append(refuse(status, why))
+    cli("batch", "list.csv")
+    assert len(user.agnes.made) == made
+
+
 def test_a_deleted_file_gets_a_new_picture(user, cli):
     user.write("list.csv", TWO)
     cli("batch", "list.csv")
@@ -152,4 +185,4 @@ def test_a_terminal_gets_a_progress_bar(user):
         shown = b""
         while b"%" not in shown:
             shown += screen.read(1000)
-    assert b"[--------------------]  0%" in shown
+    assert b"[------------]  0%" in shown

@@ -134,9 +134,9 @@ def test_each_source_goes_first_and_the_shared_reference_after_it(user, host, ph
 
 
 def test_two_sources_of_one_name_never_share_a_file(user, host, photos):
-    photos("a.png", "a.jpg", "My Photo (1).png")
-    host.generate(each="photos", size="16x16", out="white/{name}.jpg", overwrite=True)
-    assert names_in(user.project / "white") == ["My Photo (1).jpg", "a-1.jpg", "a-2.jpg"]
+    photos("a.png", "a.jpg", "My Photo (1).png", "x/b.png", "y/b.png")
+    host.generate(each="photos/**/*", size="16x16", out="white/{name}.jpg", overwrite=True)
+    assert names_in(user.project / "white") == ["My Photo (1).jpg", "a-jpg.jpg", "a-png.jpg", "b-x.jpg", "b-y.jpg"]
 
 
 def test_a_repeat_after_a_failure_buys_only_what_is_missing(user, host, photos):
@@ -156,10 +156,37 @@ def test_a_repeat_is_not_joined_if_a_later_source_has_changed(user, host, photos
     assert host.generate(each="photos", size="16x16").data["batch"] != first.data["batch"]
 
 
-def test_a_finished_folder_is_not_bought_again_by_accident(host, photos):
+def test_the_same_call_on_a_folder_buys_only_its_new_photos(user, host, photos):
+    for names in (["a.png", "b.png"], ["a.png", "b.png", "c.png"]):
+        photos(*names)
+        result = host.generate(each="photos", size="16x16", out="white/{name}.jpg")
+    assert ["not bought again" in str(image.get("notes")) for image in result.images] == [True, True, False]
+    assert len(user.agnes.seen) == 3
+
+
+@pytest.mark.parametrize("change", [{"prompt": "darker"}, {"size": "20x20"}])
+def test_another_call_does_not_take_those_files_for_its_own(host, photos, change):
     photos("a.png", "b.png")
-    host.generate(each="photos", size="16x16", out="white/{name}.jpg")
-    assert "already exists" in host.generate(each="photos", size="16x16", out="white/{name}.jpg").refusal
+    call = {"each": "photos", "size": "16x16", "out": "white/{name}.jpg"}
+    host.generate(**call)
+    assert "already exists" in host.generate(**call | change).refusal
+
+
+def test_overwrite_buys_the_whole_folder_anew(user, host, photos):
+    photos("a.png", "b.png")
+    for _ in range(2):
+        host.generate(each="photos", size="16x16", out="white/{name}.jpg", overwrite=True)
+    assert len(user.agnes.seen) == 4
+
+
+def test_a_batch_means_the_picture_that_took_the_place_of_a_bad_one(host, export):
+    first = host.generate(subjects=["home", "bell"], size="16x16", out="icons/")
+    better = host.call("redo_images", ids=[first.images[0]["id"]], overwrite=True).image["id"]
+    assert [image["id"] for image in export(first.data["batch"], out="o/").images] == [better, first.images[1]["id"]]
+
+
+def test_an_items_out_without_an_extension_is_a_file(host):
+    assert host.generate(size="16x16", items=[{"out": "banner"}]).image["relative_path"] == "banner.png"
 
 
 def test_a_folder_edited_in_place_keeps_each_files_pixels(user, host, photos):

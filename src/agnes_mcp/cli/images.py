@@ -173,13 +173,15 @@ def batch(file: Path, dry_run: bool, as_json: bool, **options: Any) -> None:
     listed, note = rows.read(file)
     run = Run(service(), given(options))
     missing, present = run.sorted_out(listed, file.stem if file.suffix else f"{file.name}-images")
-    run.check(missing)
-    say(sentences(note, msg("cli.to_make", count=len(missing), skipped=len(present))))
+    billed = run.check(missing)
+    say(sentences(note, msg("cli.to_make", count=len(missing), skipped=len(present)), billed))
     files = {"skipped": [row.item.out for row in present]}
     if dry_run and as_json:
         return print_json({"missing": [row.item.out for row in missing], **files})
     if dry_run:
-        return print_table([(str(row.number), row.item.out or "", row.item.prompt[:60]) for row in missing])
+        return print_table(
+            [(str(row.number), row.item.out or "", row.item.size or "", row.item.prompt[:60]) for row in missing]
+        )
 
     images: list[ImageRecord] = []
     for some in in_calls(missing):
@@ -187,7 +189,9 @@ def batch(file: Path, dry_run: bool, as_json: bool, **options: Any) -> None:
         images += made
         for image in () if as_json else made:
             report(image)
-        if not any(image.status == "done" for image in made):  # whatever stopped these would stop the rest
+        hopeless = all(image.status != "done" and not (image.error and image.error.code == "policy") for image in made)
+        if hopeless and len(images) < len(missing):
+            say("cli.not_sent", count=len(missing) - len(images))
             break
     if as_json:
         print_json({"images": images, **files})

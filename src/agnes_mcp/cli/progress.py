@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from agnes_mcp.service.collect import OnProgress
     from agnes_mcp.service.records import ImageRecord
 
-_BAR = 20
+_BAR = 12
 
 
 class StatusLine:
@@ -48,8 +48,8 @@ class StatusLine:
     @staticmethod
     def _redraw(text: str) -> None:
         width = shutil.get_terminal_size().columns - 1
-        while columns(text) > width:
-            text = text[:-1]
+        while columns(text) > max(1, width):
+            text = f"{text[:-2]}…"
         click.echo(f"\r{text}{' ' * (width - columns(text))}\r", err=True, nl=False)
 
 
@@ -92,7 +92,9 @@ def finish(answer: "Answer", as_json: bool) -> None:
 
 def report(image: "ImageRecord") -> None:
     heading = " ".join(
-        filter(None, (image.id or image.subject, words(msg(f"progress.{image.status}")), pixels_in(image)))
+        filter(
+            None, (image.id, one_line(image.subject or ""), words(msg(f"progress.{image.status}")), pixels_in(image))
+        )
     )
     gone = msg("cli.file_gone", path=image.path) if image.missing else None
     remarks = one_line(sentences(*image.notes, gone, image.error.message if image.error else None))

@@ -110,7 +110,7 @@ def _as_list(name: str, value: Any) -> list[Any]:
         try:
             value = json.loads(text)
         except (ValueError, RecursionError):
-            raise Refusal("call.not_json", name=name) from None
+            raise Refusal(msg("call.item_not_json") if name == "items" else msg("call.not_json", name=name)) from None
     items = value if isinstance(value, list | tuple) else [value]
     return [item.strip() if isinstance(item, str) else item for item in items if not _absent(item)]
 

@@ -4,16 +4,15 @@ import hashlib
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from agnes_mcp import outputs
 from agnes_mcp.config.settings import Settings
-from agnes_mcp.domain import Job
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files.paths import as_typed, local_path, slug
-from agnes_mcp.messages import msg, name_of
+from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.service import generate, planning, rows
 from agnes_mcp.service.answers import Answer
 from agnes_mcp.service.arguments import MAX_IMAGES, Generate, Item, ItemRefused
@@ -59,9 +58,9 @@ class Run:
         mark = hashlib.sha256(f"{said}{seen[said]}".encode()).hexdigest()[:6]
         return str(path / f"{slug(item.prompt)}-{mark}{suffix}")
 
-    def check(self, missing: Sequence[Row]) -> None:
-        """Everything, before anything is sent."""
-        settings = self.service.settings()
+    def check(self, missing: Sequence[Row]) -> Message | None:
+        """Everything, before anything is sent. Returns a note on the rows that may then be paid for twice."""
+        settings, billed = self.service.settings(), []
         for some in in_calls(missing):
             for row, job in zip(some, self._plan(settings, some).jobs, strict=True):
                 try:
@@ -69,11 +68,14 @@ class Run:
                     outputs.check_free(job.delivery.destination, job.delivery.recipe.format)
                 except Refusal as refusal:
                     raise rows.refused(row.number, refusal.message) from None
+                with self.service.database.reading() as tables:
+                    old = tables.jobs.claimant(Path(row.item.out or ""))
+                if old and old.error and old.error.may_be_billed and not old.resumable:
+                    billed.append(row.number)
+        return msg("call.billed_rows", rows=billed) if billed else None
 
     async def make(self, some: Sequence[Row], on_progress: OnProgress) -> Answer:
-        return await generate.carry_out(
-            self.service, lambda settings: self._without_buying_twice(self._plan(settings, some)), on_progress
-        )
+        return await generate.carry_out(self.service, lambda settings: self._plan(settings, some), on_progress)
 
     def _plan(self, settings: Settings, some: Sequence[Row]) -> Plan:
         items = [row.item.model_dump(exclude_defaults=True) for row in some]
@@ -81,24 +83,6 @@ class Run:
             return planning.plan(self.service, settings, Generate.read({**self.shared, "out": None, "items": items}))
         except ItemRefused as refusal:
             raise rows.refused(some[refusal.index].number, refusal.problem) from None
-
-    def _without_buying_twice(self, plan: Plan) -> Plan:
-        """A run that was stopped may have left a row's picture on its way, or paid for but not in its file."""
-        self.service.tend()
-        fresh, taken_up = [], []
-        with self.service.database.reading() as tables:
-            for job in plan.jobs:
-                old = tables.jobs.claimant(job.delivery.claim or Path())
-                if old and not old.read_only and old.request == job.request and _still_counts(old):
-                    taken_up.append(replace(old, delivery=job.delivery))
-                else:
-                    fresh.append(job)
-        return replace(plan, jobs=tuple(fresh), retries=tuple(taken_up))
-
-
-def _still_counts(job: Job) -> bool:
-    unwritten = job.unwanted and not job.main_output and job.original and outputs.is_present(job.original)
-    return bool(job.open or job.resumable or unwritten)
 
 
 def in_calls(listed: Sequence[Row]) -> Iterator[Sequence[Row]]:

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from agnes_mcp import imaging, inputs
 from agnes_mcp.config.settings import Settings
-from agnes_mcp.domain import Reference
+from agnes_mcp.domain import Job, Reference
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files import disk, listing
 from agnes_mcp.files.paths import portable
+from agnes_mcp.jobs import Tables
 from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.outputs import Out
 from agnes_mcp.service.context import Service
@@ -54,12 +55,14 @@ class Finder:
                 if itself:
                     raise
                 skipped[Path(name).name] = refusal
+        sources = _with_names_of_their_own(list(found.values()))
+        self._located |= {source.name: source for source in sources}
         if not skipped:
-            return list(found.values()), None
+            return sources, None
         first = next(iter(skipped.values()))
         if not found:
             raise first
-        return list(found.values()), msg("call.skipped", count=len(skipped), names=[*skipped][:10], first=first.message)
+        return sources, msg("call.skipped", count=len(skipped), names=[*skipped][:10], first=first.message)
 
     def _behind(self, text: str, out: Out | None) -> list[str] | None:
         if inputs.is_url(text) or inputs.is_data_uri(text) or RESOURCE.fullmatch(text):
@@ -68,7 +71,7 @@ class Finder:
             if not text.lower().startswith("bat_"):
                 return None
             with self._service.database.reading() as tables:
-                jobs = jobs_named(self._service, tables, [text])
+                jobs = [_in_its_place(tables, job) for job in jobs_named(self._service, tables, [text])]
             if unfinished := next((job for job in jobs if job.open), None):
                 status = msg(f"progress.{unfinished.status}")
                 raise Refusal("call.no_picture", id=unfinished.id, status=status, wait=msg("advice.wait"))
@@ -102,6 +105,29 @@ class Finder:
                 prepared = inputs.prepare(data, imaging.decode(data), limit)
             self._ready[reference.name, limit] = Input(Reference(reference.source, prepared.name), prepared)
         return self._ready[reference.name, limit]
+
+
+def _in_its_place(tables: Tables, job: Job) -> Job:
+    """An image that was redone into its file has given way to the new one."""
+    wanted, output = job.delivery.destination, job.main_output
+    if not wanted or (output and output.path.parent == wanted.folder):
+        return job
+    newer = tables.jobs.claimant(wanted.path(output.format if output else job.delivery.recipe.format))
+    return newer if newer and newer.main_output else job
+
+
+def _with_names_of_their_own(found: list[Source]) -> list[Source]:
+    """A phone leaves IMG_1.HEIC beside IMG_1.JPG. They are told apart by their extension, or else by their folder."""
+
+    def named(source: Source) -> Source:
+        twins = [Path(other.origin) for other in found if other.stem.casefold() == source.stem.casefold()]
+        path = Path(source.origin)
+        if len(twins) == 1 or not path.is_absolute():
+            return source
+        mark = path.suffix[1:] if len({twin.suffix.lower() for twin in twins}) == len(twins) else path.parent.name
+        return replace(source, stem=portable(f"{source.stem}-{mark}"))
+
+    return list(map(named, found))
 
 
 def _prepared(source: Source, limit: int) -> Input:

@@ -65,8 +65,9 @@ def _of_item(call: Generate, shared: Out | None, index: int, access: Access) -> 
         out = shared
         if item.out:
             start = Path() if not shared else shared.pattern if shared.is_folder else shared.pattern.parent
-            ending = "/" * item.out.endswith(("/", "\\"))
-            out = _out(call, f"{start / local_path(item.out, shares=True)}{ending}", access)
+            path = start / local_path(item.out, shares=True)
+            ending = "/" if item.out.endswith(("/", "\\")) else "" if path.suffix else f".{call.format or 'png'}"
+            out = _out(call, f"{path}{ending}", access)
         return Part(
             call.model_copy(update=_overrides(call, item)),
             out,

@@ -36,6 +36,7 @@ class Plan:
     inputs: tuple[Input, ...] = ()  # each job's in turn, which a repeat must have the same of
     signature: str = ""
     names_a_file: bool = False
+    is_a_set: bool = False  # of items or sources, each of which an earlier call may have bought already
 
 
 def signature_of(*essence: object) -> str:
@@ -73,6 +74,7 @@ def plan(service: Service, settings: Settings, call: Generate) -> Plan:
         inputs=tuple(given for each in done for _ in each.jobs for given in each.inputs),
         signature=signature_of(*(each.essence for each in done)),
         names_a_file=any(part.out and not part.out.is_folder for part in parts),
+        is_a_set=bool(call.items or call.each),
     )
 
 

@@ -25,6 +25,8 @@ _COLUMNS = {name: name for name in Item.model_fields} | {
     **dict.fromkeys(("prompts", "提示词"), "prompt"),
     **dict.fromkeys(("output", "file", "filename", "file name", "path", "文件", "文件名", "输出"), "out"),
     **dict.fromkeys(("image", "references", "参考图"), "images"),
+    **dict.fromkeys(("width", "宽", "宽度"), "width"),
+    **dict.fromkeys(("height", "高", "高度"), "height"),
     "尺寸": "size",
     "比例": "ratio",
     "服务商": "provider",
@@ -52,11 +54,12 @@ def read(path: Path) -> tuple[list[Row], Message | None]:
     text = disk.decode_text(data, str(path), _ENCODINGS).lstrip("\ufeff")
     text = re.sub(r"(?m)^```\w*(?=\r?$)", "", text)  # the fence around a list that was copied from a chat
     lines, note = [line.strip() for line in re.split(r"\r\n?|\n", text)], None
+    is_csv = path.suffix.lower() in (".csv", ".tsv")
     if path.suffix.lower() in (".jsonl", ".ndjson", ".json") or re.match(r'\s*\{\s*"', text):
         raw = _from_json(lines)
-    elif table := _table(text):
+    elif table := _table(text, is_csv):
         raw, note = table.rows(), table.note()
-    elif path.suffix.lower() in (".csv", ".tsv"):
+    elif is_csv:
         raise Refusal("call.no_header", path=path, names=list(Item.model_fields))
     else:
         raw = ((number, {"prompt": line}) for number, line in enumerate(lines, 1) if line)
@@ -97,10 +100,11 @@ class _Table:
     def note(self) -> Message | None:
         """A column of one's own notes is fine. One that is nearly ours is a slip, and would give wrong pictures."""
         unknown = [name for name in self.header if name and name not in _COLUMNS]
-        for name in unknown:
-            if close := difflib.get_close_matches(name, _COLUMNS, 1, cutoff=0.75):
-                raise Refusal("call.column", name=quoted(name), hint=msg("call.closest", name=_COLUMNS[close[0]]))
         known = [_COLUMNS[name] for name in self.header if name in _COLUMNS]
+        lacking = [name for name in Item.model_fields if name not in known]
+        for name in unknown:
+            if close := difflib.get_close_matches(name, [ours for ours in lacking if ours[0] == name[0]], 1, 0.75):
+                raise Refusal("call.column", name=quoted(name), close=close[0])
         if twice := next((name for name in known if known.count(name) > 1), None):
             raise Refusal("call.column_twice", name=twice)
         return msg("call.other_columns", names=list(map(quoted, unknown))) if unknown else None
@@ -108,7 +112,8 @@ class _Table:
     def rows(self) -> Raw:
         number = self.first - 1
         try:
-            for number, cells in enumerate(self.cells, self.first):
+            for number, found in enumerate(self.cells, self.first):
+                cells = [", ".join(found)] if len(self.header) == 1 else found  # where a comma can part nothing
                 if any(
                     cell.strip() for name, cell in itertools.zip_longest(self.header, cells, fillvalue="") if not name
                 ):
@@ -117,12 +122,12 @@ class _Table:
                     _COLUMNS[n]: cell.strip() for n, cell in zip(self.header, cells, strict=False) if n in _COLUMNS
                 }
                 if any(values.values()) and _header_of(cells) != self.header:
-                    yield number, {name: _as_meant(name, cell) for name, cell in values.items()}
+                    yield number, _as_meant(values)
         except csv.Error:
             raise refused(number + 1, msg("call.open_quote")) from None
 
 
-def _table(text: str) -> _Table | None:
+def _table(text: str, is_csv: bool) -> _Table | None:
     """The separator is the one under which a row near the top names the most columns."""
     found = []
     for separator in _SEPARATORS:
@@ -130,7 +135,9 @@ def _table(text: str) -> _Table | None:
         for number in range(1, _TITLE_ROWS + 1):
             line = stream.readline()[:1000].strip("\r\n")
             header = _header_of(next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
-            if named := {_COLUMNS[name] for name in header if name in _COLUMNS}:
+            # In other text, a line with a few such words among others is a prompt.
+            is_header = is_csv or separator == "\t" or all(name in _COLUMNS for name in header if name)
+            if is_header and (named := {_COLUMNS[name] for name in header if name in _COLUMNS}):
                 below = io.StringIO(text[stream.tell() :], newline="")
                 cells = csv.reader(below, delimiter=separator, skipinitialspace=True, strict=True)
                 found.append((named, _Table(header, cells, number + 1)))
@@ -140,12 +147,19 @@ def _table(text: str) -> _Table | None:
 
 
 def _header_of(cells: list[str]) -> list[str]:
-    return [unicodedata.normalize("NFKC", cell).strip(" \t\ufeff").lower() for cell in cells]
+    header = [unicodedata.normalize("NFKC", cell).strip(" \t\ufeff").lower() for cell in cells]
+    if any(_COLUMNS.get(name) == "out" for name in header):
+        return header
+    return ["out" if name in ("name", "名称", "名字") else name for name in header]
 
 
-def _as_meant(name: str, cell: str) -> object:
-    if name == "images" and not cell.startswith(("[", "data:")):
-        return re.split(r"[;|；\n]", cell)
-    if name == "ratio" and (clock := re.fullmatch(r"(\d+):(\d\d)(:00)?", cell)):  # Excel takes 16:9 for a time of day
-        return f"{int(clock[1])}:{int(clock[2])}"
-    return cell.replace("\r\n", "\n")
+def _as_meant(cells: dict[str, str]) -> dict[str, object]:
+    width, height = cells.pop("width", ""), cells.pop("height", "")
+    values: dict[str, object] = {name: cell.replace("\r\n", "\n") for name, cell in cells.items()}
+    if (width or height) and not cells.get("size"):
+        values["size"] = f"{width}x{height}" if width and height else f"{width}w" if width else f"{height}h"
+    if (images := cells.get("images")) and not images.startswith(("[", "data:")):
+        values["images"] = re.split(r"[;|；\n]", images)
+    if clock := re.fullmatch(r"(\d+):(\d\d)(:00)?", cells.get("ratio", "")):  # Excel takes 16:9 for a time of day
+        values["ratio"] = f"{int(clock[1])}:{int(clock[2])}"
+    return values

@@ -56,6 +56,8 @@ class _Entry:
     def enter(self) -> list[Job]:
         """A refusal rolls all of it back."""
         earlier = self._repeated() if self.plan.jobs and self.service.caller.is_model else []
+        if self.plan.is_a_set and not earlier:
+            return replace(self, plan=self._without_what_is_bought()).enter()
         stored = [job for job in map(self.tables.jobs.get, (job.id for job in self.plan.retries)) if job]
         for batch in dict.fromkeys(job.batch for job in (*earlier, *stored)):
             self._wait_for(batch)
@@ -115,6 +117,17 @@ class _Entry:
                 return jobs
         return []
 
+    def _without_what_is_bought(self) -> Plan:
+        """A set may have grown, or been stopped or started twice. So each of its files is looked for by itself."""
+        fresh, taken_up = [], []
+        for job in self.plan.jobs:
+            old = job.delivery.claim and self.tables.jobs.claimant(job.delivery.claim)
+            if old and _will_do(old, job):
+                taken_up.append(lifecycle.noting(replace(old, delivery=job.delivery), msg("call.made_before")))
+            else:
+                fresh.append(job)
+        return replace(self.plan, jobs=tuple(fresh), retries=tuple(taken_up), is_a_set=False)
+
     def _has_partly_failed(self, jobs: Sequence[Job]) -> bool:
         recent = self.now - max(job.updated for job in jobs) < PARTLY_FAILED_SECONDS
         bought = any(job.phase == "done" or (job.resumable and not job.resumed) for job in jobs)
@@ -159,7 +172,7 @@ class _Entry:
             return replace(old, unwanted=False)
         if old.phase == "done":
             if not (old.original and _lacks_its_file(old)):
-                return old
+                return replace(old, notes=wanted.notes)
             job = replace(old, delivery=wanted.delivery, unwanted=False)
             return lifecycle.write_again(job, self._assignment(job), ())
         delivery, destination = wanted.delivery, wanted.delivery.destination
@@ -186,6 +199,16 @@ class _Entry:
                 raise Refusal("call.daily_limit", name=name, left=left, limit=limit, wanted=wanted, advice=advice)
         for job in jobs:
             self.tables.usage.spend(job, self.now)
+
+
+def _will_do(old: Job, new: Job) -> bool:
+    """It is the same picture: on its way, paid for but never written, or in its file and not to be replaced."""
+    if old.read_only or (old.request, old.delivery.recipe) != (new.request, new.delivery.recipe):
+        return False
+    if output := old.main_output:
+        replacing = new.delivery.destination and new.delivery.destination.overwrite
+        return not replacing and output.path == new.delivery.claim and outputs.is_intact(output)
+    return old.open or old.resumable or bool(old.unwanted and old.original and outputs.is_present(old.original))
 
 
 def _lacks_its_file(job: Job) -> bool:
