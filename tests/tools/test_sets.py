@@ -1,6 +1,7 @@
 """Many images in one call: items, folders, their names, and exports of many."""
 
 import json
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -207,6 +208,12 @@ def test_a_redo_keeps_the_largest_file_size(user, host):
     assert host.call("redo_images", ids=[first["id"]], size="400x400", overwrite=True).image["bytes"] <= 8000
 
 
+def test_a_tier_that_was_asked_for_does_not_give_way_to_the_largest_file_size(host):
+    image = host.generate(size="1K", max_kb=1).image
+    assert image["width"] == 1024
+    assert image["incomplete"]
+
+
 def test_the_largest_file_size_applies_with_no_out(user, host):
     user.configure("preview = false")
     user.agnes.draw = lambda width, height: pictures.png(width, height, photographic=True)
@@ -290,6 +297,8 @@ def test_a_large_jpeg_that_is_read_smaller_still_gives_the_right_pixels(user, ex
     small = opened(export("a.jpg", size="150w").image["path"])
     assert small.size == (150, 200)
     assert near(small.getpixel((145, 3)), SKY)
+    user.write("wide.jpg", pictures.encoded(pictures.scene(4001, 1001), "JPEG"))
+    assert export("wide.jpg", size="500w").image["height"] == 125
 
 
 @pytest.mark.parametrize(
@@ -353,6 +362,14 @@ def test_losing_an_animation_is_noted(user, host, export):
 def test_an_export_has_no_location(user, export, kind):
     user.write(f"a.{kind}", pictures.phone_photo(kind=kind))
     assert dict(opened(export(f"a.{kind}").image["path"]).getexif()) == {}
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "AVIF"])
+def test_an_export_that_changes_no_pixel_still_drops_the_metadata(user, export, kind):
+    (exif := Image.Exif())[0x010F] = "Secret"
+    data = pictures.encoded(pictures.scene(60, 40), kind, exif=exif, xmp=b"<x>Secret</x>", comment=b"Secret")
+    user.write(f"a.{kind}", data + b"Secret, as a motion photo's film follows it" * (kind == "JPEG"))
+    assert b"Secret" not in Path(export(f"a.{kind}").image["path"]).read_bytes()
 
 
 # The command line
