@@ -297,7 +297,7 @@ def test_a_large_jpeg_that_is_read_smaller_still_gives_the_right_pixels(user, ex
     small = opened(export("a.jpg", size="150w").image["path"])
     assert small.size == (150, 200)
     assert near(small.getpixel((145, 3)), SKY)
-    user.write("wide.jpg", pictures.encoded(pictures.scene(4001, 1001), "JPEG"))
+    user.write("wide.jpg", pictures.encoded(pictures.scene(4000, 1003), "JPEG"))
     assert export("wide.jpg", size="500w").image["height"] == 125
 
 
