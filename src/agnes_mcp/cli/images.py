@@ -1,7 +1,6 @@
 """Commands that make, collect, export and cancel images."""
 
 import functools
-import os
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -195,9 +194,7 @@ def batch(file: Path, dry_run: bool, as_json: bool, **options: Any) -> None:
             break
     if as_json:
         print_json({"images": images, **files})
-    if left := sum(not os.path.lexists(row.item.out or "") for row in missing) or sum(
-        i.status != "done" for i in images
-    ):
+    if left := len(missing) - sum(image.status == "done" and not image.incomplete for image in images):
         say("cli.still_missing", count=left)
         sys.exit(1)
     return None
