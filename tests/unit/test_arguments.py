@@ -49,7 +49,7 @@ def test_ids_may_share_one_string():
         ({"prompt": " "}, "prompt is required"),
         ({"prompt": "x" * 32_001}, "32,000 characters"),
         ({"count": 5}, "count should be less than or equal to 4"),
-        ({"format": "gif"}, "'png', 'jpg' or 'webp'"),
+        ({"format": "gif"}, "'png', 'jpg', 'webp' or 'avif'"),
         ({"size": "1200x630", "ratio": "1:1"}, "contradict"),
         ({"images": ["a"] * 17}, "16 entries"),
         ({"subjects": "[cat, dog]"}, "not valid JSON"),
