@@ -87,9 +87,8 @@ def cropped(pixels: Pixels, ratio: str) -> Pixels:
     return Pixels(max(1, round(width)), max(1, round(height)))
 
 
-def enclosing(pixels: Pixels, ratio: str) -> Pixels:
-    """The smallest frame in this ratio that holds all of a picture."""
-    aspect = float(aspect_of(ratio))
+def enclosing(pixels: Pixels, aspect: float) -> Pixels:
+    """The smallest frame of this shape that holds all of a picture."""
     return Pixels(round(max(pixels.width, pixels.height * aspect)), round(max(pixels.height, pixels.width / aspect)))
 
 

@@ -109,6 +109,11 @@ def as_typed(name: str) -> str:
     return re.sub(r"\s", " ", unicodedata.normalize("NFC", name)).translate(_PLAIN_QUOTES)
 
 
+def on_any_disk(path: Path) -> str:
+    """Equal for paths that some disk would take for the same file."""
+    return as_typed(str(path)).casefold()
+
+
 def slug(text: str) -> str:
     """The first words of a prompt, in their own script."""
     return _words(text[:400].lower(), also="", limit=_MAX_SLUG).lower()

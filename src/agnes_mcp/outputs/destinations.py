@@ -13,7 +13,7 @@ from agnes_mcp.domain import Destination, Format
 from agnes_mcp.errors import Refusal, quoted
 from agnes_mcp.files import disk
 from agnes_mcp.files.access import Access
-from agnes_mcp.files.paths import as_typed, local_path
+from agnes_mcp.files.paths import local_path, on_any_disk
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.outputs.originals import image_at
 
@@ -65,6 +65,10 @@ class Out:
             return self
         return self._at(self.pattern.with_stem(f"{self.pattern.stem}-{{{slot}}}"))
 
+    def for_sources(self, count: int) -> Self:
+        """`{subject}` tells them apart as well as `{name}` does."""
+        return self.telling_apart("name") if count > 1 and "subject" not in self.slots else self
+
     def _at(self, pattern: Path) -> Self:
         return replace(self, pattern=pattern, path=self.access.for_writing(str(self.access.base / pattern)))
 
@@ -87,7 +91,7 @@ def apart(wanted: Sequence[Destination]) -> list[Destination]:
     """Those that would share a file, even if only on a disk that ignores letter case, are numbered."""
 
     def key(destination: Destination) -> str:
-        return as_typed(str(destination.folder / destination.stem)).casefold()
+        return on_any_disk(destination.folder / destination.stem)
 
     suffixes = defaultdict(list)
     for destination in wanted:

@@ -156,7 +156,8 @@ def _data(service: Service, settings: Settings, progress: Progress) -> Images:
     if len(jobs) <= FEW or service.caller.in_a_shell:
         images = [records.result(job, settings.project.folder, progress.now) for job in jobs]
     else:
-        images = [records.brief(job, progress.now, with_model=bool(_models(jobs))) for job in jobs]
+        with_model = bool(_models(jobs))
+        images = [records.brief(job, progress.now, with_model=with_model) for job in jobs]
         if progress.open or _length(images) > _MAX_TEXT:
             images = [_terse(image) for image in images]
     if service.caller.reach == "over a network":  # where a path is of no use

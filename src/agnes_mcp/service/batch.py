@@ -11,7 +11,7 @@ from typing import Any
 from agnes_mcp import outputs
 from agnes_mcp.config.settings import Settings
 from agnes_mcp.errors import Refusal
-from agnes_mcp.files.paths import as_typed, local_path, slug
+from agnes_mcp.files.paths import local_path, on_any_disk, slug
 from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.service import generate, planning, rows
 from agnes_mcp.service.answers import Answer
@@ -41,7 +41,7 @@ class Run:
                 outputs.parse_out(str(path), None, False, access).destination("")
             except Refusal as refusal:
                 raise rows.refused(row.number, refusal.message) from None
-            if (other := taken.setdefault(as_typed(str(path)).casefold(), row.number)) != row.number:
+            if (other := taken.setdefault(on_any_disk(path), row.number)) != row.number:
                 raise rows.refused(row.number, msg("call.same_as_row", number=other, path=path))
             exists = os.path.lexists(path) and not self.shared.get("overwrite")
             (present if exists else missing).append(Row(row.number, row.item.model_copy(update={"out": str(path)})))

@@ -60,8 +60,7 @@ def _destinations(
     out: Out, reshaping: Reshaping, found: Sequence[Source], sizes: Sequence[str | None]
 ) -> list[Destination]:
     """All are checked before the slow part, and before any is written."""
-    if len(found) > 1 and "subject" not in out.slots:
-        out = out.telling_apart("name")
+    out = out.for_sources(len(found))
     if len(sizes) > 1:
         out = out.telling_apart("width")
     wanted = []

@@ -41,7 +41,7 @@ def parts_of(call: Generate, access: Access, finder: Finder) -> list[Part]:
 
     finder.references(call.images)  # first, so that an error gives their numbers as the call has them
     found, skipped = finder.many("each", call.each, MAX_IMAGES // call.count, out)
-    out = out.telling_apart("name") if out and len(found) > 1 and "subject" not in out.slots else out
+    out = out.for_sources(len(found)) if out else None
     parts = [
         Part(call.model_copy(update={"images": [source.name, *call.images]}), out, source.stem, source.stem)
         for source in found

@@ -139,9 +139,7 @@ def _canvas(call: Generate, pixels: Pixels) -> tuple[Box, Recipe]:
     if exact and exact.width >= pixels.width and exact.height >= pixels.height:
         size = exact
     elif aspect := exact.aspect if exact else call.ratio and float(sizes.aspect_of(call.ratio)):
-        size = Pixels(
-            max(pixels.width, round(pixels.height * aspect)), max(pixels.height, round(pixels.width / aspect))
-        )
+        size = sizes.enclosing(pixels, aspect)
     else:
         raise Refusal("call.extend_to_what")
     if size.area < 1.005 * pixels.area:

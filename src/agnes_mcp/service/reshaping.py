@@ -14,7 +14,6 @@ from agnes_mcp.service.arguments import Export
 from agnes_mcp.service.sources import Source
 
 _ICON_EDGES, _LARGEST_ICON = (16, 32, 48), 256
-_WHITE = (255, 255, 255)
 
 
 @dataclass(frozen=True)
@@ -129,12 +128,12 @@ class Reshaping:
         seen, ratio = view.crop.size, self.call.ratio
         if not (pixels or ratio):
             return view, ()
-        frame = pixels or sizes.enclosing(view.pixels, ratio or "1:1")
+        frame = pixels or sizes.enclosing(view.pixels, float(sizes.aspect_of(ratio or "1:1")))
         inner = sizes.cropped(frame, f"{seen.width}:{seen.height}")
         picture = imaging.padded(imaging.shown(view.whole.picture, view.crop, inner), frame, self.call.anchor)
         was_clear = self.call.fit == "subject" or imaging.has_transparency(view.whole.picture)
         if not (self.colour or self.transparent or self.is_icon or was_clear):
-            picture = imaging.on_ground(picture, _WHITE)
+            picture = imaging.on_ground(picture)
         enlarged = inner.width > seen.width + 1
         return _of_picture(view, picture, frame), (msg("outputs.scaled_up", source=seen, target=inner),) * enlarged
 
