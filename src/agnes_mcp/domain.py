@@ -134,6 +134,7 @@ class ImageFile:
     pixels: Pixels
     format: str
     bytes: int
+    digest: str | None = None  # tells whether the file is still as it was written; not known in older records
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,6 @@ class Output(ImageFile):
     """A file made from an original: the `main` one that its call asked for, or a later export."""
 
     main: bool = False
-    digest: str | None = None  # tells whether the file is still as it was written; not known for format 1
     basis: Basis = "original"
     crop: Box | None = None  # the part of its basis that it shows; not known for format 1
 

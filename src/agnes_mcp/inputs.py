@@ -17,7 +17,7 @@ from agnes_mcp.domain import Format, Pixels
 from agnes_mcp.errors import BadImage, NetworkError, Refusal, quoted, reason
 from agnes_mcp.files import disk
 from agnes_mcp.imaging import Decoded, Facts, Picture, encode, has_transparency, pixels_of, saved, scaled, stripped
-from agnes_mcp.messages import msg, name_of
+from agnes_mcp.messages import Message, msg, name_of
 
 MAX_BYTES = 50_000_000
 COPY_NAME = re.compile(r"[0-9a-f]{32}\.(png|jpg|webp)")
@@ -25,6 +25,7 @@ COPY_NAME = re.compile(r"[0-9a-f]{32}\.(png|jpg|webp)")
 _BARE_BASE64 = re.compile(r"(?:base64,)?(?:(?:iVBORw0KGgo|/9j/|UklGR|R0lGOD)[\w+/=\s]{30,}|[\w+/=\s]{500,})", re.ASCII)
 _FETCH_SECONDS = 30
 _QUALITY = 95
+_UPLOAD = "upload:"
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,10 @@ def naming(argument: str, index: int | None, source: str) -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
-        shown = quoted(source)
+        shown: Message | str = quoted(source)
         if is_data_uri(source):  # the console gives a dropped file's name, as RFC 2397 lets it
             named = re.match(r"[^,]*;name=([^;,]+)", source[:1000])
-            shown = quoted(unquote(named[1])) if named else "a data: URI"
+            shown = quoted(unquote(named[1])) if named else msg("inputs.data_uri")
         where = msg(
             "inputs.which", argument=name_of(argument), index=None if index is None else f"[{index}]", source=shown
         )
@@ -62,14 +63,18 @@ def naming(argument: str, index: int | None, source: str) -> Iterator[None]:
 def label(source: str, prepared: Prepared) -> str:
     """How a source is remembered: without a data URI's bytes, or the credentials that a URL may carry."""
     if is_data_uri(source):
-        return f"upload:{prepared.name[:8]}"
+        return _UPLOAD + prepared.name[:8]
     return re.sub(r"(?<=://)[^/]*@|[?#].*", "", source) if is_url(source) else source
+
+
+def is_upload(label: str) -> bool:
+    return label.startswith(_UPLOAD)
 
 
 def fetch(source: str, proxy: str | None) -> bytes:
     """The bytes behind an http(s): or data: URI."""
     if is_data_uri(source):
-        return _from_data_uri(source)
+        return from_data_uri(source)
 
     from agnes_mcp.net.client import Client  # httpx would cost every server memory, and few ever need it
 
@@ -88,7 +93,7 @@ def is_data_uri(source: str) -> bool:
     return source[:5].lower() == "data:" or bool(_BARE_BASE64.fullmatch(source[:2000]))
 
 
-def _from_data_uri(uri: str) -> bytes:
+def from_data_uri(uri: str) -> bytes:
     too_large = Refusal("inputs.too_large", limit=MAX_BYTES // 1000000)
     if len(uri) > MAX_BYTES * 1.4:  # base64 takes a third more, and line breaks a little
         raise too_large

@@ -1,5 +1,7 @@
 import os
+import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import pytest
@@ -14,6 +16,8 @@ _OFFLINE = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE lo
 
 
 def launch(playwright):
+    if firefox := REAL_ENVIRONMENT.get("FIREFOX"):
+        return playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
     path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, _NAMES)), None)
     return path and playwright.chromium.launch(executable_path=path, args=[*_QUIET, _OFFLINE])
 
@@ -24,6 +28,113 @@ def type_into(field, text):
     field.press("ControlOrMeta+a")
     field.press_sequentially(text)
     expect(field).to_have_value(text)
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+def press(scope, name):
+    button(scope, name).click()
+
+
+def choose(page, name, value):
+    page.locator(f"label:has(input[name={name}][value='{value}'])").click()
+
+
+def go_to(page, view):
+    page.locator(f"nav a[href='#{view}']").click()
+    expect(page.locator(f"main[data-view={view}] h1")).to_be_visible()
+
+
+def open_viewer(page, index=0):
+    page.locator(".tile .frame").nth(index).click()
+    expect(page.locator(".viewer dl")).to_be_visible()
+    return page.locator(".viewer")
+
+
+def slow_double_click(page, target):
+    """The second click comes after the server has answered the first, as a person's does."""
+    target.scroll_into_view_if_needed()
+    box = target.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    for count in (1, 2):
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        page.wait_for_timeout(250)
+
+
+def hold(page, key, seconds=1.5):
+    for _ in range(int(seconds / 0.1)):
+        page.keyboard.down(key)
+        page.wait_for_timeout(100)
+    page.keyboard.up(key)
+
+
+def spots(scope, *points):
+    """From fractions of the picture on the easel to the page's pixels."""
+    box = scope.locator(".layers").bounding_box()
+    return [(box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in points]
+
+
+def drag(page, scope, *points):
+    first, *others = spots(scope, *points)
+    page.mouse.move(*first)
+    page.mouse.down()
+    for spot in others:
+        page.mouse.move(*spot, steps=3)
+    page.mouse.up()
+
+
+def devtools(page):
+    """For an input method and for fingers, which only Chromium lets a test drive."""
+    if page.context.browser.browser_type.name != "chromium":
+        pytest.skip("needs Chromium")
+    return page.context.new_cdp_session(page)
+
+
+def compose(page, letters, word, *, control=False):
+    """As a pinyin input method does it: Enter picks the word, and belongs to the input method."""
+    session = devtools(page)
+    session.send("Input.imeSetComposition", {"text": letters, "selectionStart": 0, "selectionEnd": 0})
+    enter = {"key": "Enter", "code": "Enter", "windowsVirtualKeyCode": 229, "modifiers": 2 * control}
+    session.send("Input.dispatchKeyEvent", {"type": "rawKeyDown", **enter})
+    session.send("Input.insertText", {"text": word})
+
+
+class Console:
+    """Calling it starts the real command, and opens a page at the address that it prints."""
+
+    def __init__(self, user, new_page):
+        self._user, self._new_page, self._process, self.address = user, new_page, None, None
+
+    def start(self):
+        port = urlsplit(self.address).port if self.address else 0
+        self._process = self._user.spawn("console", "--port", str(port), "--no-browser")
+        self.address = self._process.stdout.readline().strip()
+        assert re.fullmatch(r"http://127\.0\.0\.1:\d+/\?token=[\w-]{20,}", self.address)
+
+    def stop(self):
+        self._process.kill()
+        self._process.wait()
+
+    def __call__(self, view="create", **options):
+        self.start()
+        page = self._new_page(**options)
+        page.goto(f"{self.address}#{view}")
+        return page
+
+
+@pytest.fixture
+def cli(cli):
+    """In a thread, since Playwright's event loop runs in this one."""
+    with ThreadPoolExecutor(1) as thread:
+        yield lambda *arguments, **options: thread.submit(cli, *arguments, **options).result()
+
+
+@pytest.fixture
+def console(user, new_page):
+    return Console(user, new_page)
 
 
 @pytest.fixture(scope="module")

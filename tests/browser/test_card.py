@@ -1,4 +1,5 @@
 import base64
+import re
 from pathlib import Path
 
 import pytest
@@ -6,13 +7,16 @@ from mcp import MCPError
 from playwright.sync_api import expect
 
 from agnes_mcp.server.catalog import CARD_URI
-from tests.browser.conftest import type_into
-from tests.support import pictures
+from tests.browser.conftest import button, compose, drag, hold, press, slow_double_click, type_into
+from tests.support import artist, pictures
 from tests.support.standin import refuse
+from tests.support.user import eventually
+
+RESTARTING = {"code": -32603, "message": "The server is restarting."}
 
 
-def show_card(page, host, result, failures=0, **context):
-    errors = [{"code": -32603, "message": "The server is restarting."}] * failures
+def show_card(page, host, result, errors=(), abilities=("serverTools",), **context):
+    """`errors` is a list whose entries answer the next reads."""
 
     def read(uri):
         try:
@@ -21,8 +25,10 @@ def show_card(page, host, result, failures=0, **context):
             return {"error": {"code": error.code, "message": error.message}}
 
     page.expose_function("readResource", read)
+    page.expose_function("callTool", lambda call: host.call(call["name"], **call["arguments"]).raw)
     page.set_content(Path(__file__).with_name("card_host.html").read_text("utf-8"))
-    page.evaluate("start", {"html": host.read(CARD_URI)["text"], "result": result.raw, "context": context})
+    given = {"result": result.raw, "context": context, "abilities": {name: {} for name in abilities}}
+    page.evaluate("start", {"html": host.read(CARD_URI)["text"], **given})
     return page.frame_locator("iframe")
 
 
@@ -50,11 +56,10 @@ def test_the_card_enlarges_downloads_and_hands_an_edit_back(host, page):
     card = show_card(page, host, result)
     card.locator("button.frame").click()
     assert asked(page, "ui/request-display-mode") == {"mode": "fullscreen"}
-    expect(card.locator("img")).to_have_js_property("naturalWidth", 1024)
+    expect(card.locator("img.picture")).to_have_js_property("naturalWidth", 1024)
     card.get_by_role("button", name="Download").click()
     blob = asked(page, "ui/download-file")["contents"][0]["resource"]["blob"]
     assert base64.b64decode(blob) == Path(result.image["path"]).read_bytes()
-    card.get_by_role("button", name="Edit").click()
     type_into(card.get_by_role("textbox"), "at night")
     card.get_by_role("textbox").press("Enter")
     assert asked(page, "ui/message")["content"][0]["text"] == f"Edit image {result.image['id']}: at night"
@@ -71,7 +76,7 @@ def test_the_card_follows_the_hosts_theme_and_language_and_shows_a_refusal(host,
 
 def test_the_card_reads_again_after_a_failure(user, host, page):
     user.configure("wait_seconds = 0")
-    expect(show_card(page, host, host.generate(size="1K"), failures=1).locator("img")).to_be_visible()
+    expect(show_card(page, host, host.generate(size="1K"), errors=[RESTARTING]).locator("img")).to_be_visible()
 
 
 def test_the_card_says_so_when_its_image_has_left_the_history(user, host, cli, page):
@@ -122,3 +127,132 @@ def test_downloading_a_deleted_file_says_that_it_is_gone(host, page):
     Path(result.image["path"]).unlink()
     card.get_by_role("button", name="Download").click()
     expect(card.locator(".placard")).to_have_text("The file was moved or deleted")
+
+
+def message(page):
+    return asked(page, "ui/message")["content"][0]["text"]
+
+
+@pytest.mark.parametrize(("size", "ratio", "width"), [("2K", "16:9", 2624), ("4K", "16:9", 5248)])
+def test_a_large_photograph_is_shown_and_downloaded_whole(user, host, page, size, ratio, width):
+    user.agnes.draw = lambda *pixels: pictures.png(*pixels, photographic=True)
+    result = host.generate(size=size, ratio=ratio)
+    assert result.image["bytes"] > 6 * 2**20
+    card = show_card(page, host, result)
+    card.locator("button.frame").click()
+    expect(card.locator("img.picture")).to_have_js_property("naturalWidth", width, timeout=60_000)
+    press(card, "Download")
+    blob = asked(page, "ui/download-file")["contents"][0]["resource"]["blob"]
+    assert base64.b64decode(blob) == Path(result.image["path"]).read_bytes()
+
+
+@pytest.mark.parametrize("full_screen", [False, True])
+@pytest.mark.parametrize("how", ["double click", "held key"])
+def test_an_edit_is_sent_once(host, page, how, full_screen):
+    card = show_card(page, host, host.generate(size="64x64"))
+    (card.locator("button.frame") if full_screen else button(card, "Edit")).click()
+    type_into(card.get_by_role("textbox"), "at night")
+    hold(page, "Enter", 0.5) if how == "held key" else slow_double_click(page, button(card, "Send"))
+    assert len(page.evaluate("messages")) == 1
+
+
+def test_enter_that_picks_a_chinese_word_sends_nothing(host, page):
+    result = host.generate(size="64x64")
+    card = show_card(page, host, result)
+    press(card, "Edit")
+    compose(page, "yewan", "夜晚")
+    page.keyboard.type("!")
+    page.keyboard.press("Enter")
+    assert message(page) == f"Edit image {result.image['id']}: 夜晚!"
+
+
+def test_a_card_that_loses_its_server_says_so_and_catches_up(user, host, page):
+    user.configure("wait_seconds = 0")
+    user.agnes.gate.clear()
+    page.clock.install()
+    card = show_card(page, host, host.generate(size="64x64"), errors := [RESTARTING] * 40)
+
+    def time_passes():
+        page.clock.run_for(15_000)
+        return not errors
+
+    eventually(lambda: time_passes() or len(errors) < 5)
+    expect(card.locator(".placard")).to_contain_text("The server does not answer")
+    user.agnes.gate.set()
+    eventually(lambda: time_passes() and card.locator("img").count())
+
+
+def test_a_card_in_a_host_without_resources_does_not_spin_for_ever(user, host, page):
+    user.configure("wait_seconds = 0")
+    user.agnes.gate.clear()
+    card = show_card(page, host, host.generate(), [{"code": -32601, "message": "Method not found"}] * 9)
+    expect(card.locator(".placard")).to_contain_text("Ask for it in the chat")
+
+
+def test_a_failure_among_many_shows_its_reason(user, host, page):
+    user.relay.next.append(refuse(400, "content policy violation"))
+    card = show_card(page, host, host.generate(provider="relay", size="64x64", subjects=[*"abcde"]))
+    expect(card.get_by_text("under its content policy")).to_be_visible()
+
+
+def test_an_image_whose_file_was_renamed_is_still_shown(user, host, page):
+    result = host.generate(size="64x64", out="a.png")
+    (user.project / "a.png").rename(user.project / "b.png")
+    card = show_card(page, host, result)
+    expect(card.locator(".note")).to_contain_text("moved or renamed")
+    expect(card.locator("img")).to_be_visible()
+
+
+@pytest.fixture
+def street(user, host):
+    user.agnes.next.append(artist.draws(lambda seen, size: artist.street(*size)))
+    user.agnes.usual = artist.repaints_the_door(0)
+    return host.generate(size="1K", ratio="3:2")
+
+
+def in_full_screen(page, host, result, **options):
+    card = show_card(page, host, result, **options)
+    card.locator("button.frame").first.click()
+    return card
+
+
+def test_a_painted_area_reaches_the_model_as_a_short_name_that_works_as_a_mask(host, page, street):
+    card = in_full_screen(page, host, street)
+    press(card, "Brush")
+    drag(page, card, (0.5, 0.45), (0.5, 0.55))
+    type_into(card.get_by_role("textbox"), "a blue door")
+    press(card, "Send")
+    image, mask = re.fullmatch(r'Edit image (\w+) with mask "(mask_\w{10})": a blue door', message(page)).groups()
+    edited = pictures.opened(host.generate("a blue door", images=image, mask=mask).image["path"])
+    assert artist.is_within(artist.changed(edited, pictures.opened(street.image["path"])), (540, 300, 710, 530))
+
+
+def test_a_host_that_lets_the_card_call_no_tool_still_has_the_box(host, page, street):
+    card = in_full_screen(page, host, street, abilities=())
+    expect(card.locator(".tools button")).to_have_text(["Move", "Box", "Extend"])
+    press(card, "Box")
+    drag(page, card, (0.1, 0.1), (0.2, 0.2))
+    drag(page, card, (0.75, 0.75), (0.25, 0.5))
+    type_into(card.get_by_role("textbox"), "a cat")
+    page.keyboard.press("Enter")
+    box = re.search(r'mask "(.+)"', message(page))[1]
+    assert [round(float(number)) for number in re.findall(r"([\d.]+)%", box)] == pytest.approx([25, 50, 50, 25], abs=1)
+
+
+def test_the_card_extends_to_a_ratio(host, page, street):
+    card = in_full_screen(page, host, street)
+    for name in ("Extend", "21:9", "Send"):
+        press(card, name)
+    assert 'with fit "extend" and ratio 21:9' in message(page)
+
+
+def test_the_card_compares_an_edit_with_its_parent(host, page, street):
+    card = in_full_screen(page, host, host.generate(images=street.image["id"], size="600x400"))
+    press(card, "Compare")
+    expect(card.locator("img.before")).to_have_js_property("naturalWidth", 1248)
+
+
+def test_the_arrows_move_through_a_cards_images_in_full_screen(host, page):
+    card = in_full_screen(page, host, host.generate(size="64x64", subjects=["one", "two"]))
+    page.keyboard.press("ArrowRight")
+    expect(card.locator("header b")).to_have_text("two")

@@ -3,10 +3,9 @@ import json
 import re
 from pathlib import Path
 
-import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import type_into
+from tests.browser.conftest import choose, press, type_into
 from tests.support import pictures
 from tests.support.seeding import fill_history
 from tests.support.standin import refuse
@@ -21,48 +20,29 @@ TRANSFER = """([kind, base64]) => {
 }"""
 
 
-@pytest.fixture
-def console(user, new_page):
-    def visit(view="create", **options):
-        address = user.spawn("console", "--port", "0", "--no-browser").stdout.readline().strip()
-        assert re.fullmatch(r"http://127\.0\.0\.1:\d+/\?token=[\w-]{20,}", address)
-        page = new_page(**options)
-        page.goto(f"{address}#{view}")
-        return page
-
-    return visit
-
-
-def press(scope, name):
-    scope.get_by_role("button", name=name, exact=True).click()
-
-
-def choose(page, name, value):
-    page.locator(f"label:has(input[name={name}][value='{value}'])").click()
-
-
 def test_a_new_user_goes_from_no_key_to_an_image(user, console):
     del user.env["AGNES_API_KEY"], user.env["RELAY_KEY"]
     page = console()
     type_into(page.get_by_label("Agnes API key"), user.agnes.key)
     page.keyboard.press("Enter")
-    type_into(page.get_by_label("Prompt"), "<img src=x onerror=alert(1)> a fox")
+    type_into(page.get_by_label("Prompt", exact=True), "<img src=x onerror=alert(1)> a fox")
     choose(page, "tier", "1K")
     choose(page, "ratio", "16:9")
     expect(page.locator("output")).to_contain_text("1312 × 736")
     user.agnes.gate.clear()
-    page.get_by_label("Prompt").press("Control+Enter")
+    page.get_by_label("Prompt", exact=True).press("Control+Enter")
     expect(page.locator(".tile")).to_contain_text("Generating")
     user.agnes.gate.set()
     expect(page.locator(".tile img")).to_have_js_property("naturalWidth", 656)
     expect(page.locator(".tile figcaption span")).to_have_text("<img src=x onerror=alert(1)> a fox")
-    assert ("token" in page.url, user.agnes.key in page.content()) == (False, False)
+    assert "token" not in page.url
+    assert user.agnes.key not in page.content()
 
 
 def test_references_come_by_upload_drop_paste_and_from_the_gallery(user, host, console):
     host.generate(size="1K")
     page = console()
-    type_into(page.get_by_label("Prompt"), "all of them")
+    type_into(page.get_by_label("Prompt", exact=True), "all of them")
     page.locator("input[type=file]").set_input_files(user.write("a.png", pictures.png(30, 40)))
     for number, kind in enumerate(("drop", "paste"), 1):
         expect(page.locator(".references li")).to_have_count(number)
@@ -79,7 +59,7 @@ def test_references_come_by_upload_drop_paste_and_from_the_gallery(user, host, c
 def test_a_refusal_loses_nothing_and_a_waiting_image_can_be_cancelled(user, console):
     user.configure(agnes="rpm = 1")
     page = console()
-    type_into(page.get_by_label("Prompt"), "a fox")
+    type_into(page.get_by_label("Prompt", exact=True), "a fox")
     page.locator("input[type=file]").set_input_files(user.write("notes.png", "not a picture"))
     expect(page.locator(".references li")).to_have_count(1)
     press(page, "Generate")
@@ -126,7 +106,7 @@ def test_the_full_screen_view_acts_on_an_image(user, host, console):
     assert page.evaluate("navigator.clipboard.readText()") == "in blue"
 
     press(viewer, "Export")
-    type_into(page.get_by_label("Size in pixels"), "60x20")
+    type_into(page.locator(".sheet").get_by_label("Size", exact=True), "60x20")
     type_into(page.get_by_label("Save as"), "banner.jpg")
     page.keyboard.press("Enter")
     expect(viewer.locator(".files")).to_contain_text("banner.jpg")
@@ -140,7 +120,7 @@ def test_the_full_screen_view_acts_on_an_image(user, host, console):
     press(page.locator(".sheet"), "Delete")
     expect(page.locator(".tile")).to_have_count(2)
     page.locator(".tile .frame").first.click()
-    press(viewer, "Edit")
+    press(viewer, "Edit in Create")
     expect(page.locator(".references img")).to_have_attribute("alt", child["id"])
 
 
@@ -155,7 +135,7 @@ def test_a_preset_is_saved_changed_used_and_deleted(user, console):
     press(page, "Save")
     expect(page.locator(".chips")).to_have_text("300x200")
     press(page, "Use")
-    type_into(page.get_by_label("Prompt"), "a fox")
+    type_into(page.get_by_label("Prompt", exact=True), "a fox")
     press(page, "Generate")
     expect(page.locator(".tile")).to_contain_text("300 × 200")
     assert user.agnes.seen[0].fields["prompt"] == "a fox, in ink"
@@ -179,7 +159,7 @@ def test_settings_add_a_relay_and_show_what_is_locked(user, console, cli):
     expect(card.get_by_role("status")).to_contain_text("gpt-image-2")
     press(card, "Test with one image")
     press(page.locator(".sheet"), "Generate")
-    expect(page.locator(".viewer .stage img")).to_be_visible()
+    expect(page.locator(".viewer img.picture")).to_be_visible()
     page.keyboard.press("Escape")
     type_into(page.get_by_label("Timeout"), "99")
     with page.expect_response("**/api/settings"):
@@ -189,8 +169,7 @@ def test_settings_add_a_relay_and_show_what_is_locked(user, console, cli):
 
 def test_a_service_is_added_by_picking_it(user, console, cli):
     page = console("settings")
-    page.get_by_role("button", name="Add a service").click()
-    page.locator(".sheet").get_by_label("Service").select_option(label="Volcengine Ark (Seedream)")
+    press(page, "Volcengine Ark (Seedream)")
     type_into(page.get_by_label("API key"), "ark-key-0123456789-abcdef")
     page.keyboard.press("Enter")
     expect(page.locator("[data-name=ark]")).to_contain_text("doubao-seedream")

@@ -194,8 +194,8 @@ def test_a_vision_model_can_edit_a_picture_that_was_pasted_to_it(user, start, pa
 def test_the_console_is_a_section_of_the_settings_in_dshs_theme_and_language(user, start):
     console = start(locale="zh-CN", color_scheme="dark").open_settings()
     expect(console.locator("html")).to_have_css("color-scheme", "dark")
-    type_into(console.get_by_label("提示词"), "一只猫")
-    console.get_by_label("提示词").press("Control+Enter")
+    type_into(console.get_by_label("提示词", exact=True), "一只猫")
+    console.get_by_label("提示词", exact=True).press("Control+Enter")
     expect(console.locator(".tile img")).to_have_js_property("complete", True)
     assert user.agnes.seen[0].fields["prompt"] == "一只猫"
 

@@ -1,7 +1,10 @@
 import json
+import os
 import re
+import sys
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from starlette.testclient import TestClient
@@ -11,8 +14,9 @@ from agnes_mcp.console.api import ENDPOINTS
 from agnes_mcp.console.app import application
 from agnes_mcp.service.context import CONSOLE, Service
 from tests.support import pictures
+from tests.support.seeding import fill_history
 from tests.support.standin import refuse
-from tests.support.user import eventually
+from tests.support.user import eventually, held_open
 
 
 @pytest.fixture
@@ -77,7 +81,8 @@ def test_a_relay_added_here_serves_a_running_servers_next_call(user, api, host):
         api.get("/api/state"),
     ]
     assert host.generate(provider="mine").image
-    assert (replies[2].json()["ok"], any(user.relay.key in reply.text for reply in replies)) == (True, False)
+    assert replies[2].json()["ok"]
+    assert [reply for reply in replies if user.relay.key in reply.text] == []
     api.delete("/api/providers/mine")
     assert (user.files_holding(user.relay.key), "mine" in api.get("/api/state").json()["providers"]) == ([], False)
 
@@ -98,14 +103,70 @@ def test_a_bad_body_is_a_400_with_a_sentence(api, body):
     assert (reply.status_code, reply.json()["error"][-1]) == (400, ".")
 
 
-def test_show_in_folder_passes_the_path_as_one_argument(user, api, monkeypatch):
-    [image] = api.post("/api/generate", json={"prompt": "x", "size": "8x8", "out": "a; b/c.png"}).json()["images"]
-    finished(api, image)
-    started = []
-    with monkeypatch.context() as patch:
-        patch.setattr(desktop.subprocess, "Popen", lambda command, **_: started.append(command) or user.relay.gate)
-        api.post(f"/api/history/{image['id']}/reveal")
-    assert started[0][-1].startswith(str(user.project / "a; b"))
+@pytest.mark.parametrize(
+    ("platform", "program", "of_a_file", "of_a_folder"),
+    [("linux", "xdg-open", ["FOLDER"], ["FOLDER"]), ("darwin", "open", ["-R", "FILE"], ["FOLDER"])],
+)
+@pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a shell script")
+def test_show_in_folder_starts_the_systems_own_program(user, monkeypatch, platform, program, of_a_file, of_a_folder):
+    file, log = user.write("a; b, $c/图 -x.png", b""), user.root / "asked"
+    user.write(user.root / "bin" / program, f"#!/bin/sh\nprintf '%s\\n' \"$@\" >> '{log}'\n").chmod(0o755)
+    monkeypatch.setenv("PATH", str(user.root / "bin"))
+    monkeypatch.setattr(desktop, "sys", SimpleNamespace(platform=platform))
+    desktop.show(file)
+    desktop.show(file.parent)
+    named = {"FILE": str(file), "FOLDER": str(file.parent)}
+    eventually(lambda: len(log.read_text("utf-8").splitlines()) == len(of_a_file + of_a_folder))
+    assert log.read_text("utf-8").splitlines() == [named.get(word, word) for word in (*of_a_file, *of_a_folder)]
+
+
+def test_explorer_is_named_by_its_whole_path_and_gets_a_quoted_one(user):
+    user.env["SYSTEMROOT"], file = str(user.root), user.write("a,b.png", b"")
+    assert desktop.command_for(file, "win32") == f'"{user.root / "explorer.exe"}" /select,"{file}"'
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the stand-in is for xdg-open")
+def test_a_file_manager_that_fails_is_reported_with_the_path(user, api, monkeypatch):
+    user.write(user.root / "bin/xdg-open", "#!/bin/sh\nexit 3\n").chmod(0o755)
+    monkeypatch.setenv("PATH", str(user.root / "bin"))
+    monkeypatch.setattr(desktop, "_FAILS_WITHIN_SECONDS", 60)
+    assert f"status 3). The path is {user.output}" in api.post("/api/storage/open").json()["error"]
+
+
+def test_a_locked_file_keeps_its_record_until_it_can_be_deleted(user, api, host):
+    image = host.generate(size="8x8", out="a.png").image
+    with held_open(user.project / "a.png"):
+        assert "Close any program" in api.delete(f"/api/history/{image['id']}?files=true").json()["error"]
+    assert api.delete(f"/api/history/{image['id']}?files=true").json()["removed"] == 1
+    assert list(user.project.iterdir()) == []
+
+
+def test_a_file_of_an_older_record_is_spared_if_it_was_written_since(user, api):
+    file = user.write("a.png", bytes(1000))  # as long as its record says, which has no digest
+    [job] = fill_history(user.state, 1, file)
+    os.utime(file, (job.created + 60,) * 2)
+    assert api.delete(f"/api/history/{job.id}?files=true").json()["changed"] == [str(file)]
+
+
+def test_only_a_project_of_the_history_can_be_worked_in(user, api):
+    reply = api.post("/api/generate", params={"in": str(user.outside)}, json={"prompt": "a fox", "out": "a.png"})
+    assert reply.status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("name", "stored", "edited"),
+    [
+        ("proxy", "http://me:s3cret@127.0.0.1:7890", "http://…@other.example:7890"),
+        ("providers.relay.base_url", "http://127.0.0.1:9/v1?key=s3cret", "http://other.example/v1?key=…"),
+    ],
+)
+def test_a_hidden_secret_does_not_follow_an_address_to_another_host(api, name, stored, edited):
+    assert "s3cret" not in api.patch("/api/settings", json={name: stored}).text
+    assert "Type the secret in full" in api.patch("/api/settings", json={name: edited}).json()["error"]
+
+
+def test_a_preset_without_a_name_does_not_become_the_defaults(api):
+    assert api.patch("/api/defaults", json={"preset": " ", "size": "1K"}).status_code == 400
 
 
 def test_again_tries_a_failed_image_into_its_own_file(user, api, cli):

@@ -1,12 +1,14 @@
 """One person's machine, in a scratch folder: a home, a project, Agnes and a paid relay."""
 
+import errno
 import os
 import shutil
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from unittest import mock
 
 import psutil
 
@@ -25,6 +27,24 @@ def eventually(condition, seconds=30):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
     return found
+
+
+@contextmanager
+def held_open(path):
+    """As a viewer holds a file on Windows. Other systems would let it be deleted or replaced, so there that is denied."""
+
+    def unless_held(act):
+        def guarded(*paths, **options):
+            if Path(paths[-1]) == path:
+                raise PermissionError(errno.EACCES, "It is being used by another process")
+            return act(*paths, **options)
+
+        return guarded
+
+    with path.open("rb"), ExitStack() as stack:
+        for name in ("unlink", "replace") if sys.platform != "win32" else ():
+            stack.enter_context(mock.patch.object(os, name, unless_held(getattr(os, name))))
+        yield
 
 
 def has_only_loopback():

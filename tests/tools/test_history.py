@@ -1,3 +1,4 @@
+import base64
 import time
 from pathlib import Path
 
@@ -96,3 +97,18 @@ def test_only_this_projects_images(user, host, connect):
     ours = host.generate(size="1K").image["id"]
     connect(workspace=user.outside).generate(size="1K")
     assert [image["id"] for image in host.history(project=True)] == [ours]
+
+
+def test_a_file_of_any_size_is_read_in_parts_that_every_host_can_carry(user, host):
+    user.agnes.draw = lambda *pixels: pictures.png(*pixels, photographic=True)
+    image = host.generate(size="1K").image
+    parts = [host.read(f"agnes://history/{image['id']}/image?part={number}")["blob"] for number in range(1, 5)]
+    assert base64.b64decode("".join(parts)) == Path(image["path"]).read_bytes()
+    assert max(map(len, parts)) < 950_000
+    assert parts[-1] == ""
+
+
+def test_the_command_line_tells_what_a_deletion_kept(user, host, cli):
+    image = host.generate(size="8x8", out="a.png").image
+    user.write("a.png", b"retouched since")
+    assert "a.png was changed since it was made" in cli("history", "delete", image["id"], "--files").output

@@ -11,7 +11,11 @@ from agnes_mcp.service.arguments import Export, Generate, Ids, Search
 
 
 def read(**arguments):
-    return Generate.read({"prompt": "a fox", **arguments})
+    return from_a_model(Generate, {"prompt": "a fox", **arguments})
+
+
+def from_a_model(model, raw):
+    return model.read(model.without_fillers(raw))
 
 
 @pytest.mark.parametrize("absent", ["", " ", "null", None, [], "[]"])
@@ -71,7 +75,7 @@ def test_any_arguments_are_either_read_or_refused_in_plain_words(tool, data):
     required = {name: "x" for name, field in model.model_fields.items() if field.is_required()}
     given = data.draw(st.dictionaries(st.sampled_from(list(model.model_fields)), _values, max_size=2))
     try:
-        outcome = model.read(required | given).model_dump_json()
+        outcome = from_a_model(model, required | given).model_dump_json()
     except Refusal as refusal:
         outcome = str(refusal)
     assert "pydantic" not in outcome
@@ -122,8 +126,8 @@ def test_a_doubtful_date_is_refused(text, words):
 )
 def test_what_hosts_and_strict_models_add_changes_nothing(model, needed):
     numbers = [name for name, field in model.input_schema()["properties"].items() if field["type"] == "integer"]
-    assert model.read(needed | dict.fromkeys(numbers, 0) | {"wait_for_previous": True}) == model.read(needed)
+    assert from_a_model(model, needed | dict.fromkeys(numbers, 0) | {"wait_for_previous": True}) == model.read(needed)
 
 
 def test_a_seed_of_zero_among_blank_fillers_is_no_seed():
-    assert Generate.read({"prompt": "a", "count": 1, "seed": 0, "mask": ""}).seed is None
+    assert read(count=1, seed=0, mask="").seed is None

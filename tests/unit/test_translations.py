@@ -9,19 +9,20 @@ import click
 import pytest
 
 import agnes_mcp
-from agnes_mcp import domain
+from agnes_mcp import domain, pages
 from agnes_mcp.cli.main import root
 from agnes_mcp.config.builtin import AGNES_REGIONS
-from agnes_mcp.messages import catalog
+from agnes_mcp.messages import Message, Reader, catalog
 
-PAGE, CARD = (Path(agnes_mcp.__file__).parent / folder for folder in ("console/page", "server/view"))
-CONSOLE_WORDS = {name: json.loads((PAGE / f"words/{name}.json").read_text("utf-8")) for name in ("en", "zh")}
-CARD_WORDS = json.loads((CARD / "words.json").read_text("utf-8"))
+PAGES = Path(agnes_mcp.__file__).parent / "pages"
+WORDS = {name: json.loads((PAGES / f"words/{name}.json").read_text("utf-8")) for name in ("en", "zh")}
 # Keys that the scripts put together from a value, with the values that the server can send.
 FAMILIES = {
     "anchor": get_args(domain.Anchor),
     "error": get_args(domain.ErrorCode),
-    "nav": [view.stem for view in (PAGE / "views").glob("*.js") if view.stem not in ("providers", "setting")],
+    "card": ["unreachable", "unreadable"],
+    "easel": ["move", "brush", "eraser", "box", "extend", "compare"],
+    "nav": ["create", "gallery", "presets", "settings", "storage"],
     "part": ["images", "previews", "references", "database"],
     "plan": get_args(domain.Subscription),
     "region": AGNES_REGIONS,
@@ -30,26 +31,23 @@ FAMILIES = {
 }
 
 
-def script(folder):
-    return "".join(path.read_text("utf-8") for path in folder.rglob("*.js"))
-
-
-def named(text):
-    return set(re.findall(r'\bt\("([\w.]+)"', text))
+def named(script):
+    families = re.findall(r"\bt\(`(\w+)\.\$", script)
+    built = {f"{family}.{value}" for family in families for value in FAMILIES[family]}
+    return built | set(re.findall(r'\bt\("([\w.]+)"', script))
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_no_translation_is_missing_or_unused(language):
-    built = {
-        f"{family}.{value}" for family in re.findall(r"\bt\(`(\w+)\.\$", script(PAGE)) for value in FAMILIES[family]
-    }
-    assert set(CONSOLE_WORDS[language]) == named(script(PAGE)) | built
-    assert set(CARD_WORDS[language]) == named(script(CARD)) | {*FAMILIES["status"], "forgotten"}
+    assert set(WORDS[language]) == named("".join(path.read_text("utf-8") for path in PAGES.rglob("*.js")))
 
 
-@pytest.mark.parametrize("words", [CONSOLE_WORDS, CARD_WORDS], ids=["console", "card"])
-def test_both_languages_have_the_same_placeholders(words):
-    english, chinese = ({key: set(re.findall(r"{\w+}", text)) for key, text in words[name].items()} for name in words)
+def test_the_card_carries_every_word_that_it_uses():
+    assert [key for key in named(pages.card()) if f'"{key}": ' not in pages.card()] == []
+
+
+def test_both_languages_have_the_same_placeholders():
+    english, chinese = ({key: set(re.findall(r"{\w+}", text)) for key, text in WORDS[name].items()} for name in WORDS)
     assert english == chinese
 
 
@@ -104,6 +102,24 @@ def test_every_wording_is_in_both_languages():
 
 def test_every_name_in_a_message_is_known():
     assert set(re.findall(r"{@(\w+)}", str(MESSAGES))) <= set(catalog("names"))
+
+
+# What a page cannot cause, or can only be told of a file that has to be mended by hand.
+NOT_FOR_THE_CONSOLE = {
+    *("call.cut_short", "history.too_large", "net.listen"),
+    *("settings.key_in_file", "settings.no_key_file", "value.variable", "value.extra_body"),
+}
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_the_console_names_no_command_tool_or_argument(language):
+    theirs = re.compile(r"agnes-mcp [a-z]+ [a-zA-Z-]|`agnes-mcp|--[a-z]|(?<![A-Za-z_])[a-z]+_[a-z_]+|[a-z]\[")
+    keys = [key for key in MESSAGES if not key.startswith(("cli.", "hosts.")) and key not in NOT_FOR_THE_CONSOLE]
+    worded = {key: Reader("console", language).words(Message(key)) for key in keys}
+    mentions = {
+        key: text for key, text in worded.items() if theirs.search(re.sub(r"agnes-mcp (failed|process)", "", text))
+    }
+    assert mentions == {}
 
 
 def help_of(command):

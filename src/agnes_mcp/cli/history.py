@@ -78,21 +78,30 @@ def star(ids: tuple[str, ...], remove: bool) -> None:
 @click.option("--files", is_flag=True, help="Delete the image files too, unless they were changed since.")
 def delete(ids: tuple[str, ...], files: bool) -> None:
     """Remove images from the history."""
-    from agnes_mcp.service import history
+    from agnes_mcp.service import deleting
 
-    count = history.delete(service(), ids, files=files)
-    say(msg("cli.removed_with_files", count=count) if files else msg("cli.removed", count=count))
+    done = deleting.delete(service(), ids, files=files)
+    say(msg("cli.removed_with_files", count=done.removed) if files else msg("cli.removed", count=done.removed))
+    for path in done.changed if files else ():
+        say("cli.kept_changed", path=path)
+    for link in done.unfetched:
+        say("cli.never_fetched", link=link)
 
 
 @history.command()
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 def clear(yes: bool) -> None:
     """Forget all finished images. The files stay."""
-    from agnes_mcp.service import history
+    from agnes_mcp.service import deleting
 
     if not yes:
         click.confirm(words(msg("cli.confirm_clear")), abort=True)
-    say("cli.removed", count=history.clear(service()))
+    done = deleting.clear(service())
+    say(
+        sentences(
+            msg("cli.removed", count=done.removed), msg("cli.kept_unfetched", count=done.kept) if done.kept else None
+        )
+    )
 
 
 @click.command()

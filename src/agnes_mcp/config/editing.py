@@ -15,16 +15,22 @@ from agnes_mcp.config.schema import ProviderTable, SettingsFile
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files import disk
 from agnes_mcp.files.disk import locked, read_text
-from agnes_mcp.messages import name_of
+from agnes_mcp.messages import Message, msg, name_of
+from agnes_mcp.net import addresses
 
 Key = tuple[str, ...]
 
 
 def key_of(dotted: str, *, removing: bool) -> Key:
-    """A provider's name may itself hold dots, as in providers.api.example.com.model."""
+    """A provider's name may itself hold dots, as in providers.api.example.com.model.
+
+    One that ends like a setting is told from that by quotes, as in providers."relay.paid".
+    """
     head, _, rest = dotted.partition(".")
     if head != "providers" or not rest:
         return (dotted,)
+    if re.fullmatch(r'"[^"]+"', rest):
+        return head, rest[1:-1]
     name, _, field = rest.rpartition(".")
     is_field = name and (field in ProviderTable.model_fields or not removing)
     return (head, name, field) if is_field else (head, rest)
@@ -44,10 +50,14 @@ def change(home: Home, changes: Mapping[Key, Any]) -> list[Key]:
         # A problem that was already there may stay, so that several can be fixed one at a time.
         for name, problem in settings.problems(document.unwrap()).items():
             if name not in before or name in touched:
-                raise Refusal("settings.refused", name=name, label=name_of(name.rpartition(".")[2]), problem=problem)
+                raise _refused(name, problem)
         changed = tomlkit.dumps(document).replace("\r\n", "\n")
         disk.write(home.settings, (changed.replace("\n", "\r\n") if "\r\n" in text else changed).encode())
     return removed
+
+
+def _refused(name: str, problem: Message) -> Refusal:
+    return Refusal("settings.refused", name=name, label=name_of(name.rpartition(".")[2]), problem=problem)
 
 
 def _put(table: MutableMapping[str, Any], key: Key, value: Any) -> bool:
@@ -60,6 +70,10 @@ def _put(table: MutableMapping[str, Any], key: Key, value: Any) -> bool:
         table = table[name]
     if value is None:
         return table.pop(key[-1], None) is not None
+    if key[-1] in ("proxy", "base_url") and isinstance(value, str):
+        value = addresses.with_secrets_of(value, str(table.get(key[-1], "")))
+        if addresses.HIDDEN in value:
+            raise _refused(".".join(key), msg("value.hidden", mark=addresses.HIDDEN))
     table[key[-1]] = _typed(key, value)
     return False
 

@@ -4,6 +4,7 @@ import io
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -144,11 +145,23 @@ def _stored(provider: Provider, home: Home) -> str | None:
     return entry.key if entry else None
 
 
+def is_stored(name: str, home: Home) -> bool:
+    """Whether or not that key is the one in use."""
+    with suppress(Refusal):  # which `find` reports
+        return name in documents.read(home.keys, _StoredKeys).keys
+    return False
+
+
+def entered(typed: str) -> str:
+    if not (key := clean(typed, msg("settings.entered"))):
+        raise Refusal("settings.empty_key")
+    return key
+
+
 def store(provider: Provider, home: Home, typed: str) -> None:
     if not provider.endpoint.base_url:
         raise Refusal("settings.keyless", name=provider.endpoint.name)
-    if not (key := clean(typed, msg("settings.entered"))):
-        raise Refusal("settings.empty_key")
+    key = entered(typed)
     with locked(home.config_lock):
         stored = documents.read(home.keys, _StoredKeys)
         stored.keys[provider.endpoint.name] = _StoredKey(origin=_origin(provider), key=key)

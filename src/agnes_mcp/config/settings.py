@@ -59,9 +59,12 @@ class Settings:
 
     @property
     def output_dir(self) -> Path:
-        chosen = expanded(self.values.output_dir or "")
+        return self.output_dir_for(self.values.output_dir)
+
+    def output_dir_for(self, setting: str | None) -> Path:
+        chosen = expanded(setting or "")
         if not chosen.is_absolute():
-            start = self.project.folder if self.values.output_dir else None
+            start = self.project.folder if setting else None
             chosen = (start or platformdirs.user_pictures_path() / "agnes") / chosen
         return Path(os.path.realpath(chosen))
 

@@ -1,44 +1,24 @@
 """The console's JSON API. Each handler only translates between HTTP and the service."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from inspect import iscoroutinefunction
-from typing import Any
+from pathlib import Path
 
 from anyio import from_thread, to_thread
-from pydantic_core import from_json
-from starlette.requests import Request
-from starlette.responses import FileResponse, JSONResponse, Response
-from starlette.routing import Route
+from starlette.background import BackgroundTask
+from starlette.responses import FileResponse, Response, StreamingResponse
 
-from agnes_mcp.config import language
 from agnes_mcp.console import desktop
-from agnes_mcp.domain import MEDIA_TYPES
-from agnes_mcp.errors import NotFound, Refusal
-from agnes_mcp.messages import Reader
-from agnes_mcp.service import collect, defaults, doctor, history, planning, setup, storage
+from agnes_mcp.console.calls import Call, Handler
+from agnes_mcp.errors import Refusal
+from agnes_mcp.messages import Message
+from agnes_mcp.service import collect, defaults, deleting, doctor, history, serving, setup, storage
 from agnes_mcp.service import export as exporting
 from agnes_mcp.service import generate as generating
 from agnes_mcp.service.answers import Images
 from agnes_mcp.service.arguments import Defaults, Export, Generate, Ids, Search
-from agnes_mcp.service.context import Service
 from agnes_mcp.service.defaults import ChoicesRecord
-from agnes_mcp.service.records import FullRecord, as_json
-
-_MAX_BODY_BYTES = 200_000_000
-
-
-class _TooLarge(Refusal):
-    pass
-
-
-@dataclass(frozen=True)
-class Call:
-    service: Service
-    path: dict[str, str]
-    query: dict[str, str]
-    body: dict[str, Any]
-    file_pass: str
+from agnes_mcp.service.records import FullRecord
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,9 +48,9 @@ async def generate(call: Call) -> Images:
     return (await generating.generate(call.service, Generate.read(call.body))).data
 
 
-def plan(call: Call) -> planning.Outline:
-    """Takes the same, and tells the provider, model and pixels that they would give. Sends nothing."""
-    return planning.outline(call.service, Generate.read(call.body))
+def plan(call: Call) -> generating.Outline:
+    """Takes the same, and tells the provider, model, pixels and count, or refuses as that would. Sends nothing."""
+    return generating.outline(call.service, Generate.read(call.body))
 
 
 def images(call: Call) -> Images:
@@ -78,9 +58,31 @@ def images(call: Call) -> Images:
     return Images(images=history.show(call.service, Ids.read(call.query).ids))
 
 
+def remaining(call: Call) -> Images:
+    """The same for image ids, leaving out any that is no longer in the history."""
+    return Images(images=history.show_remaining(call.service, Ids.read(call.query).ids))
+
+
+async def again(call: Call) -> Images:
+    """Makes another image from the same request, or tries a failed one again."""
+    return (await generating.again(call.service, call.ids)).data
+
+
+def star(call: Call) -> None:
+    """Gives `ids` a star, or with `"starred": false` takes it away."""
+    history.star(call.service, call.ids, starred=call.body.get("starred") is not False)
+
+
+def archive(call: Call) -> Response:
+    """A zip file of `ids`."""
+    file = serving.archive(call.service, call.ids)
+    chunks = iter(lambda: file.read(2**20), b"")
+    return StreamingResponse(chunks, media_type="application/zip", background=BackgroundTask(file.close))
+
+
 async def resume(call: Call) -> Images:
     """Retries the failed downloads of `ids`."""
-    return (await collect.collect(call.service, Ids.read(call.body))).data
+    return (await collect.fetch_again(call.service, Ids.read(call.body))).data
 
 
 def cancel(call: Call) -> Images:
@@ -93,52 +95,74 @@ def export(call: Call) -> Images:
     return exporting.export(call.service, Export.read(call.body)).data
 
 
+def try_export(call: Call) -> exporting.Trial:
+    """Takes the same, and tells the files, with a small picture of one, or refuses as that would. Writes nothing."""
+    return exporting.trial(call.service, Export.read(call.body))
+
+
 def search(call: Call) -> history.Listing:
     """Takes `list_history`'s arguments as a query string."""
-    return history.search(call.service, Search.read(call.query))
+    return history.search(call.service, Search.read(call.query), call.project)
 
 
-def clear(call: Call) -> dict[str, int]:
-    """Clears the history. The images stay."""
-    return {"removed": history.clear(call.service)}
+def projects(call: Call) -> dict[str, list[Path]]:
+    """The projects that have images in the history."""
+    return {"projects": history.projects(call.service)}
+
+
+def clear(call: Call) -> deleting.Clearing:
+    """Clears the history, but for images that were made and never fetched. The files stay."""
+    return deleting.clear(call.service)
 
 
 def record(call: Call) -> FullRecord:
     """One full record."""
-    return history.show(call.service, [call.path["id"]])[0]
+    return history.show(call.service, call.ids)[0]
 
 
-def delete(call: Call) -> dict[str, int]:
-    """Removes a record, and with `?files=true` its files."""
-    return {"removed": history.delete(call.service, [call.path["id"]], files=call.query.get("files") == "true")}
+def delete(call: Call) -> deleting.Deletion:
+    """Removes records, and with `?files=true` those of their files that have not been changed."""
+    return deleting.delete(call.service, call.ids, files=call.query.get("files") == "true")
 
 
-async def again(call: Call) -> Images:
-    """Makes another image from the same request, or tries a failed one again."""
-    return (await generating.again(call.service, call.path["id"])).data
+def try_delete(call: Call) -> deleting.Deletion:
+    """Tells what deleting `ids` would take with it. Deletes nothing."""
+    return deleting.foresee(call.service, call.ids)
 
 
 def preview(call: Call) -> Response:
     """A small JPEG."""
-    picture = history.preview(call.service, call.path["id"])
+    picture = serving.preview(call.service, call.path["id"])
     return Response(picture, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
 
 
 def image(call: Call) -> Response:
-    """The file. `?file=original`, or an export's number from 1, picks another of the record's files."""
-    file = history.file_of(call.service, call.path["id"], call.query.get("file"))
-    media_type = MEDIA_TYPES.get(file.format, "application/octet-stream")
-    return FileResponse(file.path, media_type=media_type, filename=file.path.name, content_disposition_type="inline")
+    """The file. `?file=` picks the `original`, an export's number from 1, an edit's `source`, or it `restored`."""
+    file = serving.picture(call.service, call.path["id"], call.query.get("file"))
+    if isinstance(file.content, bytes):
+        return Response(file.content, media_type=file.media_type)
+    return FileResponse(file.content, media_type=file.media_type, filename=file.name, content_disposition_type="inline")
 
 
 def reveal(call: Call) -> None:
-    """Shows the file, or the one that `?file=` picks, in the file manager."""
-    desktop.show(history.file_of(call.service, call.path["id"], call.query.get("file")).path)
+    """Shows the file, or the original or export that `?file=` picks, in the file manager."""
+    desktop.show(serving.file_of(call.service, call.path["id"], call.query.get("file")).path)
+
+
+def preset_preview(call: Call) -> Response:
+    """A small JPEG of the style reference `?number=`, from 1, of `?preset=`."""
+    picture = serving.preset_preview(call.service, call.query.get("preset", ""), call.query.get("number", "1"))
+    return Response(picture, media_type="image/jpeg")
 
 
 def set_defaults(call: Call) -> defaults.Report:
     """Takes `set_defaults`'s arguments, for presets too."""
     return defaults.change(call.service, Defaults.read(call.body))
+
+
+def amend_defaults(call: Call) -> defaults.Report:
+    """Takes the same, and clears what is given as blank."""
+    return defaults.amend(call.service, call.body)
 
 
 def change_settings(call: Call) -> State:
@@ -147,6 +171,12 @@ def change_settings(call: Call) -> State:
     for name in setup.readdressed(call.body):
         from_thread.run(doctor.introduce, call.service, name)
     return state(call)
+
+
+async def save_provider(call: Call) -> dict[str, list[Message]]:
+    """Saves all or none of `name`, `settings` and `key`. `"new": true` adds a relay; `"keyless": true` drops a key."""
+    name = await to_thread.run_sync(setup.save_provider, call.service, setup.ProviderForm.read(call.body))
+    return {"notes": await doctor.introduce(call.service, name)}
 
 
 def remove_provider(call: Call) -> State:
@@ -194,15 +224,22 @@ def open_folder(call: Call) -> None:
     desktop.show(storage.output_folder(call.service))
 
 
-Handler = Callable[[Call], object]
 ENDPOINTS: tuple[tuple[str, str, Handler], ...] = (
     ("GET", "/api/state", state),
     ("POST", "/api/generate", generate),
     ("POST", "/api/plan", plan),
     ("GET", "/api/images", images),
+    ("GET", "/api/images/remaining", remaining),
+    ("POST", "/api/again", again),
+    ("POST", "/api/stars", star),
+    ("POST", "/api/archive", archive),
+    ("POST", "/api/delete", delete),
+    ("POST", "/api/delete/plan", try_delete),
     ("POST", "/api/resume", resume),
     ("POST", "/api/cancel", cancel),
     ("POST", "/api/export", export),
+    ("POST", "/api/export/plan", try_export),
+    ("GET", "/api/projects", projects),
     ("GET", "/api/history", search),
     ("DELETE", "/api/history", clear),
     ("GET", "/api/history/{id}", record),
@@ -212,7 +249,10 @@ ENDPOINTS: tuple[tuple[str, str, Handler], ...] = (
     ("POST", "/api/history/{id}/again", again),
     ("POST", "/api/history/{id}/reveal", reveal),
     ("POST", "/api/defaults", set_defaults),
+    ("PATCH", "/api/defaults", amend_defaults),
+    ("GET", "/api/presets/preview", preset_preview),
     ("PATCH", "/api/settings", change_settings),
+    ("POST", "/api/providers", save_provider),
     ("PUT", "/api/providers/{name}/key", store_key),
     ("DELETE", "/api/providers/{name}/key", clear_key),
     ("POST", "/api/providers/{name}/check", check),
@@ -222,38 +262,3 @@ ENDPOINTS: tuple[tuple[str, str, Handler], ...] = (
     ("POST", "/api/storage/clean", clean),
     ("POST", "/api/storage/open", open_folder),
 )
-
-
-def routes(service: Service, file_pass: str) -> list[Route]:
-    def served(handler: Callable[[Call], Any]) -> Callable[[Request], Awaitable[Response]]:
-        async def respond(request: Request) -> Response:
-            reader = Reader("console", language.of_page(request.headers.get("accept-language", "")))
-            try:
-                call = Call(service, request.path_params, dict(request.query_params), await _body(request), file_pass)
-                outcome = await (handler(call) if iscoroutinefunction(handler) else to_thread.run_sync(handler, call))
-            except Refusal as refusal:
-                status = 404 if isinstance(refusal, NotFound) else 413 if isinstance(refusal, _TooLarge) else 400
-                return JSONResponse({"error": reader.words(refusal.message)}, status)
-            return outcome if isinstance(outcome, Response) else JSONResponse(as_json(outcome or {}, reader))
-
-        return respond
-
-    return [Route(path, served(handler), methods=[method]) for method, path, handler in ENDPOINTS]
-
-
-async def _body(request: Request) -> dict[str, Any]:
-    too_large = _TooLarge("call.large_body", limit=_MAX_BODY_BYTES // 1000000)
-    if int(request.headers.get("content-length", 0)) > _MAX_BODY_BYTES:
-        raise too_large
-    data = bytearray()
-    async for chunk in request.stream():
-        data += chunk
-        if len(data) > _MAX_BODY_BYTES:
-            raise too_large
-    try:
-        body = from_json(data or b"{}")
-    except ValueError:
-        body = None
-    if not isinstance(body, dict):
-        raise Refusal("call.body")
-    return body

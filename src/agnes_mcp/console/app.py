@@ -2,7 +2,6 @@
 
 import re
 import secrets
-from pathlib import Path
 
 from starlette.applications import Starlette
 from starlette.datastructures import MutableHeaders
@@ -11,11 +10,12 @@ from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from agnes_mcp import pages
 from agnes_mcp.console import api
+from agnes_mcp.console.calls import served
 from agnes_mcp.net.gate import Gate, matches
 from agnes_mcp.service.context import Service
 
-_PAGE = Path(__file__).with_name("page")
 # Not left to `mimetypes`: the Windows registry often calls .js plain text, and browsers then refuse the modules.
 _TYPES = {
     ".html": "text/html",
@@ -34,7 +34,7 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
-_PICTURE = re.compile(r"/api/history/\w+/(preview|image)")
+_PICTURE = re.compile(r"/api/(history/\w+/(preview|image)|presets/preview)")
 
 
 def application(token: str, service: Service, *, framed: bool = False) -> ASGIApp:
@@ -49,15 +49,16 @@ def application(token: str, service: Service, *, framed: bool = False) -> ASGIAp
             _PICTURE.fullmatch(path) and matches(request.query_params.get("pass", ""), file_pass)
         )
 
-    routes = [*api.routes(service, file_pass), Route("/{name:path}", _page_file)]
+    routes = [Route(path, served(handler, service, file_pass), methods=[how]) for how, path, handler in api.ENDPOINTS]
+    routes.append(Route("/{name:path}", _page_file))
     policy = _POLICY.format(framers="self" if framed else "none")
     gate = Gate(Starlette(routes=routes), token, is_public=needs_no_token)
     return _with_headers(gate, _HEADERS | {"Content-Security-Policy": policy})
 
 
 def _page_file(request: Request) -> Response:
-    files = {path.relative_to(_PAGE).as_posix(): path for path in _PAGE.rglob("*") if path.suffix in _TYPES}
-    if not (path := files.get(request.path_params["name"] or "index.html")):
+    path = pages.console_files().get(request.path_params["name"] or "console/index.html")
+    if not path or path.suffix not in _TYPES:
         return PlainTextResponse("Not found", 404)
     return FileResponse(path, media_type=_TYPES[path.suffix])
 

@@ -165,6 +165,20 @@ class Jobs:
     def count(self) -> int:
         return int(self._sql("SELECT count(*) FROM history WHERE private = 0").fetchone()[0])
 
+    def projects(self) -> list[Path]:
+        """Each is one step along the index, however many records it has."""
+        found, after = [], ""
+        while row := self._sql(
+            "SELECT data, id, project FROM history WHERE private = 0 AND project > ? ORDER BY project LIMIT 1", (after,)
+        ).fetchone():
+            found += [job.project for job in _readable([row]) if job.project]  # the column may be in lower case
+            after = row[2]
+        return found
+
+    def all_files(self) -> list[Path]:
+        targets = (Path(row[0]) for row in self._sql("SELECT DISTINCT target FROM pointers"))
+        return [path for path in targets if path.is_absolute()]
+
     def ids_starting(self, prefix: str, limit: int) -> list[str]:
         rows = self._sql(
             "SELECT id FROM history WHERE id >= ? AND id < ? AND +private = 0 LIMIT ?", (prefix, f"{prefix}~", limit)

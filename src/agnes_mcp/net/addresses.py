@@ -21,6 +21,8 @@ _POISON = tuple(map(ipaddress.ip_network, ("0.0.0.0/32", "::/128", "2001::/32"))
 _EMBEDS_IPV4 = (ipaddress.ip_network("64:ff9b::/96"), ipaddress.ip_network("::/96"))
 _PASTED_ROUTE = re.compile(r"(/images(/generations|/edits)?|/chat/completions|/models(/[^/]+:generateContent)?)?/*$")
 DIRECT = "none"
+HIDDEN = "…"  # stands for a secret wherever an address is shown
+_QUERY_VALUE = re.compile(r"(?<=[?&])(?!api-version=)([^=&]*=)?([^&]+)")
 CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
 
 
@@ -153,4 +155,24 @@ def spelled_out(proxy: str) -> str:
 
 def without_password(proxy: str) -> str:
     scheme, separator, address = proxy.rpartition("://")
-    return f"{scheme}{separator}…@{address.rpartition('@')[2]}" if "@" in address else proxy
+    return f"{scheme}{separator}{HIDDEN}@{address.rpartition('@')[2]}" if "@" in address else proxy
+
+
+def without_query_values(url: str) -> str:
+    """Some gateways take their key in the query."""
+    return _QUERY_VALUE.sub(lambda pair: f"{pair[1] or ''}{HIDDEN}", url) if "?" in url else url
+
+
+def with_secrets_of(shown: str, stored: str) -> str:
+    """An address that was edited with its secrets hidden gets them back, as long as it names the same host."""
+    with suppress(ValueError):  # it is no address at all, and is refused as such
+        if HIDDEN in shown and _bare_host(shown) == _bare_host(stored):
+            if "@" in stored and f"{HIDDEN}@" in shown:
+                return shown.replace(HIDDEN, spelled_out(stored).partition("://")[2].rpartition("@")[0], 1)
+            values = {pair[1]: pair[0] for pair in _QUERY_VALUE.finditer(stored)}
+            return _QUERY_VALUE.sub(lambda pair: values.get(pair[1], pair[0]) if pair[2] == HIDDEN else pair[0], shown)
+    return shown
+
+
+def _bare_host(address: str) -> str:
+    return host_of(f"//{spelled_out(address.partition('?')[0]).partition('://')[2].rpartition('@')[2]}")

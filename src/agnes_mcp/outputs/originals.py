@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -9,20 +10,22 @@ from contextlib import suppress
 from pathlib import Path
 
 from agnes_mcp import imaging
-from agnes_mcp.domain import ImageFile, Job, Output
+from agnes_mcp.domain import ImageFile, Job
 from agnes_mcp.errors import OutOfMemory, Refusal
 from agnes_mcp.files import disk
 from agnes_mcp.files.paths import slug
 from agnes_mcp.imaging import Decoded, Facts
 
 MAX_FILE_BYTES = 300_000_000
+ORIGINAL_NAME = re.compile(r"\d{8}-\d{6}-.+\.(png|jpg|webp|gif|avif)")
 
 
 def keep_original(data: bytes, job: Job, spare: Path, *, decoding: bool) -> tuple[ImageFile, Facts, Decoded | None]:
     """Save the bytes unchanged. Raises BadImage if they are no whole image, OSError if no folder takes them."""
     # The disk and the processor work side by side. The file gets its name only when both have succeeded.
-    with ThreadPoolExecutor(1) as writer:
-        staging = writer.submit(disk.stage, data, job.delivery.output_dir, job.id)
+    with ThreadPoolExecutor(2) as helpers:
+        staging = helpers.submit(disk.stage, data, job.delivery.output_dir, job.id)
+        hashing = helpers.submit(digest, data)
         try:
             facts, decoded = imaging.verify(data), None
             with suppress(OutOfMemory, MemoryError):  # the picture is sound, and the caller tries again or notes it
@@ -35,7 +38,7 @@ def keep_original(data: bytes, job: Job, spare: Path, *, decoding: bool) -> tupl
     for folder in _shelters(job, spare):
         try:
             staged = disk.stage(data, folder, job.id) if errors else staging.result()
-            return _published(staged, facts, job), facts, decoded
+            return _published(staged, facts, hashing.result(), job), facts, decoded
         except OSError as error:
             disk.discard(disk.staged_path(folder, job.id))
             errors.append(error)
@@ -56,7 +59,7 @@ def salvage(job: Job, spare: Path) -> ImageFile | None:
     for staged in (disk.staged_path(folder, job.id) for folder in _shelters(job, spare)):
         with suppress(OSError):
             if not original and (facts := image_at(staged)):
-                original = _published(staged, facts, job)
+                original = _published(staged, facts, digest(staged.read_bytes()), job)
             disk.discard(staged)
     return original
 
@@ -67,11 +70,12 @@ def _shelters(job: Job, spare: Path) -> list[Path]:
     return [job.delivery.output_dir, spare, *wanted, Path(tempfile.gettempdir())]
 
 
-def _published(staged: Path, facts: Facts, job: Job) -> ImageFile:
+def _published(staged: Path, facts: Facts, content: str, job: Job) -> ImageFile:
     stamp = time.strftime("%Y%m%d-%H%M%S", time.localtime(job.created))
     name = job.id if job.private else slug(job.subject or job.request.prompt)
     size = staged.stat().st_size
-    return ImageFile(disk.publish(staged, f"{stamp}-{name}.{facts.format}"), facts.pixels, facts.format, size)
+    path = disk.publish(staged, f"{stamp}-{name}.{facts.format}")
+    return ImageFile(path, facts.pixels, facts.format, size, content)
 
 
 def image_at(path: Path) -> Facts | None:
@@ -92,8 +96,7 @@ def is_intact(file: ImageFile) -> bool:
         data = read_first(file)
     except Refusal:
         return False
-    known = file.digest if isinstance(file, Output) else None
-    return data is not None and (digest(data) == known if known else len(data) == file.bytes)
+    return data is not None and (digest(data) == file.digest if file.digest else len(data) == file.bytes)
 
 
 def digest(data: bytes) -> str:

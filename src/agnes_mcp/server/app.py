@@ -102,7 +102,7 @@ class ImageServer(Server[None]):
                 self._started.close()
 
     async def _list_tools(self, context: Context, params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=catalog.tools())
+        return types.ListToolsResult(tools=catalog.tools(with_the_cards=client_supports_apps(context)))
 
     async def _call_tool(
         self, context: Context, params: types.CallToolRequestParams
@@ -110,16 +110,14 @@ class ImageServer(Server[None]):
         from agnes_mcp.server import tools
 
         if params.name not in catalog.TOOLS:
-            raise MCPError(
-                types.INVALID_PARAMS,
-                f"There is no tool {quoted(params.name)}. The tools are: {', '.join(catalog.TOOLS)}.",
-            )
+            known = ", ".join(tool.name for tool in catalog.tools())
+            raise MCPError(types.INVALID_PARAMS, f"There is no tool {quoted(params.name)}. The tools are: {known}.")
         self._notices.subscriptions(context)
         listed = None if self._remote else await _ask_for_roots(context, params)
         if isinstance(listed, types.InputRequiredResult):
             return listed
         self._roots = self._roots if listed is None else listed
-        return await tools.call(self.service(context), params.name, params.arguments, context.session)
+        return await tools.call(self.service(context), params.name, params.arguments or {}, context.session)
 
     async def _list_resources(self, context: Context, params: object) -> types.ListResourcesResult:
         from agnes_mcp.server import resources

@@ -1,13 +1,12 @@
 """What the server offers, as a host sees it. Listing this needs nothing but the SDK, so starting is quick."""
 
 from dataclasses import dataclass
-from importlib.resources import files
-from string import Template
 from typing import Any
 
 import mcp.types as types
 from mcp.server.apps import APP_MIME_TYPE
 
+from agnes_mcp import pages
 from agnes_mcp.service import arguments
 from agnes_mcp.service.arguments import Arguments
 
@@ -30,6 +29,7 @@ class ToolSpec:
     idempotent: bool = False
     open_world: bool = False
     card: bool = False
+    for_the_card: bool = False  # called by the card itself, and hidden from the model
 
 
 # Writing tools are not destructive even with `overwrite`, since the old file is kept.
@@ -99,10 +99,18 @@ TOOLS = {
         destructive=True,
         idempotent=True,
     ),
+    "keep_mask": ToolSpec(
+        title="Keep a painted mask",
+        description="For the picture card: gives a mask that the user painted a short name, to pass as mask.",
+        arguments=arguments.Mask,
+        idempotent=True,
+        for_the_card=True,
+    ),
 }
 
 
-def tools() -> list[types.Tool]:
+def tools(*, with_the_cards: bool = False) -> list[types.Tool]:
+    """Only a host that shows the card knows to keep the card's own tool from the model."""
     return [
         types.Tool(
             name=name,
@@ -115,10 +123,17 @@ def tools() -> list[types.Tool]:
                 idempotent_hint=spec.idempotent,
                 open_world_hint=spec.open_world,
             ),
-            _meta={"ui": {"resourceUri": CARD_URI}} if spec.card else None,
+            _meta=_ui_of(spec),
         )
         for name, spec in TOOLS.items()
+        if with_the_cards or not spec.for_the_card
     ]
+
+
+def _ui_of(spec: ToolSpec) -> dict[str, Any] | None:
+    if spec.for_the_card:
+        return {"ui": {"visibility": ["app"]}}
+    return {"ui": {"resourceUri": CARD_URI}} if spec.card else None
 
 
 def tools_as_json() -> list[dict[str, Any]]:
@@ -141,8 +156,8 @@ def resource_templates() -> list[types.ResourceTemplate]:
     described = (
         ("record", "", "An image's full record", "application/json"),
         ("preview", "/preview", "A small JPEG of the image", "image/jpeg"),
-        ("image", "/image", "The image's file, up to 6 MiB", None),
-        ("export", "/exports/{number}", "One of the image's exports, counted from 1, up to 6 MiB", None),
+        ("image", "/image", "The image's file. Over 6 MiB, add ?part=1, then 2, until one is empty.", None),
+        ("export", "/exports/{number}", "One of the image's exports, counted from 1. It has parts too.", None),
     )
     return [
         types.ResourceTemplate(
@@ -173,10 +188,4 @@ def card_listing() -> types.Resource:
 
 
 def card_contents() -> types.TextResourceContents:
-    """One document, because a host's sandbox loads nothing else."""
-    folder = files(__package__) / "view"
-    page, style, script, words = (
-        (folder / name).read_text("utf-8") for name in ("card.html", "card.css", "card.js", "words.json")
-    )
-    text = Template(page).substitute(style=style, script=script, words=words)
-    return types.TextResourceContents(uri=CARD_URI, text=text, mime_type=APP_MIME_TYPE, _meta=_CARD_META)
+    return types.TextResourceContents(uri=CARD_URI, text=pages.card(), mime_type=APP_MIME_TYPE, _meta=_CARD_META)

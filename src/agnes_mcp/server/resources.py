@@ -1,40 +1,46 @@
 """Reading the `agnes://` resources."""
 
 import base64
+import re
 from dataclasses import replace
+from urllib.parse import parse_qsl
 
 import mcp.types as types
 
 from agnes_mcp.config import language
-from agnes_mcp.domain import MEDIA_TYPES, ImageFile
+from agnes_mcp.domain import MEDIA_TYPES
 from agnes_mcp.errors import NotFound, Refusal, quoted
-from agnes_mcp.files.disk import read_bytes
 from agnes_mcp.messages import Reader
-from agnes_mcp.service import defaults, history
+from agnes_mcp.service import defaults, history, serving
 from agnes_mcp.service.answers import as_text
 from agnes_mcp.service.arguments import Search
 from agnes_mcp.service.context import Service
+from agnes_mcp.service.serving import Served
 
 _MAX_IMAGE_BYTES = 6 * 2**20  # as base64, much more than this closes some hosts' connections
+# Claude Desktop takes 1 MB a message. A multiple of three, so that the parts' base64 can be joined as it is.
+_PART_BYTES = 699_000
 Contents = types.TextResourceContents | types.BlobResourceContents
 
 
 def read(service: Service, uri: str) -> Contents:
-    match uri.removeprefix("agnes://").split("/") if uri.startswith("agnes://") else None:
+    address, _, query = uri.partition("?")
+    asked = dict(parse_qsl(query))
+    match address.removeprefix("agnes://").split("/") if uri.startswith("agnes://") else None:
         case ["history"]:
             return _json(uri, history.search(service, Search.read({"limit": 50})))
         case ["history", job_id] if not job_id.startswith("bat_"):
-            job_id, for_a_page, tag = job_id.partition("?language=")
             [record] = history.show(service, [job_id])
-            if not for_a_page:
+            if "language" not in asked:
                 return _json(uri, record)
-            return _json(uri, replace(record, language=language.pinned()), Reader("chat", language.of_page(tag)))
+            reader = Reader("chat", language.of_page(asked["language"]))
+            return _json(uri, replace(record, language=language.pinned()), reader)
         case ["history", job_id, "preview"]:
-            return _blob(uri, history.preview(service, job_id), "image/jpeg")
+            return _blob(uri, serving.preview(service, job_id), "image/jpeg")
         case ["history", job_id, "image"]:
-            return _image(uri, history.file_of(service, job_id))
-        case ["history", job_id, "exports", number]:
-            return _image(uri, history.file_of(service, job_id, number))
+            return _image(uri, serving.picture(service, job_id), asked.get("part"))
+        case ["history", job_id, "source" as which] | ["history", job_id, "exports", which]:
+            return _image(uri, serving.picture(service, job_id, which), asked.get("part"))
         case ["models"]:
             return _json(uri, {"providers": defaults.abilities(service)})
         case ["defaults"]:
@@ -64,10 +70,15 @@ def _json(uri: str, data: object, reader: Reader | None = None) -> Contents:
     return types.TextResourceContents(uri=uri, text=as_text(data, reader or Reader()), mime_type="application/json")
 
 
-def _image(uri: str, file: ImageFile) -> Contents:
-    if file.path.stat().st_size > _MAX_IMAGE_BYTES:
-        raise Refusal("history.too_large", path=file.path)
-    return _blob(uri, read_bytes(file.path, _MAX_IMAGE_BYTES), MEDIA_TYPES.get(file.format))
+def _image(uri: str, file: Served, part: str | None) -> Contents:
+    """A file of any size can be read in parts, counted from 1. The part after the last is empty."""
+    if part is None:
+        if file.length > _MAX_IMAGE_BYTES:
+            raise Refusal("history.too_large", uri=uri)
+        return _blob(uri, file.read(0, _MAX_IMAGE_BYTES), file.media_type)
+    if not re.fullmatch(r"[1-9][0-9]{0,5}", part):
+        raise NotFound("history.no_resource", uri=quoted(uri))
+    return _blob(uri, file.read((int(part) - 1) * _PART_BYTES, _PART_BYTES), file.media_type)
 
 
 def _blob(uri: str, data: bytes, media_type: str | None) -> Contents:

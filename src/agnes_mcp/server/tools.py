@@ -14,9 +14,9 @@ from agnes_mcp.config import language
 from agnes_mcp.errors import Refusal
 from agnes_mcp.messages import LANGUAGES, Message, Reader, msg
 from agnes_mcp.server.catalog import TOOLS
-from agnes_mcp.service import collect, defaults, export, generate, history
+from agnes_mcp.service import collect, defaults, export, generate, history, sources
 from agnes_mcp.service.answers import Answer, Progress, as_text
-from agnes_mcp.service.arguments import Defaults, Export, Generate, Ids, Redo, Search
+from agnes_mcp.service.arguments import Defaults, Export, Generate, Ids, Mask, Redo, Search
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.records import as_json
 
@@ -24,10 +24,11 @@ MODEL = Reader()
 
 
 async def call(
-    service: Service, name: str, raw: Mapping[str, Any] | None, session: ServerSession, reader: Reader = MODEL
+    service: Service, name: str, raw: Mapping[str, Any], session: ServerSession, reader: Reader = MODEL
 ) -> types.CallToolResult:
     try:
-        outcome = await _run(service, name, raw, _Reporter(session))
+        given = TOOLS[name].arguments.without_fillers(raw) if service.caller.is_model else raw
+        outcome = await _run(service, name, given, _Reporter(session))
     except Refusal as refusal:
         return refused(refusal.message, reader, card=TOOLS[name].card)
     except Exception as error:
@@ -49,8 +50,8 @@ async def call(
 
 
 async def _run(
-    service: Service, name: str, raw: Mapping[str, Any] | None, report: "_Reporter"
-) -> Answer | history.Listing | defaults.Report:
+    service: Service, name: str, raw: Mapping[str, Any], report: "_Reporter"
+) -> Answer | history.Listing | defaults.Report | dict[str, str]:
     match name:
         case "generate_image":
             return await generate.generate(service, Generate.read(raw), report)
@@ -66,6 +67,8 @@ async def _run(
             return await to_thread.run_sync(history.search, service, Search.read(raw))
         case "set_defaults":
             return await to_thread.run_sync(defaults.change, service, Defaults.read(raw))
+        case "keep_mask":
+            return {"mask": await to_thread.run_sync(sources.keep_mask, service, Mask.read(raw).mask)}
     raise LookupError(name)
 
 

@@ -43,13 +43,14 @@ class Arguments(BaseModel):
     numbers: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
-    def read(cls, raw: Mapping[str, Any] | None) -> Self:
+    def read(cls, raw: Mapping[str, Any]) -> Self:
+        """What is blank is absent."""
         given = {}
-        for name, value in cls._without_fillers(raw or {}).items():
+        for name, value in raw.items():
             if name not in cls.model_fields:
                 raise Refusal(cls._unknown(name))
             value = _as_list(name, value) if name in cls.lists else value
-            if not _absent(value):
+            if not is_blank(value):
                 given[name] = value.strip() if isinstance(value, str) else value
         try:
             return cls.model_validate(given)
@@ -59,15 +60,20 @@ class Arguments(BaseModel):
             ) from None
 
     @classmethod
-    def _without_fillers(cls, raw: Mapping[str, Any]) -> dict[str, Any]:
-        """Gemini CLI adds an argument of its own, and a model in strict mode puts 0 in each unused number.
+    def without_fillers(cls, raw: Mapping[str, Any]) -> dict[str, Any]:
+        """Models put "null" where they have nothing to say, and in strict mode 0 in each unused number. Gemini CLI adds
+        an argument of its own. A person who types such things means them.
 
         Only a seed can really be 0, so it is taken for a filler only beside other fillers.
         """
         zeros = {name for name in cls.numbers if type(raw.get(name)) in (int, float) and raw[name] == 0}
         if zeros == {"seed"} and "" not in raw.values():
             zeros.clear()
-        return {name: value for name, value in raw.items() if name not in (*zeros, "wait_for_previous")}
+        return {
+            name: _without_nulls(_as_list(name, value) if name in cls.lists else value)
+            for name, value in raw.items()
+            if name not in (*zeros, "wait_for_previous")
+        }
 
     @classmethod
     def input_schema(cls) -> dict[str, Any]:
@@ -100,8 +106,17 @@ def closest(close: list[str], known: list[str]) -> Message:
     return msg("call.known", names=known)
 
 
-def _absent(value: Any) -> bool:
-    return value is None or value == [] or (isinstance(value, str) and value.strip() in ("", "null", "[]"))
+def is_blank(value: Any) -> bool:
+    return value is None or value == [] or (isinstance(value, str) and not value.strip())
+
+
+def _without_nulls(value: Any, depth: int = 3) -> Any:
+    """As deep as an item's list of images lies."""
+    if isinstance(value, list) and depth:
+        return [_without_nulls(each, depth - 1) for each in value]
+    if isinstance(value, dict) and depth:
+        return {name: _without_nulls(each, depth - 1) for name, each in value.items()}
+    return None if isinstance(value, str) and value.strip() in ("null", "[]") else value
 
 
 def _as_list(name: str, value: Any) -> list[Any]:
@@ -112,7 +127,7 @@ def _as_list(name: str, value: Any) -> list[Any]:
         except (ValueError, RecursionError):
             raise Refusal(msg("call.item_not_json") if name == "items" else msg("call.not_json", name=name)) from None
     items = value if isinstance(value, list | tuple) else [value]
-    return [item.strip() if isinstance(item, str) else item for item in items if not _absent(item)]
+    return [item.strip() if isinstance(item, str) else item for item in items if not is_blank(item)]
 
 
 def _worded(error: ErrorDetails) -> Message:
@@ -272,6 +287,10 @@ class Ids(Arguments):
     lists = ("ids",)
 
     ids: IdList = Field(description="Image or batch ids.")
+
+
+class Mask(Arguments):
+    mask: str = Field(max_length=5_000_000, description="A data: URI.")
 
 
 class Redo(Arguments):

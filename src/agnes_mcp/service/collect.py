@@ -39,6 +39,20 @@ async def collect(service: Service, call: Ids, on_progress: OnProgress | None = 
     return await see_through(service, *await to_thread.run_sync(begin), began, on_progress)
 
 
+async def fetch_again(service: Service, call: Ids) -> Answer:
+    """As `collect`, for someone who asks for the download itself, and so must be told if it cannot be tried."""
+
+    def check() -> None:
+        settings = service.settings()
+        for job in _look(service, call.ids).jobs:
+            if job.resumable and not service.connection(settings, job.request.provider):
+                link = msg("job.link", link=job.receipt.link) if job.receipt.link else None
+                raise Refusal("job.no_way_to_fetch", name=job.request.provider, link=link)
+
+    await to_thread.run_sync(check)
+    return await collect(service, call)
+
+
 def cancel(service: Service, call: Ids) -> Answer:
     settings = service.settings()
     service.tend()

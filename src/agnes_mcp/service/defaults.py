@@ -1,8 +1,9 @@
 """The saved defaults and presets, and what the configured providers' models can do."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from agnes_mcp import inputs, providers, sizes
 from agnes_mcp.config import keys, presets
@@ -10,10 +11,10 @@ from agnes_mcp.config.presets import Choices, Saved
 from agnes_mcp.config.settings import Provider, Settings
 from agnes_mcp.domain import Reference
 from agnes_mcp.errors import Refusal
-from agnes_mcp.messages import Message, msg
+from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.providers import Abilities
 from agnes_mcp.service import choosing
-from agnes_mcp.service.arguments import Defaults
+from agnes_mcp.service.arguments import Defaults, is_blank
 from agnes_mcp.service.changes import DEFAULTS
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.finding import Finder
@@ -147,33 +148,49 @@ def in_brief(able: Abilities) -> Message:
     return msg("call.can", parts=list(filter(None, parts)))
 
 
-def change(service: Service, call: Defaults) -> Report:
+def change(service: Service, call: Defaults, blank: Set[str] = frozenset()) -> Report:
     """With nothing to change, this only reports."""
     if (call.template or call.images) and not call.preset:
         raise Refusal("settings.needs_preset")
-    setting_something = bool(call.model_fields_set - {"preset", "reset"})
+    setting_something = bool((call.model_fields_set | blank) - {"preset", "reset"})
     if not setting_something and call.preset:
         presets.load(service.home).preset(call.preset)  # refuses an unknown name
     if setting_something or call.reset:
-        _save(service, service.settings(), call, setting_something)
+        _save(service, call, blank, setting_something)
         service.changes.publish(DEFAULTS)
     return report(service)
 
 
-def _save(service: Service, settings: Settings, call: Defaults, setting_something: bool) -> None:
-    before = presets.load(service.home)
-    existing = before.presets.get(before.name_like(call.preset or "") or "", Choices())
-    styles = tuple(_style(service, settings, source, existing) for source in call.images)
+def amend(service: Service, changes: Mapping[str, Any]) -> Report:
+    """For a form, which sends only what was changed in it. What is blank is cleared, and all else stays."""
+    blank = {name for name, value in changes.items() if is_blank(value)}
+    if "preset" in blank:  # which must not be taken for the defaults
+        raise Refusal("call.invalid", name=name_of("preset"), problem=msg("value.missing"))
+    return change(service, Defaults.read(changes), blank)
+
+
+def _save(service: Service, call: Defaults, blank: Set[str], setting_something: bool) -> None:
+    settings, before = service.settings(), presets.load(service.home)
+    own = before.presets.get(before.name_like(call.preset or "") or "", Choices())
+    held = [image for preset in (own, *before.presets.values()) for image in preset.images]
+    styles = tuple(_style(service, settings, source, held) for source in call.images)
     with presets.changing(service.home) as saved:
         if not call.preset:
-            saved.defaults = _changed(Choices() if call.reset else saved.defaults, call, styles, settings, saved)
+            saved.defaults = _changed(_kept(saved.defaults, call, blank), call, styles, settings, saved)
             return
         name = saved.name_like(call.preset) or call.preset
         old = saved.presets.get(name, Choices())
         if setting_something:
-            saved.presets[name] = _changed(Choices() if call.reset else old, call, styles, settings, saved)
+            saved.presets[name] = _changed(_kept(old, call, blank), call, styles, settings, saved)
         else:
             saved.presets.pop(name, None)
+
+
+def _kept(old: Choices, call: Defaults, blank: Set[str]) -> Choices:
+    if call.reset:
+        return Choices()
+    models = {name: model for name, model in old.models.items() if "model" not in blank or name != old.provider}
+    return Choices.model_validate({name: value for name, value in old if name not in blank} | {"models": models})
 
 
 def _changed(old: Choices, call: Defaults, styles: tuple[Reference, ...], settings: Settings, saved: Saved) -> Choices:
@@ -190,15 +207,15 @@ def _changed(old: Choices, call: Defaults, styles: tuple[Reference, ...], settin
     return old.model_copy(update=new | ({"images": styles} if styles else {}))
 
 
-def _style(service: Service, settings: Settings, source: str, existing: Choices) -> Reference:
+def _style(service: Service, settings: Settings, source: str, held: Sequence[Reference]) -> Reference:
     """A preset keeps its own copy, so that its style outlives the file."""
     try:
         finder = Finder(service, settings)
         [located], _ = finder.references([source])
         given = finder.ready(located, inputs.MAX_BYTES)
     except Refusal:
-        if held := next((image for image in existing.images if image.source == source), None):
-            return held
+        if copy := next((image for image in held if image.source == source), None):
+            return copy
         raise
     with inputs.keeping([given.prepared], service.home.references) as keep:
         keep()

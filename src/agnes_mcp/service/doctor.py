@@ -31,6 +31,7 @@ class Check:
     ok: bool
     detail: Message
     models: list[str] = field(default_factory=list)
+    doubtful: bool = False  # it answers, but that does not show that it would make an image
 
 
 def trial(provider: str | None) -> Generate:
@@ -132,13 +133,14 @@ async def check_provider(service: Service, name: str, seconds: float = _SECONDS)
     if provider.endpoint.kind != RELAY:  # several list only their chat models
         models = models or list(provider.service.models)
     detail = msg("doctor.answers", route=route) if models else msg("doctor.no_models", route=route)
-    if models and provider.endpoint.model not in models and provider.endpoint.kind == RELAY:
+    unlisted = bool(models) and provider.endpoint.model not in models and provider.endpoint.kind == RELAY
+    if unlisted:
         detail = msg(
             "doctor.model_unlisted", route=route, model=provider.endpoint.model, name=name, best=best_of(models)
         )
-    return Check(
-        name, True, msg("doctor.key_untried", detail=detail) if provider.service.lists_for_anyone else detail, models
-    )
+    if untried := provider.service.lists_for_anyone:
+        detail = msg("doctor.key_untried", detail=detail)
+    return Check(name, True, detail, models, doubtful=not models or unlisted or untried)
 
 
 def _without_a_list(reply: HttpReply, connection: Connection) -> Check:

@@ -1,12 +1,13 @@
 """New files from existing pictures, at no cost."""
 
+import base64
 import functools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
-from agnes_mcp import outputs
+from agnes_mcp import imaging, outputs
 from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import Destination, Failure, Job
 from agnes_mcp.errors import Newer, Refusal
@@ -18,7 +19,7 @@ from agnes_mcp.service.answers import Answer
 from agnes_mcp.service.arguments import Export
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.finding import Finder
-from agnes_mcp.service.records import ImageRecord
+from agnes_mcp.service.records import FileRecord, ImageRecord
 from agnes_mcp.service.reshaping import Reshaping
 from agnes_mcp.service.sources import Source
 
@@ -26,17 +27,58 @@ Tell = Callable[[Message], None]
 Made = tuple[ImageRecord, bytes | None]  # with its preview
 MAX_FILES = 200
 _PIXELS_AT_ONCE = 64_000_000  # each takes about 10 bytes while it is worked on
+Work = list[tuple[Source, list[Destination | None]]]  # each source, with where each of its sizes goes
 
 
 def export(service: Service, call: Export, tell: Tell = lambda progress: None) -> Answer:
-    settings = service.settings()
     service.tend()
+    exporting, work, notes = _planned(service, call, tell, with_previews=service.caller.is_model)
+    with service.decoding:
+        made = exporting.one(*work[0]) if len(work) == 1 else list(exporting.many(work, tell))
+    images, previews = [record for record, _ in made], [preview for _, preview in made]
+    images[0] = replace(images[0], notes=(*notes, *images[0].notes))
+    return answers.of_exports(service, images, previews)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    count: int  # of all the files
+    files: Sequence[FileRecord]  # those of the first source
+    picture: str  # the largest of those, as a small data URI
+    notes: tuple[Message, ...] = ()
+
+
+def trial(service: Service, call: Export) -> Trial:
+    """What an export would write, or why it would be refused. Nothing is written."""
+    exporting, work, notes = _planned(service, call, lambda progress: None, with_previews=False)
+    source, destinations = work[0]
+    with service.decoding:
+        renderings, doubt = exporting.reshaping.renderings(source)
+        largest = max(renderings, key=lambda each: each.facts.pixels)
+        small = imaging.preview(imaging.decode(largest.data).picture)
+    files = []
+    for rendering, wanted in zip(renderings, destinations, strict=True):
+        (width, height), file_format = rendering.facts.pixels, rendering.facts.format
+        path = exporting.destination(source, rendering, wanted).path(file_format)
+        files.append(FileRecord(path=path, width=width, height=height, format=file_format, bytes=len(rendering.data)))
+    return Trial(
+        count=len(work) * len(files),
+        files=files,
+        picture=f"data:image/jpeg;base64,{base64.b64encode(small).decode()}",
+        notes=tuple(filter(None, (*notes, doubt, *largest.notes))),
+    )
+
+
+def _planned(
+    service: Service, call: Export, tell: Tell, *, with_previews: bool
+) -> tuple["_Exporting", Work, list[Message]]:
+    settings = service.settings()
     out = outputs.parse_out(call.out, call.format, call.overwrite, service.access(settings)) if call.out else None
     reshaping = Reshaping(
         call,
         format=(out and out.format) or (None if call.format == "ico" else call.format),
         is_icon=call.format == "ico" or bool(out and out.is_icon),
-        preview=settings.values.preview and service.caller.is_model,
+        preview=settings.values.preview and with_previews,
         matting_model=functools.cache(lambda: matting.model(settings.values.proxy, tell)),
         copies=service.home.references,
     )
@@ -48,12 +90,7 @@ def export(service: Service, call: Export, tell: Tell = lambda progress: None) -
 
     wanted = iter(_destinations(out, reshaping, found, sizes) if out else ())
     work = [(source, [next(wanted, None) for _ in sizes]) for source in found]
-    exporting = _Exporting(service, settings, reshaping)
-    with service.decoding:
-        made = exporting.one(*work[0]) if len(work) == 1 else list(exporting.many(work, tell))
-    images, previews = [record for record, _ in made], [preview for _, preview in made]
-    images[0] = replace(images[0], notes=(*filter(None, (out.note if out else None, skipped)), *images[0].notes))
-    return answers.of_exports(service, images, previews)
+    return _Exporting(service, settings, reshaping), work, list(filter(None, (out.note if out else None, skipped)))
 
 
 def _destinations(
@@ -82,7 +119,7 @@ class _Exporting:
     settings: Settings
     reshaping: Reshaping
 
-    def many(self, work: Sequence[tuple[Source, list[Destination | None]]], tell: Tell) -> Iterator[Made]:
+    def many(self, work: Work, tell: Tell) -> Iterator[Made]:
         """One that fails stops no other."""
 
         def attempt(source: Source, destinations: list[Destination | None]) -> list[Made]:
@@ -107,12 +144,16 @@ class _Exporting:
             for rendering, destination in zip(renderings, destinations, strict=True)
         ]
 
+    def destination(self, source: Source, rendering: Rendering, wanted: Destination | None) -> Destination:
+        destination = wanted or outputs.beside(source.stem, self.settings.output_dir, rendering)
+        outputs.check_free(destination, rendering.facts.format)
+        return destination
+
     def _written(
         self, source: Source, rendering: Rendering, wanted: Destination | None, doubt: Message | None
     ) -> ImageRecord:
         service, output_dir = self.service, self.settings.output_dir
-        destination = wanted or outputs.beside(source.stem, output_dir, rendering)
-        outputs.check_free(destination, rendering.facts.format)
+        destination = self.destination(source, rendering, wanted)
         staged = outputs.stage(rendering, destination)
         try:
             with service.database.writing() as tables:  # if the history cannot follow a replaced file, it stays

@@ -1,9 +1,9 @@
 """Making images: from a prompt, or again from an earlier request."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import anyio
 from anyio import to_thread
@@ -15,6 +15,7 @@ from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import Connection, Delivery, Destination, Job, Offer, Reference
 from agnes_mcp.errors import Refusal
 from agnes_mcp.inputs import Prepared
+from agnes_mcp.messages import Message
 from agnes_mcp.providers import abilities
 from agnes_mcp.runner import presence
 from agnes_mcp.service import choosing, collect, patching, planning, sources, submission
@@ -36,17 +37,47 @@ async def redo(service: Service, call: Redo, on_progress: OnProgress | None = No
     return await carry_out(service, lambda settings: _Redoing(service, settings, call).plan(), on_progress)
 
 
-async def again(service: Service, job_id: str) -> Answer:
-    """One more try at the same request: into its own file if it has no picture, and otherwise beside the first."""
+async def again(service: Service, ids: Sequence[str]) -> Answer:
+    """One more try at each request: into its own file if it has no picture, and otherwise beside the first."""
 
     def plan(settings: Settings) -> Plan:
-        redoing = _Redoing(service, settings, Redo.read({"ids": job_id}))
-        job = sources.job_named(service, job_id)
-        if job.phase in ("failed", "cancelled") and not _its_name_is_taken(job):
-            return redoing.plan_for(fresh=[], retried=[job])
-        return redoing.plan_for(fresh=[job], retried=[])
+        with service.database.reading() as tables:
+            jobs = sources.jobs_named(service, tables, ids)
+        retried = [job for job in jobs if job.phase in ("failed", "cancelled") and not _its_name_is_taken(job)]
+        fresh = [job for job in jobs if job not in retried]
+        return _Redoing(service, settings, Redo.read({"ids": ids})).plan_for(fresh, retried)
 
     return await carry_out(service, plan, None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outline:
+    """The provider, model and pixels are the first image's."""
+
+    provider: str
+    model: str
+    width: int | None = None
+    height: int | None = None
+    images: int
+    paid: int
+    notes: tuple[Message, ...] = ()
+
+
+def outline(service: Service, call: Generate) -> Outline:
+    """What a call would come to, or why it would be refused, for a form to show while it is being filled in."""
+    submission.rehearse(service, plan := planning.plan(service, service.settings(), call))
+    first = plan.jobs[0]
+    offered, recipe = first.patch.canvas.size if first.patch else first.request.offer.pixels, first.delivery.recipe
+    width, height = (sizes.result(recipe, offered) if offered else recipe.pixels) or (None, None)
+    return Outline(
+        provider=first.request.provider,
+        model=first.request.model,
+        width=width,
+        height=height,
+        images=len(plan.jobs),
+        paid=sum(plan.connections[job.request.provider].endpoint.paid for job in plan.jobs),
+        notes=tuple({str(note): note for job in plan.jobs for note in job.notes}.values()),
+    )
 
 
 async def carry_out(service: Service, prepare: Callable[[Settings], Plan], on_progress: OnProgress | None) -> Answer:
@@ -93,8 +124,6 @@ class _Redoing:
                         retried[job.id] = job
         if not (fresh or retried):
             raise Refusal("call.nothing_to_redo", ids=self._call.ids)
-        if (total := len(fresh) + len(retried)) > MAX_IMAGES:
-            raise Refusal("call.too_many_ids", total=total, limit=MAX_IMAGES)
         return self.plan_for(list(fresh.values()), list(retried.values()))
 
     def _can_be_written(self, job: Job) -> bool:
@@ -106,6 +135,8 @@ class _Redoing:
         return self._call.overwrite or not _its_name_is_taken(job)
 
     def plan_for(self, fresh: list[Job], retried: list[Job]) -> Plan:
+        if (total := len(fresh) + len(retried)) > MAX_IMAGES:
+            raise Refusal("call.too_many_ids", total=total, limit=MAX_IMAGES)
         call, project = self._call, self._settings.project.folder
         retries = tuple(map(self._retry_of, retried))
         jobs = []

@@ -217,27 +217,6 @@ def _pictures(
     return [*images, *(finder.copy(reference, limit) for reference in preset.images)], patched
 
 
-@dataclass(frozen=True)
-class Outline:
-    provider: str
-    model: str
-    width: int | None = None
-    height: int | None = None
-
-
-def outline(service: Service, call: Generate) -> Outline:
-    """What a call would come to, for a form that shows it while it is being filled in. It needs no key."""
-    settings = service.settings()
-    preset, defaults, provider, model = _chosen(settings, call)
-    able = abilities(provider.endpoint, model)
-    finder = Finder(service, settings)
-    located, _ = finder.references(call.images[:1])
-    first = finder.ready(located[0], able.reference_bytes) if located else None
-    _, offer, recipe = Heritage(call, preset, defaults, first=first).size(able)
-    pixels = sizes.result(recipe, offer.pixels) if offer.pixels else recipe.pixels
-    return Outline(provider.endpoint.name, model, *(pixels or ()))
-
-
 def _chosen(settings: Settings, call: Generate) -> tuple[Choices, Choices, Provider, str]:
     """The call's preset, the defaults, and the provider and model that they lead to."""
     saved = presets.load(settings.home)

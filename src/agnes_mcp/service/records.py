@@ -51,6 +51,7 @@ class _Heading:
 
 @dataclass(frozen=True, kw_only=True)
 class ImageRecord(FileRecord, _Heading):
+    restorable: bool = False  # its file is missing, but can be made again from the original
     incomplete: bool = False
     original: Path | None = None
     export: int | None = None
@@ -129,12 +130,14 @@ def of_file(file: ImageFile, project: Path | None) -> FileRecord:
 
 def _core(job: Job, project: Path | None, now: float) -> ImageRecord:
     done = job.phase == "done"
+    file = of_file(job.file, project) if done and job.file else FileRecord(missing=done)
     return ImageRecord(
         id=job.id,
         status=job.status,
         progress=state_of(job, now) if job.open else None,
         subject=job.subject,
-        **vars(of_file(job.file, project) if done and job.file else FileRecord(missing=done)),
+        **vars(file),
+        restorable=file.missing and job.original is not None and is_present(job.original),
         original=job.original.path if job.main_output and job.original else None,
         provider=job.request.provider,
         model=job.request.model,

@@ -21,6 +21,7 @@ from agnes_mcp.outputs import View
 from agnes_mcp.service.context import Service
 
 ID = re.compile(r"(img|bat)_[a-z0-9]{6}|last", re.IGNORECASE)
+_KEPT_MASK = re.compile(r"mask_([0-9a-f]{10})")
 RESOURCE = re.compile(r"agnes://history/(\w+)(/image)?")
 
 
@@ -101,6 +102,11 @@ def locate(service: Service, settings: Settings, name: str) -> Source:
         origin = "last" if source.lower() == "last" else ""
         return _of_job(service, name, _stem_of(job), job, job.main_output, origin)
 
+    if kept := _KEPT_MASK.fullmatch(source):
+        if not (copy := next(service.home.references.glob(f"{kept[1]}*.png"), None)):
+            raise NotFound("inputs.mask_gone")
+        return _of_bytes(name, "mask", lambda: disk.read_bytes(copy, inputs.MAX_BYTES))
+
     path = service.access(settings).for_reading(source)
     with service.database.reading() as tables:
         made = [(job, file) for job in tables.jobs.pointing_at(path) for file in tables.jobs.files_at(job, path)]
@@ -108,6 +114,17 @@ def locate(service: Service, settings: Settings, name: str) -> Source:
         if job.phase == "done" and not job.read_only and outputs.is_intact(file):  # else it is the user's own by now
             return _of_job(service, name, path.stem, job, file, str(path))
     return replace(_of_bytes(name, path.stem, lambda: disk.read_bytes(path, inputs.MAX_BYTES)), origin=str(path))
+
+
+def keep_mask(service: Service, data_uri: str) -> str:
+    """A name for a painted mask, short enough to pass through a chat. `clean` removes the copy behind it."""
+    with inputs.naming("mask", None, data_uri), service.decoding:
+        painted = imaging.decode(inputs.from_data_uri(data_uri))
+        pixels = imaging.pixels_of(painted.picture)
+        copy = Prepared(imaging.masks.as_stored(imaging.masks.read_mask(painted, pixels, 1)), "png", pixels)
+    with inputs.keeping([copy], service.home.references) as keep:
+        keep()
+    return f"mask_{copy.name[:10]}"
 
 
 def _of_bytes(name: str, stem: str, read: Callable[[], bytes]) -> Source:

@@ -8,9 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from agnes_mcp import inputs
+from agnes_mcp import inputs, outputs
 from agnes_mcp.files import disk
 from agnes_mcp.files.disk import is_held
+from agnes_mcp.files.paths import on_any_disk
 from agnes_mcp.messages import msg
 from agnes_mcp.runner import presence
 from agnes_mcp.service.context import Service
@@ -37,11 +38,14 @@ class Usage:
 def usage(service: Service) -> Usage:
     home, output_dir = service.home, service.settings().output_dir
     with service.database.reading() as tables:
-        count = tables.jobs.count()
-    folders = (output_dir, output_dir / "replaced", home.spare_output, home.unreadable)
+        count, recorded = tables.jobs.count(), tables.jobs.all_files()
+    # The output folder may hold anything of the user's, and earlier output folders are known only from the history.
+    originals = [path for path in _files(output_dir) if outputs.ORIGINAL_NAME.fullmatch(path.name)]
+    others = [path for own in (output_dir / "replaced", home.spare_output, home.unreadable) for path in _files(own)]
+    images = {on_any_disk(path): path for path in (*recorded, *originals, *others)}
     return Usage(
         records=count,
-        images=_total([path for folder in folders for path in _files(folder)]),
+        images=_total(list(images.values())),
         previews=_total(_files(home.previews)),
         references=_total(_files(home.references)),
         database=_total([path for path in _files(home.data) if path.name.startswith(home.database.name)]),
@@ -98,8 +102,8 @@ def _files(folder: Path) -> list[Path]:
 
 
 def _total(paths: list[Path]) -> Total:
-    size = 0
+    sizes = []
     for path in paths:
         with suppress(OSError):
-            size += path.stat().st_size
-    return Total(len(paths), size)
+            sizes.append(path.stat().st_size)
+    return Total(len(sizes), sum(sizes))

@@ -27,8 +27,7 @@ _JOINED = msg("call.joined")
 def submit(service: Service, plan: Plan, call: str) -> list[Job]:
     """The plan's jobs. `call` is the name under which the caller shows that it is waiting for them."""
     service.tend()
-    output_dir = (*plan.jobs, *plan.retries)[0].delivery.output_dir
-    disk.check_writable(output_dir, msg("outputs.folder", folder=output_dir))
+    _check_output_folder(plan)
     with (
         inputs.keeping(plan.copies, service.home.references) as keep_copies,
         service.runner.engaged(list(plan.connections.values())) as runner,
@@ -42,6 +41,21 @@ def submit(service: Service, plan: Plan, call: str) -> list[Job]:
     if jobs[0].private:
         service.erase_private_jobs_later()
     return jobs
+
+
+def rehearse(service: Service, plan: Plan) -> None:
+    """Refuses a plan of new images as `submit` would, and stores nothing."""
+    _check_output_folder(plan)
+    for delivery in (job.delivery for job in plan.jobs):
+        if delivery.destination:
+            outputs.check_free(delivery.destination, delivery.recipe.format)
+    with service.database.reading() as tables:
+        _check_daily_limits(tables, plan, plan.jobs)
+
+
+def _check_output_folder(plan: Plan) -> None:
+    output_dir = (*plan.jobs, *plan.retries)[0].delivery.output_dir
+    disk.check_writable(output_dir, msg("outputs.folder", folder=output_dir))
 
 
 @dataclass(frozen=True)
@@ -186,19 +200,21 @@ class _Entry:
             return lifecycle.resume(job, self._assignment(job))
         return lifecycle.send_again(job, self._assignment(job), wanted.notes)
 
-    # The daily limit
-
     def _spend(self, jobs: Sequence[Job]) -> None:
-        midnight = datetime.now().replace(hour=0, minute=0, second=0, microsecond=0).timestamp()  # noqa: DTZ005 (a local day)
-        for name, wanted in Counter(job.request.provider for job in jobs).items():
-            limit = self.plan.connections[name].endpoint.daily_limit
-            if limit and wanted > (left := max(0, limit - self.tables.usage.spent(name, midnight))):
-                advice = msg("advice.raise_limit", name=name)
-                if wanted > limit:  # midnight would not help
-                    advice = msg("advice.beyond_limit", name=name)
-                raise Refusal("call.daily_limit", name=name, left=left, limit=limit, wanted=wanted, advice=advice)
+        _check_daily_limits(self.tables, self.plan, jobs)
         for job in jobs:
             self.tables.usage.spend(job, self.now)
+
+
+def _check_daily_limits(tables: Tables, plan: Plan, jobs: Sequence[Job]) -> None:
+    midnight = datetime.now().replace(hour=0, minute=0, second=0, microsecond=0).timestamp()  # noqa: DTZ005 (a local day)
+    for name, wanted in Counter(job.request.provider for job in jobs).items():
+        limit = plan.connections[name].endpoint.daily_limit
+        if limit and wanted > (left := max(0, limit - tables.usage.spent(name, midnight))):
+            advice = msg("advice.raise_limit", name=name)
+            if wanted > limit:  # midnight would not help
+                advice = msg("advice.beyond_limit", name=name)
+            raise Refusal("call.daily_limit", name=name, left=left, limit=limit, wanted=wanted, advice=advice)
 
 
 def _will_do(old: Job, new: Job) -> bool:

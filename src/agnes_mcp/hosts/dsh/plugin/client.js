@@ -75,33 +75,10 @@ window.__ModuleLoader__.load({
       throw Object.assign(new Error(error), { code: response.status === 404 ? -32002 : -32603 });
     }
 
-    /**
-     * The card names files as MCP resources. They are read from the console's API, which has no limit on size.
-     * @param {string} uri
-     */
-    function locate(uri) {
-      const [, id, part = "", number] =
-        /^agnes:\/\/history\/(\w+)(?:\/(preview|image|exports\/(\d+)))?$/.exec(uri) ?? [];
-      if (!id) throw new Error(`There is no resource ${uri}.`);
-      return {
-        record: `console/api/history/${id}`,
-        part: number ? "image" : part,
-        query: number ? `?file=${number}` : "",
-      };
-    }
-
-    /** @param {string} uri */
-    async function readResource(uri) {
-      if (uri.includes("?language=")) return (await ask(`resource?uri=${encodeURIComponent(uri)}`)).json();
-      const { record, part, query } = locate(uri);
-      const file = await (await ask(`${record}/${part}${query}`)).blob();
-      const dataUri = await new Promise((resolve, reject) => {
-        const reader = new FileReader();
-        reader.addEventListener("load", () => resolve(reader.result));
-        reader.addEventListener("error", () => reject(reader.error));
-        reader.readAsDataURL(file);
-      });
-      return { uri, mimeType: file.type, blob: dataUri.slice(dataUri.indexOf(",") + 1) };
+    /** @param {string} uri one of an image's files, as the card names it */
+    async function reveal(uri) {
+      const [, id, number] = /^agnes:\/\/history\/(\w+)\/(?:image|exports\/(\d+))$/.exec(uri) ?? [];
+      await ask(`console/api/history/${id}/reveal${number ? `?file=${number}` : ""}`, { method: "POST" });
     }
 
     /** @param {{uri: string, mimeType: string, blob: string}} file */
@@ -225,7 +202,7 @@ window.__ModuleLoader__.load({
         "ui/initialize": () => ({
           protocolVersion: "2026-01-26",
           hostInfo: { name: "agnes-mcp-dsh", version: "1" },
-          hostCapabilities: { serverResources: {}, experimental: { "agnes/reveal": {} } },
+          hostCapabilities: { serverResources: {}, serverTools: {}, experimental: { "agnes/reveal": {} } },
           hostContext: { ...look(), displayMode: "inline", availableDisplayModes: ["inline", "fullscreen"] },
         }),
         "ui/notifications/initialized": () => {
@@ -241,13 +218,14 @@ window.__ModuleLoader__.load({
           if (mode === "fullscreen") frame.current?.showPopover();
           return { mode };
         },
-        "resources/read": async ({ uri }) => ({ contents: [await readResource(uri)] }),
+        "resources/read": async ({ uri }) => ({
+          contents: [await (await ask(`resource?uri=${encodeURIComponent(uri)}`)).json()],
+        }),
+        // The card calls one tool, and the route for it reaches no other.
+        "tools/call": async (call) => (await ask("mask", { method: "POST", body: call.arguments.mask })).json(),
         "ui/download-file": ({ contents }) => save(contents[0].resource),
         "ui/message": async (message) => ({ isError: !(await onEdit(message)).ok }),
-        "agnes/reveal": async ({ uri }) => {
-          const { record, query } = locate(uri);
-          await ask(`${record}/reveal${query}`, { method: "POST" });
-        },
+        "agnes/reveal": ({ uri }) => reveal(uri),
       });
 
       const settled = JSON.stringify(result); // DSH makes new objects whenever the chat changes
@@ -363,8 +341,10 @@ window.__ModuleLoader__.load({
        * What was made without the model is edited without it.
        * @type {CardProps["onEdit"]}
        */
-      const onEdit = ({ _meta: { "agnes/edit": edit } }) =>
-        dsh.sessions.binding(sessionId).session.command(`/image --image ${edit.image} -- ${edit.change}`);
+      const onEdit = ({ _meta: { "agnes/edit": edit } }) => {
+        const area = edit.ratio ? ` --fit extend --ratio ${edit.ratio}` : edit.mask ? ` --mask ${edit.mask}` : "";
+        return dsh.sessions.binding(sessionId).session.command(`/image --image ${edit.image}${area} -- ${edit.change}`);
+      };
       const putBack = {
         type: "button",
         className: "agnes-button",

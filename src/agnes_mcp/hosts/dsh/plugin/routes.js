@@ -1,7 +1,9 @@
-// The server's pages on DSH's own port: its MCP resources at /agnes/resource, and the console under /agnes/console/.
+// The server's pages on DSH's own port: its MCP resources at /agnes/resource, the card's painted masks at /agnes/mask,
+// and the console under /agnes/console/.
 
 import { request as forward } from "node:http";
 import { pipeline } from "node:stream";
+import { text } from "node:stream/consumers";
 
 /** @import {IncomingMessage, ServerResponse} from "node:http" */
 /** @import {Server} from "./server.js" */
@@ -25,6 +27,10 @@ export function serveRoutes(ctx, server) {
       if (pathname === "/agnes/language" && request.method === "POST") {
         server.language = searchParams.get("tag") ?? "en";
         return send(response, 200, {});
+      }
+      if (pathname === "/agnes/mask" && request.method === "POST") {
+        const call = { name: "keep_mask", arguments: { mask: await text(request) } };
+        return send(response, 200, await server.request("tools/call", call));
       }
       if (pathname !== "/agnes/resource") return fail(response, 404, "Not found");
       send(response, 200, (await server.request("resources/read", { uri: searchParams.get("uri") })).contents[0]);

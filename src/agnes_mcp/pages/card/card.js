@@ -1,0 +1,309 @@
+// The picture card: a call's images in the chat, and one of them on the easel in full screen.
+
+import { byId, fill, h, icon, ignoreHeldEnter, isComposing, isInAField } from "../shared/dom.js";
+import { Easel } from "../shared/easel.js";
+import { isOpen, isReady } from "../shared/status.js";
+import { dotted, fileName, languageOf, pixels, speak, t } from "../shared/words.js";
+import { download, handBack, reveal } from "./actions.js";
+import { asDataUri, isNotFound, listen, post, readFile, request } from "./host.js";
+import { FEW, fileUri, follow, recordUri, slotFor, slotsOf } from "./slots.js";
+
+/** @import {Slot} from "./slots.js" */
+
+const WORDS = JSON.parse(byId("words").textContent ?? "");
+const [root, grid, stage, notice] = [document.documentElement, byId("card"), byId("stage"), byId("notice")];
+
+/** @type {{theme?: string, locale?: string, styles?: any, displayMode?: string, availableDisplayModes?: string[]}} */
+const context = {};
+/** @type {{serverTools?: object, experimental?: Record<string, object>}} */
+const abilities = {};
+/** @type {{language?: string, words?: Record<string, Record<string, string>>}} a person's words for the model's */
+const server = {};
+let language = "";
+let slots = [slotFor({ status: "running" })];
+let following = new AbortController();
+/** @type {Slot | undefined} */
+let editing;
+/** @type {{slot: Slot, file?: string} | undefined} the file is the whole picture, once that has been read */
+let enlarged;
+/** @type {Easel | undefined} */
+let easel;
+
+/** @param {Slot[]} fresh */
+function show(fresh) {
+  slots = fresh;
+  enlarged = editing = undefined;
+  draw();
+  followAnew();
+}
+
+function followAnew() {
+  following.abort();
+  following = new AbortController();
+  /** @param {Slot} slot */
+  const onChange = ({ image }) => {
+    if (image.batch) server.language = image.language; // only a full record tells
+    adapt({});
+  };
+  follow(slots, onChange, following.signal);
+}
+
+/** @param {typeof context} changes */
+function adapt(changes) {
+  if (context.displayMode === "fullscreen" && changes.displayMode === "inline") enlarged = undefined;
+  const { theme, locale, styles, displayMode } = Object.assign(context, changes);
+  const wanted = languageOf(server.language ?? locale ?? navigator.language);
+  if (wanted !== language) {
+    [language, easel] = [wanted, undefined];
+    speak(language, WORDS[language]);
+    for (const slot of slots) slot.current = false; // their notes and errors are in the other language
+    followAnew();
+  }
+  root.style.colorScheme = theme ?? "";
+  root.classList.toggle("fullscreen", displayMode === "fullscreen");
+  for (const [name, value] of Object.entries(styles?.variables ?? {})) root.style.setProperty(name, value ?? "");
+  draw();
+}
+
+// Full screen
+
+/** @param {"inline" | "fullscreen"} wanted */
+async function requestMode(wanted) {
+  if (context.displayMode === wanted || !context.availableDisplayModes?.includes("fullscreen")) return;
+  const { mode } = await request("ui/request-display-mode", { mode: wanted }).catch(() => ({}));
+  if (mode) adapt({ displayMode: mode });
+}
+
+/** @param {Slot} slot */
+async function enlarge(slot) {
+  /** @type {typeof enlarged} */
+  const mine = { slot };
+  enlarged = mine;
+  fill(notice);
+  draw();
+  stage.focus();
+  await requestMode("fullscreen");
+  if (!slot.image.id || slot.image.missing) return;
+  try {
+    mine.file = asDataUri(await readFile(fileUri(slot.image)));
+    draw();
+  } catch {
+    if (enlarged === mine) fill(notice, t("card.onlyPreview", { path: slot.image.path }));
+  }
+}
+
+async function shrink() {
+  const slot = enlarged?.slot;
+  enlarged = undefined;
+  draw();
+  slot?.drawn?.element.querySelector("button")?.focus();
+  await requestMode("inline");
+}
+
+/** @param {number} step */
+function neighbour(step) {
+  const shown = slots.filter(({ image, preview }) => isReady(image) && preview);
+  return enlarged && shown[shown.indexOf(enlarged.slot) + step];
+}
+
+/** @type {(image: Picture, edit: Edit) => Promise<void>} */
+async function sendEdit(image, edit) {
+  fill(notice, await handBack(image, edit));
+  if (enlarged) await shrink();
+}
+
+/** @param {NonNullable<typeof enlarged>} shown */
+function drawStage({ slot, file }) {
+  const { image, preview = "" } = slot;
+  easel ??= new Easel({
+    action: t("card.send"),
+    canPaint: Boolean(abilities.serverTools),
+    send: async (edit) => enlarged && sendEdit(enlarged.slot.image, edit),
+  });
+  // A contact sheet is no one picture, so it can only be looked at.
+  const body = image.path ? easel.element : h("img.sheet", { src: preview, alt: nameOf(image) });
+  if (stage.lastChild !== body) fill(stage, h("header"), body);
+  const isAnEdit = image.references && !image.export;
+  easel.show({
+    key: `${image.id} ${image.path}`,
+    src: file ?? preview,
+    alt: nameOf(image),
+    width: image.width ?? 1024,
+    height: image.height ?? 1024,
+    before: isAnEdit ? async () => asDataUri(await readFile(`${recordUri(image)}/source`)) : undefined,
+  });
+  /** @type {(symbol: "previous" | "next", label: string, step: number) => Child} */
+  const arrow = (symbol, label, step, other = neighbour(step)) =>
+    other && h("button.only", { type: "button", "aria-label": label, onclick: () => enlarge(other) }, icon(symbol));
+  const header = /** @type {HTMLElement} */ (stage.firstChild);
+  const state = JSON.stringify([image, neighbour(-1)?.image.id, neighbour(1)?.image.id]);
+  if (header.dataset.state === state) return;
+  header.dataset.state = state;
+  const arrows = [arrow("previous", t("card.previous"), -1), arrow("next", t("card.next"), 1)];
+  fill(header, caption(image), arrows, fileActions(slot), action(t("card.back"), shrink));
+}
+
+// In the chat
+
+/** A figure that has not changed keeps its element, and with it the focus and anything being typed. */
+function draw() {
+  [grid.hidden, stage.hidden] = [Boolean(enlarged), !enlarged];
+  if (enlarged) return drawStage(enlarged);
+  grid.className = slots.length > FEW ? "many" : slots.length > 1 ? "few" : "";
+  for (const [index, slot] of slots.entries()) {
+    const { image, preview, trouble } = slot;
+    const state = JSON.stringify([
+      image,
+      Boolean(preview),
+      trouble,
+      grid.className,
+      editing === slot,
+      language,
+      abilities,
+    ]);
+    if (slot.drawn?.state !== state) slot.drawn = { state, element: figure(slot) };
+    const [{ element }, old] = [slot.drawn, grid.children[index]];
+    if (!old) grid.append(element);
+    else if (element !== old) old.replaceWith(element);
+  }
+  while (grid.children.length > slots.length) grid.lastChild?.remove();
+}
+
+/** @type {(label: string, onclick: (event: MouseEvent) => void) => HTMLElement} */
+const action = (label, onclick) => h("button", { type: "button", onclick }, label);
+const worded = (/** @type {string} */ text) => server.words?.[text]?.[language] ?? text;
+
+/** @param {Picture} image */
+function nameOf(image) {
+  const inProject = image.project && image.path?.startsWith(image.project) && image.path.slice(image.project.length);
+  const relative = image.relative_path ?? (inProject && /^[\\/](.+)/.exec(inProject)?.[1]);
+  return image.subject || relative || fileName(image.path) || image.id;
+}
+
+/** @param {Picture} image */
+function caption(image) {
+  const compared = new Set(slots.map((slot) => slot.image.model)).size > 1;
+  const facts = dotted(compared && image.model, pixels(image), nameOf(image) !== image.id && image.id);
+  return h("span.caption", h("b", { title: image.path }, nameOf(image)), h("small", facts));
+}
+
+/** @param {Slot} slot */
+function figure(slot) {
+  const { image, preview } = slot;
+  const [name, roomy] = [nameOf(image), grid.className !== "many"];
+  const opener = { title: t("card.open"), "aria-label": `${t("card.open")}: ${name}`, onclick: () => enlarge(slot) };
+  const frame = isReady(image) && preview && h("button.frame", opener, h("img", { src: preview, alt: name }));
+  const edit = () => {
+    editing = editing === slot ? undefined : slot;
+    draw();
+    grid.querySelector("input")?.focus();
+  };
+  const buttons = roomy && isReady(image) && [image.path && action(t("card.edit"), edit), fileActions(slot)];
+  const notes = [...(image.restorable ? [t("card.moved")] : []), ...(roomy ? (image.notes ?? []).map(worded) : [])];
+  return h(
+    image.error ? "figure.failed" : "figure",
+    frame || placard(slot),
+    name && h("figcaption", caption(image), buttons),
+    notes.map((note) => h("small.note", note)),
+    editing === slot && editor(image),
+  );
+}
+
+/** @type {(slot: Slot) => Child} */
+function fileActions(slot) {
+  const { image } = slot;
+  /** @type {(label: string, work: (image: Picture) => Promise<unknown>) => HTMLElement} */
+  function orTellThePath(label, work) {
+    const button = action(label, async () => {
+      if (button.ariaBusy === "true") return;
+      button.ariaBusy = "true";
+      fill(notice);
+      await work(image).catch((error) => {
+        if (!isNotFound(error)) return fill(notice, t("card.savedAt", { path: image.path }));
+        slot.image = { ...image, missing: true };
+        return shrink();
+      });
+      button.ariaBusy = "false";
+    });
+    return button;
+  }
+  if (!image.id || image.missing) return [];
+  const canReveal = abilities.experimental?.["agnes/reveal"];
+  return [orTellThePath(t("card.download"), download), canReveal && orTellThePath(t("card.reveal"), reveal)];
+}
+
+/** @param {Slot} slot */
+function placard({ image, trouble }) {
+  const lost = trouble && (isOpen(image) || isReady(image));
+  const why = image.progress?.match(/^[^(（]*?(?:: |：)(.*)/)?.[1];
+  const cutShort = image.status === "cancelled" && !image.id && t("card.stillSaved");
+  const [title, detail] = lost
+    ? [isOpen(image) ? t("status.unknown") : t("status.done"), t(`card.${trouble}`)]
+    : [
+        image.missing ? t("card.missing") : t(`status.${image.status}`),
+        image.error ? worded(image.error.message) : why,
+      ];
+  return h(
+    `.frame.placard.${image.status}`,
+    isOpen(image) && !lost && h("i.spinner"),
+    h("b", title),
+    h("small", detail || cutShort),
+  );
+}
+
+/**
+ * Not a form, since a host's sandbox may forbid those and would then swallow the submit.
+ * @param {Picture} image
+ */
+function editor(image) {
+  const input = h("input", { placeholder: t("easel.change"), "aria-label": t("easel.change") });
+  function send() {
+    const change = input.value.trim();
+    if (!change) return input.focus();
+    // Closed first, so that a second click or Enter cannot ask for a second image.
+    editing = undefined;
+    draw();
+    sendEdit(image, { change });
+  }
+  input.addEventListener("keydown", (event) => event.key === "Enter" && !isComposing(event) && send());
+  return h(".editor", input, action(t("card.send"), send));
+}
+
+// Start
+
+listen({
+  "ui/notifications/tool-input": ({ arguments: given }) => {
+    const listed = [given?.subjects, given?.items].find((list) => Array.isArray(list) && list.length);
+    const length = Math.min(FEW, (Number(given?.count) || 1) * (listed?.length ?? 1));
+    if (!slots[0]?.image.id) show(Array.from({ length }, () => slotFor({ status: "running" })));
+  },
+  "ui/notifications/tool-result": ({ content = [], _meta }) => {
+    Object.assign(server, _meta?.["agnes/card"]);
+    adapt({});
+    show(slotsOf(content));
+  },
+  "ui/notifications/tool-cancelled": () => show([slotFor({ status: "cancelled" })]),
+  "ui/notifications/host-context-changed": adapt,
+  "ui/resource-teardown": () => following.abort(),
+  ping: () => {},
+});
+ignoreHeldEnter();
+addEventListener("keydown", (event) => {
+  if (!enlarged || isComposing(event) || easel?.takeKey(event)) return;
+  const other = !isInAField(event) && neighbour({ ArrowLeft: -1, ArrowRight: 1 }[event.key] ?? Number.NaN);
+  if (other) enlarge(other);
+  if (event.key === "Escape") shrink();
+});
+adapt({});
+const { hostContext, hostCapabilities } = await request("ui/initialize", {
+  protocolVersion: "2026-01-26",
+  appInfo: { name: "agnes-card", version: "1" },
+  appCapabilities: { availableDisplayModes: ["inline", "fullscreen"] },
+});
+Object.assign(abilities, hostCapabilities);
+adapt(hostContext ?? {});
+post({ method: "ui/notifications/initialized", params: {} });
+new ResizeObserver(() => {
+  const height = Math.ceil(document.body.getBoundingClientRect().height);
+  post({ method: "ui/notifications/size-changed", params: { height } });
+}).observe(document.body);

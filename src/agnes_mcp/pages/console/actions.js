@@ -1,0 +1,114 @@
+// What can be done with images, whether one is open or many are selected. Exporting has a file of its own.
+
+import { h } from "../shared/dom.js";
+import { isOpen, isReady } from "../shared/status.js";
+import { t } from "../shared/words.js";
+import { api, send, state } from "./api.js";
+import { toast, toggle } from "./controls.js";
+import { announce } from "./events.js";
+import { ask } from "./forms.js";
+import { buy, finished, forget, recordOf, refresh } from "./records.js";
+
+/** @type {(ids: string[]) => {ids: string}} as one text, which may hold any number */
+const listed = (ids) => ({ ids: ids.join(",") });
+
+/** @type {(ids: string[], starred: boolean) => Promise<void>} */
+export async function star(ids, starred) {
+  await api("POST", "/stars", { ...listed(ids), starred });
+  await refresh(ids);
+  announce("starred");
+}
+
+/** @param {string} id */
+export async function cancel(id) {
+  await api("POST", "/cancel", listed([id]));
+  await refresh([id]);
+}
+
+/** @param {string} id */
+export async function retryDownload(id) {
+  await api("POST", "/resume", listed([id]));
+  await tellIfStillUnfetched(id);
+}
+
+/**
+ * A second failure reads just like the first, so it is pointed out.
+ * @param {string} id
+ */
+export async function tellIfStillUnfetched(id) {
+  if ((await finished(id)).error?.code === "download") toast(t("viewer.failedAgain"), "bad");
+}
+
+/**
+ * The viewer then shows the new image, whose own Again is under the second click of a double one.
+ * @param {string[]} ids
+ */
+export const again = (ids) => buy("/again", listed(ids), "again");
+
+/** @type {(ids: string[], done: () => void) => void} */
+export function askToRedo(ids, done) {
+  const paidAt = new Set(state.choices.filter(({ paid }) => paid).map(({ name }) => name));
+  const paid = ids.filter((id) => paidAt.has(recordOf(id).provider ?? "")).length;
+  ask(
+    { title: t("redo.title", { count: ids.length }), action: t("create.generate"), work: () => again(ids).then(done) },
+    h("p", t("redo.text")),
+    paid && h("p.note", t("redo.paid", { count: paid })),
+  );
+}
+
+/**
+ * Those that have a picture. The user is told of any others, which are left out.
+ * @param {string[]} ids
+ */
+export function withPictures(ids) {
+  const ready = ids.filter((id) => isReady(recordOf(id)));
+  if (!ready.length) throw new Error(t("selection.noPictures"));
+  if (ready.length < ids.length) toast(t("selection.leftOut", { count: ids.length - ready.length }), "long");
+  return ready;
+}
+
+/** @param {string[]} ids */
+export async function downloadAll(ids) {
+  const href = URL.createObjectURL(await (await send("POST", "/archive", listed(ids))).blob());
+  h("a", { href, download: "agnes-images.zip" }).click();
+  setTimeout(URL.revokeObjectURL, 60_000, href);
+}
+
+/**
+ * A provider's link may be anything, so only a web address becomes one to click.
+ * @param {string} link
+ */
+export function linkTo(link) {
+  return /^https?:\/\//.test(link) ? h("a", { href: link, target: "_blank", rel: "noreferrer" }, link) : link;
+}
+
+/** @type {(selected: string[], done: () => void) => Promise<void>} */
+export async function askToDelete(selected, done) {
+  const ids = selected.filter((id) => !isOpen(recordOf(id)));
+  if (!ids.length) throw new Error(t("delete.unfinished"));
+  /** @type {{files: string[], changed: string[], unfetched: string[], pasted: number}} */
+  const plan = await api("POST", "/delete/plan", listed(ids));
+  /** @param {Values} values */
+  async function work({ files = "false" }) {
+    const { changed } = await api("POST", `/delete?files=${files}`, listed(ids));
+    done();
+    forget(ids);
+    if (files === "true" && changed.length) toast(t("delete.kept", { paths: changed.join(", ") }), "long");
+  }
+  /** @type {(items: Child[]) => HTMLElement} */
+  const list = (items) =>
+    h(
+      "ul.paths",
+      items.map((item) => h("li", item)),
+    );
+  const title = ids.length > 1 ? t("delete.many", { count: ids.length }) : t("delete.title");
+  ask(
+    { title, action: t("app.delete"), danger: true, work },
+    h("p", t("delete.text")),
+    ids.length < selected.length && h("p.note", t("delete.unfinished")),
+    plan.unfetched.length && h(".problem", t("delete.unfetched"), list(plan.unfetched.map(linkTo))),
+    plan.pasted && h("p.note", t("delete.pasted", { count: plan.pasted })),
+    plan.files.length && h("div", toggle("files", t("delete.files")), list(plan.files)),
+    plan.changed.length && h(".note", t("delete.changed"), list(plan.changed)),
+  );
+}

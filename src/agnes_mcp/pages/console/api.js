@@ -1,0 +1,86 @@
+// Talking to the console's server, noticing when it is away, and the one copy of its settings.
+
+import { t } from "../shared/words.js";
+import { announce } from "./events.js";
+import { framed, host } from "./host.js";
+
+const RETRY_MS = 1500;
+const NO_TOKEN = 401;
+const NO_SERVER = 503; // as DSH says when the server behind it has gone
+
+// The token leaves the address at once, so that it is in no bookmark or screenshot. It is stored only once it has
+// worked, since every tab shares the stored one, and an old link must not sign the others out.
+let offered = new URLSearchParams(location.search).get("token");
+if (offered) history.replaceState(null, "", location.pathname + location.hash);
+
+export class Unreachable extends Error {}
+
+export const state = /** @type {State} */ ({});
+
+/** While the server cannot be used, why. */
+export const connection = { trouble: "" };
+
+/** @type {(method: string, path: string, body?: object) => Promise<Response>} */
+export async function send(method, path, body) {
+  const token = offered ?? localStorage.getItem("token");
+  const headers = {
+    Authorization: `Bearer ${token}`,
+    "Content-Type": "application/json",
+    "Accept-Language": host.locale ?? navigator.language, // for its messages, unless the settings say
+  };
+  const response = await fetch(`api${path}`, { method, headers, body: JSON.stringify(body) }).catch(() => undefined);
+  if (!response || response.status === NO_SERVER) throw lost(framed ? t("app.offlineInHost") : t("app.offline"));
+  if (token && token === offered) {
+    offered = null;
+    if (response.status === NO_TOKEN) return send(method, path, body);
+    localStorage.setItem("token", token);
+  }
+  if (response.status === NO_TOKEN) throw lost(t("app.token"));
+  if (!response.ok) throw new Error((await response.json().catch(() => ({ error: response.statusText }))).error);
+  return response;
+}
+
+/** @type {(method: string, path: string, body?: object) => Promise<any>} */
+export async function api(method, path, body) {
+  return (await send(method, path, body)).json();
+}
+
+/** @param {string} why */
+function lost(why) {
+  if (!connection.trouble) setTimeout(reconnect, RETRY_MS);
+  if (connection.trouble !== why) {
+    connection.trouble = why;
+    announce("connection");
+  }
+  return new Unreachable(why);
+}
+
+async function reconnect() {
+  const problem = await loadState().catch((error) => error); // a new server has another pass for its pictures
+  if (problem instanceof Unreachable) return void setTimeout(reconnect, RETRY_MS);
+  connection.trouble = "";
+  announce("connection");
+}
+
+export async function loadState() {
+  Object.assign(state, await api("GET", "/state"));
+  announce("state");
+}
+
+/** Whether an image can be made, other than by the placeholder. */
+export function hasProvider() {
+  return state.choices.some(({ name, usable, ...choice }) => usable && (choice.default || name in state.providers));
+}
+
+/** @type {(path: string, query?: Values) => string} */
+export function pictureUrl(path, query) {
+  return `api${path}?${new URLSearchParams({ pass: state.file_pass, ...query })}`;
+}
+
+export const previewUrl = (/** @type {string} */ id) => pictureUrl(`/history/${id}/preview`);
+
+/** @type {(id: string, file?: string) => string} */
+export const fileUrl = (id, file) => pictureUrl(`/history/${id}/image`, file ? { file } : {});
+
+/** @type {(path: string, project?: string) => string} so that files and records land in that project */
+export const inProject = (path, project) => (project ? `${path}?${new URLSearchParams({ in: project })}` : path);

@@ -1,0 +1,148 @@
+// The viewer's panel: an image's record, and all that can be done with it.
+
+import { h, icon } from "../shared/dom.js";
+import { isOpen, isReady } from "../shared/status.js";
+import { dotted, fileName, t } from "../shared/words.js";
+import { again, askToDelete, cancel, linkTo, retryDownload, tellIfStillUnfetched } from "./actions.js";
+import { api, fileUrl } from "./api.js";
+import { button, fileFacts, shortenedName, toast } from "./controls.js";
+import { announce } from "./events.js";
+import { askToExport } from "./exporting.js";
+import { isFull, recordOf, refresh } from "./records.js";
+import { ofImage, thumbnail } from "./references.js";
+import { starButton } from "./tile.js";
+
+/**
+ * @typedef {SavedFile & {which?: string}} File one of a record's, with the API's word for it
+ * @typedef {{show(id: string, path?: string): void, close(): void}} Moves
+ */
+
+/** @type {(record: Picture) => File[]} the image's own first */
+function filesOf(record) {
+  const exports = (record.exports ?? []).map((file, index) => ({ ...file, which: String(index + 1) }));
+  const own = { ...record, missing: !isReady(record), which: record.missing ? "restored" : undefined };
+  return record.path ? [own, ...exports.filter(({ path }) => path !== record.path)] : exports;
+}
+
+/** @type {(record: Picture, path?: string) => File | undefined} */
+export function fileShown(record, path) {
+  const present = filesOf(record).filter(({ missing }) => !missing);
+  return present.find((file) => file.path === path) ?? (isReady(record) ? present[0] : undefined);
+}
+
+/** @type {(record: Picture, file: File | undefined, moves: Moves) => Child} */
+export function details(record, file, moves) {
+  if (record.status === "forgotten") return h("p.prompt", t("status.forgotten"));
+  return [
+    h("p.prompt", record.prompt),
+    record.error && h("p.problem", record.error.message),
+    record.restorable && h("p.note", t("viewer.restored", { name: fileName(record.path) })),
+    actions(record, file, moves),
+    record.notes?.map((note) => h("p.note", note)),
+    files(record, file, moves),
+    relatives(t("viewer.parents"), record.parents, moves),
+    relatives(t("viewer.children"), record.children, moves),
+    isFull(record) && facts(record),
+  ];
+}
+
+/** @type {typeof details} */
+function actions(record, file, { show, close }) {
+  const { id, status, prompt = "" } = record;
+  const onDisk = file?.which === "restored" ? "original" : file?.which;
+  const reveal = () => api("POST", `/history/${id}/reveal${onDisk ? `?file=${onDisk}` : ""}`);
+  const exportIt = () => askToExport([id], ([written]) => show(id, written.path));
+  const edit = () => announce("compose", { values: {}, references: [ofImage(id)] });
+  const copy = () => navigator.clipboard.writeText(prompt).then(() => toast(t("viewer.copied")));
+  async function another() {
+    const [made] = await again([id]);
+    if (made) show(made);
+    if (made === id && canResume) await tellIfStillUnfetched(id); // its link is tried once more before it is bought anew
+  }
+  const download = file && { href: fileUrl(id, file.which), download: fileName(file.path) };
+  const canResume = record.error && (record.link || record.task);
+  return h(
+    ".actions.grid",
+    download && h(".main", h("a.button.primary", download, icon("download"), t("viewer.download")), starButton(id)),
+    canResume && button(t("viewer.resume"), () => retryDownload(id), { symbol: "download", kind: "primary main" }),
+    isReady(record) && button(t("viewer.export"), exportIt, { symbol: "export" }),
+    isReady(record) && button(t("viewer.edit"), edit, { symbol: "edit" }),
+    status === "queued" && button(t("app.cancel"), () => cancel(id), { symbol: "close" }),
+    button(t("viewer.again"), another, { symbol: "again" }),
+    isFull(record) && button(t("viewer.copy"), copy, { symbol: "copy" }),
+    file && button(t("viewer.reveal"), reveal, { symbol: "folder" }),
+    !isOpen(record) && button(t("app.delete"), () => askToDelete([id], close), { symbol: "delete", kind: "risky" }),
+  );
+}
+
+/** @type {typeof details} */
+function files(record, shown, { show }) {
+  /** @type {(file: File, index: number) => HTMLElement} */
+  function row(file, index) {
+    const attributes = {
+      type: "button",
+      disabled: file.missing,
+      "aria-pressed": String(file.path === shown?.path),
+      onclick: () => show(record.id, index || !record.path ? file.path : undefined),
+    };
+    const detail = file.missing ? t("status.missing") : fileFacts(file);
+    return h("li", h("button", attributes, shortenedName(file.path), h("small", detail)));
+  }
+  const link = { href: fileUrl(record.id, "original"), download: fileName(record.original) };
+  const original =
+    record.original && h("li", h("a", link, shortenedName(record.original), h("small", t("viewer.original"))));
+  const rows = filesOf(record).map(row);
+  return (rows.length > 1 || original) && h("section", h("h3", t("viewer.files")), h("ul.files", rows, original));
+}
+
+/** @type {(title: string, ids: string[] | undefined, moves: Moves) => Child} */
+function relatives(title, ids, { show }) {
+  /** @param {string} id */
+  async function visit(id) {
+    await refresh([id]);
+    if (recordOf(id).status === "forgotten") toast(t("status.forgotten"));
+    else show(id);
+  }
+  const link = (/** @type {string} */ id) =>
+    h("button", { type: "button", "aria-label": id, title: id, onclick: () => visit(id) }, thumbnail(ofImage(id)));
+  return ids && h("section", h("h3", title), h(".relatives", ids.map(link)));
+}
+
+/** @param {Picture} record */
+function facts(record) {
+  const { request = {}, usage = {}, attempts = [], duration_seconds: seconds } = record;
+  const created = new Date(record.created ?? 0);
+  const asked = dotted(
+    request.size,
+    request.ratio,
+    request.quality && `${t("choice.quality")} ${request.quality}`,
+    request.background === "transparent" && t("choice.transparent"),
+    request.fit && t("easel.extend"),
+    request.seed !== undefined && `${t("fact.seed")} ${request.seed}`,
+  );
+  const pasted = (/** @type {string} */ source) => (source.startsWith("upload:") ? t("references.pasted") : source);
+  /** @type {[string, Child][]} */
+  const rows = [
+    [t("fact.id"), record.id],
+    [
+      t("fact.created"),
+      created.toLocaleString(document.documentElement.lang, { dateStyle: "medium", timeStyle: "short" }),
+    ],
+    [t("fact.file"), fileFacts(record)],
+    [t("fact.path"), record.path],
+    [t("gallery.project"), record.project],
+    [t("choice.provider"), record.provider],
+    [t("choice.model"), record.model],
+    [t("fact.request"), asked],
+    [t("references.title"), record.references?.map(pasted).join("\n")],
+    [t("fact.duration"), seconds !== undefined && t("fact.took", { seconds, attempts: attempts.length })],
+    [t("fact.revised"), record.revised_prompt],
+    [t("fact.usage"), typeof usage.total_tokens === "number" && t("fact.tokens", { count: usage.total_tokens })],
+    [t("fact.link"), record.link && linkTo(record.link)],
+    [t("fact.key"), record.key_source],
+  ];
+  return h(
+    "dl",
+    rows.map(([name, value]) => value && [h("dt", name), h("dd", value)]),
+  );
+}

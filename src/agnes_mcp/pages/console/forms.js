@@ -1,0 +1,116 @@
+// Forms that own their state: each knows what was changed in it, and keeps that until it is saved.
+
+import { h, icon } from "../shared/dom.js";
+import { t } from "../shared/words.js";
+import { loadState } from "./api.js";
+import { button, field, guarded, modal, toast } from "./controls.js";
+
+/**
+ * @typedef {object} FormOptions
+ * @property {(values: Values, changes: Values) => unknown} work
+ * @property {string} [kind] its classes, as a selector
+ * @property {string} [draft] a name under which what is typed outlives the form, for as long as the page is open
+ * @property {HTMLElement} [problem] where a refusal is shown, if the form has a place of its own for that
+ */
+
+/** @type {Map<string, Values>} */
+const drafts = new Map();
+
+/** @param {HTMLFormElement} element */
+function controlsOf(element) {
+  return [...element.querySelectorAll(/** @type {"input"} */ (":is(input, select, textarea)[name]:enabled"))];
+}
+
+/** @type {(element: HTMLFormElement) => Values} */
+export function valuesOf(element) {
+  const counted = controlsOf(element).filter(({ type, checked }) => type !== "radio" || checked);
+  return Object.fromEntries(counted.map((it) => [it.name, it.type === "checkbox" ? String(it.checked) : it.value]));
+}
+
+/** @type {(element: HTMLFormElement, values: Values) => void} */
+export function setValues(element, values) {
+  for (const control of controlsOf(element).filter(({ name }) => Object.hasOwn(values, name))) {
+    const value = values[control.name];
+    if (control.type === "checkbox") control.checked = value === "true";
+    else if (control.type === "radio") control.checked ||= control.value === value;
+    // A choice that is no longer offered, such as a removed provider, gives way to the first.
+    else if (!(control instanceof HTMLSelectElement) || [...control.options].some((it) => it.value === value)) {
+      control.value = value;
+    }
+  }
+}
+
+/**
+ * A refusal appears above the last row, and nothing typed is lost.
+ * @type {(options: FormOptions, ...rows: Child[]) => HTMLFormElement}
+ */
+export function form({ work, kind = ".stack", draft, problem: own }, ...rows) {
+  const problem = own ?? h("p.problem", { role: "alert" });
+  // The server does the checking. The browser's own is in the browser's language, and silent for a hidden field.
+  const content = [rows.slice(0, -1), !own && problem, rows.at(-1)];
+  const element = /** @type {HTMLFormElement} */ (h(`form${kind}`, { novalidate: true }, content));
+  const initial = valuesOf(element);
+  const changes = () => Object.fromEntries(Object.entries(valuesOf(element)).filter(([k, v]) => v !== initial[k]));
+  if (draft) {
+    setValues(element, drafts.get(draft) ?? {});
+    element.addEventListener("input", () => drafts.set(draft, changes()));
+  }
+
+  async function send() {
+    const sent = draft && drafts.get(draft);
+    await work(valuesOf(element), changes());
+    if (draft && drafts.get(draft) === sent) drafts.delete(draft);
+  }
+
+  element.onsubmit = (event) => {
+    event.preventDefault();
+    problem.textContent = "";
+    guarded(element.querySelector("[type=submit]") ?? element, send, (message) => {
+      problem.textContent = message;
+      problem.scrollIntoView({ block: "nearest" });
+    });
+  };
+  return element;
+}
+
+/** @type {(label: string, kind?: string) => HTMLElement} */
+export const submit = (label, kind = "primary") => h(`button.${kind}`, { type: "submit" }, label);
+
+/**
+ * A dialog around a form. It closes when `work` succeeds.
+ * @type {(options: FormOptions & {title: string, action: string, danger?: boolean, wide?: boolean}, ...rows: Child[]) => {form: HTMLFormElement, signal: AbortSignal}}
+ */
+export function ask({ title, action, danger, wide, work, problem }, ...rows) {
+  /** @type {(values: Values, changes: Values) => Promise<void>} */
+  const finish = async (values, changes) => {
+    await work(values, changes);
+    dialog.close();
+  };
+  const cancel = button(t("app.cancel"), () => dialog.close());
+  const buttons = h(".actions.end", cancel, submit(action, danger ? "danger" : "primary"));
+  const element = form({ work: finish, problem }, h("h2", title), ...rows, buttons);
+  const { dialog, signal } = modal(wide ? ".sheet.wide" : ".sheet", title, element);
+  return { form: element, signal };
+}
+
+/**
+ * Shows what the environment has locked.
+ * @type {(label: string, control: HTMLInputElement | HTMLSelectElement, setting?: Setting, hint?: string) => HTMLElement}
+ */
+export function settingField(label, control, setting, hint) {
+  control.disabled = Boolean(setting?.locked);
+  return field(label, control, setting?.locked ? [icon("lock"), t("settings.locked", { name: setting.source })] : hint);
+}
+
+/**
+ * An emptied field restores its setting's built-in value.
+ * @param {Values} changes
+ */
+export function asSettings(changes) {
+  return Object.fromEntries(Object.entries(changes).map(([name, value]) => [name, value.trim() || null]));
+}
+
+export function saved() {
+  toast(t("app.saved"));
+  loadState().catch((error) => toast(error.message, "bad"));
+}

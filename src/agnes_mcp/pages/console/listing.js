@@ -1,0 +1,96 @@
+// A search of the history, read a page at a time. It holds only ids: the records are in the store.
+
+import { api, connection } from "./api.js";
+import { on } from "./events.js";
+import { take } from "./records.js";
+
+export class Listing {
+  /** @type {string[]} newest first */
+  ids = [];
+  /** Why the latest page could not be read. */
+  problem = "";
+  loaded = false;
+  /** @type {string | undefined} */
+  #cursor;
+  /** @type {Promise<void> | undefined} */
+  #next;
+  #round = 0;
+  #search;
+  #onChange;
+
+  /**
+   * @param {() => Values} search
+   * @param {() => void} onChange
+   * @param {AbortSignal} signal
+   */
+  constructor(search, onChange, signal) {
+    this.#search = search;
+    this.#onChange = onChange;
+    /** @param {string[]} gone */
+    const remove = (gone) => {
+      const set = new Set(gone);
+      this.ids = this.ids.filter((id) => !set.has(id));
+      onChange();
+    };
+    on("deleted", remove, signal);
+    on("made", () => this.update(), signal);
+    on("connection", () => connection.trouble || this.update(), signal);
+    // Tools and the command line add images too, and coming back to the page is when the user wants to see them.
+    addEventListener("focus", () => this.update(), { signal });
+  }
+
+  get hasMore() {
+    return Boolean(this.#cursor);
+  }
+
+  /** For another search. */
+  restart() {
+    this.loaded = false;
+    return this.#read("", (ids, cursor) => {
+      [this.ids, this.#cursor] = [ids, cursor];
+    });
+  }
+
+  /** Reads the first page again, and keeps the later ones where they still follow on from it. */
+  update() {
+    if (!this.loaded) return this.restart();
+    return this.#read("", (ids, cursor) => {
+      const joint = cursor ? this.ids.indexOf(ids[ids.length - 1]) : -1;
+      this.ids = joint < 0 ? ids : [...ids, ...this.ids.slice(joint + 1)];
+      if (joint < 0) this.#cursor = cursor;
+    });
+  }
+
+  async more() {
+    if (!this.#cursor && !this.#next) return;
+    await (this.#next ??
+      this.#read(this.#cursor ?? "", (ids, cursor) => {
+        [this.ids, this.#cursor] = [[...new Set([...this.ids, ...ids])], cursor];
+      }));
+  }
+
+  /** @type {(cursor: string, apply: (ids: string[], cursor?: string) => void) => Promise<void>} */
+  #read(cursor, apply) {
+    const round = ++this.#round;
+    /** @param {{images: Picture[], cursor?: string}} page */
+    const succeed = (page) => {
+      take(page.images);
+      apply(
+        page.images.map(({ id }) => id),
+        page.cursor,
+      );
+      [this.problem, this.loaded] = ["", true];
+    };
+    const query = new URLSearchParams({ limit: "100", ...this.#search(), cursor });
+    this.#next = api("GET", `/history?${query}`)
+      .catch((error) => error)
+      .then((outcome) => {
+        if (round !== this.#round) return;
+        this.#next = undefined;
+        if (outcome instanceof Error) this.problem = outcome.message;
+        else succeed(outcome);
+        this.#onChange();
+      });
+    return this.#next;
+  }
+}

@@ -1,0 +1,132 @@
+// The one store of records, by id. Whatever shows an image follows it here, and so is never out of step with the rest.
+
+import { isOpen } from "../shared/status.js";
+import { api, connection } from "./api.js";
+import { announce, on } from "./events.js";
+
+const POLL_MS = 800;
+const AT_A_TIME = 100;
+const SAME_PRESS_MS = 1000; // longer than any double click
+
+/** @type {Map<string, Picture>} */
+const records = new Map();
+/** @type {Map<Element, {id: string, update(record: Picture): void}>} */
+const followers = new Map();
+/** @type {Set<string>} those that the next poll reads: the unfinished, and any that may have changed */
+const wanted = new Set();
+/** @type {Promise<void> | undefined} */
+let reading;
+/** @type {ReturnType<typeof setTimeout> | undefined} */
+let timer;
+
+export const isFull = (/** @type {Picture} */ record) => Boolean(record.batch);
+
+/** @type {(id: string) => Picture} */
+export const recordOf = (id) => records.get(id) ?? { id, status: "queued" };
+export const isKnown = (/** @type {string} */ id) => records.has(id);
+
+/**
+ * Calls `update` now and at every change, until `element` leaves the page or follows another image.
+ * @type {(element: Element, id: string, update: (record: Picture) => void) => void}
+ */
+export function follow(element, id, update) {
+  followers.set(element, { id, update });
+  update(recordOf(id));
+}
+
+/** @param {Picture[]} fresh */
+export function take(fresh) {
+  for (const record of fresh) {
+    const old = records.get(record.id);
+    const sign = (/** @type {Picture} */ each) => [each.status, each.starred, each.missing, each.path].join();
+    if (isOpen(record)) wanted.add(record.id);
+    // A listing says less than a full record, and so replaces one only if it has news.
+    if (!old || !isFull(old) || isFull(record) || sign(old) !== sign(record)) records.set(record.id, record);
+  }
+  tell(new Set(fresh.map(({ id }) => id)));
+  if (wanted.size) timer ??= setTimeout(poll, POLL_MS);
+}
+
+/** @param {{has(id: string): boolean}} changed */
+function tell(changed) {
+  for (const [element, { id, update }] of [...followers]) {
+    if (!element.isConnected) followers.delete(element);
+    else if (changed.has(id)) update(recordOf(id));
+  }
+}
+
+/** @param {string[]} ids */
+export function forget(ids) {
+  take(ids.map((id) => ({ id, status: "forgotten" })));
+  announce("deleted", ids);
+}
+
+/**
+ * Reads these in full. It never fails: what could not be read is tried again.
+ * @param {string[]} ids
+ */
+export async function refresh(ids) {
+  await reading; // which may have been sent before the change
+  for (const id of ids) wanted.add(id);
+  await poll();
+}
+
+/** @param {string} id */
+export async function finished(id) {
+  await refresh([id]);
+  while (isOpen(recordOf(id))) await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+  return recordOf(id);
+}
+
+export const recheckAll = () => refresh([...records.keys()]);
+
+function poll() {
+  clearTimeout(timer);
+  timer = undefined;
+  reading ??= readWanted().finally(() => {
+    reading = undefined;
+    if (wanted.size) timer ??= setTimeout(poll, POLL_MS);
+  });
+  return reading;
+}
+
+async function readWanted() {
+  await null; // so that all who ask in the same moment share one request
+  for (const left = [...wanted]; left.length && !connection.trouble; ) {
+    const ids = left.splice(0, AT_A_TIME);
+    /** @type {{images: Picture[]} | undefined} */
+    const answer = await api("GET", `/images/remaining?ids=${ids.join(",")}`).catch(() => undefined);
+    if (!answer) return;
+    for (const id of ids) wanted.delete(id);
+    take(answer.images);
+    const gone = ids.filter((id) => !answer.images.some((image) => image.id === id));
+    if (gone.length) forget(gone);
+  }
+}
+
+let lastPurchase = { what: "", busyUntil: 0 };
+
+/**
+ * Every request that may cost money goes through here. The server answers within the time of a double click, so the
+ * same request counts as the same press for a moment longer.
+ * @type {(path: string, body?: object, what?: string) => Promise<string[]>} the images' ids, or none for such a repeat
+ */
+export async function buy(path, body, what = path + JSON.stringify(body)) {
+  if (lastPurchase.what === what && performance.now() < lastPurchase.busyUntil) return [];
+  const purchase = { what, busyUntil: Number.POSITIVE_INFINITY };
+  lastPurchase = purchase;
+  /** @type {{images: Picture[]}} */
+  const { images } = await api("POST", path, body).catch((error) => {
+    purchase.busyUntil = 0;
+    throw error;
+  });
+  const ids = images.map(({ id }) => id);
+  take(images);
+  await refresh(ids);
+  purchase.busyUntil = performance.now() + SAME_PRESS_MS;
+  announce("made", ids);
+  return ids;
+}
+
+on("connection", () => tell(records));
+on("state", () => tell(records));

@@ -1,0 +1,193 @@
+// One image, full screen: the easel, and beside it the record. It has an address of its own, so Back closes it.
+
+import { fill, h, isInAField } from "../shared/dom.js";
+import { Easel } from "../shared/easel.js";
+import { dotted, t } from "../shared/words.js";
+import { fileUrl, hasProvider, inProject, state } from "./api.js";
+import { button, modal, options, redraw, select } from "./controls.js";
+import { details, fileShown } from "./details.js";
+import { buy, follow, isKnown, recordOf, refresh } from "./records.js";
+import { placard } from "./tile.js";
+
+/** @import {Listing} from "./listing.js" */
+/** @typedef {Pick<Listing, "ids" | "hasMore" | "more">} Neighbours */
+
+const ALONE = { ids: [], hasMore: false, more: async () => {} };
+/** @type {Neighbours} what the arrows move through */
+let neighbours = ALONE;
+/** @type {Viewer | undefined} */
+let current;
+/** @type {{language: string, easel: Easel, provider: HTMLSelectElement} | undefined} */
+let bench;
+
+/** @type {(listing: Neighbours, signal: AbortSignal) => void} */
+export function moveThrough(listing, signal) {
+  neighbours = listing;
+  signal.addEventListener("abort", () => {
+    neighbours = ALONE;
+  });
+}
+
+/** @param {string} [id] */
+const addressOf = (id) => location.hash.split("/")[0].replace(/^$/, "#create") + (id ? `/${id}` : "");
+const idInTheAddress = () => /^#\w+\/(img_\w+)$/.exec(location.hash)?.[1];
+
+/** @param {string} id */
+export function view(id) {
+  if (!idInTheAddress()) history.pushState("viewer", "", addressOf(id));
+  followTheAddress();
+}
+
+export function followTheAddress() {
+  const id = idInTheAddress();
+  if (!id) return current?.close();
+  current ??= new Viewer();
+  current.moveTo(id);
+}
+
+/** The easel outlasts each viewer, so that closing one by mistake loses no painted area. */
+function theBench() {
+  const language = document.documentElement.lang;
+  if (bench?.language === language) return bench;
+  const provider = select("provider", []);
+  provider.ariaLabel = t("choice.provider");
+  const send = async (/** @type {Edit} */ edit) => current?.edit(edit, provider.value);
+  bench = {
+    language,
+    provider,
+    easel: new Easel({ action: t("create.generate"), canPaint: true, beside: provider, send }),
+  };
+  return bench;
+}
+
+class Viewer {
+  #id = "";
+  /** Where it stands among its neighbours. A visit to a parent or a new image does not change that. */
+  #anchor = "";
+  /** @type {string | undefined} the path of the file that is shown, if that is not the image's own */
+  #file;
+  #drawn = "";
+  #bench = theBench();
+  #absent = h(".absent");
+  #previous = button(t("viewer.previous"), () => void this.#step(-1), {
+    symbol: "previous",
+    only: true,
+    kind: "previous",
+  });
+  #next = button(t("viewer.next"), () => void this.#step(1), { symbol: "next", only: true, kind: "next" });
+  #panel = h("aside");
+  #closer = button(t("app.close"), () => this.close(), { symbol: "close", only: true, kind: "corner" });
+  #dialog;
+
+  constructor() {
+    const stage = h(".stage", this.#bench.easel.element, this.#absent, this.#previous, this.#next);
+    const { dialog, signal } = modal(".viewer", t("viewer.title"), this.#closer, stage, this.#panel);
+    this.#dialog = dialog;
+    dialog.addEventListener("close", () => this.#closed());
+    addEventListener("keydown", (event) => this.#takeKey(event), { signal });
+  }
+
+  close() {
+    this.#dialog.close();
+    this.#closed();
+  }
+
+  #closed() {
+    if (current !== this) return;
+    current = undefined;
+    if (!idInTheAddress()) return;
+    if (history.state === "viewer") history.back();
+    else history.replaceState(null, "", addressOf());
+  }
+
+  /** @param {string} id */
+  moveTo(id) {
+    this.#anchor = id;
+    this.#show(id);
+  }
+
+  /** @type {(id: string, file?: string) => void} */
+  #show(id, file) {
+    if (current !== this) return;
+    if (id !== this.#id) this.#drawn = "";
+    [this.#id, this.#file] = [id, file];
+    history.replaceState(history.state, "", addressOf(id));
+    follow(this.#dialog, id, (record) => isKnown(id) && this.#draw(record));
+    refresh([id]);
+  }
+
+  /** @param {number} step */
+  async #step(step) {
+    const target = () => neighbours.ids[neighbours.ids.indexOf(this.#anchor) + step];
+    if (!neighbours.ids.includes(this.#anchor)) return;
+    if (!target() && step > 0) await neighbours.more();
+    if (target()) this.moveTo(target());
+  }
+
+  /** @param {KeyboardEvent} event */
+  #takeKey(event) {
+    if (document.querySelector("dialog.sheet") || event.isComposing) return;
+    if (!this.#bench.easel.element.hidden && this.#bench.easel.takeKey(event)) return;
+    const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    if (step && !event.altKey && !isInAField(event)) this.#step(step);
+  }
+
+  /** @type {(edit: Edit, provider: string) => Promise<void>} */
+  async edit({ change, mask, ratio }, provider) {
+    const record = recordOf(this.#id);
+    const model = provider === record.provider ? record.model : undefined;
+    const call = {
+      prompt: change,
+      images: [this.#file ?? record.id],
+      mask,
+      ratio,
+      fit: ratio && "extend",
+      provider,
+      model,
+    };
+    const [made] = await buy(inProject("/generate", record.project), call);
+    if (made) this.#show(made);
+  }
+
+  /** @param {Picture} record */
+  #draw(record) {
+    const { easel } = this.#bench;
+    const file = fileShown(record, this.#file);
+    const place = neighbours.ids.indexOf(this.#anchor);
+    this.#previous.hidden = place < 1;
+    this.#next.hidden = place < 0 || (place === neighbours.ids.length - 1 && !neighbours.hasMore);
+    easel.element.hidden = !file;
+    fill(this.#absent, !file && placard(record));
+    if (file) {
+      const before = record.references && !this.#file ? async () => fileUrl(record.id, "source") : undefined;
+      const { width = 1024, height = 1024, path, which } = file;
+      easel.show({
+        key: `${record.id} ${path}`,
+        src: fileUrl(record.id, which),
+        alt: record.prompt ?? "",
+        width,
+        height,
+        before,
+      });
+    }
+    // A running image is read every second, and a button that was replaced between press and release takes no click.
+    const drawn = JSON.stringify([{ ...record, wait: 0, progress: 0 }, this.#file, state.file_pass]);
+    if (drawn === this.#drawn) return;
+    if (!this.#drawn) this.#offerProviders(record);
+    this.#drawn = drawn;
+    redraw(this.#panel, details(record, file, { show: (id, path) => this.#show(id, path), close: () => this.close() }));
+    if (!document.activeElement?.closest("dialog")) this.#closer.focus();
+  }
+
+  /**
+   * An edit goes to the provider that made the image, unless another is chosen.
+   * @param {Picture} record
+   */
+  #offerProviders(record) {
+    const usable = state.choices.filter(({ name, usable }) => usable && (name in state.providers || !hasProvider()));
+    const { provider } = this.#bench;
+    fill(provider, options(usable.map(({ name, paid }) => [name, dotted(name, paid && t("create.paid"))])));
+    const chosen = usable.find(({ name }) => name === record.provider) ?? usable.find((it) => it.default) ?? usable[0];
+    provider.value = chosen?.name ?? "";
+  }
+}

@@ -1,0 +1,110 @@
+// Selecting many images in the gallery, and the bar of what can be done with them.
+
+import { h } from "../../shared/dom.js";
+import { t } from "../../shared/words.js";
+import { askToDelete, askToRedo, downloadAll, star, withPictures } from "../actions.js";
+import { button, redraw } from "../controls.js";
+import { on } from "../events.js";
+import { askToExport } from "../exporting.js";
+import { recordOf } from "../records.js";
+
+const MOST = 1000; // that "Select all" takes
+
+export class Selection {
+  /** @type {Set<string>} */
+  #ids = new Set();
+  /** @type {string | undefined} */
+  #last;
+  #listing;
+  #area;
+  bar = h(".selection", { role: "toolbar", hidden: true });
+
+  /**
+   * @param {import("../listing.js").Listing} listing
+   * @param {HTMLElement} area holds the tiles
+   * @param {AbortSignal} signal
+   */
+  constructor(listing, area, signal) {
+    this.#listing = listing;
+    this.#area = area;
+    on("deleted", (gone) => this.#keepOnly((id) => !gone.includes(id)), signal);
+    on("starred", () => this.#draw(), signal);
+    /** @param {KeyboardEvent} event */
+    const onEscape = (event) => {
+      if (event.key !== "Escape" || !this.any || document.querySelector("dialog")) return;
+      event.stopPropagation(); // or a host would close its settings too
+      this.clear();
+    };
+    addEventListener("keydown", onEscape, { capture: true, signal });
+  }
+
+  get any() {
+    return this.#ids.size > 0;
+  }
+
+  /** @param {string} id */
+  checkbox(id) {
+    const onclick = (/** @type {MouseEvent} */ event) => this.toggle(id, event.shiftKey);
+    const box = h("input", {
+      type: "checkbox",
+      value: id,
+      checked: this.#ids.has(id),
+      "aria-label": t("selection.select"),
+      onclick,
+    });
+    return h("label.pick", box);
+  }
+
+  /** @type {(id: string, range: boolean) => void} with `range`, all from the last one to this */
+  toggle(id, range) {
+    const { ids } = this.#listing;
+    const ends = [ids.indexOf(id), ids.indexOf(this.#last ?? id)];
+    const span = range && !ends.includes(-1) ? ids.slice(Math.min(...ends), Math.max(...ends) + 1) : [id];
+    const adding = !this.#ids.has(id);
+    for (const each of span) this.#ids[adding ? "add" : "delete"](each);
+    this.#last = id;
+    this.#draw();
+  }
+
+  clear() {
+    this.#keepOnly(() => false);
+  }
+
+  /** @param {(id: string) => boolean} stays */
+  #keepOnly(stays) {
+    this.#ids = new Set([...this.#ids].filter(stays));
+    this.#draw();
+  }
+
+  async #selectAll() {
+    while (this.#listing.hasMore && !this.#listing.problem && this.#listing.ids.length < MOST)
+      await this.#listing.more();
+    this.#ids = new Set(this.#listing.ids.slice(0, MOST));
+    this.#draw();
+  }
+
+  #draw() {
+    const [ids, done] = [[...this.#ids], () => this.clear()];
+    this.#area.classList.toggle("selecting", this.any);
+    for (const box of this.#area.querySelectorAll(/** @type {"input"} */ (".pick input")))
+      box.checked = this.#ids.has(box.value);
+    const starring = ids.some((id) => recordOf(id).status === "done" && !recordOf(id).starred);
+    this.bar.hidden = !this.any;
+    redraw(
+      this.bar,
+      button(t("selection.none"), done, { symbol: "close", only: true }),
+      h("b", t("selection.count", { count: ids.length })),
+      button(t("selection.all"), () => this.#selectAll(), { kind: "link" }),
+      h(
+        ".actions",
+        button(starring ? t("viewer.star") : t("selection.unstar"), () => star(withPictures(ids), starring), {
+          symbol: "star",
+        }),
+        button(t("viewer.export"), () => askToExport(withPictures(ids), done), { symbol: "export" }),
+        button(t("viewer.download"), () => downloadAll(withPictures(ids)), { symbol: "download" }),
+        button(t("selection.redo"), () => askToRedo(ids, done), { symbol: "again" }),
+        button(t("app.delete"), () => askToDelete(ids, done), { symbol: "delete", kind: "risky" }),
+      ),
+    );
+  }
+}

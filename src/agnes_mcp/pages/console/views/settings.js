@@ -1,0 +1,111 @@
+// Settings. A change applies to the next call of every running server.
+
+import { h } from "../../shared/dom.js";
+import { t } from "../../shared/words.js";
+import { api, loadState, state } from "../api.js";
+import { button, field, guarded, input, numberInput, redraw, select } from "../controls.js";
+import { on } from "../events.js";
+import { asSettings, form, saved, settingField, submit } from "../forms.js";
+import { framed } from "../host.js";
+import { changedChoices, choiceFields } from "./presets.js";
+import { providers } from "./providers.js";
+
+export function applyTheme(theme = localStorage.getItem("theme") ?? "auto") {
+  localStorage.setItem("theme", theme);
+  document.documentElement.dataset.theme = theme;
+}
+
+/** @param {AbortSignal} signal */
+export function settings(signal) {
+  /** @type {(title: string, text: string, draw: () => Child, shows: () => unknown) => HTMLElement} */
+  function group(title, text, draw, shows) {
+    const content = h(".stack", draw());
+    let shown = JSON.stringify(shows());
+    // Only if what it shows has changed, so that saving one form does not disturb the typing in another.
+    const update = () => {
+      if (shown === JSON.stringify(shows())) return;
+      shown = JSON.stringify(shows());
+      redraw(content, draw());
+    };
+    on("state", update, signal);
+    return h("section.group", h("div", h("h2", title), h("p", text)), content);
+  }
+  return h(
+    "section.page",
+    h("header", h("h1", t("nav.settings"))),
+    group(t("providers.title"), t("providers.text"), providers, () => [state.providers, state.services]),
+    group(t("settings.defaults"), t("settings.defaultsText"), defaults, () => [state.defaults, state.choices]),
+    group(t("settings.general"), t("settings.generalText", { file: state.file }), general, () => state.settings),
+    group(t("settings.look"), t("settings.lookText"), look, () => state.settings.language),
+  );
+}
+
+function defaults() {
+  /** @type {(values: Values, changes: Values) => Promise<void>} */
+  const work = (values, changes) => api("PATCH", "/defaults", changedChoices(values, changes)).then(saved);
+  const options = { kind: ".card.stack.defaults", draft: "defaults", work };
+  return form(options, choiceFields(state.defaults), h(".actions.end", submit(t("app.save"))));
+}
+
+function general() {
+  const { settings } = state;
+  /** @type {(label: string, control: HTMLInputElement | HTMLSelectElement, hint?: string) => HTMLElement} */
+  const setting = (label, control, hint) => settingField(label, control, settings[control.name], hint);
+  const number = (/** @type {string} */ name) => numberInput(name, settings[name].value);
+  const onOrOff = (/** @type {string} */ name) =>
+    select(
+      name,
+      [
+        ["true", t("settings.on")],
+        ["false", t("settings.off")],
+      ],
+      String(settings[name].value),
+    );
+  /** @type {(values: Values, changes: Values) => Promise<void>} */
+  const work = (_, changes) => api("PATCH", "/settings", asSettings(changes)).then(saved);
+  const proxy = input("proxy", settings.proxy.value, { placeholder: "http://127.0.0.1:7890" });
+  return form(
+    { kind: ".card.stack.general", draft: "general", work },
+    h(
+      ".beside",
+      setting(t("settings.output"), input("output_dir", settings.output_dir.value)),
+      button(t("settings.open"), () => api("POST", "/storage/open"), { symbol: "folder" }),
+    ),
+    h(
+      ".columns",
+      setting(t("settings.timeout"), number("timeout_seconds"), t("settings.timeoutHint")),
+      setting(t("settings.retries"), number("retries"), t("settings.retriesHint")),
+      setting(t("settings.history"), onOrOff("history"), t("settings.historyHint")),
+      setting(t("settings.preview"), onOrOff("preview"), t("settings.previewHint")),
+    ),
+    setting(t("settings.proxy"), proxy, t("settings.proxyHint")),
+    h(".actions.end", submit(t("app.save"))),
+  );
+}
+
+function look() {
+  const { language } = state.settings;
+  const languages = select(
+    "language",
+    [
+      ["auto", t("settings.auto")],
+      ["en", "English"],
+      ["zh", "中文"],
+    ],
+    language.value,
+  );
+  const themes = [
+    ["auto", t("settings.auto")],
+    ["light", t("settings.light")],
+    ["dark", t("settings.dark")],
+  ];
+  const theme = select("theme", themes, localStorage.getItem("theme") ?? "auto");
+  languages.onchange = () =>
+    guarded(languages, () => api("PATCH", "/settings", { language: languages.value }).then(loadState));
+  theme.onchange = () => applyTheme(theme.value);
+  return h(
+    ".card.columns",
+    settingField(t("settings.language"), languages, language),
+    !framed && field(t("settings.theme"), theme),
+  );
+}

@@ -1,0 +1,68 @@
+// What the server sends, as far as the pages read it. A field that has its default value is left out.
+
+interface SavedFile {
+  path?: string;
+  relative_path?: string;
+  width?: number;
+  height?: number;
+  format?: string;
+  bytes?: number;
+  missing?: boolean;
+}
+
+/** An image. A listing gives the first group of fields, and a full record all of them. */
+interface Picture extends SavedFile {
+  id: string;
+  /** `forgotten` is the pages' own word for one that has left the history. */
+  status: "queued" | "running" | "done" | "failed" | "cancelled" | "forgotten";
+  progress?: string;
+  subject?: string;
+  prompt?: string;
+  created?: string;
+  project?: string;
+  provider?: string;
+  model?: string;
+  original?: string;
+  /** Which of the image's exports this is, in the result of an export. */
+  export?: number;
+  restorable?: boolean;
+  starred?: boolean;
+  parents?: string[];
+  notes?: string[];
+  error?: { code?: string; message: string };
+
+  batch?: string;
+  request?: Record<string, string | number>;
+  references?: string[];
+  children?: string[];
+  exports?: SavedFile[];
+  wait?: { reason: string; seconds: number; quote?: string };
+  attempts?: { started: string }[];
+  duration_seconds?: number;
+  usage?: Record<string, unknown>;
+  revised_prompt?: string;
+  task?: string;
+  link?: string;
+  key_source?: string;
+  /** For the card: the `language` setting, unless it follows the page. */
+  language?: string;
+}
+
+/** What was asked for on the easel. A mask is a box in percent, or a painted picture as a data URI. */
+interface Edit {
+  change: string;
+  mask?: string;
+  ratio?: string;
+}
+
+/** In fractions of a picture's width and height. */
+interface Point {
+  x: number;
+  y: number;
+}
+
+type Child = Node | string | false | null | undefined | 0 | Child[];
+type Attributes = Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>;
+type TagOf<Selector> = Selector extends `${infer Tag}.${string}` ? Tag : Selector;
+type ElementOf<Selector> =
+  TagOf<Selector> extends keyof HTMLElementTagNameMap ? HTMLElementTagNameMap[TagOf<Selector>] : HTMLElement;

@@ -1,0 +1,30 @@
+// The pages' words, in the language that was chosen, and how a record's facts are written.
+
+/** @type {Record<string, string>} */
+let vocabulary = {};
+
+/** @type {(language: string, words: Record<string, string>) => void} */
+export function speak(language, words) {
+  vocabulary = words;
+  document.documentElement.lang = language === "zh" ? "zh-CN" : "en";
+}
+
+export const languageOf = (/** @type {string} */ tag) => (tag.startsWith("zh") ? "zh" : "en");
+
+/** @type {(key: string, values?: Record<string, any>) => string} */
+export function t(key, values = {}) {
+  return (vocabulary[key] ?? key).replace(/\{(\w+)\}/g, (slot, name) => String(values[name] ?? slot));
+}
+
+export function bytes(count = 0) {
+  const power = Math.min(3, Math.floor(Math.log10(count || 1) / 3));
+  return `${(count / 1000 ** power).toFixed(power > 1 ? 1 : 0)} ${["B", "KB", "MB", "GB"][power]}`;
+}
+
+/** @param {{width?: number, height?: number}} file */
+export function pixels({ width, height }) {
+  return width ? `${width} × ${height}` : "";
+}
+
+export const fileName = (path = "") => path.split(/[\\/]/).at(-1) ?? "";
+export const dotted = (/** @type {unknown[]} */ ...facts) => facts.filter(Boolean).join(" · ");

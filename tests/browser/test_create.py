@@ -1,0 +1,210 @@
+import base64
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.conftest import (
+    button,
+    choose,
+    compose,
+    devtools,
+    go_to,
+    hold,
+    open_viewer,
+    press,
+    slow_double_click,
+    type_into,
+)
+from tests.support import artist, pictures
+
+COPY = """async ([text, base64]) => {
+  const picture = new Blob([Uint8Array.from(atob(base64), (c) => c.charCodeAt(0))], {type: "image/png"});
+  const words = new Blob([text], {type: "text/plain"});
+  await navigator.clipboard.write([new ClipboardItem({"image/png": picture, "text/plain": words})]);
+}"""
+
+
+def prompt(page):
+    return page.locator("textarea[name=prompt]")
+
+
+def finished(page, count):
+    expect(page.locator(".tile[data-status=done]")).to_have_count(count)
+    expect(page.locator(".tile")).to_have_count(count)
+
+
+def prompts(standin):
+    return sorted(seen.fields["prompt"] for seen in standin.seen)
+
+
+@pytest.mark.parametrize("how", ["double click", "held key"])
+def test_one_press_of_generate_buys_once(user, console, how):
+    page = console()
+    choose(page, "tier", "1K")
+    choose(page, "count", "4")
+    type_into(prompt(page), "a fox")
+    if how == "double click":
+        slow_double_click(page, button(page, "Generate"))
+    else:
+        page.keyboard.down("Control")
+        hold(page, "Enter", 3)
+    finished(page, 4)
+    assert len(user.agnes.seen) == 4
+
+
+def test_enter_in_an_input_method_or_in_a_field_buys_nothing(user, console):
+    page = console()
+    choose(page, "tier", "exact")
+    prompt(page).click()
+    compose(page, "huli", "狐狸", control=True)
+    type_into(page.get_by_label("Width"), "64")
+    page.keyboard.press("Enter")
+    type_into(page.get_by_label("Height"), "48")
+    press(page, "Generate")
+    expect(page.locator(".tile[data-status=done]", has_text="64 × 48")).to_be_visible()
+    assert prompts(user.agnes) == ["狐狸"]
+
+
+def test_a_reload_keeps_the_form(user, console):
+    page = console()
+    type_into(prompt(page), "a long thought")
+    choose(page, "ratio", "16:9")
+    for name, picture in (("small.png", pictures.png(30, 40)), ("large.png", pictures.png(1100, 1100, True))):
+        page.locator("input[type=file]").set_input_files(user.write(name, picture))
+        expect(page.get_by_alt_text(name)).to_be_visible()
+        page.reload()
+    expect(prompt(page)).to_have_value("a long thought")
+    expect(page.locator("input[name=ratio]:checked")).to_have_value("16:9")
+    expect(page.locator(".composer .note")).to_contain_text("add again: small.png, large.png")
+
+
+def test_an_edit_takes_nothing_from_the_preset_that_was_last_used(user, host, console):
+    host.generate(size="300x200")
+    host.call("set_defaults", preset="ink", template="in ink", size="640x640")
+    page = console("presets")
+    press(page, "Use")
+    choose(page, "count", "3")
+    go_to(page, "gallery")
+    press(open_viewer(page), "Edit in Create")
+    expect(prompt(page)).to_be_focused()
+    page.keyboard.type("in blue")
+    press(page, "Generate")
+    finished(page, 2)
+    expect(page.locator(".tile small")).to_contain_text(["300 × 200", "300 × 200"])
+    assert user.agnes.seen[1].fields["prompt"] == "in blue"
+
+
+def test_saving_as_a_preset_keeps_the_references_and_shows_them(user, console):
+    page = console()
+    page.locator("input[type=file]").set_input_files(user.write("a.png", pictures.png(30, 40)))
+    expect(page.locator(".references li")).to_have_count(1)
+    press(page, "Save as a preset")
+    type_into(page.get_by_label("Name"), "mine")
+    press(page, "Save")
+    expect(page.locator("select[name=preset]")).to_contain_text("mine")
+    go_to(page, "presets")
+    expect(page.locator(".card .references img")).to_have_js_property("naturalWidth", 30)
+
+
+@pytest.mark.parametrize("name", ["null", "[]", "__proto__"])
+def test_any_word_can_name_a_preset(user, console, cli, name):
+    cli("defaults", "--size", "1K")
+    page = console("presets")
+    press(page, "New preset")
+    type_into(page.get_by_label("Name"), name)
+    type_into(page.get_by_label("Size"), "64x48")
+    press(page, "Save")
+    press(page, "Use")
+    expect(page.locator("output")).to_contain_text("64 × 48")
+    assert json.loads(cli("defaults", "--json").stdout)["defaults"] == {"size": "1K"}
+
+
+def test_after_looking_around_a_key_brings_real_images(user, console):
+    del user.env["AGNES_API_KEY"], user.env["RELAY_KEY"]
+    page = console()
+    press(page, "Look around without a key")
+    expect(page.locator("output")).to_contain_text("placeholder")
+    go_to(page, "settings")
+    press(page.locator("[data-name=agnes]"), "Add a key")
+    type_into(page.get_by_label("API key"), user.agnes.key)
+    page.keyboard.press("Enter")
+    expect(page.locator("[data-name=agnes] code")).to_be_visible()
+    go_to(page, "create")
+    type_into(prompt(page), "a fox")
+    press(page, "Generate")
+    finished(page, 1)
+    assert prompts(user.agnes) == ["a fox"]
+
+
+def test_a_width_that_is_out_of_sight_stops_nothing(console):
+    page = console()
+    type_into(prompt(page), "a fox")
+    choose(page, "tier", "exact")
+    type_into(page.get_by_label("Width"), "10000")
+    expect(page.get_by_role("alert")).to_contain_text("from 1 to 8192")
+    choose(page, "tier", "1K")
+    press(page, "Generate")
+    finished(page, 1)
+
+
+def test_text_that_is_pasted_with_a_picture_is_kept(console):
+    page = console(permissions=["clipboard-read", "clipboard-write"])
+    devtools(page)
+    prompt(page).click()
+    page.evaluate(COPY, ["like this one", base64.b64encode(pictures.png(30, 40)).decode()])
+    page.keyboard.press("ControlOrMeta+v")
+    expect(page.locator(".references li")).to_have_count(1)
+    expect(prompt(page)).to_have_value("like this one")
+
+
+def test_the_plan_shows_each_refusal_once_before_generate_is_pressed(user, console):
+    user.configure(relay="daily_limit = 2")
+    page = console()
+    page.get_by_label("Provider").select_option("relay")
+    choose(page, "count", "3")
+    expect(page.get_by_role("alert")).to_contain_text("daily limit of 2")
+    choose(page, "count", "2")
+    expect(page.locator("output")).to_contain_text("2 images · relay · paid")
+    page.get_by_label("Format").select_option("jpg")
+    page.get_by_label("Background").select_option("transparent")
+    type_into(prompt(page), "a fox")
+    press(page, "Generate")
+    expect(page.get_by_text("JPEG")).to_have_count(1)
+    assert user.relay.seen == []
+
+
+def test_a_chinese_reader_is_told_which_dropped_file_is_bad(user, console):
+    page = console(locale="zh-CN")
+    page.locator("input[type=file]").set_input_files(user.write("笔记.png", "not a picture"))
+    expect(page.get_by_role("alert")).to_contain_text("'笔记.png' 不是")
+
+
+def test_subjects_come_out_transparent_in_the_chosen_format(user, host, console):
+    user.agnes.usual = artist.paints_on_the_key
+    page = console()
+    choose(page, "mode", "subjects")
+    type_into(page.get_by_label("List"), "a key\n\na lock")
+    type_into(prompt(page), "an icon of {subject}")
+    choose(page, "tier", "1K")
+    page.get_by_label("Format").select_option("webp")
+    page.get_by_label("Background").select_option("transparent")
+    press(page, "Generate")
+    finished(page, 2)
+    expect(page.locator(".tile figcaption span")).to_have_text(["a key", "a lock"])
+    made = pictures.opened(host.history()[0]["path"])
+    assert made.format == "WEBP"
+    assert made.getpixel((0, 0))[3] == 0
+
+
+def test_each_prompt_is_made_by_each_model_side_by_side(user, console):
+    page = console()
+    choose(page, "mode", "prompts")
+    type_into(page.get_by_label("List"), "a fox\nan owl")
+    choose(page, "tier", "1K")
+    page.get_by_label("Side by side with").select_option(label="relay · gpt-image-2")
+    expect(page.locator("output")).to_contain_text("4 images · 2 models · 2 paid")
+    press(page, "Generate")
+    finished(page, 4)
+    expect(page.locator(".tile small")).to_contain_text(["agnes-image", "gpt-image-2"] * 2)
+    assert prompts(user.relay) == prompts(user.agnes) == ["a fox", "an owl"]

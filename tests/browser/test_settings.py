@@ -1,0 +1,159 @@
+import json
+import tomllib
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.conftest import go_to, press, type_into
+from tests.support.standin import StandIn
+
+
+def written(user):
+    return tomllib.loads((user.state / "config.toml").read_text("utf-8"))
+
+
+def type_in_the_sheet(page, fields):
+    for label, value in fields.items():
+        type_into(page.locator(".sheet").get_by_label(label, exact=True), value)
+
+
+def save(page, scope=".sheet"):
+    with page.expect_response("**/api/state"):
+        press(page.locator(scope), "Save")
+
+
+def test_a_relay_that_is_refused_changes_nothing(user, console):
+    before = written(user)
+    page = console("settings")
+    press(page, "Add a relay")
+    type_in_the_sheet(page, {"Name": "mine", "Base URL": "http://127.0.0.1:9/v1", "API key": "two words"})
+    page.keyboard.press("Enter")
+    expect(page.locator(".sheet").get_by_role("alert")).to_contain_text("has spaces")
+    type_in_the_sheet(page, {"Name": "Relay", "API key": "sk-good"})
+    page.keyboard.press("Enter")
+    expect(page.locator(".sheet").get_by_role("alert")).to_contain_text("already a provider named")
+    press(page, "Cancel")
+    assert written(user) == before
+    assert user.files_holding("sk-good") == []
+
+
+def test_a_new_relay_says_which_model_it_was_given(user, console):
+    user.relay.models = ["flux-pro"]
+    page = console("settings")
+    press(page, "Add a relay")
+    type_in_the_sheet(page, {"Name": "mine", "Base URL": user.relay.url, "API key": user.relay.key})
+    page.keyboard.press("Enter")
+    expect(page.locator("#toast")).to_contain_text("Its model is now flux-pro")
+
+
+def test_editing_a_proxys_port_keeps_its_password(user, console):
+    user.configure('proxy = "http://me:s3cret@127.0.0.1:7890"')
+    page = console("settings")
+    page.get_by_label("Proxy").click()
+    for key in ("End", "Backspace", "1"):
+        page.keyboard.press(key)
+    save(page, ".general")
+    assert written(user)["proxy"] == "http://me:s3cret@127.0.0.1:7891"
+    assert "s3cret" not in page.get_by_label("Proxy").input_value()
+
+
+def test_a_key_in_an_address_is_hidden_and_survives_an_edit(user, cli, console):
+    cli("config", "set", "providers.relay.base_url", f"{user.relay.url}?token=s3cret")
+    page = console("settings")
+    card = page.locator("[data-name=relay]")
+    expect(card).to_contain_text("/v1?token=…")
+    press(card, "Change")
+    type_in_the_sheet(page, {"Base URL": f"{user.relay.origin}/v2?token=…"})
+    save(page)
+    assert written(user)["providers"]["relay"]["base_url"] == f"{user.relay.origin}/v2?token=s3cret"
+
+
+def test_a_relay_that_no_longer_charges_keeps_its_limit(user, console):
+    page = console("settings")
+    press(page.locator("[data-name=relay]"), "Change")
+    page.get_by_label("It charges").uncheck()
+    save(page)
+    assert written(user)["providers"]["relay"]["daily_limit"] == 100
+
+
+def test_saving_one_form_loses_nothing_that_was_typed_or_set_elsewhere(user, cli, console):
+    cli("defaults", "--provider", "relay", "--model", "flux-pro")
+    cli("defaults", "--provider", "agnes")
+    page = console("settings")
+    type_into(page.get_by_label("Timeout"), "99")
+    cli("defaults", "--format", "webp")
+    cli("config", "set", "retries", "7")
+    type_into(page.locator(".defaults").get_by_label("Size"), "1K")
+    save(page, ".defaults")
+    expect(page.get_by_label("Retries")).to_have_value("7")
+    go_to(page, "gallery")
+    go_to(page, "settings")
+    expect(page.get_by_label("Timeout")).to_have_value("99")
+    assert json.loads(cli("defaults", "--json").stdout)["defaults"] == {
+        "provider": "agnes",
+        "size": "1K",
+        "format": "webp",
+    }
+    assert json.loads(cli("defaults", "--provider", "relay", "--json").stdout)["defaults"]["model"] == "flux-pro"
+
+
+def test_emptying_a_default_clears_it(cli, console):
+    cli("defaults", "--size", "1K", "--format", "webp")
+    page = console("settings")
+    page.locator(".defaults").get_by_label("Format").select_option(label="Not set")
+    save(page, ".defaults")
+    assert json.loads(cli("defaults", "--json").stdout)["defaults"] == {"size": "1K"}
+
+
+@pytest.fixture
+def mine(user, cli):
+    cli("config", "set", "providers.mine.base_url", user.relay.url)
+    cli("key", "set", "mine", stdin=user.relay.key)
+
+
+def test_a_key_is_cleared_only_once_that_is_confirmed(user, console, mine):
+    page = console("settings")
+    press(page.locator("[data-name=mine]"), "Clear")
+    expect(page.locator(".sheet")).to_contain_text("cannot be shown or brought back")
+    assert user.files_holding(user.relay.key) != []
+    press(page.locator(".sheet"), "Clear")
+    expect(page.locator("[data-name=mine]")).to_contain_text("No key needed")
+
+
+def test_a_relay_moves_to_an_address_that_needs_no_key(console, mine, request):
+    request.addfinalizer((keyless := StandIn("relay", None)).close)
+    page = console("settings")
+    card = page.locator("[data-name=mine]")
+    press(card, "Change")
+    type_in_the_sheet(page, {"Base URL": keyless.url})
+    page.get_by_label("This address needs no key").check()
+    save(page)
+    expect(card).to_contain_text("No key needed")
+    press(card, "Test the connection")
+    expect(card.get_by_role("status")).to_contain_text("Connected.")
+
+
+def test_removing_a_relay_names_its_presets_and_works_whatever_it_is_called(user, cli, console):
+    cli("config", "set", "providers.relay.paid.base_url", user.relay.url)
+    cli("defaults", "--preset", "ink", "--provider", "relay.paid")
+    page = console("settings")
+    press(page.locator("[data-name='relay.paid']"), "Remove")
+    expect(page.locator(".sheet .note")).to_contain_text("another provider: ink")
+    press(page.locator(".sheet"), "Remove")
+    expect(page.locator("[data-name='relay.paid']")).to_have_count(0)
+    assert list(written(user)["providers"]) == ["agnes", "relay"]
+
+
+def test_a_server_with_no_image_model_is_not_called_connected(user, console):
+    user.relay.models = ["deepseek-chat"]
+    card = console("settings").locator("[data-name=relay]")
+    press(card, "Test the connection")
+    expect(card.get_by_role("status")).to_contain_text("lists no image model")
+
+
+def test_a_file_is_refused_as_the_output_folder(user, console):
+    page = console("settings")
+    type_into(page.get_by_label("Output folder"), str(user.write("notes.txt", "mine")))
+    page.keyboard.press("Enter")
+    expect(page.locator(".general").get_by_role("alert")).to_contain_text("is not a folder")
+    assert "output_dir" not in written(user)
