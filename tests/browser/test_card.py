@@ -133,9 +133,10 @@ def message(page):
     return asked(page, "ui/message")["content"][0]["text"]
 
 
-@pytest.mark.parametrize(("size", "ratio", "width"), [("2K", "16:9", 2624), ("4K", "16:9", 5248)])
+@pytest.mark.parametrize(("size", "ratio", "width"), [("2K", "1:1", 2048), ("4K", "16:9", 5248)])
 def test_a_large_photograph_is_shown_and_downloaded_whole(user, host, page, size, ratio, width):
-    user.agnes.draw = lambda *pixels: pictures.png(*pixels, photographic=True)
+    grainy = {"2K": lambda *pixels: pictures.encoded(pictures.noise(*pixels), compress_level=1)}
+    user.agnes.draw = grainy.get(size, lambda *pixels: pictures.png(*pixels, photographic=True))
     result = host.generate(size=size, ratio=ratio)
     assert result.image["bytes"] > 6 * 2**20
     card = show_card(page, host, result)

@@ -9,8 +9,8 @@ import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.browser.conftest import launch, type_into
-from tests.support import pictures
+from tests.browser.conftest import button, drag, launch, type_into
+from tests.support import artist, pictures
 from tests.support.dsh import VISION, WebApp, scripted_model
 from tests.support.standin import refuse
 from tests.support.user import COMMAND, eventually
@@ -48,10 +48,6 @@ def start(browser, user, program, model):
     yield start
     for context in browser.contexts:
         context.close()
-
-
-def button(scope, name):
-    return scope.get_by_role("button", name=name, exact=True)
 
 
 def latest_id(heard):
@@ -98,7 +94,7 @@ def test_the_card_enlarges_downloads_and_shows_a_large_file_in_its_folder(user, 
     dsh = start()
     dsh.turn(("generate_image", {"prompt": "a lighthouse", "size": "4K", "out": "art/big.png"}))
     dsh.card.locator("button.frame").click()
-    expect(dsh.card.locator("img")).to_have_js_property("naturalWidth", 4096)
+    expect(dsh.card.locator("img.picture")).to_have_js_property("naturalWidth", 4096)
     assert dsh.frames.bounding_box() == {"x": 0, "y": 0, "width": 1280, "height": 1000}
     dsh.page.keyboard.press("Escape")
     expect(dsh.frames).not_to_have_attribute("popover", "manual")
@@ -179,6 +175,23 @@ def test_slash_image_works_as_a_chats_first_words_with_a_pasted_picture_and_no_m
     dsh.turn(text="use it on the page")
     assert dsh.turn(text="thanks").count("The user ran /image a cat's hat") == 1
     expect(dsh.frames).to_have_count(2)
+
+
+def test_an_area_painted_on_the_card_of_a_slash_image_is_all_that_changes(user, start):
+    user.agnes.next.append(artist.draws(lambda seen, size: artist.street(*size)))
+    user.agnes.usual = artist.repaints_the_door(0)
+    dsh = start()
+    dsh.send("/image a street --size 1248x832 --out street.png")
+    dsh.card.locator("button.frame").click()
+    expect(dsh.frames).to_have_attribute("popover", "manual")
+    button(dsh.card, "Brush").click()
+    drag(dsh.page, dsh.card, (0.5, 0.45), (0.5, 0.55))
+    type_into(dsh.card.get_by_role("textbox"), "a blue door")
+    dsh.page.keyboard.press("Enter")
+    expect(dsh.frames).to_have_count(2)
+    expect(dsh.card.locator("img")).to_be_visible()
+    edited = pictures.opened(next(user.output.glob("*-1248x832.png")))
+    assert artist.is_within(artist.changed(edited, pictures.opened(dsh.site / "street.png")), (580, 335, 668, 497))
 
 
 def test_a_vision_model_can_edit_a_picture_that_was_pasted_to_it(user, start, patch):

@@ -31,7 +31,7 @@ def eventually(condition, seconds=30):
 
 @contextmanager
 def held_open(path):
-    """As a viewer holds a file on Windows. Other systems would let it be deleted or replaced, so there that is denied."""
+    """As a viewer holds a file on Windows. Other systems have to be made to deny what Windows does."""
 
     def unless_held(act):
         def guarded(*paths, **options):

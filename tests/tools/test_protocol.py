@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 from mcp import MCPError
+from mcp.client import advertise
+from mcp.server.apps import APP_MIME_TYPE, EXTENSION_ID
 from mcp.types import ResourceTemplateReference
 
 from tests.support import pictures
@@ -114,3 +116,9 @@ def test_later_clients_hear_of_changes(connect):
 def test_the_prompt_carries_the_idea(host):
     [message] = host.ask("get_prompt", "image", {"idea": "a {red} fox"})["messages"]
     assert message["content"]["text"].endswith("a {red} fox")
+
+
+def test_the_cards_own_tool_is_listed_only_for_a_host_that_hides_it_from_the_model(connect):
+    host = connect(extensions=[advertise(EXTENSION_ID, {"mimeTypes": [APP_MIME_TYPE]})])
+    listed = {tool["name"]: tool.get("_meta") for tool in host.ask("list_tools")["tools"]}
+    assert listed["keep_mask"] == {"ui": {"visibility": ["app"]}}
