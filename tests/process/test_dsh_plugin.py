@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from agnes_mcp.hosts.dsh import package
-from agnes_mcp.server.catalog import TOOLS
+from agnes_mcp.server.catalog import tools
 from tests.conftest import REAL_ENVIRONMENT
 from tests.support import pictures
 from tests.support.user import COMMAND, REPOSITORY, eventually
@@ -107,7 +107,7 @@ def test_the_servers_own_tools_replace_a_list_that_is_out_of_date(user, start):
     user.write(package.folder() / "tools.json", '[{"name": "old", "description": "", "inputSchema": {}}]')
     dsh = start()
     eventually(lambda: "mcp__agnes__old" not in dsh.get("/names").json())
-    assert set(dsh.get("/names").json()) == {"image", "/agnes", *(f"mcp__agnes__{name}" for name in TOOLS)}
+    assert set(dsh.get("/names").json()) == {"image", "/agnes", *(f"mcp__agnes__{tool.name}" for tool in tools())}
 
 
 def test_dshs_secrets_stay_out_of_the_server(user, start):

@@ -74,7 +74,7 @@ def _image(uri: str, file: Served, part: str | None) -> Contents:
     """A file of any size can be read in parts, counted from 1. The part after the last is empty."""
     if part is None:
         if file.length > _MAX_IMAGE_BYTES:
-            raise Refusal("history.too_large", uri=uri)
+            raise Refusal("history.too_large", path=file.content, uri=uri)
         return _blob(uri, file.read(0, _MAX_IMAGE_BYTES), file.media_type)
     if not re.fullmatch(r"[1-9][0-9]{0,5}", part):
         raise NotFound("history.no_resource", uri=quoted(uri))

@@ -160,6 +160,7 @@ function draw() {
       editing === slot,
       language,
       abilities,
+      comparesModels(),
     ]);
     if (slot.drawn?.state !== state) slot.drawn = { state, element: figure(slot) };
     const [{ element }, old] = [slot.drawn, grid.children[index]];
@@ -171,6 +172,7 @@ function draw() {
 
 /** @type {(label: string, onclick: (event: MouseEvent) => void) => HTMLElement} */
 const action = (label, onclick) => h("button", { type: "button", onclick }, label);
+const comparesModels = () => new Set(slots.flatMap(({ image }) => image.model ?? [])).size > 1;
 const worded = (/** @type {string} */ text) => server.words?.[text]?.[language] ?? text;
 
 /** @param {Picture} image */
@@ -182,8 +184,7 @@ function nameOf(image) {
 
 /** @param {Picture} image */
 function caption(image) {
-  const compared = new Set(slots.map((slot) => slot.image.model)).size > 1;
-  const facts = dotted(compared && image.model, pixels(image), nameOf(image) !== image.id && image.id);
+  const facts = dotted(comparesModels() && image.model, pixels(image), nameOf(image) !== image.id && image.id);
   return h("span.caption", h("b", { title: image.path }, nameOf(image)), h("small", facts));
 }
 

@@ -199,8 +199,11 @@ export class Easel {
       this.#shown?.before && "compare",
     ];
     /** @param {Tool} tool */
-    const chooser = (tool) =>
-      choice(tool, this.#tool === tool, () => this.#choose(tool), icon(tool), h("span", t(`easel.${tool}`)));
+    const chooser = (tool) => {
+      const title = t(`easel.${tool}`);
+      const element = choice(tool, this.#tool === tool, () => this.#choose(tool), icon(tool), h("span", title));
+      return Object.assign(element, { title });
+    };
     fill(
       this.#tools,
       offered.map((tool) => tool && chooser(tool)),

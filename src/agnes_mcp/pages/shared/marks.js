@@ -16,6 +16,7 @@ export class Marks {
   /** @type {Mark[]} */
   #steps = [];
   #onChange;
+  #stripes;
 
   /**
    * @param {{width: number, height: number}} size the picture's
@@ -25,6 +26,7 @@ export class Marks {
     const scale = Math.min(1, LONGEST_EDGE / Math.max(width, height));
     Object.assign(this.canvas, { width: Math.round(width * scale), height: Math.round(height * scale) });
     this.#onChange = onChange;
+    this.#stripes = stripes(Math.ceil(Math.max(this.canvas.width, this.canvas.height) / 80));
   }
 
   get canUndo() {
@@ -98,7 +100,8 @@ export class Marks {
     return picture.toDataURL();
   }
 
-  #paint(canvas = this.canvas, colour = "#ff2d78") {
+  /** @param {string | CanvasPattern} colour */
+  #paint(canvas = this.canvas, colour = this.#stripes) {
     const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
     const { width, height } = canvas;
     pen.clearRect(0, 0, width, height);
@@ -124,4 +127,21 @@ export class Marks {
 /** @param {Rectangle} box */
 function extentOf({ from, to }) {
   return [Math.min(from.x, to.x), Math.min(from.y, to.y), Math.abs(to.x - from.x), Math.abs(to.y - from.y)];
+}
+
+/**
+ * Of two colours, since any one would be lost on some picture.
+ * @param {number} edge
+ */
+function stripes(edge) {
+  const tile = h("canvas", { width: edge, height: edge });
+  const pen = /** @type {CanvasRenderingContext2D} */ (tile.getContext("2d"));
+  Object.assign(pen, { fillStyle: "#ff2d78", strokeStyle: "#fff", lineWidth: edge / 4 });
+  pen.fillRect(0, 0, edge, edge);
+  for (const shift of [-edge, 0, edge]) {
+    pen.moveTo(shift - edge, 2 * edge);
+    pen.lineTo(shift + 2 * edge, -edge);
+  }
+  pen.stroke();
+  return /** @type {CanvasPattern} */ (pen.createPattern(tile, "repeat"));
 }
