@@ -86,10 +86,14 @@ def drag(page, scope, *points):
     page.mouse.up()
 
 
-def devtools(page):
-    """For an input method and for fingers, which only Chromium lets a test drive."""
+def only_in_chromium(page):
+    """No other browser lets a test drive an input method, fingers or the clipboard."""
     if page.context.browser.browser_type.name != "chromium":
         pytest.skip("needs Chromium")
+
+
+def devtools(page):
+    only_in_chromium(page)
     return page.context.new_cdp_session(page)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.browser.conftest import choose, press, type_into
+from tests.browser.conftest import choose, only_in_chromium, press, type_into
 from tests.support import pictures
 from tests.support.seeding import fill_history
 from tests.support.standin import refuse
@@ -42,6 +42,7 @@ def test_a_new_user_goes_from_no_key_to_an_image(user, console):
 def test_references_come_by_upload_drop_paste_and_from_the_gallery(user, host, console):
     host.generate(size="1K")
     page = console()
+    only_in_chromium(page)
     type_into(page.get_by_label("Prompt", exact=True), "all of them")
     page.locator("input[type=file]").set_input_files(user.write("a.png", pictures.png(30, 40)))
     for number, kind in enumerate(("drop", "paste"), 1):
@@ -192,6 +193,7 @@ def test_the_language_follows_the_browser_until_it_is_pinned_and_all_fits_a_phon
         page.locator(f"nav a[href='#{view}']").click()
         expect(page.locator(f"main[data-view={view}] h1")).to_have_text(re.compile(r"[\u4e00-\u9fff]"))
         assert page.evaluate("[document.body, view].every((box) => box.scrollWidth <= 360)")
+    page.locator("select[name=theme]").select_option("dark")
     dark = page.evaluate("getComputedStyle(document.body).backgroundColor")
     page.locator("select[name=theme]").select_option("light")
     page.locator("select[name=language]").select_option("en")

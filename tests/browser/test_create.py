@@ -8,9 +8,9 @@ from tests.browser.conftest import (
     button,
     choose,
     compose,
-    devtools,
     go_to,
     hold,
+    only_in_chromium,
     open_viewer,
     press,
     slow_double_click,
@@ -150,7 +150,7 @@ def test_a_width_that_is_out_of_sight_stops_nothing(console):
 
 def test_text_that_is_pasted_with_a_picture_is_kept(console):
     page = console(permissions=["clipboard-read", "clipboard-write"])
-    devtools(page)
+    only_in_chromium(page)
     prompt(page).click()
     page.evaluate(COPY, ["like this one", base64.b64encode(pictures.png(30, 40)).decode()])
     page.keyboard.press("ControlOrMeta+v")
@@ -208,3 +208,39 @@ def test_each_prompt_is_made_by_each_model_side_by_side(user, console):
     finished(page, 4)
     expect(page.locator(".tile small")).to_contain_text(["agnes-image", "gpt-image-2"] * 2)
     assert prompts(user.relay) == prompts(user.agnes) == ["a fox", "an owl"]
+
+
+def test_the_provider_in_the_plan_is_the_one_that_is_asked(user, cli, console):
+    page = console()
+    choose(page, "tier", "1K")
+    type_into(prompt(page), "a fox")
+    expect(page.locator("output")).to_have_text("1024 × 1024agnes")
+    page.wait_for_timeout(500)  # for the plan that the last key asked for
+    cli("defaults", "--provider", "relay")
+    page.keyboard.press("Control+Enter")
+    finished(page, 1)
+    assert user.relay.seen == []
+
+
+def test_no_model_stands_side_by_side_with_itself(console):
+    page = console()
+    page.get_by_label("Side by side with").select_option(label="relay · gpt-image-2")
+    page.get_by_label("Provider").select_option("relay")
+    expect(page.locator("output small")).to_have_text("relay · paid")
+
+
+def test_a_prompt_around_subjects_becomes_a_template_around_prompts(console):
+    page = console()
+    type_into(prompt(page), "an icon of {subject}, flat")
+    press(page, "Save as a preset")
+    expect(page.get_by_label("Template")).to_have_value("an icon of {prompt}, flat")
+
+
+def test_a_cut_out_that_did_not_work_is_marked_in_the_grid(user, console):
+    user.agnes.usual = artist.draws(lambda seen, size: artist.street(*size))
+    page = console()
+    type_into(prompt(page), "a key")
+    choose(page, "tier", "1K")
+    page.get_by_label("Background").select_option("transparent")
+    press(page, "Generate")
+    expect(page.locator(".tile")).to_contain_text("Not as asked")

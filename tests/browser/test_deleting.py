@@ -47,7 +47,7 @@ def test_an_expired_link_fails_again_for_free_and_again_then_buys_a_new_image(us
     expect(page.locator("#toast")).to_contain_text("The download failed again")
     assert len(user.relay.downloads) > tried
     assert len(user.relay.seen) == 1
-    press(viewer, "Again")
+    press(viewer, "Again · paid")
     expect(page.locator("img.picture")).to_have_js_property("naturalWidth", 1024)
 
 

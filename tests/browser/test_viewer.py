@@ -17,6 +17,7 @@ from tests.browser.conftest import (
     type_into,
 )
 from tests.support import artist, pictures
+from tests.support.standin import refuse
 
 PAINTED = """(canvas, [x, y]) =>
   canvas.getContext("2d").getImageData(x * canvas.width, y * canvas.height, 1, 1).data[3] > 0"""
@@ -246,3 +247,47 @@ def test_the_export_dialog_pads_with_a_colour_and_makes_icons(user, host, consol
     icon = pictures.opened(user.project / "favicon.ico")
     assert icon.info["sizes"] == {(16, 16), (64, 64)}
     assert icon.convert("RGB").getpixel((32, 1)) == (16, 32, 48)
+
+
+def test_export_and_edit_take_the_file_that_is_shown(host, console):
+    host.generate(size="300x200")
+    host.call("export_image", image="last", size="40x40", out="square.webp")
+    page = console("gallery")
+    viewer = open_viewer(page)
+    viewer.locator(".files").get_by_text("square.webp").click()
+    press(viewer, "Export")
+    expect(page.locator(".outcome b")).to_contain_text("40 × 40 · WEBP")
+    page.keyboard.press("Escape")
+    press(viewer, "Edit in Create")
+    expect(page.locator("output")).to_contain_text("40 × 40")
+
+
+def test_the_export_preview_gives_the_name_that_is_free(host, console):
+    taken = Path(host.generate(size="300x200").image["path"])
+    page = console("gallery")
+    press(open_viewer(page), "Export")
+    expect(page.locator(".outcome small")).to_have_text(str(taken.with_stem(f"{taken.stem}-2")))
+
+
+def test_an_area_that_is_all_erased_leaves_an_edit_of_the_whole(host, console, street):
+    page = console("gallery")
+    viewer = open_viewer(page)
+    press(viewer, "Brush")
+    drag(page, viewer, (0.5, 0.5))
+    press(viewer, "Eraser")
+    viewer.get_by_role("slider").press("End")
+    drag(page, viewer, (0.5, 0.5))
+    edited(page, host, "at night")
+    assert "mask" not in host.record(host.history()[0]["id"])
+
+
+def test_the_words_of_a_refused_edit_are_still_there(user, host, console):
+    source = host.generate(size="64x64").image["id"]
+    user.agnes.next.append(refuse(400, "no", "content_policy_violation"))
+    page = console("gallery")
+    viewer = open_viewer(page)
+    type_into(viewer.get_by_role("textbox"), "at night")
+    page.keyboard.press("Enter")
+    expect(viewer.locator(".placard")).to_contain_text("content policy")
+    press(viewer, source)
+    expect(viewer.get_by_role("textbox")).to_have_value("at night")

@@ -86,11 +86,14 @@ def staging(data: bytes, folder: Path, tag: str | None = None, mode: int = 0o666
         discard(path)
 
 
+def names_like(wanted: Path) -> Iterator[Path]:
+    yield wanted
+    yield from (wanted.with_stem(f"{wanted.stem}-{number}") for number in itertools.count(2))
+
+
 def publish(staged: Path, name: str) -> Path:
     """Give a staged file this name, or the first free one like it. Nothing is ever replaced."""
-    wanted = staged.with_name(name)
-    for number in itertools.count(1):
-        path = wanted if number == 1 else wanted.with_stem(f"{wanted.stem}-{number}")
+    for path in names_like(staged.with_name(name)):
         with suppress(FileExistsError):
             _rename_unless_taken(staged, path)
             break

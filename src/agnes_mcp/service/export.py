@@ -11,6 +11,7 @@ from agnes_mcp import imaging, outputs
 from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import Destination, Failure, Job
 from agnes_mcp.errors import Newer, Refusal
+from agnes_mcp.files import disk
 from agnes_mcp.jobs import Tables, lifecycle
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.outputs import Out, Rendering, Written
@@ -59,7 +60,9 @@ def trial(service: Service, call: Export) -> Trial:
     files = []
     for rendering, wanted in zip(renderings, destinations, strict=True):
         (width, height), file_format = rendering.facts.pixels, rendering.facts.format
-        path = exporting.destination(source, rendering, wanted).path(file_format)
+        destination = exporting.destination(source, rendering, wanted)
+        names = disk.names_like(destination.path(file_format))
+        path = next(name for name in names if destination.overwrite or not os.path.lexists(name))
         files.append(FileRecord(path=path, width=width, height=height, format=file_format, bytes=len(rendering.data)))
     return Trial(
         count=len(work) * len(files),

@@ -22,7 +22,7 @@ from agnes_mcp.service.context import Service
 
 ID = re.compile(r"(img|bat)_[a-z0-9]{6}|last", re.IGNORECASE)
 _KEPT_MASK = re.compile(r"mask_([0-9a-f]{10})")
-RESOURCE = re.compile(r"agnes://history/(\w+)(/image)?")
+RESOURCE = re.compile(r"agnes://history/(\w+)(?:/image|/exports/([1-9][0-9]{0,5}))?")
 
 
 def jobs_named(service: Service, tables: Tables, ids: Iterable[str]) -> list[Job]:
@@ -99,6 +99,10 @@ def locate(service: Service, settings: Settings, name: str) -> Source:
         if job.phase != "done":
             wait = msg("advice.wait") if job.open else None
             raise Refusal("call.no_picture", id=job.id, status=msg(f"progress.{job.status}"), wait=wait)
+        if resource and resource[2]:
+            if not (numbered := job.outputs[int(resource[2]) - 1 : int(resource[2])]):
+                raise NotFound("history.no_file", id=job.id)
+            return _of_job(service, name, numbered[0].path.stem, job, numbered[0], "")
         origin = "last" if source.lower() == "last" else ""
         return _of_job(service, name, _stem_of(job), job, job.main_output, origin)
 

@@ -4,7 +4,7 @@ import { h, icon } from "../shared/dom.js";
 import { isOpen, isReady } from "../shared/status.js";
 import { dotted, fileName, t } from "../shared/words.js";
 import { again, askToDelete, cancel, linkTo, retryDownload, tellIfStillUnfetched } from "./actions.js";
-import { api, fileUrl } from "./api.js";
+import { api, fileUrl, state } from "./api.js";
 import { button, fileFacts, shortenedName, toast } from "./controls.js";
 import { announce } from "./events.js";
 import { askToExport } from "./exporting.js";
@@ -13,14 +13,23 @@ import { ofImage, thumbnail } from "./references.js";
 import { starButton } from "./tile.js";
 
 /**
- * @typedef {SavedFile & {which?: string}} File one of a record's, with the API's word for it
+ * @typedef {SavedFile & {which?: string, source: string}} File one of a record's, with its names for reading and for editing it
  * @typedef {{show(id: string, path?: string): void, close(): void}} Moves
  */
 
 /** @type {(record: Picture) => File[]} the image's own first */
 function filesOf(record) {
-  const exports = (record.exports ?? []).map((file, index) => ({ ...file, which: String(index + 1) }));
-  const own = { ...record, missing: !isReady(record), which: record.missing ? "restored" : undefined };
+  const exports = (record.exports ?? []).map((file, index) => ({
+    ...file,
+    which: String(index + 1),
+    source: `agnes://history/${record.id}/exports/${index + 1}`,
+  }));
+  const own = {
+    ...record,
+    missing: !isReady(record),
+    which: record.missing ? "restored" : undefined,
+    source: record.id,
+  };
   return record.path ? [own, ...exports.filter(({ path }) => path !== record.path)] : exports;
 }
 
@@ -42,7 +51,7 @@ export function details(record, file, moves) {
     files(record, file, moves),
     relatives(t("viewer.parents"), record.parents, moves),
     relatives(t("viewer.children"), record.children, moves),
-    isFull(record) && facts(record),
+    isFull(record) && facts(record, file ?? record),
   ];
 }
 
@@ -51,8 +60,13 @@ function actions(record, file, { show, close }) {
   const { id, status, prompt = "" } = record;
   const onDisk = file?.which === "restored" ? "original" : file?.which;
   const reveal = () => api("POST", `/history/${id}/reveal${onDisk ? `?file=${onDisk}` : ""}`);
-  const exportIt = () => askToExport([id], ([written]) => show(id, written.path));
-  const edit = () => announce("compose", { values: {}, references: [ofImage(id)] });
+  const exportIt = () => askToExport([id], ([written]) => show(id, written.path), file);
+  const reference =
+    file && file.source !== id
+      ? { source: file.source, label: fileName(file.path), thumbnail: fileUrl(id, file.which) }
+      : ofImage(id);
+  const edit = () => announce("compose", { values: {}, references: [reference] });
+  const charges = state.choices.some(({ name, paid }) => paid && name === record.provider);
   const copy = () => navigator.clipboard.writeText(prompt).then(() => toast(t("viewer.copied")));
   async function another() {
     const [made] = await again([id]);
@@ -65,10 +79,10 @@ function actions(record, file, { show, close }) {
     ".actions.grid",
     download && h(".main", h("a.button.primary", download, icon("download"), t("viewer.download")), starButton(id)),
     canResume && button(t("viewer.resume"), () => retryDownload(id), { symbol: "download", kind: "primary main" }),
-    isReady(record) && button(t("viewer.export"), exportIt, { symbol: "export" }),
-    isReady(record) && button(t("viewer.edit"), edit, { symbol: "edit" }),
+    file && button(t("viewer.export"), exportIt, { symbol: "export" }),
+    file && button(t("viewer.edit"), edit, { symbol: "edit" }),
     status === "queued" && button(t("app.cancel"), () => cancel(id), { symbol: "close" }),
-    button(t("viewer.again"), another, { symbol: "again" }),
+    !isOpen(record) && button(dotted(t("viewer.again"), charges && t("create.paid")), another, { symbol: "again" }),
     isFull(record) && button(t("viewer.copy"), copy, { symbol: "copy" }),
     file && button(t("viewer.reveal"), reveal, { symbol: "folder" }),
     !isOpen(record) && button(t("app.delete"), () => askToDelete([id], close), { symbol: "delete", kind: "risky" }),
@@ -108,8 +122,8 @@ function relatives(title, ids, { show }) {
   return ids && h("section", h("h3", title), h(".relatives", ids.map(link)));
 }
 
-/** @param {Picture} record */
-function facts(record) {
+/** @type {(record: Picture, file: SavedFile) => HTMLElement} */
+function facts(record, file) {
   const { request = {}, usage = {}, attempts = [], duration_seconds: seconds } = record;
   const created = new Date(record.created ?? 0);
   const asked = dotted(
@@ -128,8 +142,8 @@ function facts(record) {
       t("fact.created"),
       created.toLocaleString(document.documentElement.lang, { dateStyle: "medium", timeStyle: "short" }),
     ],
-    [t("fact.file"), fileFacts(record)],
-    [t("fact.path"), record.path],
+    [t("fact.file"), fileFacts(file)],
+    [t("fact.path"), file.path],
     [t("gallery.project"), record.project],
     [t("choice.provider"), record.provider],
     [t("choice.model"), record.model],

@@ -12,16 +12,22 @@ import { recordOf, refresh } from "./records.js";
 export const FORMATS = ["png", "jpg", "webp", "avif"];
 const SIDES = ["center", "top", "bottom", "left", "right"];
 
-/** @type {(ids: string[], done: (files: Picture[]) => void) => void} */
-export function askToExport(ids, done) {
+/**
+ * @param {string[]} ids
+ * @param {(files: Picture[]) => void} done
+ * @param {{source: string, format?: string}} [shown] which of a lone image's files is meant
+ */
+export function askToExport(ids, done, shown) {
   const [first, many] = [recordOf(ids[0]), ids.length > 1];
+  const call = (/** @type {Values} */ values) =>
+    callOf(shown ? [shown.source] : ids, (shown ?? first).format ?? "", values);
   const project = ids.every((id) => recordOf(id).project === first.project) ? first.project : undefined;
   const [picture, outcome, problem] = [h(".picture"), h(".outcome"), h("p.problem", { role: "alert" })];
 
   /** @param {Values} values */
   async function work(values) {
     /** @type {{images: Picture[]}} */
-    const { images } = await api("POST", inProject("/export", project), callOf(ids, values));
+    const { images } = await api("POST", inProject("/export", project), call(values));
     const [written, failed] = [images.filter(({ path }) => path), images.filter(({ error }) => error)];
     const what =
       written.length === 1
@@ -38,10 +44,11 @@ export function askToExport(ids, done) {
   }
 
   const foresee = afterAPause(async (isStale) => {
-    const trial = await api("POST", inProject("/export/plan", project), callOf(ids, valuesOf(form))).catch((it) => it);
+    const trial = await api("POST", inProject("/export/plan", project), call(valuesOf(form))).catch((it) => it);
     if (isStale()) return;
     picture.ariaBusy = "false";
     if (trial instanceof Error) {
+      fill(picture);
       fill(outcome);
       return fill(problem, trial.message);
     }
@@ -100,7 +107,6 @@ export function askToExport(ids, done) {
   const { form } = ask(
     { title, action: t("viewer.export"), wide: true, work, problem },
     h(".export", h(".trial", picture, outcome, h("small", t("export.free"))), fields),
-    problem,
   );
   form.oninput = () => {
     colourField.hidden = valuesOf(form).background !== "colour";
@@ -110,17 +116,16 @@ export function askToExport(ids, done) {
   form.dispatchEvent(new Event("input"));
 }
 
-/** @type {(ids: string[], values: Values) => object} `export_image`'s arguments */
-function callOf(ids, { size, colour, background, out, ...others }) {
+/** @type {(image: string[], own: string, values: Values) => object} `export_image`'s arguments, for this format */
+function callOf(image, own, { size, colour, background, out, ...others }) {
   const sizes = size.split(/[,，、]/).filter((each) => each.trim());
   const ground = background === "colour" ? colour : background;
-  const own = recordOf(ids[0]).format ?? "";
   const keepsItsOwn = FORMATS.includes(own) && !(own === "jpg" && ground === "transparent");
   // To a tool, a name without an extension is a folder. To a person who saves one image, it is that file's name.
   const isABareName =
-    ids.length === 1 &&
+    image.length === 1 &&
     out.trim() &&
     !/(\.(png|jpe?g|webp|avif|ico|gif|tiff?|bmp|heic|svg|pdf)|[\\/])$/i.test(out.trim());
   const extension = others.format || (keepsItsOwn ? own : "png");
-  return { ...others, image: ids, sizes, background: ground, out: isABareName ? `${out.trim()}.${extension}` : out };
+  return { ...others, image, sizes, background: ground, out: isABareName ? `${out.trim()}.${extension}` : out };
 }

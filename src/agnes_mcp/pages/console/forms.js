@@ -87,9 +87,17 @@ export function ask({ title, action, danger, wide, work, problem }, ...rows) {
     dialog.close();
   };
   const cancel = button(t("app.cancel"), () => dialog.close());
-  const buttons = h(".actions.end", cancel, submit(action, danger ? "danger" : "primary"));
+  const buttons = h(".actions.end", problem, cancel, submit(action, danger ? "danger" : "primary"));
   const element = form({ work: finish, problem }, h("h2", title), ...rows, buttons);
   const { dialog, signal } = modal(wide ? ".sheet.wide" : ".sheet", title, element);
+  // The second click of the double click that opened it must not answer it.
+  /** @param {MouseEvent} event */
+  function ignoreSecondClick(event) {
+    if (event.detail < 2 || !buttons.contains(/** @type {Node} */ (event.target))) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }
+  dialog.addEventListener("click", ignoreSecondClick, { capture: true });
   return { form: element, signal };
 }
 

@@ -79,7 +79,9 @@ on("compose", async (draft) => {
   history[history.state === "viewer" ? "replaceState" : "pushState"](null, "", "#create");
   followTheAddress();
   await render();
-  main.querySelector(/** @type {"textarea"} */ ("textarea[name=prompt]"))?.focus();
+  const prompt = main.querySelector(/** @type {"textarea"} */ ("textarea[name=prompt]"));
+  prompt?.focus();
+  if (draft.references) prompt?.select(); // an edit usually needs other words, and typing then replaces these
 });
 on("connection", () => {
   if (loaded) popUp(byId("trouble"), connection.trouble);

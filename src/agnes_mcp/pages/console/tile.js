@@ -63,7 +63,13 @@ export function tile(id, open, ...more) {
       fill(frame, picture);
     }
     const facts = dotted(pixels(record), record.format?.toUpperCase(), record.model);
-    fill(caption, h("span", name), h("small", { title: dotted(record.provider, record.model) }, facts));
+    fill(
+      caption,
+      h("span", name),
+      record.incomplete
+        ? h("small.bad", t("tile.incomplete"))
+        : h("small", { title: dotted(record.provider, record.model) }, facts),
+    );
   });
   return element;
 }

@@ -138,7 +138,7 @@ class Viewer {
     const model = provider === record.provider ? record.model : undefined;
     const call = {
       prompt: change,
-      images: [this.#file ?? record.id],
+      images: [fileShown(record, this.#file)?.source],
       mask,
       ratio,
       fit: ratio && "extend",

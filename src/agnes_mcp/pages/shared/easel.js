@@ -232,8 +232,9 @@ export class Easel {
     return marks.any ? [h("small", t("easel.marked")), undo, clear] : h("small", t("easel.hint"));
   }
 
+  /** The area and the words stay, for another try if this one is refused or does not please. */
   async #submit() {
-    const [shown, marks, extending] = [this.#shown, this.#marks, this.#tool === "extend"];
+    const [marks, extending] = [this.#marks, this.#tool === "extend"];
     const change = this.#change.value.trim() || (extending ? t("easel.continue") : "");
     if (this.#send.ariaBusy === "true") return;
     if (extending && !this.#ratio) return fill(this.#problem, t("easel.pickRatio"));
@@ -244,10 +245,6 @@ export class Easel {
       await this.#options.send(
         extending ? { change, ratio: this.#ratio } : { change, mask: marks.any ? marks.mask() : undefined },
       );
-      // The area stays, for another try in other words. The words go, so that a second Enter sends nothing.
-      if (shown?.key === this.#shown?.key) this.#change.value = "";
-      if (extending) this.#choose("move");
-      Object.assign(this.#begun.get(shown?.key ?? "") ?? {}, { change: "" });
     } catch (error) {
       fill(this.#problem, /** @type {Error} */ (error).message);
     } finally {

@@ -38,7 +38,10 @@ export class Marks {
   }
 
   get any() {
-    return this.#shown.length > 0;
+    if (!this.#shown.some(({ kind }) => kind === "eraser")) return this.#shown.length > 0;
+    const pixels = this.canvas.getContext("2d")?.getImageData(0, 0, this.canvas.width, this.canvas.height).data ?? [];
+    for (let alpha = 3; alpha < pixels.length; alpha += 4) if (pixels[alpha] > 127) return true;
+    return false;
   }
 
   /** @type {(kind: Stroke["kind"], width: number, start: Point) => import("./viewport.js").Gesture} */

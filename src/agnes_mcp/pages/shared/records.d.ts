@@ -26,6 +26,7 @@ interface Picture extends SavedFile {
   /** Which of the image's exports this is, in the result of an export. */
   export?: number;
   restorable?: boolean;
+  incomplete?: boolean;
   starred?: boolean;
   parents?: string[];
   notes?: string[];

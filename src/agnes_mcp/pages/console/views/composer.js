@@ -4,7 +4,7 @@ import { fill, h, isComposing } from "../../shared/dom.js";
 import { RATIOS } from "../../shared/easel.js";
 import { dotted, pixels, t } from "../../shared/words.js";
 import { api, hasProvider, state } from "../api.js";
-import { button, field, input, numberInput, options, segments, select, suggestions } from "../controls.js";
+import { button, field, input, numberInput, options, segments, select, suggestions, toast } from "../controls.js";
 import { afterAPause, on } from "../events.js";
 import { FORMATS } from "../exporting.js";
 import { form, setValues, submit, valuesOf } from "../forms.js";
@@ -41,17 +41,13 @@ function keepDraft() {
 
 /**
  * A preset or an edit starts from a clean form, since what was chosen for the last image would override it.
- * The words stay for a preset, which is only a style for them.
+ * Only the words stay, which nobody should have to type again.
  * @param {Announcements["compose"]} start
  */
 export function begin({ values, references }) {
-  const { prompt = "", mode = "", list = "" } = references ? {} : draft.values;
-  draft = {
-    values: { prompt, mode, list, ...values },
-    references: references ?? draft.references,
-    rivals: [],
-    lost: [],
-  };
+  const { prompt = "", mode = "", list = "" } = draft.values;
+  const words = { prompt, list, mode: references ? "" : mode };
+  draft = { values: { ...words, ...values }, references: references ?? draft.references, rivals: [], lost: [] };
   keepDraft();
 }
 
@@ -73,7 +69,7 @@ export function composer(signal) {
     ["opaque", t("choice.opaque")],
   ];
   const element = form(
-    { kind: ".composer.stack", work: () => buy("/generate", callOf(draft)), problem },
+    { kind: ".composer.stack", work: generate, problem },
     h("h1", t("nav.create")),
     words.elements,
     strip.element,
@@ -96,6 +92,16 @@ export function composer(signal) {
     h("footer", problem, outcome, submit(t("create.generate"))),
   );
 
+  /** @type {{choice: string, provider: string, model: string} | undefined} the plan in sight, and what led to it */
+  let planned;
+  const choice = () => JSON.stringify([draft.values.provider, draft.values.model, draft.values.preset]);
+
+  /** It goes to the provider that the plan shows, even if the default has since been changed elsewhere. */
+  function generate() {
+    const shown = planned?.choice === choice() && { provider: planned.provider, model: planned.model };
+    return buy("/generate", callOf({ ...draft, values: { ...draft.values, ...shown } }), JSON.stringify(draft));
+  }
+
   function changed() {
     draft.values = valuesOf(element);
     for (const part of [words, sizes, makers]) part.adapt(draft.values);
@@ -116,7 +122,14 @@ export function composer(signal) {
       notes,
       plan.notes?.map((/** @type {string} */ note) => h("p.note", note)),
     );
+    planned = refused ? undefined : { choice: choice(), provider: plan.provider, model: plan.model };
     if (refused) return fill(outcome);
+    const others = draft.rivals.filter(({ provider, model }) => provider !== plan.provider || model !== plan.model);
+    if (others.length < draft.rivals.length) {
+      draft.rivals = others;
+      toast(t("create.sameModel", plan));
+      return changed();
+    }
     makers.suggestFor(plan.provider, plan.model);
     const cost =
       plan.paid && (plan.paid === plan.images ? t("create.paid") : t("create.somePaid", { count: plan.paid }));
@@ -132,7 +145,8 @@ export function composer(signal) {
     const { preset, prompt, provider, model, format, background } = draft.values;
     const base = state.presets[preset] ?? {};
     const own = Object.entries({ ...sizeOf(draft.values), provider, model, format, background }).filter(([, it]) => it);
-    const template = base.template ?? (prompt && `{prompt}, ${prompt}`);
+    const style = prompt.includes("{subject}") ? prompt.replaceAll("{subject}", "{prompt}") : `{prompt}, ${prompt}`;
+    const template = base.template ?? (prompt && style);
     const references = [...draft.references, ...(preset ? referencesOf(preset) : [])];
     presetDialog("", { ...base, ...Object.fromEntries(own), template }, references);
   }
@@ -153,6 +167,7 @@ export function composer(signal) {
   });
   strip.catchFiles(document, signal);
   on("state", offerPresets, signal);
+  addEventListener("focus", foresee, { signal }); // the defaults may have been changed elsewhere
   on("made", foresee, signal); // the daily limit is nearer
   offerPresets();
   return element;
