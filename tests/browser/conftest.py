@@ -53,15 +53,23 @@ def open_viewer(page, index=0):
     return page.locator(".viewer")
 
 
-def slow_double_click(page, target):
-    """The second click comes after the server has answered the first, as a person's does."""
+def double_click(page, target, between=lambda: None):
+    """At one spot, whatever has come to be there by the second click."""
     target.scroll_into_view_if_needed()
     box = target.bounding_box()
+    page.evaluate("performance.now = () => 1")  # so that the two are one press however slow this machine is
     page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-    for count in (1, 2):
+    for count, then in ((1, between), (2, lambda: None)):
         page.mouse.down(click_count=count)
         page.mouse.up(click_count=count)
-        page.wait_for_timeout(250)
+        then()
+
+
+def purchases(page):
+    """A list that gains each request of the page's that may cost money."""
+    sent = []
+    page.on("request", lambda it: re.search(r"/(generate|again|trial)\b", it.url) and sent.append(it.url))
+    return sent
 
 
 def hold(page, key, seconds=1.5):

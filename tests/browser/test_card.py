@@ -7,7 +7,7 @@ from mcp import MCPError
 from playwright.sync_api import expect
 
 from agnes_mcp.server.catalog import CARD_URI
-from tests.browser.conftest import button, compose, drag, hold, press, slow_double_click, type_into
+from tests.browser.conftest import button, compose, double_click, drag, hold, press, type_into
 from tests.support import artist, pictures
 from tests.support.standin import refuse
 from tests.support.user import eventually
@@ -153,7 +153,7 @@ def test_an_edit_is_sent_once(host, page, how, full_screen):
     card = show_card(page, host, host.generate(size="64x64"))
     (card.locator("button.frame") if full_screen else button(card, "Edit")).click()
     type_into(card.get_by_role("textbox"), "at night")
-    hold(page, "Enter", 0.5) if how == "held key" else slow_double_click(page, button(card, "Send"))
+    hold(page, "Enter", 0.5) if how == "held key" else double_click(page, button(card, "Send"))
     assert len(page.evaluate("messages")) == 1
 
 

@@ -8,12 +8,13 @@ from tests.browser.conftest import (
     button,
     choose,
     compose,
+    double_click,
     go_to,
     hold,
     only_in_chromium,
     open_viewer,
     press,
-    slow_double_click,
+    purchases,
     type_into,
 )
 from tests.support import artist, pictures
@@ -39,18 +40,21 @@ def prompts(standin):
 
 
 @pytest.mark.parametrize("how", ["double click", "held key"])
-def test_one_press_of_generate_buys_once(user, console, how):
+def test_one_press_of_generate_buys_once(console, how):
     page = console()
     choose(page, "tier", "1K")
     choose(page, "count", "4")
     type_into(prompt(page), "a fox")
+    sent = purchases(page)
     if how == "double click":
-        slow_double_click(page, button(page, "Generate"))
+        double_click(page, button(page, "Generate"), between=lambda: finished(page, 4))
     else:
         page.keyboard.down("Control")
         hold(page, "Enter", 3)
+        page.keyboard.up("Control")
     finished(page, 4)
-    assert len(user.agnes.seen) == 4
+    go_to(page, "presets")
+    assert len(sent) == 1
 
 
 def test_enter_in_an_input_method_or_in_a_field_buys_nothing(user, console):

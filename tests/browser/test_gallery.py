@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import button, compose, open_viewer, press, type_into
+from tests.browser.conftest import button, compose, only_in_chromium, open_viewer, press, type_into
 from tests.support import pictures
 from tests.support.seeding import fill_history
 from tests.support.user import eventually
@@ -63,6 +63,7 @@ def selected(host, console):
 
 
 def test_a_selection_is_downloaded_as_one_file_with_every_image(user, selected):
+    only_in_chromium(selected)  # Firefox saves it too, but does not tell Playwright
     with selected.expect_download() as download:
         press(selected, "Download")
     with zipfile.ZipFile(download.value.path()) as archive:

@@ -1,11 +1,10 @@
 import json
-import re
 import tomllib
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import button, go_to, press, type_into
+from tests.browser.conftest import button, go_to, press, purchases, type_into
 from tests.support.standin import StandIn
 
 
@@ -160,11 +159,12 @@ def test_a_file_is_refused_as_the_output_folder(user, console):
     assert "output_dir" not in written(user)
 
 
-def test_the_second_click_of_a_double_one_does_not_answer_the_question_that_the_first_raised(user, console):
+def test_the_second_click_of_a_double_one_does_not_answer_the_question_that_the_first_raised(console):
     page = console("settings")
     press(page.locator("[data-name=relay]"), "Test with one image")
-    box = button(page.locator(".sheet"), "Generate").bounding_box()
+    box, sent = button(page.locator(".sheet"), "Generate").bounding_box(), purchases(page)
     page.mouse.move(box["x"] + 9, box["y"] + 9)
     page.mouse.down(click_count=2)
     page.mouse.up(click_count=2)
-    expect(button(page.locator(".sheet"), "Generate")).not_to_have_attribute("aria-busy", re.compile(""))
+    press(page, "Cancel")
+    assert sent == []

@@ -8,11 +8,12 @@ from tests.browser.conftest import (
     choose,
     compose,
     devtools,
+    double_click,
     drag,
     hold,
     open_viewer,
     press,
-    slow_double_click,
+    purchases,
     spots,
     type_into,
 )
@@ -28,17 +29,23 @@ def is_painted(viewer, x, y):
 
 
 @pytest.mark.parametrize("how", ["double click", "held key"])
-def test_one_press_of_again_buys_once(user, host, console, how):
+def test_one_press_of_again_buys_once(host, console, how):
     host.generate(size="8x8")
     page = console("gallery")
-    again = button(open_viewer(page), "Again")
+    again, sent = button(open_viewer(page), "Again"), purchases(page)
+
+    def it_is_shown():
+        expect(page.locator(".tile[data-status=done]")).to_have_count(2)
+        expect(page.locator(".viewer .actions button").nth(3)).to_be_visible()
+
     if how == "double click":
-        slow_double_click(page, again)
+        double_click(page, again, between=it_is_shown)
     else:
         again.focus()
         hold(page, "Enter", 3)
-    expect(page.locator(".tile[data-status=done]")).to_have_count(2)
-    assert len(host.history()) == 2
+    it_is_shown()
+    press(page, "Close")
+    assert len(sent) == 1
 
 
 def test_back_closes_the_viewer_and_a_reload_keeps_it(host, console):
@@ -164,7 +171,7 @@ def test_a_picture_is_extended_to_the_ratio_that_is_picked(user, host, console, 
     viewer = open_viewer(page)
     for name in ("Extend", "1:1"):
         press(viewer, name)
-    slow_double_click(page, button(viewer, "Generate"))
+    double_click(page, button(viewer, "Generate"))
     expect(viewer.locator("img.picture")).to_have_js_property("naturalHeight", 1248)
     assert len(user.agnes.seen) == 2
 
