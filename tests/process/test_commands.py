@@ -1,4 +1,5 @@
 import json
+import locale
 import signal
 import socket
 import subprocess
@@ -27,6 +28,24 @@ def test_the_status_is_1_unless_every_image_is_done(user, cli):
 def test_a_prompt_may_be_piped_in(user, cli):
     cli("generate", "-", "--size", "1K", stdin="两行\n的提示词\n".encode("utf-16"))
     assert user.agnes.seen[0].fields["prompt"] == "两行\n的提示词"
+
+
+def test_a_prompt_that_cmd_pipes_in_a_chinese_code_page_is_read_right(user, cli, monkeypatch):
+    monkeypatch.setattr(locale, "getencoding", lambda: "cp936")
+    cli("generate", "-", "--size", "1K", stdin="黄昏的灯塔\r\n".encode("cp936"))
+    assert user.agnes.seen[0].fields["prompt"] == "黄昏的灯塔"
+
+
+def test_a_pipe_gets_utf_8_whatever_the_code_page(user):
+    user.env["PYTHONIOENCODING"] = "cp936"
+    result = user.run("generate", "a fox", "--size", "8x8", "--out", "图 🦊.png")
+    assert result.stdout.strip() == str(user.project / "图 🦊.png")
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only there is a pipe read in a code page")
+def test_piped_json_reads_the_same_in_any_code_page(user):
+    printed = user.run("generate", "一只猫", "--size", "8x8", "--out", "图.png", "--json").stdout.encode()
+    assert json.loads(printed.decode("cp936"))["images"][0]["path"] == str(user.project / "图.png")
 
 
 def test_bad_input_gets_a_sentence_and_no_traceback(user):

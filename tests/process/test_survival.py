@@ -216,3 +216,15 @@ def test_oversized_references_are_refused_under_a_cap_on_memory(user, capped):
     assert "120 megapixels" in capped.generate(images=f"data:;base64,{base64.b64encode(vast_png()).decode()}").refusal
     assert "50 MB" in capped.generate(images="data:image/png;base64," + "A" * 68_000_000).refusal
     assert len(user.agnes.seen) == 1
+
+
+def test_what_a_killed_export_was_writing_is_gone_at_the_next_call(user, host):
+    user.write("a.png", pictures.png(64, 64))
+    killed_before_naming_it = (
+        "import os; from agnes_mcp.files import disk; from agnes_mcp.cli.main import main; "
+        "disk.publish = lambda *_: os._exit(9); main()"
+    )
+    user.run("-c", killed_before_naming_it, "export", "a.png", "--out", "web/b.webp", command=sys.executable)
+    assert len(list((user.project / "web").iterdir())) == 1
+    host.history()
+    assert list((user.project / "web").iterdir()) == []

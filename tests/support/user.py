@@ -54,7 +54,7 @@ def has_only_loopback():
 class User:
     def __init__(self, root):
         self.root = Path(root).resolve()
-        self.home, self.project, self.outside = self.root / "home", self.root / "项目 one", self.root / "outside"
+        self.home, self.project, self.outside = self.root / "张三", self.root / "项目 one", self.root / "outside"
         self.state, self.output = self.home / "agnes-state", self.home / "Pictures" / "agnes"
         for folder in (self.state, self.project, self.outside, self.root / "temp"):
             folder.mkdir(parents=True)

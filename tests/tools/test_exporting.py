@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,7 @@ from PIL import Image
 
 from tests.support import pictures
 from tests.support.pictures import GROUND, SKY, near, opened
+from tests.support.user import held_open
 
 
 @pytest.fixture
@@ -72,3 +74,22 @@ def test_a_record_follows_its_file_when_that_is_exported_again(host):
 def test_a_photo_that_fits_already_does_not_grow(user, host):
     photo = user.write("photo.jpg", pictures.encoded(pictures.noise(300, 200), "JPEG", quality=40))
     assert host.call("export_image", image="photo.jpg", max_kb=500).image["bytes"] <= photo.stat().st_size
+
+
+def test_a_file_that_is_held_open_stays_as_it_is_and_can_be_replaced_later(user, host):
+    old = user.write("hero.png", pictures.png(30, 30)).read_bytes()
+    replacing = {"image": host.generate(size="64x64").image["id"], "out": "hero.png", "overwrite": True}
+    with held_open(user.project / "hero.png"):
+        assert "Close any program that has it open" in host.call("export_image", **replacing).refusal
+    assert [path.read_bytes() for path in user.project.iterdir()] == [old]
+    assert list((user.output / "replaced").iterdir()) == []
+    host.call("export_image", **replacing)
+    assert pictures.opened(user.project / "hero.png").size == (64, 64)
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only there does an open file resist the runner")
+def test_an_image_for_a_file_that_is_held_open_is_kept(user, host):
+    with held_open(user.write("hero.png", pictures.png(30, 30))):
+        image = host.generate(size="64x64", out="hero.png", overwrite=True).image
+    assert "Close any program that has it open" in image["notes"][0]
+    assert Path(image["path"]).read_bytes() == user.agnes.made[0]

@@ -102,7 +102,7 @@ def test_only_this_projects_images(user, host, connect):
 def test_a_file_of_any_size_is_read_in_parts_that_every_host_can_carry(user, host):
     user.agnes.draw = lambda *pixels: pictures.png(*pixels, photographic=True)
     image = host.generate(size="1K").image
-    parts = [host.read(f"agnes://history/{image['id']}/image?part={number}")["blob"] for number in range(1, 5)]
+    parts = [host.read(f"agnes://history/{image['id']}/image?part={number}")["blob"] for number in range(1, 9)]
     assert base64.b64decode("".join(parts)) == Path(image["path"]).read_bytes()
     assert max(map(len, parts)) < 950_000
     assert parts[-1] == ""

@@ -4,9 +4,13 @@ import threading
 import time
 from pathlib import Path
 
+import anyio
 import pytest
+from anyio import from_thread
 
 from agnes_mcp.runner import client
+from agnes_mcp.service import collect, generate
+from agnes_mcp.service.arguments import Generate
 from tests.support import pictures
 from tests.support.standin import cut, refuse, succeed
 from tests.support.user import eventually
@@ -304,3 +308,16 @@ def test_a_call_cancelled_while_the_runner_starts_leaves_nothing_behind(user, ho
         go.set()
     made = host.generate("a lighthouse", provider="relay").image
     assert [image["id"] for image in host.history()] == [made["id"]]
+
+
+def test_a_call_that_is_cancelled_just_as_it_answers_is_not_bought_again(user, service, monkeypatch):
+    call, hand_over = Generate.read({"prompt": "a fox", "size": "1K"}), collect._hand_over
+
+    async def cancelled_at_the_last():
+        with anyio.CancelScope() as scope, monkeypatch.context() as patch:
+            patch.setattr(collect, "_hand_over", lambda *it: from_thread.run_sync(scope.cancel) or hand_over(*it))
+            await generate.generate(service, call)
+
+    anyio.run(cancelled_at_the_last)
+    anyio.run(generate.generate, service, call)
+    assert len(user.agnes.seen) == 1

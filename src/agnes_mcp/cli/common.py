@@ -1,7 +1,9 @@
 """What the commands share."""
 
 import json
+import locale
 import re
+import sys
 import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -63,7 +65,16 @@ def words(value: Value) -> str:
 def print_json(data: object) -> None:
     from agnes_mcp.service.records import as_json
 
-    click.echo(json.dumps(as_json(data, reader()), ensure_ascii=False, indent=2))
+    # PowerShell reads a pipe in the console's code page, and other programs as UTF-8. Escapes mean the same to both.
+    escaped = sys.platform == "win32" and not sys.stdout.isatty()
+    click.echo(json.dumps(as_json(data, reader()), ensure_ascii=escaped, indent=2))
+
+
+def piped_text(limit: int) -> str:
+    """`echo` in cmd writes in the system's code page."""
+    from agnes_mcp.files.disk import decode_text
+
+    return decode_text(sys.stdin.buffer.read(limit), "Standard input", ("utf_8", "utf_16", locale.getencoding()))
 
 
 def say(message: Message | str, /, **values: object) -> None:

@@ -11,6 +11,7 @@ import click
 from agnes_mcp.cli.common import (
     given,
     json_option,
+    piped_text,
     print_json,
     print_table,
     say,
@@ -75,12 +76,11 @@ def generate(as_json: bool, **options: Any) -> None:
 
     With - as PROMPT, it is read from standard input.
     """
-    from agnes_mcp.files.disk import decode_text
     from agnes_mcp.service import generate as generating
     from agnes_mcp.service.arguments import Generate
 
     if options["prompt"] == "-":
-        options["prompt"] = decode_text(sys.stdin.buffer.read(1_000_000), "Standard input")
+        options["prompt"] = piped_text(1_000_000)
     call, current = Generate.read(given(options)), service()
     finish(wait_for(lambda show: generating.generate(current, call, show)), as_json)
 

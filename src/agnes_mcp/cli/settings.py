@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from agnes_mcp.cli import images, progress
-from agnes_mcp.cli.common import columns, given, json_option, print_json, print_table, say, service, words
+from agnes_mcp.cli.common import columns, given, json_option, piped_text, print_json, print_table, say, service, words
 from agnes_mcp.messages import Message, msg, sentences
 
 if TYPE_CHECKING:
@@ -122,7 +122,6 @@ def set_key(context: click.Context, /, provider: str) -> None:
 
     Naming a known service adds it, as in `agnes-mcp key set ark`.
     """
-    from agnes_mcp.files.disk import decode_text
     from agnes_mcp.service import setup
 
     settings = (current := service()).settings()
@@ -139,7 +138,7 @@ def set_key(context: click.Context, /, provider: str) -> None:
         question = msg("cli.ask_key", name=provider)
         typed = click.prompt(words(question), hide_input=True, err=True)
     else:
-        typed = decode_text(sys.stdin.buffer.read(100_000), "Standard input")
+        typed = piped_text(100_000)
     status = setup.store_key(current, provider, typed)
     outranked = None if status.stored else msg("cli.outranked")
     say(sentences(msg("cli.stored", name=provider), outranked, _in_use(status)))

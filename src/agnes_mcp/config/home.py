@@ -1,6 +1,7 @@
 """Where the product keeps its own files, and where the hosts keep theirs."""
 
 import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -17,6 +18,9 @@ class Home:
     def find(cls) -> Self:
         if chosen := variable("AGNES_MCP_HOME"):
             folder = Path(chosen).expanduser().absolute()
+            return cls(folder, folder)
+        if is_windows():
+            folder = earlier_folders()[0] if awaits_its_move() else windows_folder()
             return cls(folder, folder)
         folders = platformdirs.PlatformDirs("agnes-mcp", appauthor=False)
         return cls(folders.user_config_path, folders.user_data_path)
@@ -77,6 +81,27 @@ class Home:
     def lock_of(self, process: str) -> Path:
         """Held by that runner or server for as long as it lives."""
         return self.runners / f"{process}.lock"
+
+
+def is_windows() -> bool:
+    return sys.platform == "win32"
+
+
+def windows_folder() -> Path:
+    """Outside AppData, where Claude Desktop gives its servers a private copy of each new file."""
+    return Path.home() / ".agnes-mcp"
+
+
+def earlier_folders() -> list[Path]:
+    """Where release 0.1.0 kept its files on Windows: the folder that all share, then Claude Desktop's private ones."""
+    shared = platformdirs.user_data_path("agnes-mcp", appauthor=False)
+    return [shared, *sorted(shared.parent.glob("Packages/Claude_*/LocalCache/Local/agnes-mcp"))]
+
+
+def awaits_its_move() -> bool:
+    if not is_windows() or variable("AGNES_MCP_HOME") or windows_folder().exists():
+        return False
+    return any(folder.is_dir() for folder in earlier_folders())
 
 
 def dsh_home() -> Path:

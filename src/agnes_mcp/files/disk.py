@@ -157,8 +157,10 @@ def write_cache(path: Path, data: bytes) -> None:
 
 
 def make_private_folder(folder: Path) -> None:
+    # On Windows a profile is private already, and 0o700 in an administrator's terminal would lock its own user out.
+    mode = 0o777 if sys.platform == "win32" else 0o700
     try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(mode=mode, parents=True, exist_ok=True)
     except OSError as error:
         raise Refusal("files.no_home", folder=folder, reason=reason(error)) from None
 

@@ -162,6 +162,9 @@ class Jobs:
     def finished(self, *, private: bool, before: float, limit: int) -> list[Job]:
         return self._where("private = ? AND created < ? AND +runner IS NULL LIMIT ?", private, before, limit)
 
+    def everything(self) -> list[Job]:
+        return [_job(*row) for row in self._sql("SELECT data, id FROM history ORDER BY seq").fetchall()]
+
     def count(self) -> int:
         return int(self._sql("SELECT count(*) FROM history WHERE private = 0").fetchone()[0])
 

@@ -166,7 +166,11 @@ class Staged:
                     replaced = disk.publish(old, wanted.name)
                 with suppress(OSError):  # not every disk has permissions
                     shutil.copymode(wanted, self.path)
-                disk.replace(self.path, path := wanted)
+                try:
+                    disk.replace(self.path, path := wanted)
+                except PermissionError as error:
+                    disk.discard(replaced)
+                    raise Refusal("outputs.in_use", path=wanted, reason=reason(error)) from None
                 notes.append(msg("outputs.replaced", path=replaced))
             else:
                 path = disk.publish(self.path, wanted.name)

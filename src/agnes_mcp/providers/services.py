@@ -15,6 +15,7 @@ from agnes_mcp.providers.protocol import Protocol
 @dataclass(frozen=True, kw_only=True)
 class ImageService:
     title: str
+    chinese_title: str | None = None
     base_url: str
     models: tuple[str, ...]  # the default first
     protocols: tuple[Protocol, ...]  # each is tried if those before it are refused at no cost
@@ -94,6 +95,7 @@ SERVICES: dict[str, ImageService] = {
     ),
     "ark": ImageService(
         title="Volcengine Ark (Seedream)",
+        chinese_title="火山方舟（Seedream）",
         base_url="https://ark.cn-beijing.volces.com/api/v3",
         other_hosts=("ark.ap-southeast.bytepluses.com",),
         models=(
@@ -114,6 +116,7 @@ SERVICES: dict[str, ImageService] = {
     ),
     "dashscope": ImageService(
         title="Alibaba DashScope (Qwen)",
+        chinese_title="阿里云百炼（通义千问）",
         base_url="https://dashscope.aliyuncs.com/compatible-mode/v1",
         other_hosts=("dashscope-intl.aliyuncs.com", "dashscope-us.aliyuncs.com"),
         models=("qwen-image-3.0", "qwen-image-2.1-pro"),
@@ -132,6 +135,7 @@ SERVICES: dict[str, ImageService] = {
     ),
     "siliconflow": ImageService(
         title="SiliconFlow",
+        chinese_title="硅基流动",
         base_url="https://api.siliconflow.cn/v1",
         other_hosts=("api.siliconflow.com",),
         models=("Qwen/Qwen-Image", "Qwen/Qwen-Image-Edit-2509"),
@@ -148,6 +152,7 @@ SERVICES: dict[str, ImageService] = {
     ),
     "zhipu": ImageService(
         title="Zhipu (GLM, CogView)",
+        chinese_title="智谱（GLM、CogView）",
         base_url="https://open.bigmodel.cn/api/paas/v4",
         other_hosts=("api.z.ai",),
         models=("glm-image", "cogview-4"),
@@ -175,6 +180,7 @@ SERVICES: dict[str, ImageService] = {
     ),
     "modelscope": ImageService(
         title="ModelScope",
+        chinese_title="魔搭 ModelScope",
         base_url="https://api-inference.modelscope.cn/v1",
         models=("Tongyi-MAI/Z-Image-Turbo", "Qwen/Qwen-Image", "Qwen/Qwen-Image-Edit-2509"),
         guess=families.DIFFUSION,

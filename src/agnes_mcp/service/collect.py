@@ -99,7 +99,13 @@ async def see_through(
         saved = msg("history.still_saved", folder=settings.output_dir)
         raise StoreDamaged(sentences(damage.message, saved)) from None
     answer = await to_thread.run_sync(answers.answer, service, settings, progress)
-    await to_thread.run_sync(_hand_over, service, progress.jobs)
+    told = await to_thread.run_sync(_hand_over, service, progress.jobs)
+    try:
+        await anyio.lowlevel.checkpoint_if_cancelled()
+    except anyio.get_cancelled_exc_class():  # the answer will not be sent after all, so a repeat has to find these
+        with anyio.CancelScope(shield=True):
+            await to_thread.run_sync(_take_back, service, told)
+        raise
     return answer
 
 
@@ -129,16 +135,25 @@ def _look(service: Service, ids: Sequence[str]) -> Progress:
         return Progress.of(tables, jobs)
 
 
-def _hand_over(service: Service, shown: Sequence[Job]) -> None:
+def _hand_over(service: Service, shown: Sequence[Job]) -> list[Job]:
     """From here on, unfinished images no longer depend on the call, and finished ones are not joined by a repeat."""
     unfinished = {job.batch for job in shown if job.open}
     finished = [job for job in shown if not (job.open or job.handed_over or job.read_only) and service.caller.is_model]
-    if not (unfinished or finished):
-        return
-    # The caller must get its answer even if this cannot be recorded.
-    with suppress(StoreUnavailable, Newer), service.database.writing() as tables:
-        for batch in map(tables.batches.get, unfinished):
-            tables.batches.save(replace(batch, answered=True))
-        for seen in finished:
-            if (job := tables.jobs.get(seen.id)) and job.round == seen.round:
-                tables.jobs.save(replace(job, handed_over=True))
+    if unfinished or finished:
+        # The caller must get its answer even if this cannot be recorded.
+        with suppress(StoreUnavailable, Newer), service.database.writing() as tables:
+            for batch in map(tables.batches.get, unfinished):
+                tables.batches.save(replace(batch, answered=True))
+            _mark(tables, finished, handed_over=True)
+    return finished
+
+
+def _take_back(service: Service, jobs: Sequence[Job]) -> None:
+    with suppress(Refusal), service.database.writing() as tables:
+        _mark(tables, jobs, handed_over=False)
+
+
+def _mark(tables: Tables, seen: Sequence[Job], *, handed_over: bool) -> None:
+    for old in seen:
+        if (job := tables.jobs.get(old.id)) and job.round == old.round:
+            tables.jobs.save(replace(job, handed_over=handed_over))

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from agnes_mcp.config import keys, presets
-from agnes_mcp.config.home import Home, host_homes
+from agnes_mcp.config.home import Home, awaits_its_move, host_homes
 from agnes_mcp.config.project import Hints
 from agnes_mcp.config.settings import Settings, load
 from agnes_mcp.domain import Connection, Job
@@ -20,7 +20,7 @@ from agnes_mcp.errors import Refusal, StoreUnavailable
 from agnes_mcp.files import disk
 from agnes_mcp.files.access import Access, Pasted, everyday_folders
 from agnes_mcp.jobs import Database, Tables
-from agnes_mcp.runner import recovery
+from agnes_mcp.runner import presence, recovery
 from agnes_mcp.runner.client import RunnerClient
 from agnes_mcp.service.changes import HISTORY, Changes
 
@@ -46,9 +46,13 @@ COMMAND_LINE = Caller("anywhere", is_model=False, waits=math.inf, in_a_shell=Tru
 
 
 class Service:
-    """Making one touches no file and starts no process."""
+    """Making one starts no process, and writes nothing unless an earlier release's files have to be moved."""
 
     def __init__(self, caller: Caller, changes: Changes | None = None) -> None:
+        if awaits_its_move():
+            from agnes_mcp.service import moving
+
+            moving.move()
         self.caller, self.hints = caller, Hints()
         self.home = Home.find()
         self.database = Database(self.home.database)
@@ -91,6 +95,7 @@ class Service:
 
     def tend(self) -> None:
         """Once in every operation on the history: recover what needs it, and erase private jobs past their hour."""
+        presence.sweep(self.home)
         with self.database.reading() as tables:
             behind, unfinished = tables.old_release_has_written(), tables.jobs.unfinished()
             cutoff = time.time() - PRIVATE_SECONDS

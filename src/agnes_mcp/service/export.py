@@ -5,6 +5,7 @@ import functools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from agnes_mcp import imaging, outputs
@@ -15,6 +16,7 @@ from agnes_mcp.files import disk
 from agnes_mcp.jobs import Tables, lifecycle
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.outputs import Out, Rendering, Written
+from agnes_mcp.runner import presence
 from agnes_mcp.service import answers, matting, records
 from agnes_mcp.service.answers import Answer
 from agnes_mcp.service.arguments import Export
@@ -157,15 +159,14 @@ class _Exporting:
     ) -> ImageRecord:
         service, output_dir = self.service, self.settings.output_dir
         destination = self.destination(source, rendering, wanted)
-        staged = outputs.stage(rendering, destination)
-        try:
+        with ExitStack() as stack:
+            tag = stack.enter_context(presence.staging_in(service.home, destination.folder))
+            stack.callback((staged := outputs.stage(rendering, destination, tag)).discard)
             with service.database.writing() as tables:  # if the history cannot follow a replaced file, it stays
                 written = staged.place(output_dir, overwrite=destination.overwrite and not doubt)
                 if wanted:
                     tables.jobs.claim(written.output.path, None)
                 job = _recorded(tables, source.job, written)
-        finally:
-            staged.discard()
         service.changes.publish(*([job.id] if job else []))
 
         notes = tuple(filter(None, (doubt, *written.notes)))

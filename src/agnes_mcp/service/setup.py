@@ -15,7 +15,7 @@ from agnes_mcp.errors import Refusal
 from agnes_mcp.files import disk
 from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.net import addresses
-from agnes_mcp.providers import SERVICES
+from agnes_mcp.providers import SERVICES, ImageService
 from agnes_mcp.redaction import fingerprint
 from agnes_mcp.service.arguments import Arguments, Name
 from agnes_mcp.service.changes import DEFAULTS, HISTORY
@@ -56,7 +56,7 @@ class Setup:
     settings: Mapping[str, Setting]
     providers: Mapping[str, ProviderSetup]
     regions: Mapping[str, str]
-    services: Mapping[str, str]  # the title of each that a key alone would add
+    services: Mapping[str, Message]  # the title of each that a key alone would add
 
 
 def describe(service: Service) -> Setup:
@@ -74,8 +74,12 @@ def describe(service: Service) -> Setup:
         settings={name: _setting(settings, name, values[name]) for name in GENERAL},
         providers={name: _provider(settings, provider) for name, provider in online.items()},
         regions=builtin.AGNES_REGIONS,
-        services={kind: SERVICES[kind].title for kind in addable(settings)},
+        services={kind: _title(SERVICES[kind]) for kind in addable(settings)},
     )
+
+
+def _title(service: ImageService) -> Message:
+    return msg("settings.title", en=service.title, zh=service.chinese_title or service.title)
 
 
 def addable(settings: Settings) -> list[str]:
