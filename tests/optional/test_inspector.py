@@ -37,7 +37,8 @@ def test_the_inspector_gets_a_saved_image_and_a_preview(user, program, request, 
     ran = user.run("--cli", *server, *call, "--protocol-era", era, "--format", "json", command=inspector)
     assert ran.returncode == 0, ran.stderr
     result = Result(json.loads(ran.stdout)["result"])
-    assert ([Path(result.image["path"]).read_bytes()], len(result.previews)) == (getattr(user, provider).made, 1)
+    assert [Path(result.image["path"]).read_bytes()] == getattr(user, provider).made
+    assert len(result.previews) == 1
 
 
 @pytest.mark.parametrize(
@@ -47,7 +48,9 @@ def test_the_inspector_gets_a_saved_image_and_a_preview(user, program, request, 
 def test_conformance(user, program, http_url, scenario):
     with adding_token(http_url, "secret") as origin:
         ran = user.run("server", "--url", f"{origin}/mcp", "--scenario", scenario, command=program("conformance"))
-    assert (ran.returncode, "0 failed" in ran.stdout, "Passed: 0" in ran.stdout) == (0, True, False), ran.stdout
+    assert ran.returncode == 0, ran.stdout
+    assert "0 failed" in ran.stdout, ran.stdout
+    assert "Passed: 0" not in ran.stdout, ran.stdout
 
 
 def test_the_card_shows_its_picture_in_the_inspectors_page(user, program, http_url, browser):  # noqa: F811

@@ -34,7 +34,8 @@ def test_a_generation_an_edit_and_its_errors(user, program, host):
     image = host.generate(size="1200x630", format="webp", **through).image
     assert [Path(image["original"]).read_bytes()] == user.relay.made
     edit = host.generate(images=[image["id"], image["path"]], **through).image
-    assert (pictures.opened(edit["path"]).size, len(user.relay.seen[1].uploads)) == ((1200, 630), 2)
+    assert pictures.opened(edit["path"]).size == (1200, 630)
+    assert len(user.relay.seen[1].uploads) == 2
 
     # Even with its router's retries off, LiteLLM asks its upstream three times for each request that it gets.
     user.relay.next.extend([refuse(429, "Rate limit reached", "rate_limit_exceeded")] * 3)
@@ -50,7 +51,9 @@ def test_a_generation_an_edit_and_its_errors(user, program, host):
         user.relay.usual = answer
         record = host.record(host.generate(**through).images[0]["id"])
         error = record["error"]
-        assert (error["code"], error["may_be_billed"], len(record["attempts"])) == (code, billed, 1), error
+        assert error["code"] == code, error
+        assert error["may_be_billed"] == billed, error
+        assert len(record["attempts"]) == 1, error
     assert host.generate(provider="openai", model="no-such-model").error["code"] == "model_not_found"
 
 
@@ -61,7 +64,8 @@ def test_gemini_through_its_chat_route(user, program, host):
     through = {"provider": "openai", "model": "gemini-3-pro-image"}
     image = host.generate(size="2K", ratio="16:9", **through).image
     assert [Path(image["path"]).read_bytes()] == user.relay.made
-    assert (image["width"], image["height"]) == (2752, 1536)
+    assert image["width"] == 2752
+    assert image["height"] == 1536
 
     # The first request was refused for new-api's `extra_body`, which LiteLLM passes on. It is not sent again.
     user.relay.seen.clear()

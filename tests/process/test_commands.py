@@ -1,5 +1,6 @@
 import json
 import locale
+import re
 import signal
 import socket
 import subprocess
@@ -16,13 +17,16 @@ def test_paths_go_to_stdout_and_the_rest_to_stderr(user):
     result = user.run("generate", "一盏灯", "--size", "64x64", "--count", "2", "--out", "图/")
     assert [Path(line).name for line in result.stdout.splitlines()] == ["一盏灯-1.png", "一盏灯-2.png"]
     ids = [image["id"] for image in json.loads(user.run("history", "--json").stdout)["images"]]
-    assert (result.returncode, [image_id in result.stderr for image_id in ids]) == (0, [True, True])
+    assert result.returncode == 0
+    assert sorted(re.findall(r"img_\w+", result.stderr)) == sorted(ids)
 
 
 def test_the_status_is_1_unless_every_image_is_done(user, cli):
     user.agnes.next.append(refuse(400, "no", "content_policy_violation"))
     result = cli("generate", "a fox", "--size", "1K", "--count", "2")
-    assert (result.exit_code, len(result.stdout.splitlines()), "content policy" in result.stderr) == (1, 1, True)
+    assert result.exit_code == 1
+    assert len(result.stdout.splitlines()) == 1
+    assert "content policy" in result.stderr
 
 
 def test_a_prompt_may_be_piped_in(user, cli):
@@ -50,7 +54,9 @@ def test_piped_json_reads_the_same_in_any_code_page(user):
 
 def test_bad_input_gets_a_sentence_and_no_traceback(user):
     result = user.run("generate", "a fox", "--size", "huge")
-    assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (1, "", 1)
+    assert result.returncode == 1
+    assert result.stdout == ""
+    assert len(result.stderr.splitlines()) == 1
 
 
 def test_a_prompt_cannot_steer_the_terminal(cli):
@@ -65,7 +71,8 @@ def test_ctrl_c_cancels_the_unsent_and_the_sent_are_still_saved(user, host):
     command = user.spawn("generate", "a fox", "--size", "1K", "--count", "2", stderr=subprocess.PIPE)
     eventually(lambda: user.agnes.seen)
     command.send_signal(signal.SIGINT)
-    assert (command.wait(30), "Traceback" in command.stderr.read()) == (130, False)
+    assert command.wait(30) == 130
+    assert "Traceback" not in command.stderr.read()
     user.agnes.gate.set()
     eventually(lambda: [image["status"] for image in host.history()] == ["cancelled", "done"])
 
@@ -74,12 +81,16 @@ def test_ctrl_c_cancels_the_unsent_and_the_sent_are_still_saved(user, host):
 def test_commands_import_only_what_they_need(user, arguments, heavy):
     result = user.run("-X", "importtime", "-m", "agnes_mcp", *arguments, command=sys.executable)
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
-    assert (result.returncode, "click" in imported, heavy in imported) == (0, True, False)
+    assert result.returncode == 0
+    assert "click" in imported
+    assert heavy not in imported
 
 
 def test_doctor_shows_sources_and_tries_each_provider(user, cli):
     result = cli("doctor", "--generate")
-    assert (result.exit_code, len(user.originals()), user.agnes.key in result.output) == (0, 1, False)
+    assert result.exit_code == 0
+    assert len(user.originals()) == 1
+    assert user.agnes.key not in result.output
     for words in ("sk-…3vK7", "(AGNES_API_KEY)", "(config.toml)", "with no proxy", "(agnes-image-2.5-flash)"):
         assert words in result.output
 
@@ -98,7 +109,8 @@ def test_doctor_shows_sources_and_tries_each_provider(user, cli):
 def test_doctor_gives_each_problems_fix(user, cli, mistake, fix):
     mistake(user)
     result = cli("doctor")
-    assert (result.exit_code, fix in result.output) == (1, True), result.output
+    assert result.exit_code == 1, result.output
+    assert fix in result.output, result.output
 
 
 def test_doctor_tells_of_a_provider_that_does_not_answer(user, cli):

@@ -84,7 +84,8 @@ def test_a_relay_added_here_serves_a_running_servers_next_call(user, api, host):
     assert replies[2].json()["ok"]
     assert [reply for reply in replies if user.relay.key in reply.text] == []
     api.delete("/api/providers/mine")
-    assert (user.files_holding(user.relay.key), "mine" in api.get("/api/state").json()["providers"]) == ([], False)
+    assert user.files_holding(user.relay.key) == []
+    assert "mine" not in api.get("/api/state").json()["providers"]
 
 
 def test_a_value_from_the_environment_is_locked(user, api):
@@ -100,7 +101,8 @@ def test_a_value_from_the_environment_is_locked(user, api):
 @pytest.mark.parametrize("body", [b"{", b"[]", b"\xff", json.dumps({"prompt": 1, "size": {}}).encode()])
 def test_a_bad_body_is_a_400_with_a_sentence(api, body):
     reply = api.post("/api/generate", content=body)
-    assert (reply.status_code, reply.json()["error"][-1]) == (400, ".")
+    assert reply.status_code == 400
+    assert reply.json()["error"][-1] == "."
 
 
 @pytest.mark.parametrize(

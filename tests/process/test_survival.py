@@ -19,14 +19,17 @@ def test_starting_needs_nothing_and_writes_nothing(user):
     shutil.rmtree(user.state)
     del user.env["AGNES_API_KEY"]
     host = user.host()
-    assert (len(host.tools), len(host.request("resources/list", {}).result(30)["resources"])) == (7, 3)
-    assert (list(user.home.iterdir()), user.runners()) == ([], [])
+    assert len(host.tools) == 7
+    assert len(host.request("resources/list", {}).result(30)["resources"]) == 3
+    assert list(user.home.iterdir()) == []
+    assert user.runners() == []
 
 
 def test_a_broken_config_still_lists_the_tools(user):
     user.configure("= broken")
     host = user.host()
-    assert (len(host.tools), "config.toml" in host.generate().refusal) == (7, True)
+    assert len(host.tools) == 7
+    assert "config.toml" in host.generate().refusal
 
 
 @pytest.mark.parametrize("ending", ["killed", "closed"])
@@ -43,7 +46,8 @@ def test_an_image_outlives_its_server_and_a_repeat_collects_it(user, ending):
     user.relay.gate.set()
     eventually(lambda: not user.runners())
     assert len(user.originals()) == 8
-    assert (second.generate(**arguments).statuses, len(user.relay.seen)) == (["done"] * 9, 9)
+    assert second.generate(**arguments).statuses == ["done"] * 9
+    assert len(user.relay.seen) == 9
 
 
 def test_a_host_that_quits_politely_has_not_cancelled_what_was_sent(user):
@@ -153,7 +157,9 @@ def test_servers_that_share_a_home_share_its_pace_and_its_daily_limit(user):
     ]
     results = [host.finish(call) for host, call in calls]
     eventually(lambda: len(user.originals()) == 3)
-    assert (sum(result.failed for result in results), len(user.relay.seen), len(user.agnes.seen)) == (1, 2, 1)
+    assert sum(result.failed for result in results) == 1
+    assert len(user.relay.seen) == 2
+    assert len(user.agnes.seen) == 1
 
 
 @pytest.mark.parametrize("runners_too", [False, True])
@@ -205,7 +211,8 @@ def test_oversized_replies_are_refused_under_a_cap_on_memory(user, capped):
     ):
         user.relay.next.append(answer)
         error = capped.generate(provider="relay").error
-        assert (error["code"], words in error["message"]) == ("bad_reply", True), error
+        assert error["code"] == "bad_reply", error
+        assert words in error["message"], error
     assert capped.generate(provider="relay").image
 
 

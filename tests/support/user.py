@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -15,7 +16,7 @@ import psutil
 from tests.support.hosts import PipeHost
 from tests.support.standin import StandIn
 
-COMMAND = shutil.which("agnes-mcp", path=Path(sys.executable).parent)
+COMMAND = shutil.which("agnes-mcp", path=sysconfig.get_path("scripts"))
 REPOSITORY = Path(__file__).parents[2]
 AGNES_KEY, RELAY_KEY = "sk-agnes-Zq81mNp0Xw3vK7", "relay.Hh52/kLq+9Tz4Rb6w"
 _INHERITED = ("PATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "TZ")

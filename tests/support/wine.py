@@ -16,7 +16,8 @@ PYTHON = FOLDER / "python"
 ENVIRONMENT = os.environ | {
     "WINEPREFIX": str(FOLDER / "prefix"),
     "WINEDEBUG": "-all",
-    "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",  # no downloads, and no entries in the desktop's menu
+    # No downloads, desktop menu entries or debugger; and Microsoft's own C library, since NumPy needs more than Wine's.
+    "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe,winedbg.exe=;ucrtbase=n,b",
     "WINEPATH": f"Z:{PYTHON};Z:{PYTHON / 'Library/bin'}",
     "LC_ALL": "C.UTF-8",
 }

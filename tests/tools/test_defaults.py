@@ -43,7 +43,8 @@ def test_a_reference_beats_the_defaults_but_a_preset_image_does_not(user, host, 
     assert planned(images="tall.png").request.offer.ratio == "9:16"
     tall.unlink()  # the preset has its own copy
     request = planned(preset="ink").request
-    assert (request.offer.ratio, len(request.references)) == ("4:3", 1)
+    assert request.offer.ratio == "4:3"
+    assert len(request.references) == 1
 
 
 def test_a_saved_model_belongs_to_its_provider(host, planned):
@@ -61,7 +62,8 @@ def test_reset_clears_the_defaults_or_one_preset(host):
         host.call("set_defaults", size="1K", **arguments)
     assert host.call("set_defaults", preset="a", reset=True).data["presets"] == {"b": {"size": "1K"}}
     report = host.call("set_defaults", reset=True).data
-    assert (report["defaults"], list(report["presets"])) == ({}, ["b"])
+    assert report["defaults"] == {}
+    assert list(report["presets"]) == ["b"]
 
 
 @pytest.mark.parametrize("name", ["base_url", "api_key", "output_dir", "daily_limit"])

@@ -49,7 +49,9 @@ def test_an_impossible_max_kb_is_refused_and_writes_nothing(user, export):
 
 def test_a_photo_is_exported_upright_and_without_its_location(export):
     photo = opened(export(pictures.phone_photo(), out="a.jpg").image["path"])
-    assert (photo.size, dict(photo.getexif()), near(photo.getpixel((295, 5)), SKY)) == ((300, 400), {}, True)
+    assert photo.size == (300, 400)
+    assert dict(photo.getexif()) == {}
+    assert near(photo.getpixel((295, 5)), SKY)
 
 
 def test_exporting_onto_the_source_keeps_the_source(user, export):

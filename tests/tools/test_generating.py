@@ -49,7 +49,9 @@ def test_bad_input_is_refused_before_any_request(user, host, arguments, words):
     user.write("a.png", PNG)
     user.write("notes.png", "my notes")
     assert words in host.generate(**arguments).refusal
-    assert (user.agnes.seen, user.relay.seen, host.history()) == ([], [], [])
+    assert user.agnes.seen == []
+    assert user.relay.seen == []
+    assert host.history() == []
 
 
 def test_a_key_added_later_needs_no_restart(user, host, cli):
@@ -62,7 +64,9 @@ def test_a_key_added_later_needs_no_restart(user, host, cli):
 def test_a_wrong_key_is_named_by_its_source(user, host):
     user.env["AGNES_API_KEY"] = "sk-wrong"
     error = host.generate().error
-    assert (error["code"], error["may_be_billed"], len(user.agnes.seen)) == ("auth", False, 1)
+    assert error["code"] == "auth"
+    assert error["may_be_billed"] is False
+    assert len(user.agnes.seen) == 1
     assert "the key from AGNES_API_KEY" in error["message"]
 
 
@@ -70,10 +74,13 @@ def test_the_record_tells_what_the_file_is_rather_than_what_was_asked(user, host
     user.relay.draw = lambda *_: pictures.encoded(pictures.scene(300, 300), "JPEG")
     user.relay.usual = lambda exchange: exchange.reply(200, user.relay.draw(), {"Content-Type": "image/png"})
     image = host.generate(provider="relay", size="2K", ratio="16:9").image
-    assert (image["width"], image["format"], Path(image["path"]).suffix) == (300, "jpg", ".jpg")
+    assert image["width"] == 300
+    assert image["format"] == "jpg"
+    assert Path(image["path"]).suffix == ".jpg"
     assert "did not honour" in image["notes"][0]
     ignored, enlarged = host.generate(provider="relay", size="600x400").image["notes"]
-    assert ("did not honour" in ignored, "Scaled up" in enlarged) == (True, True)
+    assert "did not honour" in ignored
+    assert "Scaled up" in enlarged
 
 
 def test_out_may_name_the_subject(host):
@@ -83,7 +90,8 @@ def test_out_may_name_the_subject(host):
 
 def test_a_ratio_that_the_model_lacks_is_cropped(host):
     image = host.generate(size="1K", ratio="4:5", quality="high").image
-    assert (opened(image["path"]).size, opened(image["original"]).size) == ((864, 1080), (864, 1152))
+    assert opened(image["path"]).size == (864, 1080)
+    assert opened(image["original"]).size == (864, 1152)
     assert image["notes"] == ["agnes-image-2.5-flash takes no quality, so it was left out."]
 
 
@@ -91,7 +99,8 @@ def test_overwriting_keeps_the_old_picture_and_its_record(user, host):
     first = host.generate(size="1K", out="a.png").image
     second = host.generate(size="1K", out="a.png", overwrite=True).image
     moved = Path(host.record(first["id"])["path"])
-    assert (moved, str(moved) in second["notes"][0]) == (user.output / "replaced/a.png", True)
+    assert moved == user.output / "replaced/a.png"
+    assert str(moved) in second["notes"][0]
     assert [moved.read_bytes(), (user.project / "a.png").read_bytes()] == user.agnes.made
 
 
@@ -99,13 +108,16 @@ def test_several_images_get_numbered_names_and_seeds(user, host):
     result = host.generate(size="32x32", count=3, out="a.jpg", seed=998)
     assert [image["relative_path"] for image in result.images] == ["a-1.jpg", "a-2.jpg", "a-3.jpg"]
     assert sorted(seen.fields["seed"] for seen in user.agnes.seen) == [0, 998, 999]
-    assert (len(result.previews), result.data["batch"][:4]) == (3, "bat_")
+    assert len(result.previews) == 3
+    assert result.data["batch"][:4] == "bat_"
 
 
 def test_one_failure_never_costs_the_others(user, host):
     user.agnes.next.append(refuse(400, "no", "content_policy_violation"))
     result = host.generate(size="1K", subjects=list("abcde"))
-    assert (result.failed, sorted(result.statuses), len(result.previews)) == (False, ["done"] * 4 + ["failed"], 1)
+    assert result.failed is False
+    assert sorted(result.statuses) == ["done"] * 4 + ["failed"]
+    assert len(result.previews) == 1
     assert {key for image in result.images for key in image} == {"id", "status", "subject", "path", "error"}
 
 
@@ -114,7 +126,8 @@ def test_a_result_stays_small_enough_for_any_host(user, host, count):
     grain = pictures.encoded(pictures.noise(*[768 if count == 4 else 200] * 2), compress_level=0)
     user.agnes.draw = lambda *_: grain
     result = host.generate(subjects=[f"{n} {'很长' * 100}" for n in range(count)])
-    assert (result.statuses, len(json.dumps(result.raw)) < 150_000) == (["done"] * count, True)
+    assert result.statuses == ["done"] * count
+    assert len(json.dumps(result.raw)) < 150_000
     assert all(max(opened(preview).size) <= 2000 for preview in result.previews)
 
 

@@ -25,11 +25,9 @@ def test_a_search_matches_every_word_literally(host):
         query: len(host.history(query=query)) for query in ("猫 café", "STRASSE", "猫 cat", "%", "_", "shelf", "'")
     }
     assert found == {"猫 café": 1, "STRASSE": 1, "猫 cat": 0, "%": 1, "_": 1, "shelf": 2, "'": 0}
-    assert (len(host.history(until="today")), host.history(until="yesterday"), host.history(status="failed")) == (
-        2,
-        [],
-        [],
-    )
+    assert len(host.history(until="today")) == 2
+    assert host.history(until="yesterday") == []
+    assert host.history(status="failed") == []
 
 
 def test_a_deleted_file_shows_as_missing(host):
@@ -43,11 +41,13 @@ def test_with_the_history_off_a_prompt_is_gone_after_an_hour(user, host, service
     user.configure("history = false")
     user.write("a.png", pictures.png(64, 64))
     image = host.generate("classified", size="1K", images="a.png").image
-    assert (host.history(), "classified" in image["path"]) == ([], False)
+    assert host.history() == []
+    assert "classified" not in image["path"]
     assert host.call("get_images", ids=image["id"]).image["path"] == image["path"]
     monkeypatch.setattr(context, "PRIVATE_SECONDS", 0)
     assert "There is no image" in host.call("get_images", ids=image["id"]).refusal
-    assert (user.files_holding("classified"), Path(image["path"]).exists()) == ([], True)
+    assert user.files_holding("classified") == []
+    assert Path(image["path"]).exists()
     assert [*service.home.previews.iterdir(), *service.home.references.iterdir()] == []
 
 
@@ -56,7 +56,8 @@ def test_deleting_spares_files_unless_told_and_always_spares_changed_ones(user, 
     (user.project / "a-2.png").write_bytes(b"retouched since")
     cli("history", "delete", kept["id"])
     cli("history", "delete", gone["id"], "--files")
-    assert (host.history(), user.originals()) == ([], [Path(kept["original"])])
+    assert host.history() == []
+    assert user.originals() == [Path(kept["original"])]
     assert sorted(path.name for path in user.project.iterdir()) == ["a-1.png", "a-2.png"]
 
 

@@ -30,10 +30,14 @@ def slow(user):
 
 def test_a_slow_image_is_collected_later(user, host, slow):
     first = host.generate(provider="relay", count=2)
-    assert (first.failed, "get_images" in first.data["next"], first.data["eta_seconds"] > 0) == (False, True, True)
+    assert first.failed is False
+    assert "get_images" in first.data["next"]
+    assert first.data["eta_seconds"] > 0
     slow()
     collected = host.call("get_images", ids=first.data["batch"])
-    assert (collected.statuses, len(collected.previews), len(user.relay.seen)) == (["done"] * 2, 2, 2)
+    assert collected.statuses == ["done"] * 2
+    assert len(collected.previews) == 2
+    assert len(user.relay.seen) == 2
 
 
 def test_a_repeat_joins_until_the_image_has_been_handed_over(user, host, slow):
@@ -64,7 +68,8 @@ def test_a_repeated_edit_is_not_applied_to_its_own_result(user, host, slow, refe
     [first] = host.generate(**edit).images
     slow()
     eventually(lambda: len(host.history(status="done")) == 2)
-    assert (host.generate(**edit).image["id"], len(user.relay.seen)) == (first["id"], 1)
+    assert host.generate(**edit).image["id"] == first["id"]
+    assert len(user.relay.seen) == 1
     assert host.generate(**edit).image["id"] != first["id"]  # now that it has been seen, the repeat is meant
 
 
@@ -109,7 +114,8 @@ def cancel_with_two_unsent(user, host):
 
 def test_a_cancelled_call_drops_its_unsent_images_and_a_repeat_takes_them_up(user, host):
     arguments = cancel_with_two_unsent(user, host)
-    assert (host.generate(**arguments).statuses, len(user.relay.seen)) == (["done"] * 10, 10)
+    assert host.generate(**arguments).statuses == ["done"] * 10
+    assert len(user.relay.seen) == 10
 
 
 def test_an_image_cancelled_in_flight_is_not_retried(user, host, slow):
@@ -118,18 +124,21 @@ def test_an_image_cancelled_in_flight_is_not_retried(user, host, slow):
     eventually(lambda: user.relay.seen)
     host.call("cancel_images", ids=image["id"])
     slow()
-    assert (host.call("get_images", ids=image["id"]).statuses, len(user.relay.seen)) == (["cancelled"], 1)
+    assert host.call("get_images", ids=image["id"]).statuses == ["cancelled"]
+    assert len(user.relay.seen) == 1
 
 
 def test_a_failed_download_gives_its_link_and_is_resumed_for_free(user, host):
     user.configure("retries = 0")
     user.agnes.usual_download = lambda exchange: exchange.reply(200, user.agnes.made[0][:500])
     result = host.generate(size="1K")
-    assert (result.error["code"], user.agnes.file_origin in result.error["message"]) == ("download", True)
+    assert result.error["code"] == "download"
+    assert user.agnes.file_origin in result.error["message"]
     assert list(user.output.iterdir()) == []
     user.agnes.usual_download = serve_file
     image = host.call("get_images", ids=result.images[0]["id"]).image
-    assert ([Path(image["path"]).read_bytes()], len(user.agnes.seen)) == (user.agnes.made, 1)
+    assert [Path(image["path"]).read_bytes()] == user.agnes.made
+    assert len(user.agnes.seen) == 1
 
 
 def test_keep_alive_bytes_do_not_extend_the_timeout(user, host):
@@ -142,7 +151,9 @@ def test_keep_alive_bytes_do_not_extend_the_timeout(user, host):
     user.agnes.gate.clear()
     user.relay.usual = drip
     error = host.generate(provider="relay").error
-    assert (error["code"], error["may_be_billed"], len(user.relay.seen)) == ("timeout", True, 1)
+    assert error["code"] == "timeout"
+    assert error["may_be_billed"] is True
+    assert len(user.relay.seen) == 1
 
 
 def test_the_daily_limit_counts_what_may_have_been_billed(user, host, cli):

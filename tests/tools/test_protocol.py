@@ -45,9 +45,12 @@ def test_an_image_is_saved_unchanged_and_previewed(user, connect, mode, provider
     result = connect(mode=mode).generate("一盏 paper lantern", provider=provider, size="1K")
     path = Path(result.image["path"])
     assert [path.read_bytes()] == getattr(user, provider).made
-    assert (path.parent, bool(re.fullmatch(r"\d{8}-\d{6}-一盏-paper-lantern\.png", path.name))) == (user.output, True)
+    assert path.parent == user.output
+    assert re.fullmatch(r"\d{8}-\d{6}-一盏-paper-lantern\.png", path.name)
     assert [pictures.opened(preview).format for preview in result.previews] == ["JPEG"]
-    assert ("一盏" in result.text, result.text[-1], "structuredContent" in result.raw) == (True, "\n", False)
+    assert "一盏" in result.text
+    assert result.text[-1] == "\n"
+    assert "structuredContent" not in result.raw
 
 
 @eras
@@ -70,7 +73,9 @@ def test_resources_give_the_record_the_preview_and_the_file(connect, mode):
     assert base64.b64decode(host.read(f"{uri}/image")["blob"]) == Path(image["path"]).read_bytes()
     assert pictures.opened(base64.b64decode(host.read(f"{uri}/preview")["blob"])).size == (64, 64)
     record = host.record(image["id"])
-    assert (record["key_source"], record["usage"]["total_tokens"], len(record["attempts"])) == ("RELAY_KEY", 284, 1)
+    assert record["key_source"] == "RELAY_KEY"
+    assert record["usage"]["total_tokens"] == 284
+    assert len(record["attempts"]) == 1
     assert json.loads(host.read("agnes://history")["text"])["images"][0]["id"] == image["id"]
     assert json.loads(host.read("agnes://models")["text"])["providers"][0]["pixels"]["2K"]["16:9"] == "2624x1472"
     reference = ResourceTemplateReference(uri="agnes://history/{id}")

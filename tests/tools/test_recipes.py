@@ -49,8 +49,10 @@ def test_every_recipe_has_a_test():
 def test_hero(user, follow):
     [[hero]] = follow("A blog hero")
     file = user.project / "public/img/hero.webp"
-    assert (opened(file).format, opened(file).size) == ("WEBP", (1200, 630))
-    assert (hero["relative_path"], hero["bytes"]) == ("public/img/hero.webp", file.stat().st_size)
+    assert opened(file).format == "WEBP"
+    assert opened(file).size == (1200, 630)
+    assert hero["relative_path"] == "public/img/hero.webp"
+    assert hero["bytes"] == file.stat().st_size
     width, height = pictures.sun_size(file)
     assert abs(width - height) <= 2
     assert [Path(hero["original"]).read_bytes()] == user.agnes.made
@@ -59,8 +61,10 @@ def test_hero(user, follow):
 def test_variants(user, follow):
     variants, [blue], [moon] = follow("Variants, then edits")
     assert len({variant["path"] for variant in variants}) == 4
-    assert (blue["parents"], moon["parents"]) == ([variants[-1]["id"]], [blue["id"]])
-    assert (opened(moon["path"]).format, opened(moon["path"]).size) == ("WEBP", (800, 600))
+    assert blue["parents"] == [variants[-1]["id"]]
+    assert moon["parents"] == [blue["id"]]
+    assert opened(moon["path"]).format == "WEBP"
+    assert opened(moon["path"]).size == (800, 600)
     assert user.agnes.seen[-1].upload().size == opened(blue["original"]).size
 
 
@@ -68,9 +72,11 @@ def test_photo(user, follow):
     user.write("photo.jpg", pictures.phone_photo())
     [[result]] = follow("A phone photo")
     upload = user.agnes.seen[0].upload()
-    assert (upload.size, dict(upload.getexif())) == ((300, 400), {})
+    assert upload.size == (300, 400)
+    assert dict(upload.getexif()) == {}
     assert near(upload.getpixel((290, 5)), SKY)
-    assert (result["width"], result["height"]) == (1728, 2304)
+    assert result["width"] == 1728
+    assert result["height"] == 2304
 
 
 def test_composing(user, follow):
@@ -191,6 +197,8 @@ def test_export(user, host, follow):
     [found], [banner] = follow("An old image, exported again")
     file = user.project / "banner.jpg"
     assert found["id"] == banner["id"] == wanted["id"]
-    assert (opened(file).format, opened(file).size, file.stat().st_size < 50_000) == ("JPEG", (600, 200), True)
+    assert opened(file).format == "JPEG"
+    assert opened(file).size == (600, 200)
+    assert file.stat().st_size < 50_000
     assert near(opened(file).getpixel((300, 199)), SKY)
     assert len(user.agnes.seen) == 2

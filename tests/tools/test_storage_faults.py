@@ -30,7 +30,8 @@ def meanwhile(user, host):
 
 def test_an_output_folder_that_cannot_be_written_is_refused_beforehand(user, host):
     user.write(user.output, "a file in its place")
-    assert ("output_dir" in host.generate().refusal, user.agnes.seen) == (True, [])
+    assert "output_dir" in host.generate().refusal
+    assert user.agnes.seen == []
 
 
 def test_a_deleted_output_folder_is_made_again(user, meanwhile):
@@ -40,13 +41,15 @@ def test_a_deleted_output_folder_is_made_again(user, meanwhile):
 
 def test_the_data_folder_takes_an_image_that_the_output_folder_cannot(user, meanwhile):
     image = meanwhile(lambda: user.write(user.output, "a file in its place")).image
-    assert ([Path(image["path"]).read_bytes()], Path(image["path"]).parent) == (user.agnes.made, user.state / "images")
+    assert [Path(image["path"]).read_bytes()] == user.agnes.made
+    assert Path(image["path"]).parent == user.state / "images"
     assert "could not be written" in image["notes"][0]
 
 
 def test_an_image_whose_export_fails_is_done_with_a_note(user, meanwhile):
     image = meanwhile(lambda: user.write("public", "a file in its place"), out="public/a.webp").image
-    assert ("export failed" in image["notes"][0], image["path"]) == (True, str(user.originals()[0]))
+    assert "export failed" in image["notes"][0]
+    assert image["path"] == str(user.originals()[0])
 
 
 def test_a_name_taken_meanwhile_is_not_replaced(user, meanwhile):
@@ -61,7 +64,9 @@ def test_with_no_room_anywhere_the_image_is_fetched_once_there_is(user, host, me
 
     user.agnes.draw = lambda *size: pictures.png(*size, photographic=True)
     result = meanwhile(lambda: room(500_000))
-    assert (result.error["code"], list(user.root.rglob("*.part")), user.originals()) == ("disk", [], [])
+    assert result.error["code"] == "disk"
+    assert list(user.root.rglob("*.part")) == []
+    assert user.originals() == []
     room(psutil.RLIM_INFINITY)
     image = host.call("get_images", ids=result.images[0]["id"]).image
     assert [Path(image["path"]).read_bytes()] == user.agnes.made
@@ -72,7 +77,8 @@ def test_nothing_is_sent_while_the_database_is_locked(user, host, monkeypatch):
     host.generate(size="1K")
     with closing(sqlite3.connect(user.state / "history.db")) as other:
         other.execute("BEGIN EXCLUSIVE")
-        assert ("locked by another program" in host.generate().refusal, len(user.agnes.seen)) == (True, 1)
+        assert "locked by another program" in host.generate().refusal
+        assert len(user.agnes.seen) == 1
     assert host.generate(size="1K").image
 
 
@@ -93,7 +99,8 @@ def test_a_damaged_database_is_never_overwritten(user, host):
     file = user.write(user.state / "history.db", b"not a database " * 500)
     assert "is damaged" in host.generate().refusal
     assert "is damaged" in host.call("list_history").refusal
-    assert (file.read_bytes(), user.agnes.seen) == (b"not a database " * 500, [])
+    assert file.read_bytes() == b"not a database " * 500
+    assert user.agnes.seen == []
     file.rename(file.with_name("moved.db"))
     assert host.generate(size="1K").image
 

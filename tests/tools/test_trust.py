@@ -39,7 +39,8 @@ def test_an_id_cannot_be_turned_into_a_way_out(user, host):
 @pytest.mark.parametrize("name", ["127.0.0.1", "localhost", "0x7f.1"])
 def test_a_reference_url_must_be_public(user, host, name):
     url = f"{user.relay.file_origin.replace('127.0.0.1', name)}/files/0.png"
-    assert ("private address" in host.generate(images=url).refusal, user.relay.downloads) == (True, [])
+    assert "private address" in host.generate(images=url).refusal
+    assert user.relay.downloads == []
 
 
 def test_an_echoed_key_reaches_no_result_and_no_file(user, host):
@@ -65,7 +66,8 @@ def test_the_key_goes_to_the_providers_own_links_and_no_further(user, host):
 
 def test_a_redirected_order_is_not_followed(user, host):
     user.relay.usual = refuse(307, "", headers={"Location": f"{user.agnes.url}/images/generations"})
-    assert ("redirects" in host.generate(provider="relay").error["message"], user.agnes.seen) == (True, [])
+    assert "redirects" in host.generate(provider="relay").error["message"]
+    assert user.agnes.seen == []
 
 
 def test_nothing_is_imported_or_configured_from_the_workspace(user, host):

@@ -49,13 +49,20 @@ def contents(folder):
 
 def test_settings_presets_keys_and_history_come_over_and_work(user, dsh, cli, host):
     before, result = contents(dsh), cli("import-dsh")
-    assert (result.exit_code, contents(dsh), user.relay.key in result.output) == (0, before, False)
+    assert result.exit_code == 0
+    assert contents(dsh) == before
+    assert user.relay.key not in result.output
     assert "1 in all" in result.output
     assert "Skipped the preset bad" in result.output
     gone, old = host.history()
-    assert (gone["missing"], gone["prompt"], old["width"], len(host.history(query="旧"))) == (True, "gone", 64, 1)
+    assert gone["missing"] is True
+    assert gone["prompt"] == "gone"
+    assert old["width"] == 64
+    assert len(host.history(query="旧")) == 1
     image = host.generate("a fox", preset="水墨", images=old["id"]).image
-    assert (image["model"], image["width"], "old output" in image["path"]) == ("agnes-image-2.1-flash", 1728, True)
+    assert image["model"] == "agnes-image-2.1-flash"
+    assert image["width"] == 1728
+    assert "old output" in image["path"]
     assert user.agnes.seen[0].fields["prompt"] == "a fox, ink wash"
     assert host.generate(preset="dsh-relay").image["provider"] == "dsh-relay"
 
@@ -78,7 +85,9 @@ def test_repeating_it_adds_nothing_and_replaces_nothing(dsh, cli, host):
 def test_a_broken_file_is_reported_and_the_rest_still_comes_over(user, dsh, cli, host):
     user.write(dsh / "agnes-image/settings.json", "{broken")
     result = cli("import-dsh")
-    assert (result.exit_code, "settings.json is not valid JSON" in result.output, len(host.history())) == (1, True, 2)
+    assert result.exit_code == 1
+    assert "settings.json is not valid JSON" in result.output
+    assert len(host.history()) == 2
 
 
 def test_a_key_in_dshs_credentials_is_used_where_it_is(user, cli, host):

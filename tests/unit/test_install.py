@@ -1,5 +1,4 @@
 import json
-import os
 import sys
 import tomllib
 from importlib import metadata
@@ -51,8 +50,10 @@ def test_a_new_file_gets_an_absolute_command_and_no_key(user, cli, name):
     printed = cli("install", name, "--print").stdout
     assert not path.exists()
     assert cli("install", name, *["--plain"] * (name == "dsh")).exit_code == 0
-    assert (path.read_text("utf-8"), path.is_relative_to(user.root)) == (printed, True)
-    assert (Path(command_in(name, printed)), AGNES_KEY in printed) == (Path(COMMAND), False)
+    assert path.read_text("utf-8") == printed
+    assert path.is_relative_to(user.root)
+    assert Path(command_in(name, printed)) == Path(COMMAND)
+    assert AGNES_KEY not in printed
 
 
 @every_host
@@ -65,7 +66,8 @@ def test_everything_else_in_the_file_survives_adding_repeating_and_removing(user
     assert Path(command_in(name, installed.decode())) == Path(COMMAND)
     assert set(before.splitlines(keepends=True)) < set(installed.splitlines(keepends=True))
     assert "nothing was changed" in cli("install", name).output
-    assert ([backup.read_bytes() for backup in path.parent.glob("*.bak")], path.read_bytes()) == ([before], installed)
+    assert [backup.read_bytes() for backup in path.parent.glob("*.bak")] == [before]
+    assert path.read_bytes() == installed
     cli("install", name, "--remove")
     assert path.read_bytes() == before
 
@@ -82,7 +84,9 @@ def test_an_old_entry_gets_the_new_command_and_keeps_the_users_additions(user, c
     path = user.write(known()["gemini"].path, json.dumps(old))
     cli("install", "gemini")
     entry = json.loads(path.read_text("utf-8"))["mcpServers"]["agnes"]
-    assert (Path(entry["command"]), entry["timeout"], entry["env"]["A"]) == (Path(COMMAND), 9, "1")
+    assert Path(entry["command"]) == Path(COMMAND)
+    assert entry["timeout"] == 9
+    assert entry["env"]["A"] == "1"
 
 
 @pytest.mark.parametrize(
@@ -99,7 +103,9 @@ def test_an_old_entry_gets_the_new_command_and_keeps_the_users_additions(user, c
 def test_a_file_that_cannot_be_changed_safely_is_left_alone(user, cli, name, text):
     path = user.write(known()[name].path, text)
     result = cli("install", name)
-    assert (result.exit_code, os.listdir(path.parent), path.read_text("utf-8")) == (1, [path.name], text)  # noqa: PTH208
+    assert result.exit_code == 1
+    assert list(path.parent.iterdir()) == [path]
+    assert path.read_text("utf-8") == text
     assert Path(command_in(name, result.stdout)) == Path(COMMAND)
 
 

@@ -50,7 +50,9 @@ SAVED_AS = {
 @pytest.mark.parametrize("kind", SAVED_AS)
 def test_whatever_tools_save_goes_up_as_the_same_picture(kind):
     image = sent(SAVED_AS[kind])
-    assert (image.format in ("PNG", "JPEG", "WEBP"), image.mode, image.size) == (True, "RGB", SCENE.size)
+    assert image.format in ("PNG", "JPEG", "WEBP")
+    assert image.mode == "RGB"
+    assert image.size == SCENE.size
     assert near(image.getpixel((5, 5)), SKY)
     assert near(image.getpixel((5, 155)), GROUND)
 

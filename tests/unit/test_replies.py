@@ -250,7 +250,8 @@ REFUSED, BUSY, PASSING, UNCLEAR, DECLINED, ACCEPTED = Outcome
 )
 def test_a_failure_is_known_by_its_words_before_its_status(status, body, code, outcome):
     fault = fault_in(reply(body, status), connection(), now=0)
-    assert (fault.code, fault.outcome) == (code, outcome)
+    assert fault.code == code
+    assert fault.outcome == outcome
     assert str(fault.advice)
 
 

@@ -56,28 +56,34 @@ UNCLEAR = [
 @pytest.mark.parametrize("answer", [error(401), error(402), error(400, "content policy"), error(400)], ids=str)
 def test_a_refusal_is_never_repeated(provider, answer):
     [job], times = scripted([answer], provider=provider)
-    assert (job.status, job.error.may_be_billed, len(times)) == ("failed", False, 1)
+    assert job.status == "failed"
+    assert job.error.may_be_billed is False
+    assert len(times) == 1
     assert "It cost nothing." in str(job.error.message)
 
 
 @pytest.mark.parametrize("answer", [httpx.ConnectError("refused"), error(408), error(521), error(503)], ids=str)
 def test_what_was_surely_not_made_is_retried_with_a_doubling_delay(answer):
     [job], times = scripted(itertools.repeat(answer), provider="relay")
-    assert (job.error.may_be_billed, "tried 4 times" in str(job.error.message)) == (False, True)
+    assert job.error.may_be_billed is False
+    assert "tried 4 times" in str(job.error.message)
     assert gaps(times) == pytest.approx([1.5 * 1.125, 3 * 1.125, 6 * 1.125], rel=0.12)
 
 
 @pytest.mark.parametrize("answer", UNCLEAR, ids=str)
 def test_a_paid_image_is_never_sent_again_after_an_unclear_failure(answer):
     [job], times = scripted([answer], provider="relay")
-    assert (job.status, job.error.may_be_billed, len(times)) == ("failed", True, 1)
+    assert job.status == "failed"
+    assert job.error.may_be_billed is True
+    assert len(times) == 1
     assert "may have been billed" in str(job.error.message)
 
 
 @pytest.mark.parametrize("answer", UNCLEAR, ids=str)
 def test_a_free_image_is_sent_again_after_an_unclear_failure(answer):
     [job], _ = scripted([answer])
-    assert (job.status, len(job.attempts)) == ("done", 2)
+    assert job.status == "done"
+    assert len(job.attempts) == 2
 
 
 def answer(document):
@@ -181,12 +187,15 @@ def test_a_task_that_no_route_knows_is_reported_with_its_id_and_can_be_resumed()
 def test_a_full_queue_is_waited_for_whatever_retries_says(user):
     user.configure("retries = 0")
     [job], times = scripted([error(503, "image queue is full")] * 7, provider="relay")
-    assert (job.status, len(times), max(gaps(times))) == ("done", 8, pytest.approx(30))
+    assert job.status == "done"
+    assert len(times) == 8
+    assert max(gaps(times)) == pytest.approx(30)
 
 
 def test_a_busy_provider_is_given_up_on_after_ten_minutes():
     [job], times = scripted(itertools.repeat(error(503, "队列已满")))
-    assert (job.error.code, 570 <= times[-1] <= 601) == ("busy", True)
+    assert job.error.code == "busy"
+    assert 570 <= times[-1] <= 601
 
 
 def test_retry_after_is_obeyed():
@@ -196,7 +205,8 @@ def test_retry_after_is_obeyed():
 
 def test_a_wait_of_hours_is_reported_instead():
     [job], times = scripted([error(429, **{"retry-after": "7200"})], provider="relay")
-    assert ("120 minutes" in str(job.error.message), len(times)) == (True, 1)
+    assert "120 minutes" in str(job.error.message)
+    assert len(times) == 1
 
 
 def test_a_bare_429_from_agnes_pauses_the_whole_tier(user):
@@ -218,7 +228,8 @@ def test_agnes_is_paced_by_plan_and_tier(user, table, key, size, first_minute):
     user.configure(agnes=table)
     user.env["AGNES_API_KEY"] = key
     jobs, times = scripted([], size=size, subjects=list("abc"), count=4 if first_minute > 1 else 1)
-    assert ({job.status for job in jobs}, sum(at < 60 for at in times)) == ({"done"}, first_minute)
+    assert {job.status for job in jobs} == {"done"}
+    assert sum(at < 60 for at in times) == first_minute
 
 
 def test_at_most_eight_requests_run_at_once():
@@ -287,5 +298,6 @@ def test_a_folder_that_refuses_the_rename_does_not_cost_the_image(user, monkeypa
 def test_thirty_images_arrive_on_a_bad_day_without_a_429(user):
     user.configure(agnes="")
     jobs, provoked, took, least = pacing.simulate(seed=0)  # in which one image is refused seven times running
-    assert ([job.status for job in jobs], provoked) == (["done"] * 30, 0)
+    assert [job.status for job in jobs] == ["done"] * 30
+    assert provoked == 0
     assert took <= 1.15 * least  # simulated seconds

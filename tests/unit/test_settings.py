@@ -38,7 +38,8 @@ def keyless(user):
 @saved_any_way
 def test_config_reads_the_same_however_it_was_saved(user, save):
     user.write(user.state / "config.toml", save('# 设置\noutput_dir = "~/图片"\nretries = 1\n'))
-    assert (load().output_dir, load().values.retries) == (user.home / "图片", 1)
+    assert load().output_dir == user.home / "图片"
+    assert load().values.retries == 1
 
 
 @pytest.mark.parametrize(
@@ -62,13 +63,16 @@ def test_a_bad_config_is_refused_with_its_file_and_cause(user, content, words):
     file = user.write(user.state / "config.toml", content)
     with pytest.raises(Refusal, match=words) as refusal:
         load()
-    assert (str(file) in str(refusal.value), KEY in str(refusal.value)) == (True, False)
+    assert str(file) in str(refusal.value)
+    assert KEY not in str(refusal.value)
 
 
 def test_the_environment_beats_the_file(user):
     user.configure("retries = 1\npreview = false")
     user.env.update(AGNES_MCP_RETRIES="7", AGNES_MCP_PREVIEW=" ", AGNES_MCP_OUTPUT_DIR="${user_config.folder}")
-    assert (load().values.retries, load().values.preview, load().output_dir) == (7, False, user.output)
+    assert load().values.retries == 7
+    assert load().values.preview is False
+    assert load().output_dir == user.output
     user.env["AGNES_MCP_RETRIES"] = "many"
     with pytest.raises(Refusal, match="AGNES_MCP_RETRIES"):
         load()
@@ -87,13 +91,15 @@ def test_changing_a_setting_keeps_comments_and_line_ends(user, cli):
     assert file.read_bytes() == b"# mine\r\nretries = 5 # few\r\n\r\n[providers.agnes]\r\nrpm = 2\r\n"
     cli("config", "set", "preview", "false")
     cli("config", "set", "providers.api.example.com.base_url", "https://api.example.com")
-    assert (load().values.preview, load().provider("api.example.com").endpoint.daily_limit) == (False, 100)
+    assert load().values.preview is False
+    assert load().provider("api.example.com").endpoint.daily_limit == 100
 
 
 @pytest.mark.parametrize(("content", "value"), [("retries = ", "1"), ("retries = 1", "many")])
 def test_a_broken_file_or_a_bad_value_changes_nothing(user, cli, content, value):
     file = user.write(user.state / "config.toml", content)
-    assert (cli("config", "set", "retries", value).exit_code, file.read_text("utf-8")) == (1, content)
+    assert cli("config", "set", "retries", value).exit_code == 1
+    assert file.read_text("utf-8") == content
 
 
 @saved_any_way
@@ -132,7 +138,9 @@ def test_a_key_reads_the_same_however_it_was_typed(typed):
 def test_a_slip_in_a_key_file_is_named_without_showing_the_key(keyless, file, text, words):
     keyless.write(keyless.home / file, text)
     problem = str(lookup().problems[-1])
-    assert (lookup().key, words in problem, KEY in problem) == (None, True, False)
+    assert lookup().key is None
+    assert words in problem
+    assert KEY not in problem
 
 
 def test_the_order_in_which_an_agnes_key_is_looked_for(keyless, cli):
@@ -155,9 +163,11 @@ def test_the_order_in_which_an_agnes_key_is_looked_for(keyless, cli):
 def test_a_stored_key_is_private_and_belongs_to_its_provider_and_origin(keyless, cli):
     assert KEY not in cli("key", "set", stdin=KEY).output + cli("config").output + cli("config", "--json").output
     assert sys.platform == "win32" or (keyless.state / "keys.json").stat().st_mode & 0o777 == 0o600
-    assert (lookup().key, lookup("openai").key) == (KEY, None)
+    assert lookup().key == KEY
+    assert lookup("openai").key is None
     keyless.env["AGNES_BASE_URL"] = keyless.relay.url
-    assert (lookup().key, "is not sent to" in str(lookup().problems[0])) == (None, True)
+    assert lookup().key is None
+    assert "is not sent to" in str(lookup().problems[0])
 
 
 @pytest.mark.parametrize("name", ["mine", "api.example.com"])
@@ -166,10 +176,14 @@ def test_unsetting_a_provider_takes_its_key_and_its_place_as_the_default(user, c
     cli("key", "set", name, stdin=KEY)
     cli("defaults", "--provider", name)
     cli("config", "unset", f"providers.{name}")
-    assert (name in load().providers, user.files_holding(KEY), name in cli("defaults").output) == (False, [], False)
+    assert name not in load().providers
+    assert user.files_holding(KEY) == []
+    assert name not in cli("defaults").output
 
 
 def test_a_key_given_as_an_argument_is_refused_and_not_repeated(keyless, cli):
     for arguments in ([KEY], ["agnes", KEY]):
         result = cli("key", "set", *arguments)
-        assert (result.exit_code, KEY in result.output, lookup().key) == (2, False, None)
+        assert result.exit_code == 2
+        assert KEY not in result.output
+        assert lookup().key is None

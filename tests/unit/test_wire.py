@@ -53,7 +53,8 @@ def test_agnes_is_found_at_its_own_address(user):
 def test_agnes_gets_only_the_fields_that_it_takes(user, setting, arguments, body):
     user.configure(agnes=setting)
     request = request_for(**arguments)
-    assert (request.url.path, json.loads(request.content)) == ("/v1/images/generations", AGNES | body)
+    assert request.url.path == "/v1/images/generations"
+    assert json.loads(request.content) == AGNES | body
 
 
 def test_a_relay_gets_only_what_was_asked_for(user):
@@ -111,7 +112,8 @@ def test_azure_keeps_its_query_header_and_extra_fields(user):
     user.write(user.state / "config.toml", table)
     request = request_for(provider="azure")
     assert request.url == "https://a.example/openai/deployments/d/images/generations?api-version=7"
-    assert (request.headers["api-key"], request.headers.get("authorization")) == (RELAY_KEY, None)
+    assert request.headers["api-key"] == RELAY_KEY
+    assert request.headers.get("authorization") is None
     assert json.loads(request.content) == RELAY | {"moderation": "low"}
 
 
