@@ -10,6 +10,7 @@ from tests.support.user import User
 SECTIONS = {
     "start": latency.start,
     "latency": latency.calls,
+    "turns": latency.behind_a_batch,
     "memory": memory.peaks,
     "growth": memory.growth,
     "idle": memory.idle,

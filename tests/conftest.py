@@ -1,5 +1,6 @@
 import os
 import socket
+import ssl
 import tempfile
 from contextlib import closing
 from unittest import mock
@@ -10,7 +11,9 @@ from hypothesis import HealthCheck, settings
 
 from agnes_mcp.cli.main import root
 from agnes_mcp.net.addresses import is_loopback
+from agnes_mcp.runner import client
 from agnes_mcp.service.context import MODEL, Service
+from tests.support import forking
 from tests.support.hosts import SdkHost
 from tests.support.user import User
 
@@ -20,6 +23,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 REAL_ENVIRONMENT = dict(os.environ)
+ssl.create_default_context()  # under Wine, OpenSSL cannot start once a test has cleared the environment
 
 
 @pytest.fixture
@@ -50,6 +54,17 @@ def _never_another_host(request, monkeypatch):
 
     if request.path.parent.name != "live":
         monkeypatch.setattr(socket, "getaddrinfo", look_up)
+
+
+@pytest.fixture(scope="session")
+def can_fork():
+    return forking.prepare()
+
+
+@pytest.fixture(autouse=True)
+def _quick_runners(request, monkeypatch, can_fork):
+    if can_fork and request.path.parent.name != "process" and not request.node.get_closest_marker("real_runner"):
+        monkeypatch.setattr(client, "_detached", forking.Forked)
 
 
 @pytest.fixture

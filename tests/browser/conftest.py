@@ -1,12 +1,17 @@
 import os
 import re
 import shutil
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import pytest
+import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
+from agnes_mcp.console.app import application
+from agnes_mcp.net import gate
+from agnes_mcp.service.context import CONSOLE, Service
 from tests.conftest import REAL_ENVIRONMENT
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "microsoft-edge")
@@ -114,8 +119,8 @@ def compose(page, letters, word, *, control=False):
     session.send("Input.insertText", {"text": word})
 
 
-class Console:
-    """Calling it starts the real command, and opens a page at the address that it prints."""
+class Command:
+    """Calling it starts `agnes-mcp console`, and opens a page at the address that it prints."""
 
     def __init__(self, user, new_page):
         self._user, self._new_page, self._process, self.address = user, new_page, None, None
@@ -145,11 +150,30 @@ def cli(cli):
 
 
 @pytest.fixture
+def command(user, new_page):
+    return Command(user, new_page)
+
+
+@pytest.fixture
 def console(user, new_page):
-    return Console(user, new_page)
+    """As `command`, but served from this process, which saves its start."""
+    listener, service = gate.listen("127.0.0.1", 0), Service(CONSOLE)
+    config = uvicorn.Config(application("token", service), log_level="warning", ws="none")
+    server = uvicorn.Server(config)
+    (thread := threading.Thread(target=server.run, args=([listener],))).start()
+
+    def visit(view="create", **options):
+        page = new_page(**options)
+        page.goto(f"{gate.address_of(listener)}/?token=token#{view}")
+        return page
+
+    yield visit
+    server.should_exit = server.force_exit = True
+    thread.join()
+    service.close()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     with sync_playwright() as playwright:
         if not (browser := launch(playwright)):

@@ -20,9 +20,9 @@ TRANSFER = """([kind, base64]) => {
 }"""
 
 
-def test_a_new_user_goes_from_no_key_to_an_image(user, console):
+def test_a_new_user_goes_from_no_key_to_an_image(user, command):
     del user.env["AGNES_API_KEY"], user.env["RELAY_KEY"]
-    page = console()
+    page = command()
     type_into(page.get_by_label("Agnes API key"), user.agnes.key)
     page.keyboard.press("Enter")
     type_into(page.get_by_label("Prompt", exact=True), "<img src=x onerror=alert(1)> a fox")

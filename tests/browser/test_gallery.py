@@ -121,28 +121,28 @@ def test_a_tile_finishes_after_a_failed_poll_though_its_neighbour_was_deleted(us
     expect(page.locator(".tile")).to_have_count(1)
 
 
-def test_a_tab_carries_on_once_the_restarted_consoles_link_is_opened(user, host, console):
+def test_a_tab_carries_on_once_the_restarted_consoles_link_is_opened(user, host, command):
     user.configure("wait_seconds = 0")
     user.agnes.gate.clear()
     host.generate(size="8x8")
-    page = console("gallery")
+    page = command("gallery")
     expect(page.locator(".tile")).to_contain_text("Generating")
-    console.stop()
+    command.stop()
     expect(page.locator("#trouble")).to_contain_text("not answering")
-    console.start()
+    command.start()
     expect(page.locator("#trouble")).to_contain_text("out of date")
     user.agnes.gate.set()
-    page.context.new_page().goto(console.address)
+    page.context.new_page().goto(command.address)
     expect(page.locator(".tile img")).to_have_js_property("naturalWidth", 8)
     expect(page.locator("#trouble")).to_be_hidden()
 
 
-def test_an_old_link_signs_nobody_out(host, console):
+def test_an_old_link_signs_nobody_out(host, command):
     host.generate(size="8x8")
-    page = console()
+    page = command()
     expect(page.locator("output")).to_contain_text("agnes")
     other = page.context.new_page()
-    other.goto(re.sub("token=.*", "token=from-last-week", console.address))
+    other.goto(re.sub("token=.*", "token=from-last-week", command.address))
     expect(other.locator("h1")).to_have_text("Create")
     page.get_by_role("link", name="Gallery").click()
     expect(page.locator(".gallery .tile")).to_have_count(1)

@@ -29,6 +29,7 @@ from tests.support.standin import cut, refuse
 from tests.support.user import User, eventually
 
 SERVERS = 4
+USUAL_START_SECONDS = 0.8
 FREE_FAILURES = {
     "queue full": refuse(503, "image queue is full"),
     "rate limit": refuse(429, "Rate limit reached", "rate_limit_exceeded", {"retry-after-ms": 200}),
@@ -172,9 +173,15 @@ class Chaos:
         self.ask((number + 1) % SERVERS, arguments | {"subjects": [later]})
         self.held[earlier].set()
 
-    def kill_at_random(self, runners_too):
+    def slowness(self):
+        """Where processes start slowly, as under Wine, kills at the usual rate would leave none time to do any work."""
+        began = time.monotonic()
+        self.host(0)
+        return max(1, (time.monotonic() - began) / USUAL_START_SECONDS)
+
+    def kill_at_random(self, runners_too, slowness):
         dice = random.Random(self.seed)
-        while not self.finished.wait(dice.uniform(0.5, 3)):
+        while not self.finished.wait(dice.uniform(0.5, 3) * slowness):
             if runners_too and dice.random() < 0.5:
                 for runner in dice.sample(running := self.user.runners(), min(1, len(running))):
                     with suppress(psutil.Error):
@@ -194,7 +201,7 @@ class Chaos:
             export = {"out": f"contested/{len(calls)}.png", "overwrite": True} if contested else export
             calls.append({"subjects": batch, "provider": dice.choice(["agnes", "relay"]), **export})
         with ThreadPoolExecutor(SERVERS + 1) as pool:
-            killer = pool.submit(self.kill_at_random, runners_too)
+            killer = pool.submit(self.kill_at_random, runners_too, self.slowness())
             try:
                 list(pool.map(self.work, range(SERVERS), [calls[n::SERVERS] for n in range(SERVERS)]))
             finally:

@@ -12,8 +12,11 @@ _WORDS = (
 )
 
 
-def fill_history(state, count, file):
-    """`count` finished records, a second apart, the newest last, which all point at `file`."""
+def fill_history(state, count, file, project=None):
+    """`count` finished records, a second apart, the newest last, which all point at `file`.
+
+    With a `project`, 200 of them, spread over the whole history, belong to it and have a star.
+    """
     dice, first = random.Random(1), time.time() - count
     jobs = [
         Job(
@@ -24,6 +27,8 @@ def fill_history(state, count, file):
             ),
             delivery=Delivery(output_dir=file.parent),
             phase="done",
+            starred=(chosen := bool(project) and n % (count // 200) == 0),
+            project=project if chosen else None,
             created=first + n,
             original=ImageFile(file, Pixels(64, 64), "png", 1000),
         )

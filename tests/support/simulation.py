@@ -1,8 +1,10 @@
 """The real service and runner in one process, on a clock that jumps ahead whenever everything is waiting."""
 
 import asyncio
+import base64
 import heapq
 import itertools
+import random
 import time
 from contextlib import closing, nullcontext
 from dataclasses import replace
@@ -20,6 +22,8 @@ from agnes_mcp.service import planning, submission
 from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.context import COMMAND_LINE, Service
 from tests.support import pictures
+
+_PER_MINUTE = 10
 
 
 async def picture(request):
@@ -113,3 +117,29 @@ class Simulation:
             tasks.start_soon(self.clock.drive)
             await scheduler.run()
             tasks.cancel_scope.cancel()
+
+
+def a_bad_day(seed):
+    """Thirty images on Agnes's free plan, a third of whose requests are refused.
+
+    Gives the jobs, how many 429s they provoked, and the time taken beside the least that their requests allow.
+    """
+    simulation, dice, provoked, latencies = Simulation(), random.Random(seed), [], []
+    encoded = base64.b64encode(pictures.png(64, 64)).decode()
+    random.seed(seed)  # the product's jitter
+
+    async def agnes(request):
+        now = simulation.clock.elapsed
+        if sum(now - at < 60 for at in simulation.times) > _PER_MINUTE:  # refused requests count too
+            provoked.append(now)
+            return httpx.Response(429, json={"error": {"code": "rate_limit_exceeded"}})
+        latencies.append(0 if dice.random() < 1 / 3 else dice.uniform(10, 56))
+        if not latencies[-1]:
+            return httpx.Response(503, json={"error": {"message": "image queue is full"}})
+        await simulation.clock.sleep(latencies[-1])
+        return httpx.Response(200, json={"data": [{"b64_json": encoded}]})
+
+    jobs = simulation.run(agnes, size="1K", subjects=list(map(str, range(30))))
+    # The same requests in the same order, each sent the moment that the limit lets it, with no backoff or cap.
+    least = max(number // _PER_MINUTE * 60 + latency for number, latency in enumerate(latencies))
+    return jobs, len(provoked), max(job.updated for job in jobs) - simulation.clock.began, least

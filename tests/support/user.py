@@ -105,20 +105,25 @@ class User:
         return host
 
     def runners(self):
-        """Only this user's: their command lines name this user's folder."""
+        """Only this user's, whose folder they name or work in."""
         found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error):
                 words = process.cmdline()
-                found += [process] if "agnes_mcp.runner" in words and str(self.root) in words[-1] else []
+                started = "agnes_mcp.runner" in words and str(self.root) in words[-1]
+                forked = "forkserver" in str(words[-1:]) and Path(process.cwd()).is_relative_to(self.home)
+                found += [process] * (started or forked)
         return found
 
     def originals(self):
         return sorted(self.output.glob("[0-9]*"))
 
     def files_holding(self, text):
-        files = [path for path in self.root.rglob("*") if path.is_file()]
-        return [path for path in files if text.encode() in path.read_bytes()]
+        found = []
+        for path in (path for path in self.root.rglob("*") if path.is_file()):
+            with suppress(FileNotFoundError):  # the product may be deleting it
+                found += [path] * (text.encode() in path.read_bytes())
+        return found
 
     def close(self):
         for host in self._hosts:

@@ -1,6 +1,7 @@
 """Batches that fail together, take turns, and follow the settings."""
 
 import sqlite3
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -83,6 +84,7 @@ def test_a_single_image_takes_the_next_free_slot(user, host, where):
     turns.release(60)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Wine never reports a process as frozen")
 def test_a_frozen_runner_keeps_no_slot_from_the_others(user, host):
     user.configure("wait_seconds = 0")
     turns = one_at_a_time(user.relay)

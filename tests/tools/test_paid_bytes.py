@@ -2,6 +2,7 @@
 
 import base64
 import json
+import sys
 import time
 from pathlib import Path
 
@@ -103,6 +104,7 @@ def test_a_reply_gets_at_most_three_times_the_timeout(user, host):
     assert host.generate(provider="relay").error["code"] == "timeout"
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Wine never reports a process as frozen")
 def test_a_reply_that_came_while_the_computer_slept_is_read(user, host):
     def answer_the_sleeper(exchange):
         [runner] = user.runners()

@@ -1,6 +1,7 @@
 """Many images in one call: items, folders, their names, and exports of many."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -112,6 +113,7 @@ def test_subjects_that_differ_only_in_case_never_share_a_file(user, host):
     assert names_in(user.project / "icons") == ["Key-1.png", "key-2.png"]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs links")
 def test_a_subjects_folder_that_links_outside_is_refused(user, host):
     (user.project / "evil").symlink_to(user.outside)
     assert str(user.outside) in host.generate(subjects=["evil"], out="{subject}/icon.png").refusal
@@ -238,6 +240,7 @@ def test_what_a_folder_or_a_pattern_holds(user, export, photos, given, found):
     assert [image["relative_path"] for image in export(given, out="o/").images] == [f"o/{name}.png" for name in found]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs links")
 def test_what_is_no_picture_or_leads_outside_is_left_out_with_a_note(user, export, photos):
     photos("a.png")
     user.write("photos/empty.jpg", b"")
@@ -246,6 +249,7 @@ def test_what_is_no_picture_or_leads_outside_is_left_out_with_a_note(user, expor
 
 
 @pytest.mark.parametrize("given", ["../outside", "../outside/*.png", "*/../../outside/*.png", "link/*", "*/*.png"])
+@pytest.mark.skipif(sys.platform == "win32", reason="needs links")
 def test_a_pattern_cannot_reach_outside_the_open_folders(user, export, given):
     user.write(user.outside / "secret.png", SMALL)
     (user.project / "link").symlink_to(user.outside)

@@ -46,7 +46,7 @@ def test_the_row_names_a_package_that_is_there(cli, patch):
 def test_a_released_row_is_upgraded_in_place(user, cli, patch):
     user.write(patch, RELEASED)
     cli("install", "dsh")
-    home = f"AGNES_MCP_HOME: {json.dumps(str(user.state))}\n          "
+    home = f"AGNES_MCP_HOME: {json.dumps(str(user.state), ensure_ascii=False)}\n          "
     assert patch.read_text("utf-8") == (
         RELEASED.replace("'@deepseek-ai/dsh-mcp-client'", '"agnes-mcp-dsh"')
         .replace('"/old/agnes-mcp"', json.dumps(COMMAND))

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import ssl
 import time
 from pathlib import Path
 from unittest import mock
@@ -10,9 +11,9 @@ import httpx
 import pytest
 
 from agnes_mcp import imaging, providers
-from benchmarks import pacing
+from agnes_mcp.net import client
 from tests.support import pictures
-from tests.support.simulation import Simulation, picture
+from tests.support.simulation import Simulation, a_bad_day, picture
 
 pytestmark = pytest.mark.usefixtures("user")
 
@@ -297,7 +298,13 @@ def test_a_folder_that_refuses_the_rename_does_not_cost_the_image(user, monkeypa
 
 def test_thirty_images_arrive_on_a_bad_day_without_a_429(user):
     user.configure(agnes="")
-    jobs, provoked, took, least = pacing.simulate(seed=0)  # in which one image is refused seven times running
+    jobs, provoked, took, least = a_bad_day(seed=0)  # in which one image is refused seven times running
     assert [job.status for job in jobs] == ["done"] * 30
     assert provoked == 0
     assert took <= 1.15 * least  # simulated seconds
+
+
+def test_tls_that_cannot_be_set_up_costs_nothing(monkeypatch):
+    monkeypatch.setattr(client, "trusted", mock.Mock(side_effect=ssl.SSLError("unknown error")))
+    [job] = Simulation().run(picture, provider="relay")
+    assert job.error.may_be_billed is False

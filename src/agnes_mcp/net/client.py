@@ -129,12 +129,14 @@ class Client:
         # Connecting gives up before the whole exchange does, so that "never sent" stays distinguishable.
         timeout = httpx.Timeout(None, connect=min(_CONNECT_SECONDS, self.seconds * 0.8))
         headers = {"User-Agent": "agnes-mcp", "Accept-Encoding": "gzip"}
-        trust = trusted()
         try:
+            trust = trusted()
             via = httpx.Proxy(proxy, ssl_context=trust if proxy.startswith("https") else None) if proxy else None
             return httpx.AsyncClient(trust_env=False, verify=trust, proxy=via, timeout=timeout, headers=headers)
         except (ValueError, httpx.InvalidURL):
             raise Unreachable("net.bad_proxy", proxy=addresses.without_password(proxy or "")) from None
+        except ssl.SSLError as error:  # before anything was sent, so it is no cut connection
+            raise Unreachable("net.no_tls", reason=reason(error)) from None
 
     async def _read(self, response: httpx.Response, body: io.BytesIO, patience: "_Patience") -> None:
         too_large = TooLarge("net.too_large", limit=self.max_bytes // 1000000)

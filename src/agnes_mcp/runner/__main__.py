@@ -12,6 +12,7 @@ import signal
 import sys
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import anyio
 from anyio.abc import TaskStatus
@@ -30,13 +31,24 @@ def _say(word: str) -> None:
         os.write(sys.stdout.fileno(), f"{word}\n".encode())
 
 
+def _own_input() -> BinaryIO:
+    """Standard input, moved out of the reach of libraries.
+
+    On Windows, loading NumPy looks at standard input, and would wait for ever behind the thread that is reading it.
+    """
+    orders = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), sys.stdin.fileno())
+    return orders
+
+
 async def _take_orders(scheduler: Scheduler, runner: str, home: Home, task_status: TaskStatus[None]) -> None:
-    connections = TypeAdapter(dict[str, Connection])
+    connections, orders = TypeAdapter(dict[str, Connection]), _own_input()
     with presence.shown(home, presence.server_of(runner)):
         _say("ready")
         task_status.started()
         # Abandoned on a crash, so that the process exits and its released lock tells the servers.
-        while line := await anyio.to_thread.run_sync(sys.stdin.buffer.readline, abandon_on_cancel=True):
+        while line := await anyio.to_thread.run_sync(orders.readline, abandon_on_cancel=True):
             if line.endswith(b"\n"):  # a server that was killed may leave half a line
                 scheduler.accept(connections.validate_json(line))
     scheduler.server_gone()
