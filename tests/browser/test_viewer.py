@@ -55,6 +55,7 @@ def test_back_closes_the_viewer_and_a_reload_keeps_it(host, console):
     viewer = open_viewer(page)
     page.keyboard.press("ArrowRight")
     page.reload()
+    expect(button(viewer, "Previous")).to_be_visible()
     press(viewer, "Export")
     page.go_back()
     expect(page.locator("dialog")).to_have_count(0)
@@ -220,6 +221,7 @@ def test_a_bare_name_is_a_file_in_the_images_own_project_and_is_replaced_only_if
             sheet.get_by_label("Replace a file").check()
         press(sheet, "Export")
         expect(viewer.locator(".files [aria-pressed=true]")).to_contain_text(size.replace("x", " × "))
+        expect(viewer.locator("img.picture")).to_have_js_property("naturalWidth", int(size[:2]))
     assert pictures.opened(user.outside / "banner.jpg").size == (60, 20)
 
 
@@ -298,3 +300,14 @@ def test_the_words_of_a_refused_edit_are_still_there(user, host, console):
     expect(viewer.locator(".placard")).to_contain_text("content policy")
     press(viewer, source)
     expect(viewer.get_by_role("textbox")).to_have_value("at night")
+
+
+def test_an_image_can_be_exported_with_the_history_off(user, console):
+    user.configure("history = false")
+    page = console()
+    type_into(page.locator("textarea[name=prompt]"), "a fox")
+    choose(page, "tier", "1K")
+    press(page, "Generate")
+    expect(page.locator(".tile[data-status=done]")).to_be_visible()
+    press(open_viewer(page), "Export")
+    expect(page.locator(".outcome b")).to_contain_text("1024 × 1024")

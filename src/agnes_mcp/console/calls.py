@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from agnes_mcp.config import language
-from agnes_mcp.errors import NotFound, Refusal, quoted
+from agnes_mcp.errors import NotFound, Refusal
 from agnes_mcp.messages import Reader, msg
 from agnes_mcp.service import history
 from agnes_mcp.service.arguments import Ids
@@ -51,7 +51,9 @@ def served(handler: Handler, service: Service, file_pass: str) -> Callable[[Requ
         query = dict(request.query_params)
         try:
             project = (
-                await to_thread.run_sync(_known_project, service, named) if (named := query.pop("in", "")) else None
+                await to_thread.run_sync(history.known_project, service, named)
+                if (named := query.pop("in", ""))
+                else None
             )
             there = service.serving(service.caller, replace(service.hints, request=named)) if project else service
             call = Call(there, request.path_params, query, await _body(request), file_pass, project)
@@ -65,13 +67,6 @@ def served(handler: Handler, service: Service, file_pass: str) -> Callable[[Requ
         return outcome if isinstance(outcome, Response) else JSONResponse(as_json(outcome or {}, reader))
 
     return respond
-
-
-def _known_project(service: Service, named: str) -> Path:
-    """Only one that a host or a command has already worked in, so that no other folder is opened this way."""
-    if Path(named) not in history.projects(service):
-        raise NotFound("history.unknown_project", folder=quoted(named))
-    return Path(named)
 
 
 async def _body(request: Request) -> dict[str, Any]:

@@ -168,11 +168,12 @@ class Jobs:
     def count(self) -> int:
         return int(self._sql("SELECT count(*) FROM history WHERE private = 0").fetchone()[0])
 
-    def projects(self) -> list[Path]:
+    def projects(self, *, private: bool) -> list[Path]:
         """Each is one step along the index, however many records it has."""
         found, after = [], ""
         while row := self._sql(
-            "SELECT data, id, project FROM history WHERE private = 0 AND project > ? ORDER BY project LIMIT 1", (after,)
+            "SELECT data, id, project FROM history WHERE private = ? AND project > ? ORDER BY project LIMIT 1",
+            (private, after),
         ).fetchone():
             found += [job.project for job in _readable([row]) if job.project]  # the column may be in lower case
             after = row[2]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from agnes_mcp.errors import Refusal, quoted
+from agnes_mcp.errors import NotFound, Refusal, quoted
 from agnes_mcp.jobs import Filter
 from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.service import records, serving, sources
@@ -71,7 +71,15 @@ def show_remaining(service: Service, ids: Sequence[str]) -> list[FullRecord]:
 
 def projects(service: Service) -> list[Path]:
     with service.database.reading() as tables:
-        return tables.jobs.projects()
+        return tables.jobs.projects(private=False)
+
+
+def known_project(service: Service, folder: str) -> Path:
+    """Only one that a host or a command has already worked in, so that no other folder is opened by naming it."""
+    with service.database.reading() as tables:
+        if not any(Path(folder) in tables.jobs.projects(private=private) for private in (False, True)):
+            raise NotFound("history.unknown_project", folder=quoted(folder))
+    return Path(folder)
 
 
 def complete(service: Service, prefix: str) -> list[str]:

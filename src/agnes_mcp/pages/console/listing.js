@@ -74,12 +74,12 @@ export class Listing {
     const round = ++this.#round;
     /** @param {{images: Picture[], cursor?: string}} page */
     const succeed = (page) => {
-      take(page.images);
       apply(
         page.images.map(({ id }) => id),
         page.cursor,
       );
       [this.problem, this.loaded] = ["", true];
+      take(page.images);
     };
     const query = new URLSearchParams({ limit: "100", ...this.#search(), cursor });
     this.#next = api("GET", `/history?${query}`)

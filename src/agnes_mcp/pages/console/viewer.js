@@ -160,10 +160,11 @@ class Viewer {
     fill(this.#absent, !file && placard(record));
     if (file) {
       const before = record.references && !this.#file ? async () => fileUrl(record.id, "source") : undefined;
-      const { width = 1024, height = 1024, path, which } = file;
+      const { width = 1024, height = 1024, path, which, bytes } = file;
+      const version = `${width}x${height}-${bytes}`; // an export may have replaced the file since it was last shown
       easel.show({
-        key: `${record.id} ${path}`,
-        src: fileUrl(record.id, which),
+        key: `${record.id} ${path} ${version}`,
+        src: `${fileUrl(record.id, which)}&version=${version}`,
         alt: record.prompt ?? "",
         width,
         height,

@@ -32,7 +32,8 @@ let draft = {
 };
 
 function keepDraft() {
-  const fits = draft.references.reduce((sum, { source }) => sum + source.length, 0) < KEPT_UPLOADS;
+  const fits =
+    draft.references.reduce((sum, { source, sketch = "" }) => sum + source.length + sketch.length, 0) < KEPT_UPLOADS;
   const dropped = fits ? [] : draft.references.filter(({ source }) => source.startsWith("data:"));
   const references = draft.references.filter((item) => !dropped.includes(item));
   const lost = [...draft.lost, ...dropped.map(({ label }) => label)];
