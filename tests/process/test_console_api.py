@@ -1,3 +1,4 @@
+import base64
 import json
 import os
 import re
@@ -178,3 +179,20 @@ def test_again_tries_a_failed_image_into_its_own_file(user, api, cli):
     )
     [image] = api.post(f"/api/history/{failed['images'][0]['id']}/again").json()["images"]
     assert finished(api, image)["path"] == str(user.outside / "a.png")
+
+
+def test_an_unfinished_image_is_not_deleted(user, api):
+    user.agnes.gate.clear()
+    [image] = api.post("/api/generate", json={"prompt": "a fox"}).json()["images"]
+    assert "is not finished" in api.delete(f"/api/history/{image['id']}").json()["error"]
+
+
+def test_a_deletion_counts_the_uploads_that_go_with_it(api, host):
+    upload = f"data:image/png;base64,{base64.b64encode(pictures.png(64, 64)).decode()}"
+    image = host.generate(size="64x64", images=upload).image
+    assert api.post("/api/delete/plan", json={"ids": image["id"]}).json()["pasted"] == 1
+
+
+def test_a_providers_form_cannot_change_what_the_environment_sets(api):
+    reply = api.post("/api/providers", json={"name": "agnes", "settings": {"base_url": "http://127.0.0.1:9/v1"}})
+    assert "AGNES_BASE_URL" in reply.json()["error"]

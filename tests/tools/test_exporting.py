@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from agnes_mcp.files import disk
+from agnes_mcp.runner import presence
 from tests.support import pictures
 from tests.support.pictures import GROUND, SKY, near, opened
 from tests.support.user import held_open
@@ -95,3 +97,10 @@ def test_an_image_for_a_file_that_is_held_open_is_kept(user, host):
         image = host.generate(size="64x64", out="hero.png", overwrite=True).image
     assert "Close any program that has it open" in image["notes"][0]
     assert Path(image["path"]).read_bytes() == user.agnes.made[0]
+
+
+def test_a_call_leaves_alone_the_file_that_a_living_export_is_writing(user, host, service):
+    with presence.staging_in(service.home, user.project) as tag:
+        staged = disk.stage(b"half a picture", user.project, tag)
+        host.history()
+        assert staged.exists()

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 import shutil
 import sqlite3
 import sys
@@ -148,3 +149,23 @@ def test_only_windows_leaves_a_folders_permissions_to_its_parent(monkeypatch, pl
     monkeypatch.setattr(disk, "sys", SimpleNamespace(platform=platform))
     disk.make_private_folder(folder := mock.Mock())
     assert folder.mkdir.call_args.kwargs["mode"] == mode
+
+
+def test_of_an_image_in_both_histories_the_later_record_is_kept(cli, shared, private):
+    image = min(store(shared))
+    store(private)
+    with closing(sqlite3.connect(private / "history.db")) as database, database:
+        later = "json_set(data, '$.updated', 4e9, '$.request.prompt', 'the later one')"
+        database.execute(f"UPDATE jobs SET data = {later} WHERE id = ?", [image])
+    assert json.loads(cli("history", "show", image).stdout)["prompt"] == "the later one"
+
+
+def test_of_an_entry_in_both_files_the_one_saved_later_is_kept(user, cli, shared, private, moved):
+    for folder, size, saved in ((shared, "2K", 2000), (private, "1K", 1000)):
+        os.utime(user.write(folder / "presets.json", json.dumps({"presets": {"ink": {"size": size}}})), (saved, saved))
+    assert json.loads(cli("defaults", "--json").stdout)["presets"] == {"ink": {"size": "2K"}}
+
+
+def test_nothing_moves_for_someone_who_has_chosen_a_folder(user, cli, shared):
+    stored, user.env["AGNES_MCP_HOME"] = store(shared), str(shared)
+    assert ids(cli) == stored
