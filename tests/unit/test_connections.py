@@ -11,6 +11,7 @@ import trustme
 
 from agnes_mcp.domain import HttpRequest
 from agnes_mcp.errors import ForbiddenAddress, NetworkError, Unreachable
+from agnes_mcp.net import client
 from agnes_mcp.net.client import Client
 
 AUTHORITY = trustme.CA()
@@ -125,3 +126,12 @@ def test_doctor_blames_the_certificate_and_a_variable_that_names_none(user, priv
 def test_a_companys_authority_is_trusted_when_a_variable_names_it(user, private_relay, host, variable):
     user.env[variable] = str(user.write("公司 ca.pem", AUTHORITY.cert_pem.bytes()))
     assert host.generate(provider="relay").image
+
+
+def test_a_handshake_that_fails_in_any_way_has_sent_nothing(user, monkeypatch):
+    trust = mock.Mock(spec=ssl.SSLContext)
+    trust.wrap_bio.return_value.do_handshake.side_effect = OSError("as Windows's own check of a certificate may raise")
+    monkeypatch.setattr(client, "trusted", lambda: trust)
+    request = HttpRequest(url=user.relay.url.replace("http", "https"))
+    with pytest.raises(Unreachable):
+        anyio.run(client.Client(proxy=None, seconds=20).send, request)

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import ssl
+import sys
 import time
 from pathlib import Path
 from unittest import mock
@@ -290,7 +291,7 @@ def test_a_folder_that_refuses_the_rename_does_not_cost_the_image(user, monkeypa
 
     monkeypatch.setattr("os.link", mock.Mock(side_effect=OSError))
     monkeypatch.setattr("agnes_mcp.files.disk.time", mock.Mock())
-    monkeypatch.setattr(Path, "replace", rename)
+    monkeypatch.setattr(Path, "rename" if sys.platform == "win32" else "replace", rename)
     [job], _ = scripted([], provider="relay")
     assert job.original.path.parent == (user.output if refusals == 2 else user.state / "images")
     assert list(user.root.rglob("*.part")) == []

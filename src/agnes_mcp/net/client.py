@@ -98,6 +98,8 @@ class Client:
                 failure = _untrusted(error, route) or Unreachable("net.unreachable", route=route, reason=reason(error))
             except (httpx.HTTPError, httpx.InvalidURL, OSError, zlib.error) as error:
                 failure = NetworkError("net.broken", route=route, reason=reason(error))
+                if watch.shaking_hands:
+                    failure = Unreachable("net.unreachable", route=route, reason=reason(error))
             except Exception as error:  # carried out of the task group, which would wrap it
                 failure = error
             exchange.cancel_scope.cancel()
@@ -264,10 +266,13 @@ class _Watch:
     host: str
     check_peer: bool
     tunnelling: bool = False  # a proxy is being asked for a connection, so the provider has had nothing yet
+    shaking_hands: bool = False  # nor has it while TLS is being set up
 
     async def notice(self, event: str, info: Mapping[str, Any]) -> None:
         if event == "http11.send_request_headers.started":
             self.tunnelling = info["request"].method == b"CONNECT"
+        elif event.endswith((".start_tls.started", ".start_tls.complete")):
+            self.shaking_hands = event.endswith("started")
         elif event.startswith("socks."):
             self.tunnelling = True
         elif event == "connection.connect_tcp.complete" and self.check_peer:
