@@ -18,6 +18,7 @@ from tests.support.standin import StandIn
 
 COMMAND = shutil.which("agnes-mcp", path=sysconfig.get_path("scripts"))
 REPOSITORY = Path(__file__).parents[2]
+UNDER_WINE = sys.platform == "win32" and "WINEPREFIX" in os.environ
 AGNES_KEY, RELAY_KEY = "sk-agnes-Zq81mNp0Xw3vK7", "relay.Hh52/kLq+9Tz4Rb6w"
 _INHERITED = ("PATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "TZ")
 

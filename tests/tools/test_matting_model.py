@@ -12,9 +12,12 @@ from huggingface_hub import constants
 
 from agnes_mcp.service import matting
 from tests.support import artist, pictures
+from tests.support.user import UNDER_WINE
 
 WEIGHTS = b"weights" * 300_000
 BADGE = artist.badge(256)
+
+downloads = pytest.mark.skipif(UNDER_WINE, reason="the cache needs links, which Wine only pretends to make")
 
 
 class Hub(BaseHTTPRequestHandler):
@@ -63,6 +66,7 @@ def cut(user, host):
     return lambda: host.call("export_image", image="white.png", background="transparent")
 
 
+@downloads
 def test_it_is_downloaded_once_at_its_revision_with_progress_and_no_token(user, host, hub, cut):
     user.env["HF_TOKEN"] = "hf_private"
     assert artist.visible_error(pictures.opened(cut().image["path"]), BADGE) < 6
@@ -74,6 +78,7 @@ def test_it_is_downloaded_once_at_its_revision_with_progress_and_no_token(user, 
     assert hub.seen == []
 
 
+@downloads
 def test_another_file_from_a_mirror_is_not_run_and_not_kept_for_good(hub, cut):
     hub.weights = b"something else"
     assert "sent another file" in cut().refusal
@@ -81,6 +86,7 @@ def test_another_file_from_a_mirror_is_not_run_and_not_kept_for_good(hub, cut):
     assert cut().image
 
 
+@downloads
 def test_it_comes_through_the_proxy(user, hub, cut, monkeypatch):
     point_at("http://mirror.test", monkeypatch)
     user.configure(f'proxy = "{hub.origin}"')

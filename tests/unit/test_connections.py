@@ -1,8 +1,6 @@
 """Proxies and certificates, end to end on loopback. `relay.test` exists only for this file's own proxy."""
 
-import os
 import ssl
-import sys
 import threading
 from socketserver import StreamRequestHandler, ThreadingTCPServer
 from unittest import mock
@@ -15,6 +13,7 @@ from agnes_mcp.domain import HttpRequest
 from agnes_mcp.errors import ForbiddenAddress, NetworkError, Unreachable
 from agnes_mcp.net import client
 from agnes_mcp.net.client import Client
+from tests.support.user import UNDER_WINE
 
 AUTHORITY = trustme.CA()
 
@@ -125,7 +124,7 @@ def test_doctor_blames_the_certificate_and_a_variable_that_names_none(user, priv
 
 
 @pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"])
-@pytest.mark.skipif(sys.platform == "win32" and "WINEPREFIX" in os.environ, reason="Wine cannot check against it")
+@pytest.mark.skipif(UNDER_WINE, reason="Wine cannot check against it")
 def test_a_companys_authority_is_trusted_when_a_variable_names_it(user, private_relay, host, variable):
     user.env[variable] = str(user.write("公司 ca.pem", AUTHORITY.cert_pem.bytes()))
     assert host.generate(provider="relay").image
