@@ -68,6 +68,6 @@ def test_the_card_shows_its_picture_in_the_inspectors_page(user, program, http_u
         card = page.frame_locator("iframe").frame_locator("iframe")
         expect(card.locator("img")).to_have_js_property("naturalWidth", 683)
         card.locator("button.frame").click()
-        expect(card.locator("img")).to_have_js_property("naturalWidth", 2048)
+        expect(card.locator("img.picture")).to_have_js_property("naturalWidth", 2048)
         page.screenshot(path=user.root / "inspector.png")
         page.close()
