@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
 
 from agnes_mcp.domain import Route, Subscription
 from agnes_mcp.errors import Refusal
+from agnes_mcp.files.paths import nameable
 from agnes_mcp.messages import msg
 from agnes_mcp.net import addresses
 from agnes_mcp.providers import SERVICES
@@ -26,6 +27,8 @@ def _path(text: str) -> str:
         raise ValueError(msg("value.empty"))
     if os.name != "nt" and re.match(r"[A-Za-z]:[\\/]", text):
         raise ValueError(msg("value.windows"))
+    if not nameable(text):
+        raise ValueError(msg("files.locale"))
     return text
 
 

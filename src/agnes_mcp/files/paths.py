@@ -1,5 +1,6 @@
 """Names and paths as text: those that people write, paste or drop, and those that the product chooses."""
 
+import os
 import re
 import sys
 import unicodedata
@@ -38,6 +39,8 @@ def check_spelling(text: str, *, windows: bool, shares: bool) -> None:
         problem = msg("files.too_long")
     elif not text.isprintable() and re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", text):
         problem = msg("files.control")
+    elif not nameable(text):
+        problem = msg("files.locale")
     elif re.match(r"[\\/]\?\?[\\/]", text) or (re.match(r"[\\/]{2}", text) and not (shares and windows)):
         problem = msg("files.network")
     elif any(WINDOWS_DEVICE.fullmatch(part) for part in (parts if windows else parts[-1:])):
@@ -51,6 +54,15 @@ def check_spelling(text: str, *, windows: bool, shares: bool) -> None:
     else:
         return
     raise Refusal("files.bad_path", text=quoted(text), problem=problem)
+
+
+def nameable(text: str) -> bool:
+    """On Linux, a locale that is not UTF-8 has no way to write some characters in a file's name."""
+    try:
+        os.fsencode(text)
+    except UnicodeEncodeError:
+        return False
+    return True
 
 
 def _from_file_uri(uri: str) -> str:
@@ -116,12 +128,16 @@ def on_any_disk(path: Path) -> str:
 
 def slug(text: str) -> str:
     """The first words of a prompt, in their own script."""
-    return _words(text[:400].lower(), also="", limit=_MAX_SLUG).lower()
+    words = _words(text[:400].lower(), also="", limit=_MAX_SLUG).lower()
+    return portable("-".join(filter(nameable, words.split("-"))))
 
 
 def name_for(subject: str) -> str:
     """A subject as a file's name. Letter case and underscores stay, since code refers to the file by them."""
-    return _words(subject[:400], also="_", limit=_MAX_GIVEN)
+    name = _words(subject[:400], also="_", limit=_MAX_GIVEN)
+    if not nameable(name):
+        raise Refusal("files.bad_path", text=quoted(name), problem=msg("files.locale"))
+    return name
 
 
 def _words(text: str, *, also: str, limit: int) -> str:
