@@ -164,7 +164,8 @@ class Chaos:
             with suppress(HostGone):
                 host = self.host(number)
                 call = host.begin("generate_image", prompt="{subject}", **arguments | {"subjects": [earlier]})
-                eventually(lambda call=call: earlier in self.fates or call.done(), 100)
+                # The request may be a killed server's. Unless this repeat is entered first, it is the later call.
+                eventually(lambda call=call: call.done() or (earlier in self.fates and self.stored([earlier])[1]), 100)
                 if earlier in self.fates or "did not start" not in host.finish(call).text:
                     break
         if cancelling:
