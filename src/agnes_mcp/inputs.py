@@ -3,7 +3,6 @@
 import asyncio
 import binascii
 import functools
-import hashlib
 import math
 import os
 import re
@@ -39,7 +38,7 @@ class Prepared:
     @functools.cached_property
     def name(self) -> str:
         """Its copy is named by its content."""
-        return f"{_digest(self.data)}.{self.format}"
+        return f"{disk.digest(self.data)}.{self.format}"
 
 
 @contextmanager
@@ -155,10 +154,6 @@ def _quick_png(picture: Picture) -> bytes:
     return saved(picture, "PNG", compress_level=1)
 
 
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:32]
-
-
 @contextmanager
 def keeping(pictures: Sequence[Prepared], folder: Path) -> Iterator[Callable[[], None]]:
     """Copies for the runner to send, so that a source may change or go meanwhile.
@@ -190,4 +185,4 @@ def keeping(pictures: Sequence[Prepared], folder: Path) -> Iterator[Callable[[],
 
 def is_copy(path: Path) -> bool:
     """Whether this is a file that `keeping` wrote: only those are named by their own content."""
-    return bool(COPY_NAME.fullmatch(path.name)) and _digest(path.read_bytes()) == path.stem
+    return bool(COPY_NAME.fullmatch(path.name)) and disk.digest(path.read_bytes()) == path.stem

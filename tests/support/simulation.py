@@ -15,9 +15,9 @@ import httpx
 import respx
 
 from agnes_mcp.runner import presence
-from agnes_mcp.runner.attempt import Workbench
 from agnes_mcp.runner.ledger import Ledger
 from agnes_mcp.runner.scheduler import Scheduler
+from agnes_mcp.runner.workbench import Workbench
 from agnes_mcp.service import planning, submission
 from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.context import COMMAND_LINE, Service
@@ -104,7 +104,8 @@ class Simulation:
             with public_names(), respx.mock(assert_all_called=False) as router:
                 router.route().mock(side_effect=record)
                 # The clock stands still while a thread works, and it sees only anyio's threads.
-                with mock.patch.object(Workbench, "run", staticmethod(anyio.to_thread.run_sync)):
+                in_a_thread = staticmethod(anyio.to_thread.run_sync)
+                with mock.patch.multiple(Workbench, run=in_a_thread, take_in=in_a_thread):
                     anyio.run(self._work, service)
             with service.database.reading() as tables:
                 return tables.jobs.in_batch(jobs[0].batch)

@@ -5,6 +5,7 @@ import itertools
 import ssl
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from unittest import mock
 
@@ -13,8 +14,10 @@ import pytest
 
 from agnes_mcp import imaging, providers
 from agnes_mcp.net import client
+from agnes_mcp.runner.delivery import Delivering
 from tests.support import pictures
 from tests.support.simulation import Simulation, a_bad_day, picture
+from tests.support.user import eventually
 
 pytestmark = pytest.mark.usefixtures("user")
 
@@ -309,3 +312,17 @@ def test_tls_that_cannot_be_set_up_costs_nothing(monkeypatch):
     monkeypatch.setattr(client, "trusted", mock.Mock(side_effect=ssl.SSLError("unknown error")))
     [job] = Simulation().run(picture, provider="relay")
     assert job.error.may_be_billed is False
+
+
+def test_a_paid_picture_is_saved_while_others_keep_the_bench_busy(user):
+    saved, prepare = [], Delivering.prepare
+
+    def slowly(delivering, job):
+        with suppress(AssertionError):
+            eventually(lambda: len(user.originals()) == 4, 5)
+        saved.append(len(user.originals()))
+        prepare(delivering, job)
+
+    with mock.patch.object(Delivering, "prepare", slowly):
+        Simulation().run(picture, provider="relay", count=4)
+    assert saved == [4] * 4

@@ -1,6 +1,7 @@
 """Reading, writing and locking files. A file appears whole or not at all, and never in the place of another."""
 
 import functools
+import hashlib
 import itertools
 import os
 import re
@@ -54,6 +55,11 @@ def decode_text(data: bytes, label: str, encodings: tuple[str, ...] = ("utf_8", 
     if match is None:
         raise Refusal("files.encoding", label=label)
     return str(match)
+
+
+def digest(data: bytes) -> str:
+    """Tells one file's content from any other's."""
+    return hashlib.sha256(data).hexdigest()[:32]
 
 
 def staged_path(folder: Path, tag: str | None = None) -> Path:

@@ -1,6 +1,5 @@
 """Keeping the provider's bytes whatever else fails, and looking at image files that are on disk."""
 
-import hashlib
 import os
 import re
 import tempfile
@@ -22,14 +21,15 @@ ORIGINAL_NAME = re.compile(r"\d{8}-\d{6}-.+\.(png|jpg|webp|gif|avif)")
 
 def keep_original(data: bytes, job: Job, spare: Path, *, decoding: bool) -> tuple[ImageFile, Facts, Decoded | None]:
     """Save the bytes unchanged. Raises BadImage if they are no whole image, OSError if no folder takes them."""
-    # The disk and the processor work side by side. The file gets its name only when both have succeeded.
-    with ThreadPoolExecutor(2) as helpers:
+    # The disk and two cores work side by side. The file gets its name only when all have succeeded.
+    with ThreadPoolExecutor(1 if decoding else 2) as helpers:
         staging = helpers.submit(disk.stage, data, job.delivery.output_dir, job.id)
-        hashing = helpers.submit(digest, data)
+        verifying, hashing = helpers.submit(imaging.verify, data), helpers.submit(disk.digest, data)
         try:
-            facts, decoded = imaging.verify(data), None
-            with suppress(OutOfMemory, MemoryError):  # the picture is sound, and the caller tries again or notes it
+            decoded = None
+            with suppress(OutOfMemory, MemoryError):  # the picture may be sound, and the caller tries again or notes it
                 decoded = imaging.decode(data) if decoding else None
+            facts = verifying.result()
         except BaseException:
             with suppress(OSError):
                 disk.discard(staging.result())
@@ -59,7 +59,7 @@ def salvage(job: Job, spare: Path) -> ImageFile | None:
     for staged in (disk.staged_path(folder, job.id) for folder in _shelters(job, spare)):
         with suppress(OSError):
             if not original and (facts := image_at(staged)):
-                original = _published(staged, facts, digest(staged.read_bytes()), job)
+                original = _published(staged, facts, disk.digest(staged.read_bytes()), job)
             disk.discard(staged)
     return original
 
@@ -96,11 +96,7 @@ def is_intact(file: ImageFile) -> bool:
         data = read_first(file)
     except Refusal:
         return False
-    return data is not None and (digest(data) == file.digest if file.digest else len(data) == file.bytes)
-
-
-def digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:32]
+    return data is not None and (disk.digest(data) == file.digest if file.digest else len(data) == file.bytes)
 
 
 def read_first(*files: ImageFile | None) -> bytes | None:

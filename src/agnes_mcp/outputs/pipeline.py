@@ -18,7 +18,7 @@ from agnes_mcp.files import disk
 from agnes_mcp.imaging import Decoded, Facts, Label, Picture
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.outputs.destinations import writable_format
-from agnes_mcp.outputs.originals import digest, image_at, is_intact
+from agnes_mcp.outputs.originals import image_at, is_intact
 
 _LONGEST_EDGE = 16383  # that WebP can have
 
@@ -153,7 +153,7 @@ class Staged:
             facts.pixels,
             facts.format,
             len(data),
-            digest=digest(data),
+            digest=disk.digest(data),
             basis=self.rendering.basis,
             crop=self.rendering.crop,
         )

@@ -1,17 +1,12 @@
 """One attempt at one image, from whichever phase it is in: ask, poll, download, save, record."""
 
-import asyncio
 import functools
 import itertools
 import logging
 import traceback
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
-import anyio
 from anyio import to_thread
 
 from agnes_mcp import providers
@@ -39,28 +34,14 @@ from agnes_mcp.runner import listing, policy
 from agnes_mcp.runner.delivery import Delivering
 from agnes_mcp.runner.ledger import Change, Ledger
 from agnes_mcp.runner.policy import resume_advice
+from agnes_mcp.runner.workbench import Place, Workbench
 
-T = TypeVar("T")
-_PICTURES_AT_ONCE = 2
 _MODELS_NAMED = 20
 _FRUITLESS_ROUNDS = 4  # of all the routes at which a task might be
 _SLOWEST_POLL = 5
 _LEAST_TASK_SECONDS = 600
 _WORTH_KEEPING = 1000  # a shorter reply holds no picture, and its words are quoted
 _WORTH_A_THREAD = 8_000_000  # reading a longer reply would hold up the others that are arriving
-
-
-class Workbench:
-    """Where whole pictures are handled, two at a time: a decoded 4K picture takes 64 MB.
-
-    It has threads of its own, because the allocator keeps for each thread the most that the thread has ever used.
-    """
-
-    def __init__(self) -> None:
-        self.place, self._threads = anyio.Semaphore(_PICTURES_AT_ONCE), ThreadPoolExecutor(_PICTURES_AT_ONCE)
-
-    async def run(self, work: Callable[[], T]) -> T:
-        return await asyncio.wrap_future(self._threads.submit(work))
 
 
 class Attempt:
@@ -73,7 +54,7 @@ class Attempt:
         self._notes: list[Message] = []
         self._unsaved: bytes | None = None  # what has been paid for, and is not on disk yet
         self._delivering = Delivering(ledger.home)
-        self._at_the_bench = False
+        self._place = Place(bench)
 
     async def run(self) -> bool:
         """Whether the job has more to do. Never raises, or the others in flight would be lost too."""
@@ -81,7 +62,7 @@ class Attempt:
             change = await self._carry_on()
         except Exception as error:
             change = await self._after(error if isinstance(error, Fault) else self._our_mistake(error))
-        self._leave_the_bench()
+        self._place.leave()
         notes = [*self._notes, *[await self._keep_extra(extra) for extra in self._extras]]
         try:
             return await self._ledger.settle(
@@ -89,18 +70,6 @@ class Attempt:
             )
         finally:
             self._delivering.discard()
-
-    async def _at_bench(self, work: Callable[[], T]) -> T:
-        """The place is kept from step to step, so that pictures do not pile up half done."""
-        if not self._at_the_bench:
-            await self._bench.place.acquire()
-            self._at_the_bench = True
-        return await self._bench.run(work)
-
-    def _leave_the_bench(self) -> None:
-        if self._at_the_bench:
-            self._at_the_bench = False
-            self._bench.place.release()
 
     @property
     def _to(self) -> Connection:
@@ -112,8 +81,11 @@ class Attempt:
         return Client(proxy=self._to.proxy, seconds=self._to.timeout)
 
     async def _carry_on(self) -> Change:
-        if self._job.phase == "processing":
-            return await self._deliver()
+        if self._job.phase != "processing":
+            await self._get_the_original()
+        return await self._deliver()
+
+    async def _get_the_original(self) -> None:
         found = await self._ask() if self._job.phase == "sent" else None
         if isinstance(found, Task):
             await self._follow(Receipt(task=found))
@@ -135,7 +107,7 @@ class Attempt:
 
     async def _follow(self, receipt: Receipt) -> None:
         """Stored before it is acted on, so that another runner can take over."""
-        self._leave_the_bench()
+        self._place.leave()
         self._job = lifecycle.follow(self._job, receipt)
         await self._ledger.note(self._job.id, lambda _, job: lifecycle.follow(job, receipt))
 
@@ -159,7 +131,7 @@ class Attempt:
         self._hold(reply.body)
         reading = reply, request, self._to, self._clock.now()
         long = len(reply.body) > _WORTH_A_THREAD
-        answer = await self._at_bench(lambda: providers.read(*reading)) if long else providers.read(*reading)
+        answer = await self._bench.take_in(lambda: providers.read(*reading)) if long else providers.read(*reading)
         if isinstance(answer, Fault):
             raise await self._with_its_models(answer) if answer.cause.key == "provider.no_model" else answer
         self._unsaved, self._notes = None, policy.left_out(request, way)
@@ -212,12 +184,12 @@ class Attempt:
         last = msg("provider.last_poll", quote=providers.fault_in(reply, self._to, now=0).quote)
         raise Fault("bad_reply", sentences(cause, last), resume_advice(self._job), Outcome.ACCEPTED)
 
-    async def _download(self) -> Change:
+    async def _download(self) -> None:
         assert self._job.receipt.link  # a reply with neither bytes nor a link is no image
         advice = service_of(self._to.endpoint).download_advice
         for failures in range(self._to.retries + 1):
             if failures:
-                self._leave_the_bench()
+                self._place.leave()
                 await self._clock.sleep(policy.backoff(failures - 1))
             try:
                 return await self._save(await self._fetch(self._job.receipt.link))
@@ -235,17 +207,18 @@ class Attempt:
         url, home = unseal_link(link, self._to.key), self._to.endpoint.base_url
         return await self._client.download(url, home=home, credentials=credentials(self._to))
 
-    async def _save(self, data: bytes) -> Change:
-        self._unsaved = data
+    async def _save(self, data: bytes) -> None:
+        """With a place free, the picture is decoded while it is written. Otherwise it waits for one on disk."""
+        self._unsaved, go_on = data, self._place.is_free
+        keep = functools.partial(self._delivering.keep, data, self._job, go_on=go_on)
         try:
-            original = await self._at_bench(lambda: self._delivering.keep(data, self._job))
+            original = await (self._place.run(keep) if go_on else self._bench.take_in(keep))
         except OSError as error:
             cause = msg("job.no_room", reason=reason(error))
             advice = msg("advice.free_space", folder=self._job.delivery.output_dir)
             resume = resume_advice(self._job) if self._job.receipt.link else None
             raise Fault("disk", cause, sentences(advice, resume), Outcome.ACCEPTED) from None
         self._job, self._unsaved = lifecycle.process(self._job, original, self._job.receipt), None
-        return await self._deliver()
 
     async def _deliver(self) -> Change:
         def processing(tables: Tables, job: Job) -> Job:
@@ -259,7 +232,7 @@ class Attempt:
         # What follows takes a while, and a crash in it must not orphan the original.
         if self._extras or self._delivering.has_work(self._job):
             await self._ledger.note(self._job.id, check_in)
-            await self._at_bench(lambda: self._delivering.prepare(self._job))
+            await self._place.run(lambda: self._delivering.prepare(self._job))
         return lambda tables, job: self._delivering.finish(tables, self._timed(processing(tables, job), None))
 
     async def _keep_extra(self, extra: Found) -> Message:

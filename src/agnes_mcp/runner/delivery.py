@@ -26,14 +26,17 @@ class Delivering:
         self._doubt: Message | None = None
         self._notes: list[Message] = []
 
-    def keep(self, data: bytes, job: Job) -> ImageFile:
-        """Raises BadImage if the bytes are no whole image, OSError if no folder takes them."""
+    def keep(self, data: bytes, job: Job, *, go_on: bool) -> ImageFile:
+        """Raises BadImage if the bytes are no whole image, OSError if no folder takes them.
+
+        `go_on` says that `prepare` follows at once, and so the picture is worth holding in memory.
+        """
         delivery = job.delivery
-        decoding = bool(delivery.preview or delivery.destination or delivery.recipe != Recipe())
+        decoding = go_on and bool(delivery.preview or delivery.destination or delivery.recipe != Recipe())
         original, self._facts, self._decoded = outputs.keep_original(
             data, job, self._home.spare_output, decoding=decoding
         )
-        self._data, expected = data, job.request.offer.pixels
+        self._data, expected = data if go_on else None, job.request.offer.pixels
         if original.path.parent != delivery.output_dir:
             self._notes.append(msg("job.elsewhere", wanted=delivery.output_dir, folder=original.path.parent))
         if (

@@ -13,8 +13,9 @@ from agnes_mcp.domain import Assignment, Connection, Job
 from agnes_mcp.errors import Refusal, StoreUnavailable
 from agnes_mcp.jobs import Tables, lifecycle
 from agnes_mcp.runner import policy, presence
-from agnes_mcp.runner.attempt import Attempt, Workbench
+from agnes_mcp.runner.attempt import Attempt
 from agnes_mcp.runner.ledger import PATIENCE, Ledger
+from agnes_mcp.runner.workbench import Workbench
 
 # Other processes cancel jobs and free slots without telling us, so a runner with queued jobs looks again.
 _RECHECK_SECONDS = 1
