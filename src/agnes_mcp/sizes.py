@@ -1,11 +1,12 @@
 """Sizes and ratios: reading them, and choosing what to ask a model for."""
 
+import functools
 import itertools
 import math
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Self
 
@@ -128,7 +129,7 @@ def with_mirrors(shapes: Shapes) -> dict[str, tuple[int, int]]:
 class Menu:
     """A model that takes one of a list of sizes. With `default_tier`, it must always be told which."""
 
-    offers: Mapping[Pixels, Offer]
+    offers: Mapping[Pixels, Offer] = field(hash=False)
     default_tier: str | None = None
 
     @classmethod
@@ -280,6 +281,7 @@ def _covering(exact: Pixels, choices: list[Pixels]) -> Pixels:
     return min(choices, key=lambda p: (-min(p.width / exact.width, p.height / exact.height, 1), p.area))
 
 
+@functools.lru_cache(maxsize=1024)  # a grid has hundreds of choices, and the console asks for whole tables
 def _nearest(tier: str, aspect: Fraction, sizing: Menu | Grid) -> Pixels:
     choices = list(sizing.near(float(aspect)))
     area = min(_edge(tier) ** 2, max(pixels.area for pixels in choices))

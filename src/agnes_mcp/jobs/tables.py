@@ -236,9 +236,13 @@ class Batches:
             (batch.id, batch.signature, _dumped(_BATCH, batch)),
         )
 
-    def signed(self, signature: str) -> list[str]:
-        """Newest first."""
-        rows = self._sql("SELECT id FROM batches WHERE signature = ? ORDER BY rowid DESC", (signature,))
+    def unsettled(self, signature: str) -> list[str]:
+        """Newest first, without those whose images were all made and handed over, which a repeat never joins."""
+        rows = self._sql(
+            "SELECT id FROM batches WHERE signature = ? AND EXISTS (SELECT 1 FROM history WHERE batch = batches.id "
+            "AND (status != 'done' OR json_extract(history.data, '$.handed_over') IS NOT 1)) ORDER BY rowid DESC",
+            (signature,),
+        )
         return [row[0] for row in rows]
 
 

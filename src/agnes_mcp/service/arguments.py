@@ -3,6 +3,7 @@ are brief.
 """
 
 import difflib
+import functools
 import json
 import re
 from collections.abc import Mapping
@@ -76,6 +77,7 @@ class Arguments(BaseModel):
         }
 
     @classmethod
+    @functools.cache
     def input_schema(cls) -> dict[str, Any]:
         """Flat, with limits left to the descriptions: some hosts drop a tool over one keyword that they lack."""
         full = cls.model_json_schema()

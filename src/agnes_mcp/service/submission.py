@@ -115,7 +115,7 @@ class _Entry:
 
     def _repeated(self) -> list[Job]:
         """The jobs of the latest batch that this call is a repeat of, if there is one."""
-        for batch_id in self.tables.batches.signed(self.plan.signature):
+        for batch_id in self.tables.batches.unsettled(self.plan.signature):
             try:
                 batch, jobs = self.tables.batches.get(batch_id), self.tables.jobs.in_batch(batch_id)
             except Newer:  # only the release that made it can carry it on
