@@ -2,7 +2,7 @@
 """Run agnes-mcp from this checkout, with nothing installed but Python.
 
     python run.py COMMAND ...   the same as `agnes-mcp COMMAND ...`
-    python run.py test [...]    the tests; further arguments go to pytest
+    python run.py test [...]    the tests that need no browser; further arguments, such as tests/browser, go to pytest
     python run.py lint          ruff, mypy and the import rules; Biome and tsc, which need Node
 
 The first use builds `.venv` beside this file.
@@ -19,6 +19,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 SCRIPTS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
+MOST_WORKERS = 6
 CHECKS = (
     ("ruff", "check", "."),
     ("ruff", "format", "--check", "."),
@@ -56,9 +57,9 @@ def lint_javascript() -> int:
 def main(arguments: list[str]) -> int:
     if arguments[:1] == ["test"]:
         install("test")
-        return subprocess.call(
-            [SCRIPTS / "python", "-m", "pytest", "-q", "-n", "logical", "--maxprocesses=4", *arguments[1:]], cwd=ROOT
-        )
+        workers = min(MOST_WORKERS, (os.cpu_count() or 1) + 1)  # one more than the cores, since tests also wait
+        pytest = [SCRIPTS / "python", "-m", "pytest", "-q", f"--numprocesses={workers}", "--dist=worksteal"]
+        return subprocess.call([*pytest, *arguments[1:]], cwd=ROOT)
     if arguments == ["lint"]:
         install("lint")
         statuses = [subprocess.call([SCRIPTS / program, *rest], cwd=ROOT) for program, *rest in CHECKS]

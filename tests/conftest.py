@@ -1,3 +1,4 @@
+import gc
 import os
 import socket
 import ssl
@@ -24,6 +25,10 @@ settings.load_profile("seeded")
 
 REAL_ENVIRONMENT = dict(os.environ)
 ssl.create_default_context()  # under Wine, OpenSSL cannot start once a test has cleared the environment
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection would walk all the modules and tests again
 
 
 @pytest.fixture
@@ -62,9 +67,10 @@ def can_fork():
 
 
 @pytest.fixture(autouse=True)
-def _quick_runners(request, monkeypatch, can_fork):
-    if can_fork and request.path.parent.name != "process" and not request.node.get_closest_marker("real_runner"):
-        monkeypatch.setattr(client, "_detached", forking.Forked)
+def _quick_starts(request, monkeypatch, can_fork):
+    if can_fork and not request.node.get_closest_marker("real_start"):
+        monkeypatch.setattr(client, "_detached", forking.runner)
+        monkeypatch.setattr("tests.support.hosts.start_piped", forking.server)
 
 
 @pytest.fixture

@@ -14,7 +14,8 @@ from agnes_mcp.net import gate
 from agnes_mcp.service.context import CONSOLE, Service
 from tests.conftest import REAL_ENVIRONMENT
 
-_NAMES = ("chromium", "chromium-browser", "google-chrome", "microsoft-edge")
+# The headless shell is Chromium without its windows, each of which takes a second to make.
+_NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome", "microsoft-edge")
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 # Only loopback resolves, so neither the page nor the browser itself can reach anything else.
 _OFFLINE = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
@@ -24,7 +25,7 @@ def launch(playwright):
     if firefox := REAL_ENVIRONMENT.get("FIREFOX"):
         return playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
     path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, _NAMES)), None)
-    return path and playwright.chromium.launch(executable_path=path, args=[*_QUIET, _OFFLINE])
+    return path and playwright.chromium.launch(executable_path=path, args=[*_QUIET, _OFFLINE, "--disable-gpu"])
 
 
 def type_into(field, text):
@@ -190,9 +191,8 @@ def new_page(browser):
     contexts, errors = [], []
 
     def make(**options):
-        contexts.append(
-            browser.new_context(**{"locale": "en-US", "viewport": {"width": 1280, "height": 860}} | options)
-        )
+        usual = {"locale": "en-US", "viewport": {"width": 1280, "height": 860}, "reduced_motion": "reduce"}
+        contexts.append(browser.new_context(**usual | options))
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.on("console", lambda message: "Content Security Policy" in message.text and errors.append(message.text))

@@ -133,15 +133,14 @@ def message(page):
     return asked(page, "ui/message")["content"][0]["text"]
 
 
-@pytest.mark.parametrize(("size", "ratio", "width"), [("2K", "1:1", 2048), ("4K", "16:9", 5248)])
-def test_a_large_photograph_is_shown_and_downloaded_whole(user, host, page, size, ratio, width):
-    grainy = {"2K": lambda *pixels: pictures.encoded(pictures.noise(*pixels), compress_level=1)}
-    user.agnes.draw = grainy.get(size, lambda *pixels: pictures.png(*pixels, photographic=True))
-    result = host.generate(size=size, ratio=ratio)
+def test_a_large_photograph_is_shown_and_downloaded_whole(user, host, page):
+    (picture := pictures.scene(5248, 2944)).paste(pictures.noise(1600, 1400))
+    user.agnes.draw = lambda *pixels: pictures.encoded(picture, compress_level=1)
+    result = host.generate(size="4K", ratio="16:9")
     assert result.image["bytes"] > 6 * 2**20
     card = show_card(page, host, result)
     card.locator("button.frame").click()
-    expect(card.locator("img.picture")).to_have_js_property("naturalWidth", width, timeout=60_000)
+    expect(card.locator("img.picture")).to_have_js_property("naturalWidth", 5248, timeout=60_000)
     press(card, "Download")
     blob = asked(page, "ui/download-file")["contents"][0]["resource"]["blob"]
     assert base64.b64decode(blob) == Path(result.image["path"]).read_bytes()
@@ -154,6 +153,8 @@ def test_an_edit_is_sent_once(host, page, how, full_screen):
     (card.locator("button.frame") if full_screen else button(card, "Edit")).click()
     type_into(card.get_by_role("textbox"), "at night")
     hold(page, "Enter", 0.5) if how == "held key" else double_click(page, button(card, "Send"))
+    asked(page, "ui/message")
+    expect(card.get_by_role("status")).to_contain_text("Sent")
     assert len(page.evaluate("messages")) == 1
 
 

@@ -5,7 +5,10 @@ import sys
 
 import pytest
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere names are always Unicode")
+pytestmark = [
+    pytest.mark.real_start,
+    pytest.mark.skipif(sys.platform != "linux", reason="elsewhere names are always Unicode"),
+]
 
 
 @pytest.fixture

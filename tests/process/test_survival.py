@@ -15,6 +15,7 @@ from tests.support.chaos import Chaos
 from tests.support.user import eventually
 
 
+@pytest.mark.real_start
 def test_starting_needs_nothing_and_writes_nothing(user):
     shutil.rmtree(user.state)
     del user.env["AGNES_API_KEY"]
@@ -50,6 +51,7 @@ def test_an_image_outlives_its_server_and_a_repeat_collects_it(user, ending):
     assert len(user.relay.seen) == 9
 
 
+@pytest.mark.real_start
 def test_a_host_that_quits_politely_has_not_cancelled_what_was_sent(user):
     user.relay.gate.clear()
     host = user.host()
@@ -105,6 +107,7 @@ def test_a_dead_runners_sent_images_are_reported_truthfully_and_its_unsent_are_a
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM")
+@pytest.mark.real_start
 def test_an_image_outlives_a_host_that_terminates_every_descendant(user):
     user.relay.gate.clear()
     host = user.host()

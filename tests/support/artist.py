@@ -59,22 +59,27 @@ def on_ground(subject, colour):
 def drifted(picture, drift):
     """Moved and scaled by this share, softened, and tinted."""
     (width, height), scale = picture.size, 1 + drift
-    padded = np.pad(np.asarray(picture.convert("RGB")), ((height, height), (width, width), (0, 0)), "symmetric")
-    left, top = width * (1 + drift - drift / 2), height * (1 - drift)
+    room = round(2 * abs(drift) * max(picture.size)) + 8
+    padded = np.pad(np.asarray(picture.convert("RGB")), ((room, room), (room, room), (0, 0)), "symmetric")
+    left, top = room + width * drift / 2, room - height * drift
     moved = Image.fromarray(padded).resize((width, height), box=(left, top, left + width * scale, top + height * scale))
     soft = np.asarray(moved.filter(ImageFilter.GaussianBlur(0.5)), float)
     return Image.fromarray((soft * (0.94, 1, 1.05) + (12, -5, 4)).clip(0, 255).astype("uint8"))
 
 
 def draws(make):
-    """A behaviour for a stand-in, whose picture is `make(request, pixels)`."""
+    """A behaviour for a stand-in, whose picture is `make(request, pixels)`, or that picture as a PNG."""
 
     def answer(exchange):
-        data = pictures.encoded(make(exchange.seen, exchange.pixels), compress_level=1)
-        exchange.standin.made.append(data)
+        made = make(exchange.seen, exchange.pixels)
+        exchange.standin.made.append(data := made if isinstance(made, bytes) else _png(made))
         exchange.reply(200, {"data": [{"b64_json": base64.b64encode(data).decode()}]})
 
     return answer
+
+
+def _png(picture):
+    return pictures.encoded(picture, compress_level=0)
 
 
 def key_in(seen):
@@ -85,20 +90,30 @@ def key_in(seen):
 
 @draws
 def paints_on_the_key(seen, size):
+    return _badge_on(key_in(seen), size)
+
+
+@functools.lru_cache(maxsize=8)
+def _badge_on(key, size):
     canvas = Image.new("RGBA", size)
     canvas.paste(badge(min(size)), ((size[0] - min(size)) // 2, (size[1] - min(size)) // 2))
-    return on_ground(canvas, key_in(seen))
+    return _png(on_ground(canvas, key))
 
 
 def with_a_blue_door(picture):
     pixels = np.array(picture.convert("RGB"))
-    door = Image.fromarray(np.abs(pixels - np.array(YELLOW)).max(2) < 60).convert("L").filter(ImageFilter.MaxFilter(5))
+    door = Image.fromarray(np.abs(pixels - np.array(YELLOW)).max(2) < 60).convert("L").filter(ImageFilter.BoxBlur(2))
     pixels[np.asarray(door) > 0] = BLUE
     return Image.fromarray(pixels)
 
 
 def repaints_the_door(drift=0.03):
-    return draws(lambda seen, size: drifted(with_a_blue_door(seen.upload().resize(size)), drift))
+    return draws(lambda seen, size: _repainted(seen.uploads[0][1], size, drift))
+
+
+@functools.lru_cache(maxsize=8)
+def _repainted(upload, size, drift):
+    return _png(drifted(with_a_blue_door(pictures.opened(upload).resize(size)), drift))
 
 
 def visible_error(got, right):

@@ -106,10 +106,14 @@ class HostGone(Exception):
     pass
 
 
+def start_piped(command, **options):
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options)
+
+
 class PipeHost(_Tools):
     def __init__(self, command, **options):
         self._numbers, self._waiting, self._lock, self._gone = itertools.count(), {}, threading.Lock(), False
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options)
+        self.process = start_piped(command, **options)
         threading.Thread(target=self._listen, daemon=True).start()
         hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "tests", "version": "1"}}
         self.request("initialize", hello).result(60)

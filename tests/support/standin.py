@@ -8,6 +8,7 @@ requests, and `usual` answers the rest; `next_downloads` and `usual_download` do
 import base64
 import json
 import re
+import socket
 import threading
 import time
 from collections import deque
@@ -211,6 +212,14 @@ class _Server(ThreadingTCPServer):
     def handle_error(self, *_):
         pass  # tests kill clients on purpose
 
+    def stop(self):
+        """It notices `shutdown` only at its next connection, or after half a second."""
+        (stopping := threading.Thread(target=self.shutdown)).start()
+        while stopping.is_alive():
+            socket.create_connection(self.server_address).close()
+            stopping.join(0.01)
+        self.socket.close()
+
 
 class StandIn:
     def __init__(self, kind, key):
@@ -233,10 +242,9 @@ class StandIn:
         self.url = f"{self.origin}/v1"
         for server in self.servers:
             server.standin = self
-            threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+            threading.Thread(target=server.serve_forever, daemon=True).start()
 
     def close(self):
         self.gate.set()
         for server in self.servers:
-            server.shutdown()
-            server.socket.close()
+            server.stop()

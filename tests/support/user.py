@@ -74,6 +74,7 @@ class User:
             "RELAY_KEY": RELAY_KEY,
         }
         self._processes, self._hosts = [], []
+        self._began = psutil.Process().create_time() - 1  # what is older is no runner of ours, and is not asked
         self.configure()
 
     def configure(self, general="", *, agnes="rpm = 0", relay=""):
@@ -110,7 +111,7 @@ class User:
         found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error):
-                words = process.cmdline()
+                words = process.cmdline() if process.create_time() > self._began else []
                 started = "agnes_mcp.runner" in words and str(self.root) in words[-1]
                 forked = "forkserver" in str(words[-1:]) and Path(process.cwd()).is_relative_to(self.home)
                 found += [process] * (started or forked)

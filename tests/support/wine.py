@@ -60,6 +60,6 @@ if __name__ == "__main__":
     if not (PYTHON / "Scripts/agnes-mcp.exe").exists():
         set_up()
     try:
-        sys.exit(python("-m", "pytest", "-q", "-p", "no:cacheprovider", "--ignore=tests/browser", *sys.argv[1:]))
+        sys.exit(python("-m", "pytest", "-q", "-p", "no:cacheprovider", *sys.argv[1:]))
     finally:
         subprocess.run(["wineserver", "--kill"], env=ENVIRONMENT, check=False)

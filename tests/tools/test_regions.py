@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from PIL import Image, ImageOps
 
+from agnes_mcp.service import planning
+from agnes_mcp.service.arguments import Generate
 from tests.support import artist, pictures
 from tests.support.pictures import GROUND, SKY, near, opened
 from tests.support.standin import refuse, succeed
@@ -18,7 +20,7 @@ STREET, DOOR, BOX = artist.street(1500, 1000), (640, 380, 860, 620), "640,380,22
 @pytest.fixture
 def edit(user, host):
     user.agnes.usual = user.relay.usual = artist.repaints_the_door()
-    user.write("street.png", pictures.encoded(STREET, compress_level=1))
+    user.write("street.png", pictures.encoded(STREET, compress_level=0))
     return lambda **arguments: host.generate("a blue door", **{"images": ["street.png"], "mask": BOX} | arguments)
 
 
@@ -53,8 +55,9 @@ def test_the_guide_gives_way_to_the_callers_own_references(user, edit):
 @pytest.mark.parametrize(
     "mask", ["640，380，220，240", "[640, 380, 220, 240]", [640, 380, 220, 240], "42.67% 38% 14.66% 24%"]
 )
-def test_a_box_is_read_as_it_is_typed(edit, mask):
-    assert only_the_door_changed(edit(mask=mask).image)
+def test_a_box_is_read_as_it_is_typed(service, edit, mask):
+    call = Generate.read({"prompt": "a blue door", "images": "street.png", "mask": mask})
+    assert planning.plan(service, service.settings(), call).jobs[0].patch.box == DOOR
 
 
 def test_a_webp_keeps_every_other_pixel_too(edit):

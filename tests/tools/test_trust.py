@@ -43,7 +43,7 @@ def test_a_reference_url_must_be_public(user, host, name):
     assert user.relay.downloads == []
 
 
-@pytest.mark.real_runner
+@pytest.mark.real_start
 def test_an_echoed_key_reaches_no_result_and_no_file(user, host):
     key = user.relay.key
     user.relay.next.append(refuse(401, f"Incorrect API key provided: {key}"))
