@@ -13,7 +13,7 @@ Phase = Literal["queued", "sent", "polling", "downloading", "processing", "done"
 Status = Literal["queued", "running", "done", "failed", "cancelled"]  # what callers see of the phase
 Anchor = Literal["center", "top", "bottom", "left", "right"]
 Route = Literal["images", "chat", "gemini"]
-Key = Literal["green", "magenta", "blue", "cyan"]  # a ground's colour, to be cut away
+KeyColour = Literal["green", "magenta", "blue", "cyan"]  # a ground's colour, to be cut away
 Basis = Literal["original", "master", "itself"]  # what an output was made from, if that can be had again
 Subscription = Literal["free", "enterprise", "token"]  # Agnes's plans
 ErrorCode = Literal[
@@ -32,7 +32,7 @@ ErrorCode = Literal[
 ]
 
 MAX_IN_FLIGHT = 8  # requests at once, for each provider
-KEYS: dict[Key, tuple[int, int, int]] = {
+KEY_COLOURS: dict[KeyColour, tuple[int, int, int]] = {
     "green": (0, 255, 0),
     "magenta": (255, 0, 255),
     "blue": (0, 0, 255),
@@ -172,7 +172,7 @@ class Request:
     references: tuple[Reference, ...] = ()
     mask: Reference | None = None
     # What stands in for a transparent background or a mask, wherever the model or its route turns out to lack them.
-    key: Key = "green"
+    key: KeyColour = "green"
     marked: Reference | None = None  # the first reference, with the mask's outline drawn on it
     extending: bool = False
 

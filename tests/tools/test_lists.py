@@ -138,7 +138,7 @@ def test_a_row_that_may_have_been_billed_is_said_to_be(user, cli):
 
 @pytest.mark.parametrize(("status", "why", "made"), [(400, "content policy violation", 1), (401, "invalid key", 0)])
 def test_only_what_would_stop_every_row_stops_the_run(user, cli, monkeypatch, status, why, made):
-    monkeypatch.setattr("agnes_mcp.service.batch.MAX_IMAGES", 1)
+    monkeypatch.setattr("agnes_mcp.service.lists.MAX_IMAGES", 1)
     user.write("list.csv", TWO)
     user.agnes.next.append(refuse(status, why))
     cli("batch", "list.csv")
@@ -186,3 +186,11 @@ def test_a_terminal_gets_a_progress_bar(user):
         while b"%" not in shown:
             shown += screen.read(1000)
     assert b"[------------]  0%" in shown
+
+
+@pytest.mark.parametrize(("code", "sent"), [("bad_size", 50), ("content_policy_violation", 51)])
+def test_a_list_stops_after_fifty_failures_unless_the_prompts_were_the_cause(user, cli, code, sent):
+    user.agnes.usual = refuse(400, "no", code)
+    user.write("list.txt", "\n".join(f"fox {number}" for number in range(51)))
+    cli("batch", "list.txt", "--size", "1K")
+    assert len(user.agnes.seen) == sent

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from huggingface_hub import constants
 
-from agnes_mcp.service import matting
+from agnes_mcp.service.export import matting
 from tests.support import artist, pictures
 from tests.support.user import UNDER_WINE
 

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from PIL import ExifTags, Image, PngImagePlugin
 
-from tests.support import pictures
+from tests.support import artist, pictures
 
 AIGC = json.dumps({"Label": "1", "ContentProducer": "某公司 <A&B>"}, ensure_ascii=False)
 GENERATED = "http://cv.iptc.org/newscodes/digitalsourcetype/trainedAlgorithmicMedia"
@@ -62,3 +62,10 @@ def test_an_export_that_changes_nothing_adds_the_label_alone(user, host):
 def test_a_photograph_is_not_called_generated(user, host):
     photo = str(user.write("photo.png", pictures.png(64, 64)))
     assert described(host.call("export_image", image=photo, format="webp").image["path"]) is None
+
+
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "WEBP", "AVIF"])
+def test_an_export_that_changes_nothing_says_so_too(user, host, kind):
+    user.agnes.usual = artist.draws(lambda seen, size: pictures.encoded(pictures.scene(64, 64), kind))
+    image = host.generate().image
+    assert described(host.call("export_image", image=image["id"], out="copy/").image["path"])[0] == GENERATED

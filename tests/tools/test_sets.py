@@ -394,3 +394,20 @@ def test_json_is_json_on_a_refusal_too(cli, command):
 
 def test_json_is_json_on_a_misuse_too(user):
     assert "--banana" in json.loads(user.run("generate", "--banana", "--json").stdout)["error"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "made"),
+    [
+        ({"out": "photos/", "format": "webp"}, {"a.webp", "a-1.webp"}),
+        ({"out": "photos/{name}.webp"}, {"a.webp", "a-1.webp"}),
+        ({"out": "photos/", "sizes": ["10w", "20w"]}, {"a-10.png", "a-20.png", "a-1-10.png", "a-1-20.png"}),
+        ({"out": "photos/{name}-{width}.png", "size": "10w"}, {"a-10.png", "a-1-10.png"}),
+    ],
+)
+def test_an_export_into_its_own_folder_can_be_run_again(user, export, arguments, made):
+    for name in ("a.png", "a-1.png"):
+        user.write(f"photos/{name}", pictures.png(40, 40))
+    for _ in range(2):
+        export("photos", overwrite=True, **arguments)
+    assert {path.name for path in (user.project / "photos").iterdir()} == {"a.png", "a-1.png", *made}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFilter
 
-from agnes_mcp.domain import KEYS
+from agnes_mcp.domain import KEY_COLOURS
 from agnes_mcp.imaging import decode, ground, matting
 from agnes_mcp.outputs import Unmade, cut_out
 from tests.support import artist, pictures
@@ -20,7 +20,7 @@ def cut(picture):
     return master(picture).decoded.picture
 
 
-@pytest.mark.parametrize("colour", [*KEYS.values(), (255, 230, 0), (0, 177, 64)], ids=str)
+@pytest.mark.parametrize("colour", [*KEY_COLOURS.values(), (255, 230, 0), (0, 177, 64)], ids=str)
 def test_the_subject_is_whole_and_its_edge_free_of_the_key(colour):
     result = master(artist.on_ground(BADGE, colour))
     assert artist.visible_error(result.decoded.picture, BADGE) < 1.6
@@ -28,7 +28,9 @@ def test_the_subject_is_whole_and_its_edge_free_of_the_key(colour):
 
 
 def test_no_ground_is_left_in_the_hole_or_around():
-    alpha, right = (np.asarray(each.getchannel("A")) for each in (cut(artist.on_ground(BADGE, KEYS["green"])), BADGE))
+    alpha, right = (
+        np.asarray(each.getchannel("A")) for each in (cut(artist.on_ground(BADGE, KEY_COLOURS["green"])), BADGE)
+    )
     assert np.count_nonzero(alpha[right == 0]) < 0.001 * alpha.size
 
 
@@ -42,17 +44,17 @@ def shadow(blur):
 
 @pytest.mark.parametrize("blur", [0, 12], ids=["hard", "soft"])
 def test_a_cast_shadow_turns_neutral(blur):
-    result = cut(artist.on_ground(shadow(blur), KEYS["green"]))
+    result = cut(artist.on_ground(shadow(blur), KEY_COLOURS["green"]))
     assert pictures.near(result.getpixel((345, 545)), shadow(blur).getpixel((345, 545)), 8)
 
 
 def test_a_part_in_the_keys_own_hue_is_no_shadow_unless_it_lies_on_the_floor():
     ImageDraw.Draw(leafy := BADGE.copy()).circle((480, 200), 50, (12, 125, 12))
-    assert cut(artist.on_ground(leafy, KEYS["green"])).getpixel((500, 190))[3] == 255
+    assert cut(artist.on_ground(leafy, KEY_COLOURS["green"])).getpixel((500, 190))[3] == 255
 
 
 def test_a_second_ground_that_is_left_is_doubted():
-    picture = artist.on_ground(BADGE, KEYS["green"])
+    picture = artist.on_ground(BADGE, KEY_COLOURS["green"])
     picture.paste((40, 150, 45), (0, 0, 640, 50))
     assert master(picture).doubt
 

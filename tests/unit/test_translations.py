@@ -12,7 +12,7 @@ import agnes_mcp
 from agnes_mcp import domain, pages
 from agnes_mcp.cli.main import root
 from agnes_mcp.config.builtin import AGNES_REGIONS
-from agnes_mcp.messages import Message, Reader, catalog
+from agnes_mcp.messages import Message, Reader, wordings_in
 
 PAGES = Path(agnes_mcp.__file__).parent / "pages"
 WORDS = {name: json.loads((PAGES / f"words/{name}.json").read_text("utf-8")) for name in ("en", "zh")}
@@ -53,7 +53,7 @@ def test_both_languages_have_the_same_placeholders():
 
 SOURCE = Path(agnes_mcp.__file__).parent
 FILES = {path.stem for path in (SOURCE / "messages").glob("*.toml")} - {"help", "names"}
-MESSAGES = {f"{file}.{name}": entry for file in FILES for name, entry in catalog(file).items()}
+MESSAGES = {f"{file}.{name}": entry for file in FILES for name, entry in wordings_in(file).items()}
 # Keys that the code puts together from a value.
 STATES = {*get_args(domain.Phase), *get_args(domain.Status), *FAMILIES["wait"], "missing"}
 
@@ -101,7 +101,7 @@ def test_every_wording_is_in_both_languages():
 
 
 def test_every_name_in_a_message_is_known():
-    assert set(re.findall(r"{@(\w+)}", str(MESSAGES))) <= set(catalog("names"))
+    assert set(re.findall(r"{@(\w+)}", str(MESSAGES))) <= set(wordings_in("names"))
 
 
 # What a page cannot cause, or can only be told of a file that has to be mended by hand.
@@ -131,4 +131,4 @@ def help_of(command):
 
 
 def test_all_the_help_is_translated():
-    assert set(catalog("help")) == {"Usage:", "Options", "Commands", *help_of(root)}
+    assert set(wordings_in("help")) == {"Usage:", "Options", "Commands", *help_of(root)}

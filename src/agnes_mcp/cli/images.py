@@ -1,6 +1,5 @@
 """Commands that make, collect, export and cancel images."""
 
-import functools
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -17,11 +16,11 @@ from agnes_mcp.cli.common import (
     say,
     service,
 )
-from agnes_mcp.cli.progress import StatusLine, finish, report, wait_for
+from agnes_mcp.cli.progress import StatusLine, finish, wait_for, wait_for_a_list
 from agnes_mcp.messages import msg, sentences
 
 if TYPE_CHECKING:
-    from agnes_mcp.service.records import ImageRecord
+    pass
 
 size_option = click.option("--size", help="1K to 4K, auto, exact pixels such as 1200x630, or one edge such as 640w.")
 ratio_option = click.option("--ratio", help="A shape such as 16:9.")
@@ -167,7 +166,7 @@ def batch(file: Path, dry_run: bool, as_json: bool, **options: Any) -> None:
     A row whose file exists is skipped, so it is safe to run again.
     """
     from agnes_mcp.service import rows
-    from agnes_mcp.service.batch import Run, in_calls
+    from agnes_mcp.service.lists import Run
 
     listed, note = rows.read(file)
     run = Run(service(), given(options))
@@ -182,16 +181,9 @@ def batch(file: Path, dry_run: bool, as_json: bool, **options: Any) -> None:
             [(str(row.number), row.item.out or "", row.item.size or "", row.item.prompt[:60]) for row in missing]
         )
 
-    images: list[ImageRecord] = []
-    for some in in_calls(missing):
-        made = wait_for(functools.partial(run.make, some), (len(images), len(missing))).data.images
-        images += made
-        for image in () if as_json else made:
-            report(image)
-        hopeless = all(image.status != "done" and not (image.error and image.error.code == "policy") for image in made)
-        if hopeless and len(images) < len(missing):
-            say("cli.not_sent", count=len(missing) - len(images))
-            break
+    images = wait_for_a_list(run, missing, quietly=as_json)
+    if len(images) < len(missing):
+        say("cli.not_sent", count=len(missing) - len(images))
     if as_json:
         print_json({"images": images, **files})
     if left := len(missing) - sum(image.status == "done" and not image.incomplete for image in images):

@@ -12,7 +12,7 @@ from click.exceptions import NoArgsIsHelpError
 from agnes_mcp.cli import history, hosts, images, serving, settings
 from agnes_mcp.cli.common import print_json, reader, say
 from agnes_mcp.errors import Refusal
-from agnes_mcp.messages import Message, catalog, msg
+from agnes_mcp.messages import Message, msg, wordings_in
 
 
 class _Help(click.HelpFormatter):
@@ -20,7 +20,7 @@ class _Help(click.HelpFormatter):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self._translations = catalog("help") if reader().language == "zh" else {}
+        self._translations = wordings_in("help") if reader().language == "zh" else {}
 
     def _translated(self, text: str) -> str:
         return str(self._translations.get(" ".join(text.split()), text))

@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING
 
@@ -21,7 +21,9 @@ from agnes_mcp.messages import Message, msg, sentences, verbatim
 if TYPE_CHECKING:
     from agnes_mcp.service.answers import Answer, Progress
     from agnes_mcp.service.collect import OnProgress
+    from agnes_mcp.service.lists import Run
     from agnes_mcp.service.records import ImageRecord
+    from agnes_mcp.service.rows import Row
 
 _BAR = 12
 
@@ -53,8 +55,7 @@ class StatusLine:
         click.echo(f"\r{text}{' ' * (width - columns(text))}\r", err=True, nl=False)
 
 
-def wait_for(work: Callable[["OnProgress"], Awaitable["Answer"]], of_a_list: tuple[int, int] | None = None) -> "Answer":
-    """`of_a_list` is how many images came before these, and how many there are in all."""
+def wait_for(work: Callable[["OnProgress"], Awaitable["Answer"]]) -> "Answer":
     import anyio
 
     line, batch = StatusLine(), None
@@ -62,20 +63,45 @@ def wait_for(work: Callable[["OnProgress"], Awaitable["Answer"]], of_a_list: tup
     async def show(progress: "Progress") -> None:
         nonlocal batch
         batch = progress.jobs[0].batch
-        before, total = of_a_list or (0, len(progress.jobs))
-        done = before + len(progress.jobs) - len(progress.open)
-        bar = f"[{'#' * (_BAR * done // total):-<{_BAR}}] {100 * done // total:2}% " if total > 1 else ""
-        line.show(progress.message, f"{bar}{progress.now - progress.jobs[0].created:4.0f} s  ")
+        _show(line, progress, 0, len(progress.jobs))
 
     try:
         with closing(line):
             return anyio.run(work, show)
     except KeyboardInterrupt:
-        if of_a_list:
-            say("cli.stopped_list")
-        else:
-            say(msg("cli.stopped_batch", batch=batch) if batch else msg("cli.stopped"))
+        say(msg("cli.stopped_batch", batch=batch) if batch else msg("cli.stopped"))
         sys.exit(130)
+
+
+def wait_for_a_list(run: "Run", rows: Sequence["Row"], *, quietly: bool) -> list["ImageRecord"]:
+    """Unless `quietly`, images are reported as they come."""
+    import anyio
+
+    line, images = StatusLine(), list["ImageRecord"]()
+
+    async def show(progress: "Progress") -> None:
+        _show(line, progress, len(images), len(rows))
+
+    async def work() -> None:
+        async for made in run.make(rows, show):
+            line.close()
+            images.extend(made)
+            for image in () if quietly else made:
+                report(image)
+
+    try:
+        with closing(line):
+            anyio.run(work)
+    except KeyboardInterrupt:
+        say("cli.stopped_list")
+        sys.exit(130)
+    return images
+
+
+def _show(line: StatusLine, progress: "Progress", before: int, total: int) -> None:
+    done = before + len(progress.jobs) - len(progress.open)
+    bar = f"[{'#' * (_BAR * done // total):-<{_BAR}}] {100 * done // total:2}% " if total > 1 else ""
+    line.show(progress.message, f"{bar}{progress.now - progress.jobs[0].created:4.0f} s  ")
 
 
 def finish(answer: "Answer", as_json: bool) -> None:

@@ -219,13 +219,9 @@ def _in_use(status: "KeyStatus") -> Message:
 
 
 def _shown(value: Any) -> str:
-    return (
-        value
-        if isinstance(value, str)
-        else f"{value:g}"
-        if isinstance(value, float)
-        else json.dumps(value, ensure_ascii=False)
-    )
+    if isinstance(value, str):
+        return value
+    return f"{value:g}" if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
 
 
 COMMANDS = (defaults, config, allow, key, doctor)

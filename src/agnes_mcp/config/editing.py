@@ -18,10 +18,10 @@ from agnes_mcp.files.disk import locked, read_text
 from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.net import addresses
 
-Key = tuple[str, ...]
+Address = tuple[str, ...]
 
 
-def key_of(dotted: str, *, removing: bool) -> Key:
+def key_of(dotted: str, *, removing: bool) -> Address:
     """A provider's name may itself hold dots, as in providers.api.example.com.model.
 
     One that ends like a setting is told from that by quotes, as in providers."relay.paid".
@@ -36,7 +36,7 @@ def key_of(dotted: str, *, removing: bool) -> Key:
     return (head, name, field) if is_field else (head, rest)
 
 
-def change(home: Home, changes: Mapping[Key, Any]) -> list[Key]:
+def change(home: Home, changes: Mapping[Address, Any]) -> list[Address]:
     """Set each key, or remove it where the value is None, and return those that were there to remove.
 
     Nothing is written if that would add a problem.
@@ -60,7 +60,7 @@ def _refused(name: str, problem: Message) -> Refusal:
     return Refusal("settings.refused", name=name, label=name_of(name.rpartition(".")[2]), problem=problem)
 
 
-def _put(table: MutableMapping[str, Any], key: Key, value: Any) -> bool:
+def _put(table: MutableMapping[str, Any], key: Address, value: Any) -> bool:
     """Whether something was removed."""
     for depth, name in enumerate(key[:-1]):
         if value is None and name not in table:
@@ -78,7 +78,7 @@ def _put(table: MutableMapping[str, Any], key: Key, value: Any) -> bool:
     return False
 
 
-def _typed(key: Key, value: Any) -> Any:
+def _typed(key: Address, value: Any) -> Any:
     """Text from a command line or a form, as the number, switch or list that the setting takes."""
     field = (ProviderTable if len(key) > 1 else SettingsFile).model_fields.get(key[-1])
     if not field or not field.annotation or not isinstance(value, str):
@@ -88,11 +88,7 @@ def _typed(key: Key, value: Any) -> Any:
     with suppress(ValueError, ValidationError):  # left as text, it is refused in the usual words
         parsed = json.loads(value) if value.startswith(("[", "{")) else [value] if key == ("allowed_dirs",) else value
         typed: Any = TypeAdapter(field.annotation).validate_python(parsed)
-        return (
-            int(typed)
-            if isinstance(typed, float) and typed.is_integer()
-            else list(typed)
-            if isinstance(typed, tuple)
-            else typed
-        )
+        if isinstance(typed, float) and typed.is_integer():
+            return int(typed)
+        return list(typed) if isinstance(typed, tuple) else typed
     return value

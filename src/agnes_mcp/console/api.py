@@ -12,7 +12,7 @@ from agnes_mcp.console import desktop
 from agnes_mcp.console.calls import Call, Handler
 from agnes_mcp.errors import Refusal
 from agnes_mcp.messages import Message
-from agnes_mcp.service import collect, defaults, deleting, doctor, history, serving, setup, storage
+from agnes_mcp.service import collect, defaults, deleting, doctor, history, setup, storage, viewing
 from agnes_mcp.service import export as exporting
 from agnes_mcp.service import generate as generating
 from agnes_mcp.service.answers import Images
@@ -75,14 +75,14 @@ def star(call: Call) -> None:
 
 def archive(call: Call) -> Response:
     """A zip file of `ids`."""
-    file = serving.archive(call.service, call.ids)
+    file = viewing.archive(call.service, call.ids)
     chunks = iter(lambda: file.read(2**20), b"")
     return StreamingResponse(chunks, media_type="application/zip", background=BackgroundTask(file.close))
 
 
 async def resume(call: Call) -> Images:
     """Retries the failed downloads of `ids`."""
-    return (await collect.fetch_again(call.service, Ids.read(call.body))).data
+    return (await collect.collect(call.service, Ids.read(call.body), must_resume=True)).data
 
 
 def cancel(call: Call) -> Images:
@@ -95,9 +95,9 @@ def export(call: Call) -> Images:
     return exporting.export(call.service, Export.read(call.body)).data
 
 
-def try_export(call: Call) -> exporting.Trial:
+def try_export(call: Call) -> exporting.Outline:
     """Takes the same, and tells the files, with a small picture of one, or refuses as that would. Writes nothing."""
-    return exporting.trial(call.service, Export.read(call.body))
+    return exporting.outline(call.service, Export.read(call.body))
 
 
 def search(call: Call) -> history.Listing:
@@ -132,13 +132,13 @@ def try_delete(call: Call) -> deleting.Deletion:
 
 def preview(call: Call) -> Response:
     """A small JPEG."""
-    picture = serving.preview(call.service, call.path["id"])
+    picture = viewing.preview(call.service, call.path["id"])
     return Response(picture, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
 
 
 def image(call: Call) -> Response:
     """The file. `?file=` picks the `original`, an export's number from 1, an edit's `source`, or it `restored`."""
-    file = serving.picture(call.service, call.path["id"], call.query.get("file"))
+    file = viewing.picture(call.service, call.path["id"], call.query.get("file"))
     if isinstance(file.content, bytes):
         return Response(file.content, media_type=file.media_type)
     return FileResponse(file.content, media_type=file.media_type, filename=file.name, content_disposition_type="inline")
@@ -146,12 +146,12 @@ def image(call: Call) -> Response:
 
 def reveal(call: Call) -> None:
     """Shows the file, or the original or export that `?file=` picks, in the file manager."""
-    desktop.show(serving.file_of(call.service, call.path["id"], call.query.get("file")).path)
+    desktop.show(viewing.file_of(call.service, call.path["id"], call.query.get("file")).path)
 
 
 def preset_preview(call: Call) -> Response:
     """A small JPEG of the style reference `?number=`, from 1, of `?preset=`."""
-    picture = serving.preset_preview(call.service, call.query.get("preset", ""), call.query.get("number", "1"))
+    picture = viewing.preset_preview(call.service, call.query.get("preset", ""), call.query.get("number", "1"))
     return Response(picture, media_type="image/jpeg")
 
 
@@ -209,9 +209,9 @@ async def trial(call: Call) -> Images:
     return (await generating.generate(call.service, doctor.trial(call.path["name"]))).data
 
 
-def space(call: Call) -> storage.Usage:
+def space(call: Call) -> storage.Space:
     """The space in use."""
-    return storage.usage(call.service)
+    return storage.space(call.service)
 
 
 def clean(call: Call) -> storage.Total:

@@ -55,7 +55,7 @@ def served(handler: Handler, service: Service, file_pass: str) -> Callable[[Requ
                 if (named := query.pop("in", ""))
                 else None
             )
-            there = service.serving(service.caller, replace(service.hints, request=named)) if project else service
+            there = service.for_call(service.caller, replace(service.hints, request=named)) if project else service
             call = Call(there, request.path_params, query, await _body(request), file_pass, project)
             outcome = await (handler(call) if iscoroutinefunction(handler) else to_thread.run_sync(handler, call))
         except Refusal as refusal:

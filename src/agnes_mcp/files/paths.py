@@ -134,7 +134,7 @@ def slug(text: str) -> str:
 
 def name_for(subject: str) -> str:
     """A subject as a file's name. Letter case and underscores stay, since code refers to the file by them."""
-    name = _words(subject[:400], also="_", limit=_MAX_GIVEN)
+    name = portable(_words(subject[:400], also="_", limit=_MAX_GIVEN))
     if not nameable(name):
         raise Refusal("files.bad_path", text=quoted(name), problem=msg("files.locale"))
     return name
@@ -150,7 +150,7 @@ def _words(text: str, *, also: str, limit: int) -> str:
     if len(name) > limit:
         whole_words = name[: limit + 1].rpartition("-")[0]
         name = whole_words if len(whole_words) >= limit // 2 else name[:limit]
-    return portable(name)
+    return name
 
 
 def portable(stem: str) -> str:

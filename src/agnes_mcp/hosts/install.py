@@ -65,13 +65,13 @@ class UnsafeToChange(Refusal):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Applied:
     entry_changed: bool
     plugin_changed: bool
     backup: Path | None
 
 
-def apply(host: Host, tools: package.Tools, *, remove: bool) -> Outcome:
+def apply(host: Host, tools: package.Tools, *, remove: bool) -> Applied:
     original = read_text(host.path) or ""
     text = original.replace("\r\n", "\n")
     try:
@@ -88,7 +88,7 @@ def apply(host: Host, tools: package.Tools, *, remove: bool) -> Outcome:
         disk.write(host.path, (changed.replace("\n", "\r\n") if "\r\n" in original else changed).encode())
     if isinstance(host.file, PatchFile) and not wants_plugin and package.NAME not in changed:
         plugin_changed = package.remove()
-    return Outcome(changed != text, plugin_changed, backup)
+    return Applied(changed != text, plugin_changed, backup)
 
 
 def _cause(error: Exception) -> Message:

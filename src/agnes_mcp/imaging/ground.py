@@ -27,10 +27,14 @@ class Ground:
         """Whether it is strong enough a colour to tell from a subject's whites and greys."""
         return float(self.excess(self.colour)) >= _LEAST_KEY
 
+    @property
+    def strong(self) -> Array:
+        """Which of the three channels the colour is made of."""
+        return np.asarray(self.colour > (self.colour.max() + self.colour.min()) / 2)
+
     def excess(self, colours: Array) -> Array:
         """How far the ground's strong channels are above its weak ones, in each of these colours."""
-        strong = self.colour > (self.colour.max() + self.colour.min()) / 2
-        if not strong.any():
+        if not (strong := self.strong).any():
             return np.zeros(colours.shape[:-1], np.int16)
         channels = [colours[..., number] for number in range(3)]
         high = np.minimum.reduce([each for each, chosen in zip(channels, strong, strict=True) if chosen])

@@ -108,8 +108,7 @@ def as_bytes(colour: Array, alpha: Array) -> Array:
 
 
 def _without_key(colours: Array, ground: Ground, allowed: Array) -> Array:
-    strong = ground.colour > (ground.colour.max() + ground.colour.min()) / 2
-    return np.asarray(colours - np.maximum(ground.excess(colours) - allowed, 0)[:, None] * strong)
+    return np.asarray(colours - np.maximum(ground.excess(colours) - allowed, 0)[:, None] * ground.strong)
 
 
 def _darkness(colours: Array, back: Array, tolerance: int) -> Array:

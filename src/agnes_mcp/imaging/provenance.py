@@ -63,9 +63,11 @@ def labelled(data: bytes, file_format: str, label: Label | None) -> bytes:
     return chunks.with_chunk(data, b"iTXt", b"XML:com.adobe.xmp\0\0\0\0\0" + label.xmp)
 
 
-def labelled_if_bare(data: bytes, file_format: str, label: Label | None) -> bytes:
-    """A provider's own file."""
-    return data if file_format not in ("png", "jpg") or _speaks_for_itself(data) else labelled(data, file_format, label)
+def labelled_if_bare(data: bytes, file_format: str, label: Label | None) -> bytes | None:
+    """A provider's own file. None if only encoding it afresh would add the label."""
+    if not label or _speaks_for_itself(data):
+        return data
+    return labelled(data, file_format, label) if file_format in ("png", "jpg") else None
 
 
 def _speaks_for_itself(data: bytes) -> bool:

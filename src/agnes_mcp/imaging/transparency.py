@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from PIL import Image, ImageColor
 
-from agnes_mcp.domain import KEYS, Box, Key
+from agnes_mcp.domain import KEY_COLOURS, Box, KeyColour
 from agnes_mcp.imaging.decoding import Picture
 
 _LEAST_CLEAR = 0.005
@@ -41,7 +41,7 @@ def on_ground(picture: Picture, colour: tuple[int, int, int] = (255, 255, 255)) 
     return ground
 
 
-def key_shares(picture: Picture) -> dict[Key, float]:
+def key_shares(picture: Picture) -> dict[KeyColour, float]:
     """For each key colour, the share of the visible pixels that are near it."""
     small = picture.resize((128, 128), Image.Resampling.NEAREST).convert("RGBA")
     planes = (plane.tobytes() for plane in (*small.convert("RGB").convert("HSV").split(), small.getchannel("A")))
@@ -52,4 +52,4 @@ def key_shares(picture: Picture) -> dict[Key, float]:
         own = Image.new("RGB", (1, 1), colour).convert("HSV").tobytes()[0]
         return sum(abs(hue - own) <= _NEAR_HUE for hue in hues) / max(1, len(seen))
 
-    return {key: share(colour) for key, colour in KEYS.items()}
+    return {key: share(colour) for key, colour in KEY_COLOURS.items()}

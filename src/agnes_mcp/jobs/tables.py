@@ -193,15 +193,18 @@ class Jobs:
         """Newest first."""
         conditions: list[tuple[str, Sequence[object]]] = [("private = 0", ())]
         conditions += [_matching(word) for word in _words(wanted.query)]
-        conditions += [("starred = 1", ())] * wanted.starred
+        if wanted.starred:
+            conditions.append(("starred = 1", ()))
         for condition, value in (
             ("created >= ?", wanted.since),
             ("created < ?", wanted.until),
             ("status = ?", wanted.status),
             ("project = ?", wanted.project and _target(wanted.project)),
         ):
-            conditions += [(condition, [value])] if value is not None else []
-        conditions += [("(created, seq) < (?, ?)", _position(cursor))] if cursor else []
+            if value is not None:
+                conditions.append((condition, [value]))
+        if cursor:
+            conditions.append(("(created, seq) < (?, ?)", _position(cursor)))
         rows = self._sql(
             f"SELECT data, id, created, seq FROM history WHERE {' AND '.join(text for text, _ in conditions)} "
             "ORDER BY created DESC, seq DESC LIMIT ?",

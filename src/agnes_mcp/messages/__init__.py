@@ -86,7 +86,7 @@ class Reader:
             assert isinstance(parts, tuple)
             return (" " if self.language == "en" else "").join(filter(None, map(self.words, parts)))
         file, _, name = value.key.partition(".")
-        entry = catalog(file).get(name)
+        entry = wordings_in(file).get(name)
         if file == "names":
             return self._name(name, entry or {})
         if not entry:  # stored by a newer release
@@ -107,6 +107,6 @@ class Reader:
 
 
 @functools.cache
-def catalog(file: str) -> dict[str, Any]:
+def wordings_in(file: str) -> dict[str, Any]:
     path = Path(__file__).with_name(f"{file}.toml")
     return tomllib.loads(path.read_text("utf-8")) if path.is_file() else {}

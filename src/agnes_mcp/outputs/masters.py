@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agnes_mcp import imaging
-from agnes_mcp.domain import KEYS, Job, Patch
+from agnes_mcp.domain import KEY_COLOURS, Job, Patch
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files import disk
 from agnes_mcp.imaging import Decoded, Facts, Label, Picture
@@ -41,7 +41,7 @@ def master_of(job: Job, original: Decoded, copies: Path) -> Master:
         try:
             # A picture that was transparent may fill its frame. Of any other, the ground goes nearly all round.
             was_clear = bool(job.patch) or any(reference.flat for reference in job.request.references[:1])
-            master = cut_out(original, None, KEYS[job.request.key] if was_clear else None)
+            master = cut_out(original, None, KEY_COLOURS[job.request.key] if was_clear else None)
         except Unmade:
             if not job.patch or job.request.extending:  # a region may rightly come back with no ground in it
                 raise

@@ -68,7 +68,7 @@ def render(
 
     if max(target) > (_LONGEST_EDGE if recipe.faithful else sizes.MAX_EDGE):
         raise Refusal("outputs.too_large", pixels=target, limit=sizes.MAX_EDGE)
-    notes = [msg("outputs.one_frame")] * decoded.animated
+    notes = [msg("outputs.one_frame")] if decoded.animated else []
     if target.width > crop.size.width + 1 or target.height > crop.size.height + 1:
         notes.append(msg("outputs.scaled_up", source=source, target=target))
     picture = imaging.shown(picture, crop, target)
@@ -82,8 +82,8 @@ def render(
             notes.append(msg("outputs.squeezed", limit=recipe.max_bytes // 1000, costs=costs))
     elif recipe.faithful:
         data = imaging.encode_faithfully(picture, file_format, decoded)
-        notes += [msg("outputs.jpeg_differs")] * (file_format == "jpg")
-        notes += [msg("outputs.avif_differs")] * (file_format == "avif")
+        if file_format in ("jpg", "avif"):
+            notes.append(msg("outputs.jpeg_differs") if file_format == "jpg" else msg("outputs.avif_differs"))
     else:
         data = imaging.encode(picture, file_format, label=decoded.label)
     return Rendering(data, imaging.identify(data), preview_of(picture) if preview else None, basis, crop, tuple(notes))

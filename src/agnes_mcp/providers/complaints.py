@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from agnes_mcp.providers.bodies import documents, is_page
 from agnes_mcp.providers.conversation import turn_in
-from agnes_mcp.providers.documents import documents, is_page
 
 Sign = Literal[
     "wrong_body",

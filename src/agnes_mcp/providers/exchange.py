@@ -11,10 +11,10 @@ from agnes_mcp.errors import Fault
 from agnes_mcp.providers import families, faults, replies, tasks
 from agnes_mcp.providers.families import Abilities
 from agnes_mcp.providers.images import MULTIPART
+from agnes_mcp.providers.prompts import prompt_for
 from agnes_mcp.providers.protocol import Order, Protocol
 from agnes_mcp.providers.replies import Found
 from agnes_mcp.providers.services import RELAY, SERVICES, service_of
-from agnes_mcp.providers.wording import prompt_for
 
 
 def abilities(endpoint: Endpoint, model: str) -> Abilities:

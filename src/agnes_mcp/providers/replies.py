@@ -11,8 +11,8 @@ import pybase64
 
 from agnes_mcp.domain import Connection, HttpReply, Receipt
 from agnes_mcp.net.addresses import origin
+from agnes_mcp.providers.bodies import documents
 from agnes_mcp.providers.conversation import Turn, turn_in
-from agnes_mcp.providers.documents import documents
 from agnes_mcp.redaction import redact, seal_link
 
 _CONTAINERS = (

@@ -25,6 +25,7 @@ class ImageService:
     sole_seller: bool = False  # a model of its making always means this service
     # For a name that tells nothing, such as a deployment's. A maker's are like its default model.
     guess: Abilities | None = None
+    is_relay: bool = False  # anybody may run one, so only its own list tells its models
     paid: bool = True
     offline: bool = False
     auth_header: str = "Authorization"
@@ -63,6 +64,7 @@ SERVICES: dict[str, ImageService] = {
         base_url="https://api.openai.com/v1",
         models=("gpt-image-2",),  # the name that relays know best
         guess=families.UNKNOWN,
+        is_relay=True,
         protocols=(images.MULTIPART, images.IMAGES, CHAT, PLAIN_CHAT, GEMINI),
     ),
     "openrouter": ImageService(

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from agnes_mcp.domain import Connection, HttpReply, HttpRequest, Request, Task
 from agnes_mcp.errors import Fault, Outcome
-from agnes_mcp.providers.documents import documents, is_page
+from agnes_mcp.providers.bodies import documents, is_page
 from agnes_mcp.providers.faults import fault_in
 from agnes_mcp.providers.protocol import get
 from agnes_mcp.providers.replies import Found, images_in

@@ -30,7 +30,7 @@ from agnes_mcp.net.client import Client
 from agnes_mcp.outputs import keep_original, keep_unreadable
 from agnes_mcp.providers import Found, Protocol, credentials, images_in, service_of
 from agnes_mcp.redaction import redact, redacted, scrubbed, unseal_link
-from agnes_mcp.runner import listing, policy
+from agnes_mcp.runner import model_lists, policy
 from agnes_mcp.runner.delivery import Delivering
 from agnes_mcp.runner.ledger import Change, Ledger
 from agnes_mcp.runner.policy import resume_advice
@@ -44,7 +44,7 @@ _WORTH_KEEPING = 1000  # a shorter reply holds no picture, and its words are quo
 _WORTH_A_THREAD = 8_000_000  # reading a longer reply would hold up the others that are arriving
 
 
-class Attempt:
+class Attempting:
     def __init__(self, ledger: Ledger, bench: Workbench, job: Job, connection: Connection | None) -> None:
         """Only a job that has its original can do without a connection."""
         self._ledger, self._clock, self._bench = ledger, ledger.clock, bench
@@ -140,13 +140,15 @@ class Attempt:
         return answer
 
     async def _with_its_models(self, fault: Fault) -> Fault:
-        listed, service = await listing.models(self._ledger.home, self._to), service_of(self._to.endpoint)
-        others = [model for model in listed or service.models * bool(service.makes) if model != self._job.request.model]
-        if others:
-            more = [msg("provider.and_more", count=len(others) - _MODELS_NAMED)] * (len(others) > _MODELS_NAMED)
-            endpoint, offers = self._to.endpoint, msg("provider.offers", models=[*others[:_MODELS_NAMED], *more])
+        listed, service = await model_lists.models(self._ledger.home, self._to), service_of(self._to.endpoint)
+        known = listed or (service.models if service.makes else ())
+        if others := [model for model in known if model != self._job.request.model]:
+            named: list[Message | str] = [*others[:_MODELS_NAMED]]
+            if len(others) > _MODELS_NAMED:
+                named.append(msg("provider.and_more", count=len(others) - _MODELS_NAMED))
+            endpoint = self._to.endpoint
             lasting = msg("advice.set_model", name=endpoint.name) if self._job.request.model == endpoint.model else None
-            fault.advice = sentences(offers, msg("advice.name_one"), lasting)
+            fault.advice = sentences(msg("provider.offers", models=named), msg("advice.name_one"), lasting)
         return fault
 
     def _hold(self, body: bytes) -> None:
@@ -263,7 +265,11 @@ class Attempt:
                 fault.cause = sentences(fault.cause, msg("job.unreadable", path=path))
 
         def failed(tables: Tables, stored: Job) -> Job:
-            if fault.outcome is Outcome.BUSY and stored.assignment and 0 < (fault.retry_after or 0) <= policy.PATIENCE:
+            if (
+                fault.outcome is Outcome.BUSY
+                and stored.assignment
+                and 0 < (fault.retry_after or 0) <= policy.PROVIDER_PATIENCE
+            ):
                 # The other images would only be refused too.
                 tables.usage.pause(job.request.provider, stored.assignment.pace.tier, now, fault.retry_after or 0)
             stored = replace(self._timed(stored, fault.code), receipt=job.receipt)

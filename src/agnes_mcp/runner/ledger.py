@@ -13,7 +13,7 @@ from agnes_mcp.domain import Job
 from agnes_mcp.errors import Refusal, StoreUnavailable
 from agnes_mcp.jobs import Database, Tables, lifecycle
 
-PATIENCE = 600  # how long a locked or full database is waited for
+DATABASE_PATIENCE = 600  # how long a locked or full database is waited for
 Change = Callable[[Tables, Job], Job]
 
 
@@ -45,7 +45,7 @@ class Ledger:
 
     async def settle(self, job_id: str, change: Change) -> bool:
         """Record how an attempt ended. Returns whether the job has more to do."""
-        deadline, changed = self.clock.now() + PATIENCE, []
+        deadline, changed = self.clock.now() + DATABASE_PATIENCE, []
         while True:
             try:
                 changed = await to_thread.run_sync(self._apply, job_id, change)

@@ -12,7 +12,7 @@ from agnes_mcp.messages import Message, msg, name_of, sentences
 from agnes_mcp.providers import Protocol, ways_for
 
 WINDOW = 61  # a minute, and a second for requests that reach the provider later than they left
-PATIENCE = 600  # how long a busy provider is waited for
+PROVIDER_PATIENCE = 600  # how long a busy provider is waited for
 _FIRST_DELAY, _LONGEST_DELAY = 1.5, 30
 
 
@@ -98,7 +98,7 @@ def ends_with_a_loss(job: Job, fault: Fault, connection: Connection) -> bool:
 
 def _is_retried(job: Job, fault: Fault, connection: Connection) -> bool:
     harmless = fault.outcome is Outcome.PASSING or (fault.outcome is Outcome.UNCLEAR and not connection.endpoint.paid)
-    return harmless and job.retries.failures < connection.retries and (fault.retry_after or 0) <= PATIENCE
+    return harmless and job.retries.failures < connection.retries and (fault.retry_after or 0) <= PROVIDER_PATIENCE
 
 
 def after_fault(job: Job, fault: Fault, way: Protocol | None, connection: Connection, now: float) -> Job:
@@ -111,7 +111,7 @@ def after_fault(job: Job, fault: Fault, way: Protocol | None, connection: Connec
         # Pacing may have held it back for longer than any backoff would, and then the doubling starts afresh.
         refusals = 0 if job.attempts[-1].started - past.not_before > _LONGEST_DELAY else past.refusals
         until = now + max(backoff(refusals), fault.retry_after or 0)
-        if until - since <= PATIENCE:
+        if until - since <= PROVIDER_PATIENCE:
             retries = replace(past, not_before=until, refusals=refusals + 1, busy_since=since)
             return lifecycle.retry(job, retries, Wait("busy", until))
 

@@ -13,8 +13,8 @@ from agnes_mcp.domain import Assignment, Connection, Job
 from agnes_mcp.errors import Refusal, StoreUnavailable
 from agnes_mcp.jobs import Tables, lifecycle
 from agnes_mcp.runner import policy, presence
-from agnes_mcp.runner.attempt import Attempt
-from agnes_mcp.runner.ledger import PATIENCE, Ledger
+from agnes_mcp.runner.attempt import Attempting
+from agnes_mcp.runner.ledger import DATABASE_PATIENCE, Ledger
 from agnes_mcp.runner.workbench import Workbench
 
 # Other processes cancel jobs and free slots without telling us, so a runner with queued jobs looks again.
@@ -104,7 +104,7 @@ class Scheduler:
     def _bear(self, refusal: Refusal) -> float:
         """Nothing is sent that cannot be recorded first."""
         self._stuck_since = self._stuck_since or self._clock.now()
-        given_up = self._server_gone and self._clock.now() > self._stuck_since + PATIENCE
+        given_up = self._server_gone and self._clock.now() > self._stuck_since + DATABASE_PATIENCE
         if isinstance(refusal, StoreUnavailable) and not given_up:
             return _RECHECK_SECONDS
         logging.error("Queued images were not sent. %s", refusal)
@@ -173,7 +173,7 @@ class Scheduler:
         return old if new == old else tables.jobs.save(replace(new, updated=turn.now))
 
     async def _attempt(self, job: Job, connection: Connection | None) -> None:
-        if await Attempt(self._ledger, self._bench, job, connection).run():
+        if await Attempting(self._ledger, self._bench, job, connection).run():
             self._due = True
         self._running -= 1
         self._stirred.set()

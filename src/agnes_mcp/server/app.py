@@ -87,7 +87,7 @@ class ImageServer(Server[None]):
         self._started = self._started or Service(REMOTE_MODEL if self._remote else MODEL, self._changes)
         named = None if self._remote else (context.meta or {}).get("agnes/workspace")
         hints = Hints(request=named if isinstance(named, str) else None, option=self._workspace, roots=self._roots)
-        return self._started.serving(caller or self._started.caller, hints)
+        return self._started.for_call(caller or self._started.caller, hints)
 
     @asynccontextmanager
     async def _running(self) -> AsyncIterator[None]:

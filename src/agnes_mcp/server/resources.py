@@ -11,11 +11,11 @@ from agnes_mcp.config import language
 from agnes_mcp.domain import MEDIA_TYPES
 from agnes_mcp.errors import NotFound, Refusal, quoted
 from agnes_mcp.messages import Reader
-from agnes_mcp.service import defaults, history, serving
+from agnes_mcp.service import defaults, history, viewing
 from agnes_mcp.service.answers import as_text
 from agnes_mcp.service.arguments import Search
 from agnes_mcp.service.context import Service
-from agnes_mcp.service.serving import Served
+from agnes_mcp.service.viewing import Served
 
 _MAX_IMAGE_BYTES = 6 * 2**20  # as base64, much more than this closes some hosts' connections
 # Claude Desktop takes 1 MB a message. A multiple of three, so that the parts' base64 can be joined as it is.
@@ -36,11 +36,11 @@ def read(service: Service, uri: str) -> Contents:
             reader = Reader("chat", language.of_page(asked["language"]))
             return _json(uri, replace(record, language=language.pinned()), reader)
         case ["history", job_id, "preview"]:
-            return _blob(uri, serving.preview(service, job_id), "image/jpeg")
+            return _blob(uri, viewing.preview(service, job_id), "image/jpeg")
         case ["history", job_id, "image"]:
-            return _image(uri, serving.picture(service, job_id), asked.get("part"))
+            return _image(uri, viewing.picture(service, job_id), asked.get("part"))
         case ["history", job_id, "source" as which] | ["history", job_id, "exports", which]:
-            return _image(uri, serving.picture(service, job_id, which), asked.get("part"))
+            return _image(uri, viewing.picture(service, job_id, which), asked.get("part"))
         case ["models"]:
             return _json(uri, {"providers": defaults.abilities(service)})
         case ["defaults"]:

@@ -1,6 +1,10 @@
-"""The operations that every front calls, one a module: generate (with redo), collect (with cancel), export, history,
-defaults, setup, doctor and storage.
+"""What every front calls. Nothing is imported here, so that starting stays quick.
 
-They share `arguments` (what they take), `records` and `answers` (what they give), and `context` (who is calling).
-`generate` works through `planning`, `sources` and `submission`. Nothing is imported here, so that starting stays quick.
+The operations: `generate` (with redo), `lists` (from a file's `rows`), `collect` (with cancel), `export`, `history`,
+`viewing`, `deleting`, `defaults`, `setup`, `doctor` and `storage`.
+
+What they share: `arguments` (what they take), `records` and `answers` (what they give), `context` (who is calling),
+`changes` (word to whoever waits), `choosing` (a provider and a model), and `sources` and `finding` (a call's pictures).
+
+`generate` works through `planning` and then `submission`.
 """

@@ -64,11 +64,10 @@ class Progress:
         if len(self.jobs) > 1:
             queued = [job for job in self.open if job.phase == "queued"]
             parts = [msg("progress.finished", count=len(self.jobs) - len(self.open), total=len(self.jobs))]
-            for count, state in (
-                (len(self.open) - len(queued), msg("progress.sent")),
-                (len(queued), queued and state_of(queued[0], self.now)),
-            ):
-                parts += [msg("progress.some", count=count, state=state)] * bool(count)
+            if sent := len(self.open) - len(queued):
+                parts.append(msg("progress.some", count=sent, state=msg("progress.sent")))
+            if queued:
+                parts.append(msg("progress.some", count=len(queued), state=state_of(queued[0], self.now)))
         return msg("progress.line", parts=parts, span=span(self.eta_seconds))
 
 

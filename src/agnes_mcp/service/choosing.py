@@ -32,7 +32,7 @@ def _offering(settings: Settings, model: str, saved: Sequence[Choices]) -> list[
 
 def _is_known_for(provider: Provider, model: str, settings: Settings, saved: Sequence[Choices]) -> bool:
     """A relay's own list outweighs what was once set for it."""
-    listed = learned.models(settings.home, provider.endpoint) if provider.endpoint.kind == providers.RELAY else []
+    listed = learned.models(settings.home, provider.endpoint) if provider.service.is_relay else []
     remembered = [choices.models.get(provider.endpoint.name) for choices in saved]
     named = listed or (*remembered, *models_of(provider, settings))
     return model in named or providers.is_known_for(provider.endpoint, model)
@@ -81,6 +81,6 @@ def model_for(provider: Provider, model: str | None, saved: Sequence[Choices]) -
 def models_of(provider: Provider, settings: Settings) -> list[str]:
     """The ones that it is known to offer. Any other name is passed on as it is."""
     listed = learned.models(settings.home, provider.endpoint)
-    guessing = provider.endpoint.kind == providers.RELAY and (listed or provider.table.model)
+    guessing = provider.service.is_relay and (listed or provider.table.model)
     usual = provider.template.models or (() if guessing else provider.service.models)
     return list(dict.fromkeys((provider.endpoint.model, *usual, *listed)))

@@ -1,7 +1,7 @@
 """Waiting for images, handing them over, and cancelling them."""
 
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ import anyio
 from anyio import to_thread
 
 from agnes_mcp.config.settings import Settings
-from agnes_mcp.domain import Job
+from agnes_mcp.domain import Connection, Job
 from agnes_mcp.errors import Newer, Refusal, StoreDamaged, StoreUnavailable
 from agnes_mcp.jobs import Tables, lifecycle
 from agnes_mcp.messages import msg, sentences
@@ -25,32 +25,30 @@ _TICK_SECONDS = 1
 _OTHER_RUNNER_SECONDS = 0.1  # another server's runner cannot wake us
 
 
-async def collect(service: Service, call: Ids, on_progress: OnProgress | None = None) -> Answer:
-    """Being cancelled here cancels nothing: these images belong to a call that has answered."""
+async def collect(
+    service: Service, call: Ids, on_progress: OnProgress | None = None, *, must_resume: bool = False
+) -> Answer:
+    """Being cancelled here cancels nothing: these images belong to a call that has answered.
+
+    `must_resume` is for someone who asks for the download itself, and so has to be told if it cannot be tried.
+    """
 
     def begin() -> tuple[Settings, Sequence[Job]]:
         settings = service.settings()
         service.tend()
-        jobs = _look(service, call.ids).jobs
-        _resume(service, settings, [job for job in jobs if job.resumable])
+        jobs, connections = _look(service, call.ids).jobs, {}
+        for job in (job for job in jobs if job.resumable):
+            if connection := service.connection(settings, job.request.provider):
+                connections[job.id] = connection
+            elif must_resume:
+                link = msg("job.link", link=job.receipt.link) if job.receipt.link else None
+                raise Refusal("job.no_way_to_fetch", name=job.request.provider, link=link)
+        if connections:
+            _resume(service, connections)
         return settings, jobs
 
     began = anyio.current_time()
     return await see_through(service, *await to_thread.run_sync(begin), began, on_progress)
-
-
-async def fetch_again(service: Service, call: Ids) -> Answer:
-    """As `collect`, for someone who asks for the download itself, and so must be told if it cannot be tried."""
-
-    def check() -> None:
-        settings = service.settings()
-        for job in _look(service, call.ids).jobs:
-            if job.resumable and not service.connection(settings, job.request.provider):
-                link = msg("job.link", link=job.receipt.link) if job.receipt.link else None
-                raise Refusal("job.no_way_to_fetch", name=job.request.provider, link=link)
-
-    await to_thread.run_sync(check)
-    return await collect(service, call)
 
 
 def cancel(service: Service, call: Ids) -> Answer:
@@ -77,11 +75,8 @@ def _cancel(tables: Tables, jobs: Sequence[Job]) -> list[str]:
     return [tables.jobs.save(replace(lifecycle.cancel(job), updated=time.time())).id for job in ours]
 
 
-def _resume(service: Service, settings: Settings, jobs: Sequence[Job]) -> None:
-    """Fetch again the images that were made but not saved. With no key, a job's error still gives its link."""
-    found = {job.id: connection for job in jobs if (connection := service.connection(settings, job.request.provider))}
-    if not found:
-        return
+def _resume(service: Service, found: Mapping[str, Connection]) -> None:
+    """Fetch again the images that were made but not saved. `found` has each one's connection, by its id."""
     with service.runner.engaged(list(found.values())) as runner, service.database.writing() as tables:
         for job in map(tables.jobs.get, found):
             if job and job.resumable:

@@ -61,7 +61,7 @@ class Service:
         self.decoding = threading.BoundedSemaphore(DECODING_AT_ONCE)
         self._erasing = threading.Lock()
 
-    def serving(self, caller: Caller, hints: Hints) -> Self:
+    def for_call(self, caller: Caller, hints: Hints) -> Self:
         """The same database and runner, for a call that has a caller or a project of its own."""
         view = copy.copy(self)
         view.caller, view.hints = caller, hints

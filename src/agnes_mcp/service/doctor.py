@@ -14,9 +14,9 @@ from agnes_mcp.errors import NetworkError, Refusal, Untrusted
 from agnes_mcp.files import disk
 from agnes_mcp.messages import Message, msg, sentences, verbatim
 from agnes_mcp.net.addresses import proxy_for, without_password
-from agnes_mcp.providers import RELAY, best_of, fault_in
+from agnes_mcp.providers import best_of, fault_in
 from agnes_mcp.redaction import redacted
-from agnes_mcp.runner import listing
+from agnes_mcp.runner import model_lists
 from agnes_mcp.service import choosing, setup
 from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.context import Service
@@ -93,7 +93,7 @@ async def introduce(service: Service, name: str) -> list[Message]:
     except Refusal:  # another setting is still to be put right
         return []
     name, remarks = provider.endpoint.name, []
-    if name in builtin.BUILT_IN or provider.endpoint.kind != RELAY:
+    if name in builtin.BUILT_IN or not provider.service.is_relay:
         return []
     if name.lower() in KINDS and not provider.table.kind:
         remarks.append(msg("doctor.only_a_name", name=name))
@@ -120,7 +120,7 @@ async def check_provider(service: Service, name: str, seconds: float = _SECONDS)
     if provider.service.offline:
         return Check(name, True, msg("doctor.offline"), choosing.models_of(provider, settings))
     try:
-        reply, models = await listing.ask(service.home, connection, seconds)
+        reply, models = await model_lists.ask(service.home, connection, seconds)
     except NetworkError as error:
         problem = redacted(error.message, connection.key)
         if isinstance(error, Untrusted):
@@ -130,10 +130,10 @@ async def check_provider(service: Service, name: str, seconds: float = _SECONDS)
         )
     if models is None:
         return _without_a_list(reply, connection)
-    if provider.endpoint.kind != RELAY:  # several list only their chat models
+    if not provider.service.is_relay:  # several list only their chat models
         models = models or list(provider.service.models)
     detail = msg("doctor.answers", route=route) if models else msg("doctor.no_models", route=route)
-    unlisted = bool(models) and provider.endpoint.model not in models and provider.endpoint.kind == RELAY
+    unlisted = bool(models) and provider.endpoint.model not in models and provider.service.is_relay
     if unlisted:
         detail = msg(
             "doctor.model_unlisted", route=route, model=provider.endpoint.model, name=name, best=best_of(models)

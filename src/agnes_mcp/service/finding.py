@@ -1,6 +1,7 @@
 """One call's pictures: its references, and all that its folders, patterns and batches hold."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from agnes_mcp import imaging, inputs
 from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import Job, Reference
 from agnes_mcp.errors import Refusal
-from agnes_mcp.files import disk, listing
+from agnes_mcp.files import disk, folders
 from agnes_mcp.files.paths import portable
 from agnes_mcp.jobs import Tables
 from agnes_mcp.messages import Message, msg, name_of
@@ -76,11 +77,19 @@ class Finder:
                 status = msg(f"progress.{unfinished.status}")
                 raise Refusal("call.no_picture", id=unfinished.id, status=status, wait=msg("advice.wait"))
             return [job.id for job in jobs]
-        if (paths := listing.pictures_in(text, self._service.access(self._settings))) is None:
+        if (paths := folders.pictures_in(text, self._service.access(self._settings))) is None:
             return None
-        # What the same call wrote among its sources the last time is no source this time.
-        stems = {portable(path.stem) for path in paths}
-        return [str(path) for path in paths if not (out and out.name_in(path) in stems - {portable(path.stem)})]
+        return [str(path) for path in paths if not (out and self._is_a_result(path, paths, out))]
+
+    def _is_a_result(self, path: Path, listed: Sequence[Path], out: Out) -> bool:
+        """What the same call wrote among its sources the last time is no source this time."""
+        slots = out.slots_in(path)
+        if "name" not in slots or not any(other != path and portable(other.stem) == slots["name"] for other in listed):
+            return False
+        with suppress(Refusal):  # shot-2.jpg beside shot.jpg is a picture of its own, unless it is 2 pixels wide
+            width = locate(self._service, self._settings, str(path)).glance().width
+            return int(slots.get("width", width)) == width
+        return False
 
     def _checked(self, argument: str, index: int | None, name: str) -> Source:
         if name not in self._located:

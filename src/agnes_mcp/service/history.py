@@ -11,7 +11,7 @@ from pathlib import Path
 from agnes_mcp.errors import NotFound, Refusal, quoted
 from agnes_mcp.jobs import Filter
 from agnes_mcp.messages import Message, msg, name_of
-from agnes_mcp.service import records, serving, sources
+from agnes_mcp.service import records, sources, viewing
 from agnes_mcp.service.arguments import Search
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.records import FullRecord, ImageRecord
@@ -95,7 +95,7 @@ def star(service: Service, ids: Sequence[str], *, starred: bool) -> int:
     with service.database.writing() as tables:
         jobs = sources.jobs_named(service, tables, ids)
         if unfinished := next((job for job in jobs if job.open), None):
-            raise serving.no_file(unfinished)
+            raise viewing.no_file(unfinished)
         for job in jobs:
             tables.jobs.save(replace(job, starred=starred))
     service.changes.publish(*(job.id for job in jobs))

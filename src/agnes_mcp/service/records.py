@@ -144,7 +144,7 @@ def _core(job: Job, project: Path | None, now: float) -> ImageRecord:
         parents=job.parents,
         starred=job.starred,
         incomplete=job.incomplete,
-        notes=(*job.notes, *[msg("history.newer", what=job.id)] * job.read_only),
+        notes=(*job.notes, msg("history.newer", what=job.id)) if job.read_only else job.notes,
         error=job.error,
     )
 

@@ -55,7 +55,8 @@ class Setup:
     output_folder: Path
     settings: Mapping[str, Setting]
     providers: Mapping[str, ProviderSetup]
-    regions: Mapping[str, str]
+    preferred: str  # the provider that a new user is asked to add a key for
+    regions: Mapping[str, str]  # that one's addresses
     services: Mapping[str, Message]  # the title of each that a key alone would add
 
 
@@ -73,6 +74,7 @@ def describe(service: Service) -> Setup:
         output_folder=settings.output_dir,
         settings={name: _setting(settings, name, values[name]) for name in GENERAL},
         providers={name: _provider(settings, provider) for name, provider in online.items()},
+        preferred=builtin.PREFERRED,
         regions=builtin.AGNES_REGIONS,
         services={kind: _title(SERVICES[kind]) for kind in addable(settings)},
     )
@@ -126,7 +128,7 @@ def _refuse_locked(service: Service, names: Collection[str]) -> None:
             raise Refusal("settings.locked", name=name, variable=variable)
 
 
-def _apply(service: Service, by_key: Mapping[editing.Key, Any]) -> list[str]:
+def _apply(service: Service, by_key: Mapping[editing.Address, Any]) -> list[str]:
     if chosen := by_key.get(("output_dir",)):
         _check_output_folder(service, chosen)
     removed = editing.change(service.home, by_key)

@@ -27,7 +27,7 @@ class Total:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Usage:
+class Space:
     records: int
     images: Total
     previews: Total
@@ -35,7 +35,7 @@ class Usage:
     database: Total
 
 
-def usage(service: Service) -> Usage:
+def space(service: Service) -> Space:
     home, output_dir = service.home, service.settings().output_dir
     with service.database.reading() as tables:
         count, recorded = tables.jobs.count(), tables.jobs.all_files()
@@ -43,7 +43,7 @@ def usage(service: Service) -> Usage:
     originals = [path for path in _files(output_dir) if outputs.ORIGINAL_NAME.fullmatch(path.name)]
     others = [path for own in (output_dir / "replaced", home.spare_output, home.unreadable) for path in _files(own)]
     images = {on_any_disk(path): path for path in (*recorded, *originals, *others)}
-    return Usage(
+    return Space(
         records=count,
         images=_total(list(images.values())),
         previews=_total(_files(home.previews)),

@@ -47,6 +47,7 @@ interface State {
   file: string;
   settings: Record<string, Setting>;
   providers: Record<string, ProviderSetup>;
+  preferred: string;
   regions: Record<string, string>;
   services: Record<string, string>;
   defaults: Choices;

@@ -9,6 +9,7 @@ import { buy } from "../records.js";
 import { view } from "../viewer.js";
 
 const path = (/** @type {string} */ name) => `/providers/${encodeURIComponent(name)}`;
+const preferred = () => state.providers[state.preferred];
 const keyInput = () => input("key", "", { type: "password", placeholder: "sk-…" });
 
 /** @type {(name: string, changes: Values, more?: object) => Promise<void>} */
@@ -19,7 +20,7 @@ async function save(name, { key, keyless, ...changes }, more) {
 }
 
 function regionField() {
-  const { base_url } = state.providers.agnes.settings;
+  const { base_url } = preferred().settings;
   const regions = Object.entries(state.regions).map(([name, url]) => [url, t(`region.${name}`)]);
   return settingField(t("providers.region"), select("base_url", regions, base_url.value), base_url);
 }
@@ -38,13 +39,13 @@ export function welcome(skip) {
   /** @type {(values: Values, changes: Values) => Promise<void>} */
   async function work({ key }, changes) {
     if (!key.trim()) throw new Error(t("welcome.noKey"));
-    await save("agnes", changes);
+    await save(state.preferred, changes);
   }
   const element = form(
     { kind: ".card.stack", work },
     field(t("welcome.key"), keyInput(), t("providers.keyHint")),
     regionField(),
-    state.providers.agnes.key.problems?.map((problem) => h("p.note", problem)),
+    preferred().key.problems?.map((problem) => h("p.note", problem)),
     submit(t("welcome.start")),
   );
   return h(
@@ -95,7 +96,7 @@ function card(name, { settings, key, built_in }) {
     h(
       "header",
       h("div", h("h3", name), h("small", dotted(settings.base_url.value, settings.model.value))),
-      button(t("app.change"), () => (name === "agnes" ? agnesDialog() : relayDialog(name))),
+      button(t("app.change"), () => (name === state.preferred ? regionDialog() : relayDialog(name))),
       !built_in && button(t("app.remove"), () => askToRemove(name), { kind: "risky", symbol: "delete", only: true }),
     ),
     h(
@@ -154,15 +155,15 @@ function keyDialog(name, title = name) {
   );
 }
 
-function agnesDialog() {
-  const { plan, response } = state.providers.agnes.settings;
+function regionDialog() {
+  const { plan, response } = preferred().settings;
   const plans = [["", t("plan.auto")], ...["free", "enterprise", "token"].map((name) => [name, t(`plan.${name}`)])];
   const replies = [
     ["url", t("providers.byLink")],
     ["base64", t("providers.byBase64")],
   ];
   ask(
-    { title: "Agnes", action: t("app.save"), work: (_, changes) => save("agnes", changes) },
+    { title: state.preferred, action: t("app.save"), work: (_, changes) => save(state.preferred, changes) },
     regionField(),
     settingField(t("providers.plan"), select("plan", plans, plan.value ?? ""), plan, t("providers.planHint")),
     settingField(t("providers.response"), select("response", replies, response.value), response),

@@ -1,9 +1,10 @@
 """Making what a list of images still lacks, so that the same list can be run again and again."""
 
+import functools
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,11 @@ from agnes_mcp.errors import Refusal
 from agnes_mcp.files.paths import local_path, on_any_disk, slug
 from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.service import generate, planning, rows
-from agnes_mcp.service.answers import Answer
 from agnes_mcp.service.arguments import MAX_IMAGES, Generate, Item, ItemRefused
 from agnes_mcp.service.collect import OnProgress
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.planning import Plan
+from agnes_mcp.service.records import ImageRecord
 from agnes_mcp.service.rows import Row
 
 
@@ -61,8 +62,8 @@ class Run:
     def check(self, missing: Sequence[Row]) -> Message | None:
         """Everything, before anything is sent. Returns a note on the rows that may then be paid for twice."""
         settings, billed = self.service.settings(), []
-        for some in in_calls(missing):
-            for row, job in zip(some, self._plan(settings, some).jobs, strict=True):
+        for some in _in_calls(missing):
+            for row, job in zip(some, self._plan(some, settings).jobs, strict=True):
                 try:
                     assert job.delivery.destination
                     outputs.check_free(job.delivery.destination, job.delivery.recipe.format)
@@ -74,10 +75,15 @@ class Run:
                     billed.append(row.number)
         return msg("call.billed_rows", rows=billed) if billed else None
 
-    async def make(self, some: Sequence[Row], on_progress: OnProgress) -> Answer:
-        return await generate.carry_out(self.service, lambda settings: self._plan(settings, some), on_progress)
+    async def make(self, missing: Sequence[Row], on_progress: OnProgress) -> AsyncIterator[Sequence[ImageRecord]]:
+        """Gives each call's images. It stops after one that wholly failed, unless that was for what it asked for."""
+        for some in _in_calls(missing):
+            answer = await generate.carry_out(self.service, functools.partial(self._plan, some), on_progress)
+            yield (images := answer.data.images)
+            if not any(image.status == "done" or (image.error and image.error.code == "policy") for image in images):
+                return
 
-    def _plan(self, settings: Settings, some: Sequence[Row]) -> Plan:
+    def _plan(self, some: Sequence[Row], settings: Settings) -> Plan:
         items = [row.item.model_dump(exclude_defaults=True) for row in some]
         try:
             return planning.plan(self.service, settings, Generate.read({**self.shared, "out": None, "items": items}))
@@ -85,5 +91,5 @@ class Run:
             raise rows.refused(some[refusal.index].number, refusal.problem) from None
 
 
-def in_calls(listed: Sequence[Row]) -> Iterator[Sequence[Row]]:
+def _in_calls(listed: Sequence[Row]) -> Iterator[Sequence[Row]]:
     return (listed[start : start + MAX_IMAGES] for start in range(0, len(listed), MAX_IMAGES))

@@ -80,7 +80,8 @@ def plan(call: Generate, first: Source, mask: Source | None, able: Abilities) ->
         else:
             given = parse_box(call.mask or "", pixels)
             area = masks.of_box(box := given.within(pixels.box), pixels)
-            notes += [msg("call.box_cut", pixels=pixels)] * (given.size.area > 1.02 * box.size.area)
+            if given.size.area > 1.02 * box.size.area:
+                notes.append(msg("call.box_cut", pixels=pixels))
         window = regions.window_around(Box(*area.getbbox() or pixels.box), pixels)
 
     offer = offer_for(window, call.size if call.size in sizes.TIERS else None, able)

@@ -1,4 +1,4 @@
-"""Whether a picture is to be transparent, and the key colour for a model that cannot draw it so."""
+"""The colour of the ground that a model without transparency is asked for, so that it can be cut away."""
 
 import colorsys
 import re
@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from agnes_mcp import imaging, inputs
-from agnes_mcp.domain import KEYS, Key
+from agnes_mcp.domain import KEY_COLOURS, KeyColour
 from agnes_mcp.inputs import Prepared
 from agnes_mcp.service.sources import Input
 
 _WHITE = (255, 255, 255)
 # For each key: the words that name a colour near it, and those for things that usually have one.
-_NEAR: dict[Key, tuple[str, str]] = {
+_NEAR: dict[KeyColour, tuple[str, str]] = {
     "green": (
         r"green|\blime\b|emerald|\bmint\b|olive|\bteal\b|\bjade\b|绿|翠",
         r"grass|lea(f|ves)|plant|tree|forest|frog|cact|flower|vegetable|dragon|草|叶|树|竹|花|蛙|菜",
@@ -29,17 +29,18 @@ _NEAR: dict[Key, tuple[str, str]] = {
 }
 
 
-def key_for(prompt: str, shares: Sequence[dict[Key, float]]) -> Key:
+def choose(prompt: str, images: Sequence[Input]) -> KeyColour:
     """The one that the prompt and the references' colours use least."""
+    shares = [imaging.key_shares(imaging.decode(image.prepared.data).picture) for image in images]
     hues = [_hue(tuple(bytes.fromhex(code))) for code in re.findall(r"#([0-9a-fA-F]{6})\b", prompt)]
 
-    def use(key: Key) -> float:
+    def use(key: KeyColour) -> float:
         named, implied = (bool(re.search(words, prompt, re.IGNORECASE)) for words in _NEAR[key])
-        coded = any(hue is not None and abs(hue - (_hue(KEYS[key]) or 0)) < 0.12 for hue in hues)
+        coded = any(hue is not None and abs(hue - (_hue(KEY_COLOURS[key]) or 0)) < 0.12 for hue in hues)
         in_pictures = max((each[key] for each in shares), default=0)
         return (named or coded) + 0.4 * implied + (in_pictures > 0.002) * (0.5 + in_pictures)
 
-    return min(KEYS, key=use)
+    return min(KEY_COLOURS, key=use)
 
 
 def _hue(colour: Sequence[int]) -> float | None:
@@ -47,15 +48,13 @@ def _hue(colour: Sequence[int]) -> float | None:
     return hue if strength > 0.3 else None
 
 
-def key_shares(images: Sequence[Input]) -> list[dict[Key, float]]:
-    return [imaging.key_shares(imaging.decode(image.prepared.data).picture) for image in images]
-
-
-def on_key(image: Input, key: Key | None, limit: int) -> tuple[Input, Prepared | None]:
-    """With a copy whose clear parts are in the key, or else white. A model without alpha would see them as black."""
-    if not image.prepared.has_alpha:
-        return image, None
-    flat = inputs.prepare_picture(
-        imaging.on_ground(imaging.decode(image.prepared.data).picture, KEYS[key] if key else _WHITE), limit
-    )
-    return replace(image, reference=replace(image.reference, flat=flat.name)), flat
+def with_flat_copies(images: Sequence[Input], key: KeyColour | None, limit: int) -> tuple[list[Input], list[Prepared]]:
+    """A copy has its clear parts in the key, or else white. A model without alpha would see them as black."""
+    given, copies = [], []
+    for image in images:
+        if image.prepared.has_alpha:
+            flat = imaging.on_ground(imaging.decode(image.prepared.data).picture, KEY_COLOURS[key] if key else _WHITE)
+            copies.append(copy := inputs.prepare_picture(flat, limit))
+            image = replace(image, reference=replace(image.reference, flat=copy.name))
+        given.append(image)
+    return given, copies

@@ -134,8 +134,8 @@ class Reshaping:
         was_clear = self.call.fit == "subject" or imaging.has_transparency(view.whole.picture)
         if not (self.colour or self.transparent or self.is_icon or was_clear):
             picture = imaging.on_ground(picture)
-        enlarged = inner.width > seen.width + 1
-        return _of_picture(view, picture, frame), (msg("outputs.scaled_up", source=seen, target=inner),) * enlarged
+        notes = (msg("outputs.scaled_up", source=seen, target=inner),) if inner.width > seen.width + 1 else ()
+        return _of_picture(view, picture, frame), notes
 
     def _icon(self, frames: Sequence[Rendering]) -> Rendering:
         data = imaging.icon([imaging.decode(frame.data).picture for frame in frames])

@@ -2,7 +2,7 @@
 
 import re
 
-from agnes_mcp.domain import KEYS, Request
+from agnes_mcp.domain import KEY_COLOURS, Request
 
 _GROUND_WORD = r"(?:background|backdrop|bg)"
 _PLAIN = r"(?:fully|completely|pure|plain|solid|clean|simple)\s+"
@@ -39,7 +39,7 @@ def prompt_for(request: Request, *, with_alpha: bool, with_mask: bool) -> str:
         )
         prompt = f"Edit the first image: {prompt}\n{_KEEP}{guide}"
     if keyed:
-        colour = "{} (#{:02X}{:02X}{:02X})".format(request.key, *KEYS[request.key])
+        colour = "{} (#{:02X}{:02X}{:02X})".format(request.key, *KEY_COLOURS[request.key])
         framing = "" if request.mask else " The whole subject is in view, with a margin all round."
         prompt = (
             f"On a flat, solid {colour} background: {prompt}\nThe background is that one colour from edge to edge, "

@@ -115,10 +115,10 @@ def expand(call: Generate, template: str | None) -> list[tuple[str | None, str]]
     if call.subjects and "{subject}" not in prompt + template:
         prompt = f"{{subject}}, {prompt}"
     prompt = _filled(template, "{prompt}", prompt)
-    wordings: list[tuple[str | None, str]] = [
+    prompts: list[tuple[str | None, str]] = [
         (subject, _filled(prompt, "{subject}", subject)) for subject in call.subjects
     ]
-    return [wording for wording in wordings or [(None, prompt)] for _ in range(call.count)]
+    return [each for each in prompts or [(None, prompt)] for _ in range(call.count)]
 
 
 def _filled(text: str, slot: str, value: str) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from agnes_mcp.domain import Connection, Endpoint, HttpReply, HttpRequest
 from agnes_mcp.providers import families
+from agnes_mcp.providers.bodies import documents
 from agnes_mcp.providers.conversation import GEMINI, at_geminis_base
-from agnes_mcp.providers.documents import documents
 from agnes_mcp.providers.protocol import get
 from agnes_mcp.providers.services import SERVICES, service_of
 from agnes_mcp.redaction import redact

@@ -1,4 +1,4 @@
-"""New files from existing pictures, at no cost."""
+"""An export's files: where each goes, writing it, and adding it to its image's record."""
 
 import base64
 import functools
@@ -17,13 +17,14 @@ from agnes_mcp.jobs import Tables, lifecycle
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.outputs import Out, Rendering, Written
 from agnes_mcp.runner import presence
-from agnes_mcp.service import answers, matting, records
+from agnes_mcp.service import answers, records
 from agnes_mcp.service.answers import Answer
 from agnes_mcp.service.arguments import Export
 from agnes_mcp.service.context import Service
+from agnes_mcp.service.export import matting
+from agnes_mcp.service.export.reshaping import Reshaping
 from agnes_mcp.service.finding import Finder
 from agnes_mcp.service.records import FileRecord, ImageRecord
-from agnes_mcp.service.reshaping import Reshaping
 from agnes_mcp.service.sources import Source
 
 Tell = Callable[[Message], None]
@@ -44,14 +45,14 @@ def export(service: Service, call: Export, tell: Tell = lambda progress: None) -
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trial:
+class Outline:
     count: int  # of all the files
     files: Sequence[FileRecord]  # those of the first source
     picture: str  # the largest of those, as a small data URI
     notes: tuple[Message, ...] = ()
 
 
-def trial(service: Service, call: Export) -> Trial:
+def outline(service: Service, call: Export) -> Outline:
     """What an export would write, or why it would be refused. Nothing is written."""
     exporting, work, notes = _planned(service, call, lambda progress: None, with_previews=False)
     source, destinations = work[0]
@@ -66,7 +67,7 @@ def trial(service: Service, call: Export) -> Trial:
         names = disk.names_like(destination.path(file_format))
         path = next(name for name in names if destination.overwrite or not os.path.lexists(name))
         files.append(FileRecord(path=path, width=width, height=height, format=file_format, bytes=len(rendering.data)))
-    return Trial(
+    return Outline(
         count=len(work) * len(files),
         files=files,
         picture=f"data:image/jpeg;base64,{base64.b64encode(small).decode()}",
@@ -89,7 +90,8 @@ def _planned(
     )
     reshaping.check()
     sizes = [None] if reshaping.is_icon else reshaping.sizes
-    found, skipped = Finder(service, settings).many("image", call.image, MAX_FILES // len(sizes), out)
+    pattern = out and out.as_pattern("ico" if reshaping.is_icon else reshaping.format, several_sizes=len(sizes) > 1)
+    found, skipped = Finder(service, settings).many("image", call.image, MAX_FILES // len(sizes), pattern)
     if newer := next((source.job for source in found if source.job and source.job.read_only), None):
         raise Newer("history.newer", what=newer.id)
 

@@ -1,4 +1,4 @@
-"""From a call's arguments to a checked plan. Whatever the arguments alone rule out is refused here."""
+"""What a plan is, and making one for new images."""
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,20 +9,21 @@ from agnes_mcp import sizes
 from agnes_mcp.config import keys, presets
 from agnes_mcp.config.presets import Choices
 from agnes_mcp.config.settings import Provider, Settings
-from agnes_mcp.domain import Connection, Delivery, Destination, Job, Key, Recipe, Request
+from agnes_mcp.domain import Connection, Delivery, Destination, Job, KeyColour, Recipe, Request
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files.paths import name_for, portable, slug
 from agnes_mcp.inputs import Prepared
 from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.outputs import Out, apart
 from agnes_mcp.providers import Abilities, abilities, prompt_for
-from agnes_mcp.service import choosing, patching, transparency
+from agnes_mcp.service import choosing
 from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.context import DECODING_AT_ONCE, Service
 from agnes_mcp.service.finding import Finder
-from agnes_mcp.service.inheritance import Heritage
-from agnes_mcp.service.parts import Part, expand, in_item, parts_of
-from agnes_mcp.service.patching import Patching
+from agnes_mcp.service.planning import key_colour, patching
+from agnes_mcp.service.planning.inheritance import Heritage
+from agnes_mcp.service.planning.parts import Part, expand, in_item, parts_of
+from agnes_mcp.service.planning.patching import Patching
 from agnes_mcp.service.sources import Input
 from agnes_mcp.sizes import Wish
 
@@ -95,7 +96,7 @@ def _plan_part(service: Service, settings: Settings, finder: Finder, part: Part,
     connection, able = keys.connect(provider, settings), abilities(provider.endpoint, model)
     name, private = provider.endpoint.name, not settings.values.history
 
-    wordings = expand(call, preset.template)
+    prompts = expand(call, preset.template)
     _check(call, preset, able, name, model)
     asked = Heritage(call, preset, defaults, out)
     asked_look = asked.look()[:2]  # refuses a transparent JPEG before any picture is read
@@ -105,20 +106,14 @@ def _plan_part(service: Service, settings: Settings, finder: Finder, part: Part,
     heritage = replace(asked, out=out, first=images[0] if call.images else None)
     background, file_format, loss = heritage.look()
     wish, offer, recipe = (Wish(), patched.offer, patched.recipe) if patched else heritage.size(able)
-    recipe = replace(recipe, format=file_format)
-    if call.max_kb:
-        named, sized = bool(call.format or (out and out.format)), bool(patched or call.size or preset.size)
-        recipe = replace(recipe, max_bytes=call.max_kb * 1000, any_format=not named, keeps_pixels=sized)
-
-    key: Key = "green"
-    flats: list[Prepared | None] = []
+    recipe = _within_max_kb(replace(recipe, format=file_format), heritage)
+    key: KeyColour | None = None
+    flats: list[Prepared] = []
     if background in ("transparent", "opaque"):
         with service.decoding:
             if background == "transparent":
-                key = transparency.key_for(" ".join(prompt for _, prompt in wordings), transparency.key_shares(images))
-            ground = key if background == "transparent" else None
-            pairs = [transparency.on_key(image, ground, able.reference_bytes) for image in images]
-        images, flats = [image for image, _ in pairs], [flat for _, flat in pairs]
+                key = key_colour.choose(" ".join(prompt for _, prompt in prompts), images)
+            images, flats = key_colour.with_flat_copies(images, key, able.reference_bytes)
     request = Request(
         provider=name,
         model=model,
@@ -128,11 +123,11 @@ def _plan_part(service: Service, settings: Settings, finder: Finder, part: Part,
         background=background,
         references=tuple(image.reference for image in images),
         mask=patched.mask.reference if patched else None,
-        key=key,
+        key=key or Request.key,
         marked=patched.marked.reference if patched and patched.marked else None,
         extending=call.fit == "extend",
     )
-    check_length(able, replace(request, prompt=max((prompt for _, prompt in wordings), key=len)))
+    check_length(able, replace(request, prompt=max((prompt for _, prompt in prompts), key=len)))
     notes = (
         sizes.shortfall(wish, offer),
         out.note if out else None,
@@ -142,7 +137,7 @@ def _plan_part(service: Service, settings: Settings, finder: Finder, part: Part,
         *(patched.notes if patched else ()),
         *(shrinking(image, able) for image in images),
         *_dropped(call, request, able),
-        msg("call.no_subjects") if not call.subjects and "{subject}" in wordings[0][1] else None,
+        msg("call.no_subjects") if not call.subjects and "{subject}" in prompts[0][1] else None,
     )
     common = Job(
         request=request,
@@ -161,7 +156,7 @@ def _plan_part(service: Service, settings: Settings, finder: Finder, part: Part,
             delivery=replace(common.delivery, destination=_destination(out, part, subject, recipe, private)),
             subject=subject or part.subject,
         )
-        for number, (subject, prompt) in enumerate(wordings)
+        for number, (subject, prompt) in enumerate(prompts)
     ]
     # What an edit inherits is left out, since its reference may have become its own result by the time of a repeat.
     # So is `overwrite`, which models add when they try again.
@@ -174,6 +169,17 @@ def _plan_part(service: Service, settings: Settings, finder: Finder, part: Part,
     others = (patched.marked and patched.marked.prepared, patched.stored_mask) if patched else ()
     copies = tuple(filter(None, (*(each.prepared for each in given), *flats, *others)))
     return _Planned(jobs, connection, copies, given, essence)
+
+
+def _within_max_kb(recipe: Recipe, heritage: Heritage) -> Recipe:
+    call, out = heritage.call, heritage.out
+    if not call.max_kb:
+        return recipe
+    named, sized = (
+        bool(call.format or (out and out.format)),
+        bool(heritage.patches or call.size or heritage.preset.size),
+    )
+    return replace(recipe, max_bytes=call.max_kb * 1000, any_format=not named, keeps_pixels=sized)
 
 
 def _destination(out: Out | None, part: Part, subject: str | None, recipe: Recipe, private: bool) -> Destination | None:
