@@ -194,3 +194,18 @@ def test_a_list_stops_after_fifty_failures_unless_the_prompts_were_the_cause(use
     user.write("list.txt", "\n".join(f"fox {number}" for number in range(51)))
     cli("batch", "list.txt", "--size", "1K")
     assert len(user.agnes.seen) == sent
+
+
+def test_rows_that_were_never_sent_are_listed(user, cli):
+    user.agnes.usual = refuse(401, "Invalid token")
+    user.write("list.csv", "prompt,out\n" + "\n".join(f"fox,{number}.png" for number in range(51)))
+    assert json.loads(cli("batch", "list.csv", "--json").stdout)["missing"] == [str(user.project / "50.png")]
+
+
+def test_a_dry_run_tells_of_a_daily_limit_that_is_too_low(user, cli):
+    user.configure(relay="daily_limit = 1")
+    user.write("list.csv", TWO)
+    assert (
+        "relay has 1 of its daily limit left, for 2 rows"
+        in cli("batch", "list.csv", "--provider", "relay", "--dry-run").stderr
+    )

@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from tests.support import pictures
+from tests.support.standin import refuse
 from tests.support.user import eventually
 
 PNG = pictures.encoded(pictures.noise(64, 64))
@@ -117,3 +118,11 @@ def test_a_reply_that_came_while_the_computer_slept_is_read(user, host):
     user.configure("timeout_seconds = 0.6")
     user.relay.usual = answer_the_sleeper
     assert host.generate(provider="relay").image
+
+
+def test_a_redo_that_gives_up_on_a_link_says_so_and_keeps_it(user, host):
+    user.configure("retries = 0")
+    user.agnes.next_downloads.extend([refuse(404, "gone")] * 2)
+    ids = [host.generate(size="1K").images[0]["id"]]
+    host.call("get_images", ids=ids)
+    assert "/files/0.png" in host.call("redo_images", ids=ids).image["notes"][0]

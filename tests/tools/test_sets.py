@@ -411,3 +411,40 @@ def test_an_export_into_its_own_folder_can_be_run_again(user, export, arguments,
     for _ in range(2):
         export("photos", overwrite=True, **arguments)
     assert {path.name for path in (user.project / "photos").iterdir()} == {"a.png", "a-1.png", *made}
+
+
+def test_a_picture_that_only_has_a_results_name_is_a_source(user, export):
+    for name in ("logo.png", "logo.jpg"):
+        user.write(f"x/{name}", pictures.png(40, 40))
+    for _ in range(2):
+        export("x", format="jpg", out="x/", overwrite=True)
+    assert names_in(user.project / "x") == ["logo-jpg.jpg", "logo-png.jpg", "logo.jpg", "logo.png"]
+
+
+def test_a_result_that_was_retouched_is_the_users_own_picture(user, export, photos):
+    photos("a.png")
+    export("photos", size="20w", out="photos/")
+    user.write("photos/a-2.png", pictures.png(50, 50))
+    assert len(export("photos", size="20w", out="photos/").images) == 2
+
+
+@pytest.mark.parametrize("other", [{"out": "web/", "size": "20w"}, {"out": "photos/", "format": "webp"}])
+def test_results_are_sources_for_another_export(export, photos, other):
+    photos("a.png")
+    export("photos", size="20w", out="photos/")
+    assert len(export("photos", **other).images) == 2
+
+
+@pytest.mark.parametrize("out", ["x/{name}-white.jpg", "x/"])
+@pytest.mark.parametrize("ours", [False, True])
+def test_an_edit_of_each_does_not_edit_its_own_results(user, host, out, ours):
+    for name in ("x/a.png", "x/a.jpg"):
+        host.generate(size="40x40", out=name) if ours else user.write(name, pictures.png(40, 40))
+    counts = [len(host.generate(each=["x"], out=out, size="40x40").images) for _ in range(2)]
+    assert counts == [2, 2]
+
+
+def test_results_in_a_folder_are_sources_for_another_edit(host, photos):
+    photos("a.png")
+    host.generate("on white", each=["photos"], out="photos/", size="40x40")
+    assert len(host.generate("with a hat", each=["photos"], out="photos/", size="40x40").images) == 2

@@ -63,7 +63,7 @@ def wordings(entry):
 
 
 def slots(text):
-    return set(re.findall(r"{(@?[\w.]+)}", re.sub(r"{{\w*}}", "", text)))
+    return set(re.findall(r"{\$?(@?[\w.]+)}", re.sub(r"{{\w*}}", "", text)))
 
 
 def values_needed(key):
@@ -132,3 +132,8 @@ def help_of(command):
 
 def test_all_the_help_is_translated():
     assert set(wordings_in("help")) == {"Usage:", "Options", "Commands", *help_of(root)}
+
+
+@pytest.mark.parametrize(("name", "typed"), [("My Relay", '"My Relay"'), ("中转", "中转")])
+def test_a_name_in_a_command_can_be_typed_as_it_is_shown(name, typed):
+    assert f"`agnes-mcp key set {typed}`" in str(Message("advice.add_key", {"name": name}))

@@ -171,8 +171,8 @@ def batch(file: Path, dry_run: bool, as_json: bool, **options: Any) -> None:
     listed, note = rows.read(file)
     run = Run(service(), given(options))
     missing, present = run.sorted_out(listed, file.stem if file.suffix else f"{file.name}-images")
-    billed = run.check(missing)
-    say(sentences(note, msg("cli.to_make", count=len(missing), skipped=len(present)), billed))
+    remarks = run.check(missing)
+    say(sentences(note, msg("cli.to_make", count=len(missing), skipped=len(present)), remarks))
     files = {"skipped": [row.item.out for row in present]}
     if dry_run and as_json:
         return print_json({"missing": [row.item.out for row in missing], **files})
@@ -181,11 +181,15 @@ def batch(file: Path, dry_run: bool, as_json: bool, **options: Any) -> None:
             [(str(row.number), row.item.out or "", row.item.size or "", row.item.prompt[:60]) for row in missing]
         )
 
-    images = wait_for_a_list(run, missing, quietly=as_json)
-    if len(images) < len(missing):
-        say("cli.not_sent", count=len(missing) - len(images))
+    images, stopped = wait_for_a_list(run, missing, quietly=as_json)
+    unsent = [row.item.out for row in missing[len(images) :]]
     if as_json:
-        print_json({"images": images, **files})
+        print_json({"images": images, "missing": unsent, **files})
+    if stopped:
+        say("cli.stopped_list")
+        sys.exit(130)
+    if unsent:
+        say("cli.not_sent", count=len(unsent))
     if left := len(missing) - sum(image.status == "done" and not image.incomplete for image in images):
         say("cli.still_missing", count=left)
         sys.exit(1)

@@ -73,8 +73,8 @@ def wait_for(work: Callable[["OnProgress"], Awaitable["Answer"]]) -> "Answer":
         sys.exit(130)
 
 
-def wait_for_a_list(run: "Run", rows: Sequence["Row"], *, quietly: bool) -> list["ImageRecord"]:
-    """Unless `quietly`, images are reported as they come."""
+def wait_for_a_list(run: "Run", rows: Sequence["Row"], *, quietly: bool) -> tuple[list["ImageRecord"], bool]:
+    """The images, which unless `quietly` are reported as they come, and whether Ctrl+C stopped the run."""
     import anyio
 
     line, images = StatusLine(), list["ImageRecord"]()
@@ -93,9 +93,8 @@ def wait_for_a_list(run: "Run", rows: Sequence["Row"], *, quietly: bool) -> list
         with closing(line):
             anyio.run(work)
     except KeyboardInterrupt:
-        say("cli.stopped_list")
-        sys.exit(130)
-    return images
+        return images, True
+    return images, False
 
 
 def _show(line: StatusLine, progress: "Progress", before: int, total: int) -> None:

@@ -54,6 +54,10 @@ class Home:
         return self.data / "learned.json"
 
     @property
+    def exported(self) -> Path:
+        return self.data / "exported.txt"
+
+    @property
     def references(self) -> Path:
         return self.data / "references"
 

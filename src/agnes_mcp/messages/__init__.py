@@ -3,6 +3,7 @@
 A key is `FILE.NAME`, for the table NAME in FILE.toml beside this module. Each table has `en` and `zh`, which may hold:
 
     {value}          one of the message's values
+    {$value}         the same inside a command, in quotes if it needs them
     {@size}          an argument or a setting, as this reader knows it (see names.toml)
     {@FILE.NAME}     another message, with the same values
     {{ and }}        braces
@@ -29,7 +30,7 @@ _WORDINGS: dict[Front, tuple[str, ...]] = {
     "chat": ("chat", "terminal", "person"),
     "console": ("console", "person"),
 }
-_SLOT = re.compile(r"\{\{|\}\}|\{(@?)([\w.]+)\}")
+_SLOT = re.compile(r"\{\{|\}\}|\{([@$]?)([\w.]+)\}")
 _SENTENCES, _VERBATIM = "sentences", "verbatim"
 
 
@@ -97,8 +98,9 @@ class Reader:
     def _filled(self, slot: re.Match[str], values: Mapping[str, Value]) -> str:
         if not slot[2]:
             return slot[0][0]
-        if not slot[1]:
-            return self.words(values.get(slot[2], ""))
+        if slot[1] != "@":
+            text = self.words(values.get(slot[2], ""))
+            return f'"{text}"' if slot[1] and re.search(r"[^\w.-]", text) else text
         return self.words(Message(slot[2], values) if "." in slot[2] else name_of(slot[2]))
 
     def _name(self, name: str, entry: Mapping[str, str]) -> str:

@@ -4,6 +4,7 @@ from agnes_mcp.outputs import views
 from agnes_mcp.outputs.destinations import Out, apart, check_free, inherited_format, parse_out
 from agnes_mcp.outputs.masters import Unmade, cut_out, is_more_than_the_original, master_of
 from agnes_mcp.outputs.originals import (
+    MAX_FILE_BYTES,
     ORIGINAL_NAME,
     image_at,
     is_intact,
@@ -27,6 +28,7 @@ from agnes_mcp.outputs.pipeline import (
 from agnes_mcp.outputs.views import View
 
 __all__ = [
+    "MAX_FILE_BYTES",
     "ORIGINAL_NAME",
     "Out",
     "Rendering",

@@ -72,23 +72,12 @@ class Out:
     def _at(self, pattern: Path) -> Self:
         return replace(self, pattern=pattern, path=self.access.for_writing(str(self.access.base / pattern)))
 
-    def as_pattern(self, file_format: str | None, *, several_sizes: bool) -> Self:
-        """For a folder too, with the names that an export gives its files there."""
-        if not self.is_folder:
-            return self.telling_apart("width") if several_sizes else self
-        if not (file_format or several_sizes):  # they keep their sources' names
-            return self
-        stem = "{name}-{width}" if several_sizes else "{name}"
-        return replace(self, path=self.path / f"{stem}.{file_format or '*'}")
-
-    def slots_in(self, path: Path) -> dict[str, str]:
-        """The `name` and `width` with which this would have written that file. Empty if it would not have."""
-        expression = re.escape(str(self.path)).replace(r"\*", r"\w+")
-        for slot, value in (("name", ".+"), ("width", r"\d+")):
-            mark = re.escape(f"{{{slot}}}")
-            expression = expression.replace(mark, f"(?P<{slot}>{value})", 1).replace(mark, f"(?P={slot})")
-        match = re.fullmatch(expression, str(path), re.IGNORECASE)
-        return match.groupdict() if match else {}
+    def could_write(self, path: Path) -> bool:
+        """Whatever its slots are filled with, and with anything added to tell its files apart."""
+        start, end = (self.path / "{name}", "") if self.is_folder else (self.path.with_suffix(""), self.path.suffix)
+        anything = f"[^{re.escape(os.sep)}]*"
+        fixed = _SLOT.split(str(start))[::2]
+        return bool(re.fullmatch(anything.join(map(re.escape, (*fixed, end))), str(path), re.IGNORECASE))
 
     def destination(self, stem: str) -> Destination:
         """`stem` is for a file in a folder."""

@@ -130,7 +130,10 @@ class _Reading:
             case "auth":
                 source = self.connection.key and self.connection.key_source
                 key = msg("provider.key_from", source=source) if source else msg("provider.without_key")
-                advice = sentences(msg("advice.replace_key", name=name), service.key_advice)
+                remedy = (
+                    msg("advice.replace_key", name=name) if source else msg("advice.add_key", name=name, other=None)
+                )
+                advice = sentences(remedy, service.key_advice)
                 return _final(sign, msg("provider.auth", name=name, what=key, quote=quote), advice)
 
     def _by_status(self) -> Fault:

@@ -4,7 +4,8 @@ The operations: `generate` (with redo), `lists` (from a file's `rows`), `collect
 `viewing`, `deleting`, `defaults`, `setup`, `doctor` and `storage`.
 
 What they share: `arguments` (what they take), `records` and `answers` (what they give), `context` (who is calling),
-`changes` (word to whoever waits), `choosing` (a provider and a model), and `sources` and `finding` (a call's pictures).
+`changes` (word to whoever waits), `choosing` (a provider and a model), and `sources`, `finding` and `earlier`
+(a call's pictures).
 
 `generate` works through `planning` and then `submission`.
 """

@@ -1,7 +1,6 @@
 """One call's pictures: its references, and all that its folders, patterns and batches hold."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,9 +12,10 @@ from agnes_mcp.files import disk, folders
 from agnes_mcp.files.paths import portable
 from agnes_mcp.jobs import Tables
 from agnes_mcp.messages import Message, msg, name_of
-from agnes_mcp.outputs import Out
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.sources import ID, RESOURCE, Input, Seen, Source, jobs_named, locate
+
+Results = Callable[[Sequence[Path]], set[Path]]  # of a folder's pictures, those that an earlier call wrote there
 
 
 class Finder:
@@ -35,13 +35,13 @@ class Finder:
         return [self._located[name] for name in images], self._located[mask] if mask else None
 
     def many(
-        self, argument: str, given: Sequence[str], limit: int, out: Out | None
+        self, argument: str, given: Sequence[str], limit: int, results: Results | None
     ) -> tuple[list[Source], Message | None]:
         """What folders, patterns and batches hold, each picture once, and a note on what had to be left out."""
         names: dict[str, bool] = {}  # whether it was named itself, so that it may not be skipped
         for text in given:
             with inputs.naming(argument, None, text):
-                listed = self._behind(text, out)
+                listed = self._behind(text, results)
             names |= {text: True} if listed is None else dict.fromkeys(listed, False)
         if len(names) > limit:
             raise Refusal("call.too_many_pictures", argument=name_of(argument), total=len(names), limit=limit)
@@ -65,7 +65,7 @@ class Finder:
             raise first
         return sources, msg("call.skipped", count=len(skipped), names=[*skipped][:10], first=first.message)
 
-    def _behind(self, text: str, out: Out | None) -> list[str] | None:
+    def _behind(self, text: str, results: Results | None) -> list[str] | None:
         if inputs.is_url(text) or inputs.is_data_uri(text) or RESOURCE.fullmatch(text):
             return None
         if ID.fullmatch(text):
@@ -79,17 +79,8 @@ class Finder:
             return [job.id for job in jobs]
         if (paths := folders.pictures_in(text, self._service.access(self._settings))) is None:
             return None
-        return [str(path) for path in paths if not (out and self._is_a_result(path, paths, out))]
-
-    def _is_a_result(self, path: Path, listed: Sequence[Path], out: Out) -> bool:
-        """What the same call wrote among its sources the last time is no source this time."""
-        slots = out.slots_in(path)
-        if "name" not in slots or not any(other != path and portable(other.stem) == slots["name"] for other in listed):
-            return False
-        with suppress(Refusal):  # shot-2.jpg beside shot.jpg is a picture of its own, unless it is 2 pixels wide
-            width = locate(self._service, self._settings, str(path)).glance().width
-            return int(slots.get("width", width)) == width
-        return False
+        left_out = results(paths) if results else set()
+        return [str(path) for path in paths if path not in left_out]
 
     def _checked(self, argument: str, index: int | None, name: str) -> Source:
         if name not in self._located:

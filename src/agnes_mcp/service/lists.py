@@ -13,8 +13,8 @@ from agnes_mcp import outputs
 from agnes_mcp.config.settings import Settings
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files.paths import local_path, on_any_disk, slug
-from agnes_mcp.messages import Message, msg, name_of
-from agnes_mcp.service import generate, planning, rows
+from agnes_mcp.messages import Message, msg, name_of, sentences
+from agnes_mcp.service import generate, planning, rows, submission
 from agnes_mcp.service.arguments import MAX_IMAGES, Generate, Item, ItemRefused
 from agnes_mcp.service.collect import OnProgress
 from agnes_mcp.service.context import Service
@@ -59,9 +59,9 @@ class Run:
         mark = hashlib.sha256(f"{said}{seen[said]}".encode()).hexdigest()[:6]
         return str(path / f"{slug(item.prompt)}-{mark}{suffix}")
 
-    def check(self, missing: Sequence[Row]) -> Message | None:
-        """Everything, before anything is sent. Returns a note on the rows that may then be paid for twice."""
-        settings, billed = self.service.settings(), []
+    def check(self, missing: Sequence[Row]) -> Message:
+        """Everything, before anything is sent. Returns notes on rows that may be paid for twice, and on limits."""
+        settings, billed, wanted = self.service.settings(), [], Counter[str]()
         for some in _in_calls(missing):
             for row, job in zip(some, self._plan(some, settings).jobs, strict=True):
                 try:
@@ -69,11 +69,18 @@ class Run:
                     outputs.check_free(job.delivery.destination, job.delivery.recipe.format)
                 except Refusal as refusal:
                     raise rows.refused(row.number, refusal.message) from None
+                wanted[job.request.provider] += 1
                 with self.service.database.reading() as tables:
                     old = tables.jobs.claimant(Path(row.item.out or ""))
                 if old and old.error and old.error.may_be_billed and not old.resumable:
                     billed.append(row.number)
-        return msg("call.billed_rows", rows=billed) if billed else None
+        notes = [msg("call.billed_rows", rows=billed)] if billed else []
+        for name, count in wanted.items():
+            with self.service.database.reading() as tables:
+                left = submission.left_today(tables, settings.provider(name).endpoint)
+            if left is not None and count > left:
+                notes.append(msg("call.beyond_today", name=name, left=left, wanted=count, step=MAX_IMAGES))
+        return sentences(*notes)
 
     async def make(self, missing: Sequence[Row], on_progress: OnProgress) -> AsyncIterator[Sequence[ImageRecord]]:
         """Gives each call's images. It stops after one that wholly failed, unless that was for what it asked for."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from agnes_mcp import inputs, outputs
-from agnes_mcp.domain import Assignment, Batch, Job
+from agnes_mcp.domain import Assignment, Batch, Endpoint, Job
 from agnes_mcp.errors import Newer, Refusal
 from agnes_mcp.files import disk
 from agnes_mcp.jobs import Tables, lifecycle
@@ -198,7 +198,9 @@ class _Entry:
         # A link that has failed twice has probably expired.
         if old.resumable and wanted.request == old.request and not old.resumed:
             return lifecycle.resume(job, self._assignment(job))
-        return lifecycle.send_again(job, self._assignment(job), wanted.notes)
+        link = old.receipt.link and msg("job.link", link=old.receipt.link)
+        given_up = msg("call.bought_anew", link=link) if old.resumable else None
+        return lifecycle.noting(lifecycle.send_again(job, self._assignment(job), wanted.notes), given_up)
 
     def _spend(self, jobs: Sequence[Job]) -> None:
         _check_daily_limits(self.tables, self.plan, jobs)
@@ -206,11 +208,17 @@ class _Entry:
             self.tables.usage.spend(job, self.now)
 
 
-def _check_daily_limits(tables: Tables, plan: Plan, jobs: Sequence[Job]) -> None:
+def left_today(tables: Tables, endpoint: Endpoint) -> int | None:
+    """None where there is no limit."""
     midnight = datetime.now().replace(hour=0, minute=0, second=0, microsecond=0).timestamp()  # noqa: DTZ005 (a local day)
+    return max(0, endpoint.daily_limit - tables.usage.spent(endpoint.name, midnight)) if endpoint.daily_limit else None
+
+
+def _check_daily_limits(tables: Tables, plan: Plan, jobs: Sequence[Job]) -> None:
     for name, wanted in Counter(job.request.provider for job in jobs).items():
-        limit = plan.connections[name].endpoint.daily_limit
-        if limit and wanted > (left := max(0, limit - tables.usage.spent(name, midnight))):
+        endpoint = plan.connections[name].endpoint
+        limit, left = endpoint.daily_limit, left_today(tables, endpoint)
+        if left is not None and wanted > left:
             advice = msg("advice.raise_limit", name=name)
             if wanted > limit:  # midnight would not help
                 advice = msg("advice.beyond_limit", name=name)

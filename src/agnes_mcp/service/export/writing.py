@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from agnes_mcp import imaging, outputs
 from agnes_mcp.config.settings import Settings
@@ -17,7 +18,7 @@ from agnes_mcp.jobs import Tables, lifecycle
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.outputs import Out, Rendering, Written
 from agnes_mcp.runner import presence
-from agnes_mcp.service import answers, records
+from agnes_mcp.service import answers, earlier, records
 from agnes_mcp.service.answers import Answer
 from agnes_mcp.service.arguments import Export
 from agnes_mcp.service.context import Service
@@ -90,14 +91,20 @@ def _planned(
     )
     reshaping.check()
     sizes = [None] if reshaping.is_icon else reshaping.sizes
-    pattern = out and out.as_pattern("ico" if reshaping.is_icon else reshaping.format, several_sizes=len(sizes) > 1)
-    found, skipped = Finder(service, settings).many("image", call.image, MAX_FILES // len(sizes), pattern)
+    marks = earlier.Exports(service, call, out) if out else None
+    found, skipped = Finder(service, settings).many(
+        "image", call.image, MAX_FILES // len(sizes), marks.among if marks else None
+    )
     if newer := next((source.job for source in found if source.job and source.job.read_only), None):
         raise Newer("history.newer", what=newer.id)
 
     wanted = iter(_destinations(out, reshaping, found, sizes) if out else ())
     work = [(source, [next(wanted, None) for _ in sizes]) for source in found]
-    return _Exporting(service, settings, reshaping), work, list(filter(None, (out.note if out else None, skipped)))
+    return (
+        _Exporting(service, settings, reshaping, marks),
+        work,
+        list(filter(None, (out.note if out else None, skipped))),
+    )
 
 
 def _destinations(
@@ -125,6 +132,7 @@ class _Exporting:
     service: Service
     settings: Settings
     reshaping: Reshaping
+    marks: earlier.Exports | None
 
     def many(self, work: Work, tell: Tell) -> Iterator[Made]:
         """One that fails stops no other."""
@@ -169,6 +177,8 @@ class _Exporting:
                 if wanted:
                     tables.jobs.claim(written.output.path, None)
                 job = _recorded(tables, source.job, written)
+        if self.marks and source.origin:
+            self.marks.note(Path(source.origin), written.output.path, rendering.data)
         service.changes.publish(*([job.id] if job else []))
 
         notes = tuple(filter(None, (doubt, *written.notes)))

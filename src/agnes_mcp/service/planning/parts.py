@@ -1,5 +1,6 @@
 """A call for many images, taken apart: one part for each item or source, and in each the wording of its images."""
 
+import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -10,7 +11,9 @@ from agnes_mcp.files.access import Access
 from agnes_mcp.files.paths import local_path
 from agnes_mcp.messages import Message
 from agnes_mcp.outputs import Out, parse_out
+from agnes_mcp.service import earlier
 from agnes_mcp.service.arguments import MAX_IMAGES, MAX_PROMPT, Generate, Item, ItemRefused
+from agnes_mcp.service.context import Service
 from agnes_mcp.service.finding import Finder
 from agnes_mcp.sizes import exact_of
 
@@ -30,7 +33,7 @@ class Part:
     note: Message | None = None
 
 
-def parts_of(call: Generate, access: Access, finder: Finder) -> list[Part]:
+def parts_of(service: Service, call: Generate, access: Access, finder: Finder) -> list[Part]:
     if (total := call.count * max(1, len(call.subjects), len(call.items))) > MAX_IMAGES:
         raise Refusal("call.too_many", total=total, limit=MAX_IMAGES)
     out = _out(call, call.out, access)
@@ -40,7 +43,8 @@ def parts_of(call: Generate, access: Access, finder: Finder) -> list[Part]:
         return [Part(call, out)]
 
     finder.references(call.images)  # first, so that an error gives their numbers as the call has them
-    found, skipped = finder.many("each", call.each, MAX_IMAGES // call.count, out)
+    results = functools.partial(earlier.edits, service, call, out) if out else None
+    found, skipped = finder.many("each", call.each, MAX_IMAGES // call.count, results)
     out = out.for_sources(len(found)) if out else None
     parts = [
         Part(call.model_copy(update={"images": [source.name, *call.images]}), out, source.stem, source.stem)

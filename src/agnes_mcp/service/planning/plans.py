@@ -57,7 +57,7 @@ class _Planned:
 
 def plan(service: Service, settings: Settings, call: Generate) -> Plan:
     finder = Finder(service, settings)
-    parts = parts_of(call, service.access(settings), finder)
+    parts = parts_of(service, call, service.access(settings), finder)
 
     def planned(number: int) -> _Planned:
         with in_item(parts[number].item):

@@ -44,6 +44,7 @@ export function welcome(skip) {
   const element = form(
     { kind: ".card.stack", work },
     field(t("welcome.key"), keyInput(), t("providers.keyHint")),
+    h("small", h("a", { href: "https://wiki.agnes-ai.com", target: "_blank", rel: "noreferrer" }, t("welcome.where"))),
     regionField(),
     preferred().key.problems?.map((problem) => h("p.note", problem)),
     submit(t("welcome.start")),
