@@ -26,9 +26,9 @@ function regionField() {
 }
 
 /** The services that a key alone adds. */
-function services() {
+function services(others = {}) {
   const add = (/** @type {string[]} */ [kind, title]) => button(title, () => keyDialog(kind, title));
-  return h(".actions.services", Object.entries(state.services).map(add));
+  return h(".actions.services", Object.entries({ ...others, ...state.services }).map(add));
 }
 
 /**
@@ -56,7 +56,7 @@ export function welcome(skip) {
     h("p", t("welcome.text")),
     element,
     h("small", t("welcome.service")),
-    services(),
+    services({ openai: "OpenAI" }), // which is built in, and so is never added
     h(
       ".actions",
       button(t("welcome.relay"), () => relayDialog(), { kind: "link" }),
