@@ -312,10 +312,19 @@ def test_a_call_cancelled_while_the_runner_starts_leaves_nothing_behind(user, ho
 
 def test_a_call_that_is_cancelled_just_as_it_answers_is_not_bought_again(user, service, monkeypatch):
     call, hand_over = Generate.read({"prompt": "a fox", "size": "1K"}), collect._hand_over
+    scope = None
+
+    def hand_over_as_another_call_looks(service, jobs):
+        from_thread.run_sync(scope.cancel)
+        told = hand_over(service, jobs)
+        with service.database.writing() as tables:
+            tables.batches.unsettled(tables.batches.get(jobs[0].batch).signature)
+        return told
 
     async def cancelled_at_the_last():
+        nonlocal scope
         with anyio.CancelScope() as scope, monkeypatch.context() as patch:
-            patch.setattr(collect, "_hand_over", lambda *it: from_thread.run_sync(scope.cancel) or hand_over(*it))
+            patch.setattr(collect, "_hand_over", hand_over_as_another_call_looks)
             await generate.generate(service, call)
 
     anyio.run(cancelled_at_the_last)

@@ -240,12 +240,13 @@ class Batches:
         )
 
     def unsettled(self, signature: str) -> list[str]:
-        """Newest first, without those whose images were all made and handed over, which a repeat never joins."""
-        rows = self._sql(
-            "SELECT id FROM batches WHERE signature = ? AND EXISTS (SELECT 1 FROM history WHERE batch = batches.id "
-            "AND (status != 'done' OR json_extract(history.data, '$.handed_over') IS NOT 1)) ORDER BY rowid DESC",
+        """Newest first. One whose images were all made and handed over leaves the index, until it is next saved."""
+        self._sql(
+            "UPDATE batches SET signature = NULL WHERE signature = ? AND NOT EXISTS (SELECT 1 FROM history "
+            "WHERE batch = batches.id AND (status != 'done' OR json_extract(history.data, '$.handed_over') IS NOT 1))",
             (signature,),
         )
+        rows = self._sql("SELECT id FROM batches WHERE signature = ? ORDER BY rowid DESC", (signature,))
         return [row[0] for row in rows]
 
 

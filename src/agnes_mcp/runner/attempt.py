@@ -41,7 +41,7 @@ _FRUITLESS_ROUNDS = 4  # of all the routes at which a task might be
 _SLOWEST_POLL = 5
 _LEAST_TASK_SECONDS = 600
 _WORTH_KEEPING = 1000  # a shorter reply holds no picture, and its words are quoted
-_WORTH_A_THREAD = 8_000_000  # reading a longer reply would hold up the others that are arriving
+_WORTH_A_THREAD = 16_000_000  # reading a longer reply would hold up the others that are arriving
 
 
 class Attempting:

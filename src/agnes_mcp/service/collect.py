@@ -146,6 +146,8 @@ def _hand_over(service: Service, shown: Sequence[Job]) -> list[Job]:
 def _take_back(service: Service, jobs: Sequence[Job]) -> None:
     with suppress(Refusal), service.database.writing() as tables:
         _mark(tables, jobs, handed_over=False)
+        for batch in {job.batch for job in jobs}:  # which puts it back among those that a repeat looks at
+            tables.batches.save(tables.batches.get(batch))
 
 
 def _mark(tables: Tables, seen: Sequence[Job], *, handed_over: bool) -> None:
