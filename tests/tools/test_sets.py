@@ -448,3 +448,8 @@ def test_results_in_a_folder_are_sources_for_another_edit(host, photos):
     photos("a.png")
     host.generate("on white", each=["photos"], out="photos/", size="40x40")
     assert len(host.generate("with a hat", each=["photos"], out="photos/", size="40x40").images) == 2
+
+
+def test_an_out_with_many_slots_is_compared_with_a_long_name_without_hanging(host, photos):
+    photos(f"{'a' * 60}.png")
+    assert "too long" in host.generate(each=["photos"], out=f"photos/{'{name}' * 30}b.png").refusal

@@ -3,7 +3,7 @@
 import sys
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -18,9 +18,6 @@ from agnes_mcp.cli.common import (
 )
 from agnes_mcp.cli.progress import StatusLine, finish, wait_for, wait_for_a_list
 from agnes_mcp.messages import msg, sentences
-
-if TYPE_CHECKING:
-    pass
 
 size_option = click.option("--size", help="1K to 4K, auto, exact pixels such as 1200x630, or one edge such as 640w.")
 ratio_option = click.option("--ratio", help="A shape such as 16:9.")

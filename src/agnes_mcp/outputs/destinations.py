@@ -1,11 +1,13 @@
 """Where exports go: the `out` argument, and whether it can be written."""
 
+import glob
 import itertools
 import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Self
 
@@ -74,10 +76,9 @@ class Out:
 
     def could_write(self, path: Path) -> bool:
         """Whatever its slots are filled with, and with anything added to tell its files apart."""
-        start, end = (self.path / "{name}", "") if self.is_folder else (self.path.with_suffix(""), self.path.suffix)
-        anything = f"[^{re.escape(os.sep)}]*"
-        fixed = _SLOT.split(str(start))[::2]
-        return bool(re.fullmatch(anything.join(map(re.escape, (*fixed, end))), str(path), re.IGNORECASE))
+        named = self.path / "{name}" if self.is_folder else self.path.with_stem(f"{self.path.stem}{{name}}")
+        pattern = _SLOT.sub("*", glob.escape(str(named)))
+        return len(path.parts) == len(named.parts) and fnmatchcase(str(path).lower(), pattern.lower())
 
     def destination(self, stem: str) -> Destination:
         """`stem` is for a file in a folder."""

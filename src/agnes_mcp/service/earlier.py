@@ -40,6 +40,7 @@ class Exports:
     out: Out
 
     def note(self, source: Path, result: Path, data: bytes) -> None:
+        """For use in a write transaction, since on Windows two appends at once can overwrite each other."""
         with suppress(OSError), self.service.home.exported.open("a", encoding="ascii") as marks:
             marks.write(f"{_mark(result, data)} {self._source_mark(source)}\n")
 

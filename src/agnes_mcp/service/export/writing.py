@@ -177,8 +177,8 @@ class _Exporting:
                 if wanted:
                     tables.jobs.claim(written.output.path, None)
                 job = _recorded(tables, source.job, written)
-        if self.marks and source.origin:
-            self.marks.note(Path(source.origin), written.output.path, rendering.data)
+                if self.marks and source.origin:
+                    self.marks.note(Path(source.origin), written.output.path, rendering.data)
         service.changes.publish(*([job.id] if job else []))
 
         notes = tuple(filter(None, (doubt, *written.notes)))
