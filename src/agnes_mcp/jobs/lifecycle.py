@@ -34,6 +34,11 @@ def noting(job: Job, *notes: Message | None) -> Job:
     return job
 
 
+def link_of(job: Job) -> Message | None:
+    """For telling where its picture can still be had."""
+    return msg("job.link", link=job.receipt.link) if job.receipt.link else None
+
+
 # On the way to a picture
 
 

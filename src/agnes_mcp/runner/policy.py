@@ -138,5 +138,4 @@ def after_fault(job: Job, fault: Fault, way: Protocol | None, connection: Connec
 
 
 def resume_advice(job: Job) -> Message:
-    link = job.receipt.link and msg("job.link", link=job.receipt.link)
-    return msg("advice.resume", id=job.id, link=link)
+    return msg("advice.resume", id=job.id, link=lifecycle.link_of(job))

@@ -272,6 +272,11 @@ class Generate(_Sized):
     )
     seed: int | None = Field(None, description="For models that take one; 0 to 999 on Agnes.")
 
+    @property
+    def patches(self) -> bool:
+        """Whether the result keeps the first image's own pixels."""
+        return bool(self.mask) or self.fit == "extend"
+
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         if len(ways := [name_of(way) for way in ("subjects", "items", "each") if getattr(self, way)]) > 1:

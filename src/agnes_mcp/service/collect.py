@@ -41,8 +41,7 @@ async def collect(
             if connection := service.connection(settings, job.request.provider):
                 connections[job.id] = connection
             elif must_resume:
-                link = msg("job.link", link=job.receipt.link) if job.receipt.link else None
-                raise Refusal("job.no_way_to_fetch", name=job.request.provider, link=link)
+                raise Refusal("job.no_way_to_fetch", name=job.request.provider, link=lifecycle.link_of(job))
         if connections:
             _resume(service, connections)
         return settings, jobs

@@ -18,17 +18,19 @@ from agnes_mcp.service.context import Service
 
 def edits(service: Service, call: Generate, out: Out, listed: Sequence[Path]) -> set[Path]:
     """Those that lie where `out` writes, and were made from another of them. In a mere folder, by the same words."""
+    if not (suspects := list(filter(out.could_write, listed))):
+        return set()
     words = call.prompt if out.is_folder else ""
     with service.database.reading() as tables:
-        # A reference is remembered by its id if it has one, and otherwise by its path.
-        named = {str(path): path for path in listed}
-        named |= {job.id: path for path in listed for job in tables.jobs.pointing_at(path)}
-        return {
-            path
-            for path in filter(out.could_write, listed)
-            for request in (job.request for job in tables.jobs.pointing_at(path))
-            if request.references and named.get(request.references[0].source, path) != path and words in request.prompt
-        }
+        jobs_at = {path: tables.jobs.pointing_at(path) for path in listed}
+    # A reference is remembered by its id if it has one, and otherwise by its path.
+    named = {str(path): path for path in listed} | {job.id: path for path in listed for job in jobs_at[path]}
+    return {
+        path
+        for path in suspects
+        for request in (job.request for job in jobs_at[path])
+        if request.references and named.get(request.references[0].source, path) != path and words in request.prompt
+    }
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,15 @@ class Exports:
 
     def among(self, listed: Sequence[Path]) -> set[Path]:
         """Those that this same export made from another of them, and that have not been changed since."""
+        if not (suspects := list(filter(self.out.could_write, listed))):
+            return set()
         sources, found = {self._source_mark(path): path for path in listed}, set()
         source_of = {}
         with suppress(Refusal):
             lines = disk.read_bytes(self.service.home.exported, MAX_FILE_BYTES).decode(errors="replace").splitlines()
             pairs = (line.partition(" ") for line in lines)
             source_of = {result: sources[source] for result, _, source in pairs if source in sources}
-        for path in filter(self.out.could_write, listed if source_of else ()):
+        for path in suspects if source_of else ():
             with suppress(Refusal):
                 if source_of.get(_mark(path, disk.read_bytes(path, MAX_FILE_BYTES)), path) != path:
                     found.add(path)

@@ -198,8 +198,7 @@ class _Entry:
         # A link that has failed twice has probably expired.
         if old.resumable and wanted.request == old.request and not old.resumed:
             return lifecycle.resume(job, self._assignment(job))
-        link = old.receipt.link and msg("job.link", link=old.receipt.link)
-        given_up = msg("call.bought_anew", link=link) if old.resumable else None
+        given_up = msg("call.bought_anew", link=lifecycle.link_of(old)) if old.resumable else None
         return lifecycle.noting(lifecycle.send_again(job, self._assignment(job), wanted.notes), given_up)
 
     def _spend(self, jobs: Sequence[Job]) -> None:

@@ -35,10 +35,6 @@ class Heritage:
         in_place = self.out and os.path.normcase(self.out.path) == os.path.normcase(self.first.origin)
         return self.first.seen if self.first.seen.ours or in_place else None
 
-    @property
-    def patches(self) -> bool:
-        return bool(self.call.mask) or self.call.fit == "extend"
-
     def quality(self) -> str | None:
         return _first(self.call.quality, self.preset.quality, self.defaults.quality)
 
@@ -71,7 +67,7 @@ class Heritage:
         named = _first(self.out.format if self.out else None, call.format)
         inherited = inherited_format(kept.format) if kept else None
         file_format: Format | None
-        if self.patches:  # the source decides, since most of the result is the source
+        if call.patches:  # the source decides, since most of the result is the source
             file_format, saved = named or inherited or "png", "transparent" if seen and seen.is_cut_out else None
         else:
             file_format = _first(named, self.preset.format, inherited, self.defaults.format)
@@ -84,7 +80,7 @@ class Heritage:
                 return background, "png", None
             if call.background == "transparent":
                 raise Refusal("call.transparent_jpeg")
-            if not self.patches:
+            if not call.patches:
                 return (
                     "opaque",
                     named,

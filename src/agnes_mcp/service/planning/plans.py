@@ -175,10 +175,8 @@ def _within_max_kb(recipe: Recipe, heritage: Heritage) -> Recipe:
     call, out = heritage.call, heritage.out
     if not call.max_kb:
         return recipe
-    named, sized = (
-        bool(call.format or (out and out.format)),
-        bool(heritage.patches or call.size or heritage.preset.size),
-    )
+    named = bool(call.format or (out and out.format))
+    sized = bool(call.patches or call.size or heritage.preset.size)
     return replace(recipe, max_bytes=call.max_kb * 1000, any_format=not named, keeps_pixels=sized)
 
 
@@ -214,7 +212,7 @@ def _pictures(
     painted = call.mask if call.mask and not patching.is_box(call.mask) else None
     located, mask = finder.references(call.images, painted)
     patched, limit = None, able.reference_bytes
-    if call.mask or call.fit == "extend":
+    if call.patches:
         with service.decoding:
             patched = patching.plan(call, located[0], mask, able)
     images = [
