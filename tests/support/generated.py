@@ -14,12 +14,13 @@ from agnes_mcp.config.builtin import BUILT_IN, Template
 from agnes_mcp.config.schema import KINDS, ProviderTable
 from agnes_mcp.config.settings import provider_from
 from agnes_mcp.console.api import ENDPOINTS
+from agnes_mcp.hosts.dsh import package
 from agnes_mcp.providers import SERVICES, abilities
 from agnes_mcp.server import catalog
 from agnes_mcp.service.defaults import in_brief
 from tests.support.user import REPOSITORY
 
-SNAPSHOTS = REPOSITORY / "tests/tools/schemas"
+TOOL_LIST = package.SOURCE / "tools.json"  # the DSH plugin offers it, and a change to it is reviewed here
 MARKER = "<!-- The rest is generated from the code: python -m tests.support.generated -->\n"
 
 
@@ -76,10 +77,8 @@ def services():
 
 @functools.cache
 def pages():
-    found = {}
-    for tool in catalog.tools():
-        wire = tool.model_dump(mode="json", by_alias=True, exclude_none=True)
-        found[SNAPSHOTS / f"{tool.name}.json"] = json.dumps(wire, indent=2, ensure_ascii=False) + "\n"
+    wire = [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in catalog.tools()]
+    found = {TOOL_LIST: json.dumps(wire, indent=2, ensure_ascii=False) + "\n"}
     for name, sections in (
         ("tools", tools()),
         ("command-line", commands()),

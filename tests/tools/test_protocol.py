@@ -13,7 +13,7 @@ from mcp.server.apps import APP_MIME_TYPE, EXTENSION_ID
 from mcp.types import ResourceTemplateReference
 
 from tests.support import pictures
-from tests.support.generated import SNAPSHOTS, pages
+from tests.support.generated import TOOL_LIST, pages
 from tests.support.user import REPOSITORY, eventually
 
 eras = pytest.mark.parametrize("mode", ["legacy", "2026-07-28"])
@@ -27,8 +27,7 @@ def test_snapshots_and_generated_pages_match_the_code(name):
 
 @eras
 def test_a_host_is_shown_the_reviewed_tools(connect, mode):
-    reviewed = {path.stem: json.loads(path.read_text("utf-8")) for path in SNAPSHOTS.glob("*.json")}
-    assert {tool["name"]: tool for tool in connect(mode=mode).ask("list_tools")["tools"]} == reviewed
+    assert connect(mode=mode).ask("list_tools")["tools"] == json.loads(TOOL_LIST.read_text("utf-8"))
 
 
 def test_every_schema_is_flat_and_all_are_small(host):

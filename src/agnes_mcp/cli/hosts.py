@@ -1,6 +1,7 @@
 """Commands that set up a host, or move in from one."""
 
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
@@ -8,22 +9,24 @@ from agnes_mcp.cli.common import one_line, say, service, words
 from agnes_mcp.errors import Refusal
 from agnes_mcp.messages import msg, sentences
 
+if TYPE_CHECKING:
+    from agnes_mcp.hosts.install import Host
+
 HOSTS = ("dsh", "claude-desktop", "claude-code", "cursor", "vscode", "codex", "gemini", "opencode")
 
 
 @click.command()
 @click.argument("name", metavar="HOST", type=click.Choice(HOSTS, case_sensitive=False))
 @click.option("--print", "only_print", is_flag=True, help="Only show the entry.")
-@click.option("--remove", is_flag=True, help="Take the entry out.")
+@click.option("--remove", is_flag=True, help="Take the entry out, and the skill unless another host uses it.")
 @click.option("--plain", is_flag=True, help="For dsh: an ordinary MCP entry, without the plugin.")
 def install(name: str, only_print: bool, remove: bool, plain: bool) -> None:
-    """Add this server to an MCP host.
+    """Add this server to an MCP host, with a skill that tells its model about the tools.
 
     HOST is dsh, claude-desktop, claude-code, cursor, vscode, codex, gemini or opencode.
     """
     from agnes_mcp.hosts.dsh import package
     from agnes_mcp.hosts.install import UnsafeToChange, apply, known
-    from agnes_mcp.server.catalog import tools_as_json
 
     if plain and name != "dsh":
         raise Refusal("cli.plain")
@@ -34,7 +37,7 @@ def install(name: str, only_print: bool, remove: bool, plain: bool) -> None:
         click.echo(host.snippet())
         return
     try:
-        outcome = apply(host, tools_as_json(), remove=remove)
+        outcome = apply(host, remove=remove)
     except UnsafeToChange as refusal:
         if remove:
             raise Refusal(sentences(refusal.message, msg("cli.remove_by_hand"))) from None
@@ -43,16 +46,20 @@ def install(name: str, only_print: bool, remove: bool, plain: bool) -> None:
 
     plugin_gone = outcome.plugin_changed and not package.is_present()
     if plugin_gone:
-        say("cli.plugin_removed", folder=package.folder())
+        say("cli.removed_folder", folder=package.folder())
     elif outcome.plugin_changed:
         say("cli.plugin_installed", folder=package.folder())
     if outcome.entry_changed:
         say(msg("cli.entry_removed", path=host.path) if remove else msg("cli.entry_added", path=host.path))
     if outcome.backup:
         say("cli.backup", path=outcome.backup)
+    try:
+        skill_changed = _remove_skill(host) if remove else _install_skill(host)
+    except Refusal as refusal:
+        raise Refusal("cli.skill_failed", problem=refusal.message) from None
     if plugin_gone:
         say("cli.restart_now")
-    elif outcome.entry_changed or outcome.plugin_changed:
+    elif outcome.entry_changed or outcome.plugin_changed or skill_changed:
         say("cli.restart", name=name)
     elif remove:
         say("cli.no_entry", path=host.path)
@@ -60,6 +67,37 @@ def install(name: str, only_print: bool, remove: bool, plain: bool) -> None:
         say("cli.has_entry", path=host.path)
     if not remove:
         _advise_on_keys(in_dsh=host.uses_plugin)
+
+
+def _install_skill(host: "Host") -> bool:
+    """Whether it had to be written."""
+    from agnes_mcp.hosts.skill import SkillCopy
+
+    if not host.skills:
+        return False
+    skill = SkillCopy(host.skills)
+    found = skill.install((host.name, host.path))
+    if found == "edited":
+        say("cli.skill_edited", path=skill.path)
+    elif found != "current":
+        say("cli.skill_installed", folder=skill.folder)
+    return found in ("absent", "outdated")
+
+
+def _remove_skill(host: "Host") -> bool:
+    """Whether it was removed."""
+    from agnes_mcp.hosts.install import remove_skill
+    from agnes_mcp.hosts.skill import SkillCopy
+
+    if not host.skills:
+        return False
+    skill = SkillCopy(host.skills)
+    found = remove_skill(skill)
+    if found == "edited":
+        say("cli.skill_edited", path=skill.path)
+    elif found in ("current", "outdated"):
+        say("cli.removed_folder", folder=skill.folder)
+    return found in ("current", "outdated")
 
 
 def _advise_on_keys(*, in_dsh: bool) -> None:

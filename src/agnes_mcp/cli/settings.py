@@ -174,14 +174,13 @@ def doctor(generate: bool) -> None:
     """Check the set-up, and say how to fix what is wrong."""
     import anyio
 
-    from agnes_mcp.hosts import install
-    from agnes_mcp.server.catalog import tools_as_json
+    from agnes_mcp.hosts import checks as host_checks
     from agnes_mcp.service import generate as generating
     from agnes_mcp.service import setup
     from agnes_mcp.service.doctor import examine, trial
 
     _print_settings(setup.describe(current := service()))
-    checks = [*anyio.run(examine, current), *install.examine(tools_as_json())]
+    checks = [*anyio.run(examine, current), *host_checks.examine()]
     click.echo(words(msg("cli.checks")))
     for check in checks:
         mark = words(msg("cli.ok") if check.ok else msg("cli.fail"))

@@ -19,7 +19,7 @@ _ATTACHMENT = re.compile(r"sha256:([0-9a-f]{64})", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Pasted:
-    """Where hosts keep the pictures that were pasted into a chat. They may be read, and nothing may be added."""
+    """Where hosts keep the pictures that were pasted into a chat, or drawn by the host. They may only be read."""
 
     by_hash: Path  # DSH's, as AB/HASH
     others: tuple[Path, ...] = ()

@@ -116,12 +116,13 @@ def _by_shading(given: Array, answer: Array, kept: Array, motion: Array, steps: 
         to_step = scaling((width, height), (width // step, height // step))
         start = to_step @ np.vstack([motion, [0, 0, 1]]) @ np.linalg.inv(to_step)
         stop = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8 * step, 1e-5
-        masks = (area == 255).view(np.uint8), np.ones_like(area)
+        mask = (area == 255).view(np.uint8)
+        # OpenCV masks only the second picture, so the motion is sought the other way round.
+        backwards = np.linalg.inv(start)[:2].astype(np.float32)
         with suppress(cv2.error):  # it found nothing to go by
-            found = cv2.findTransformECCWithMask(
-                ours, theirs, *masks, start[:2].astype(np.float32), cv2.MOTION_AFFINE, stop
-            )[1]
-            finer = (np.linalg.inv(to_step) @ np.vstack([found, [0, 0, 1]]) @ to_step)[:2]
+            _, refined = cv2.findTransformECC(theirs, ours, backwards, cv2.MOTION_AFFINE, stop, mask, 5)
+            found = np.vstack([cv2.invertAffineTransform(refined), [0, 0, 1]])
+            finer = (np.linalg.inv(to_step) @ found @ to_step)[:2]
             motion = finer if _is_plausible(finer, kept.shape) else motion
     return motion
 

@@ -180,9 +180,9 @@ def _opened(data: bytes) -> Iterator[Picture]:
 
 @functools.cache
 def _heif() -> tuple[str, ...]:
-    import pi_heif  # only phones' photos need it
+    import pillow_heif  # only phones' photos need it
 
-    pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+    pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
     return ("HEIF",)
 
 

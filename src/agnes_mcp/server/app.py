@@ -4,7 +4,6 @@ The service and its libraries are imported at the first request that needs them,
 server and lists its tools waits for nothing but the SDK.
 """
 
-import logging
 from collections.abc import AsyncIterable, AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from importlib import metadata
@@ -19,10 +18,9 @@ from mcp.server.apps import EXTENSION_ID, client_supports_apps
 from mcp.server.models import InitializationOptions
 from mcp.server.subscriptions import ListenHandler
 from mcp.shared.message import SessionMessage
-from pydantic import ValidationError
 
 from agnes_mcp.errors import NotFound, Refusal, quoted
-from agnes_mcp.server import catalog
+from agnes_mcp.server import catalog, roots
 from agnes_mcp.server.notices import Notices
 from agnes_mcp.service.changes import Changes
 
@@ -30,7 +28,6 @@ if TYPE_CHECKING:
     from agnes_mcp.service.context import Caller, Service
 
 Context = ServerRequestContext[Any, Any]
-_ROOTS_SECONDS = 5
 _RESOURCE_NOT_FOUND = -32002  # until protocol 2026-07-28 retired the code
 
 
@@ -71,6 +68,8 @@ class ImageServer(Server[None]):
             """The SDK cancels every call when the input ends. By then each must be able to tell that from a cancel."""
             with relaying, suppress(anyio.BrokenResourceError):
                 async for message in messages:
+                    if isinstance(message, SessionMessage):
+                        roots.repair(message.message)
                     await relaying.send(message)
                 if self._started:
                     self._started.runner.close()
@@ -113,7 +112,7 @@ class ImageServer(Server[None]):
             known = ", ".join(tool.name for tool in catalog.tools())
             raise MCPError(types.INVALID_PARAMS, f"There is no tool {quoted(params.name)}. The tools are: {known}.")
         self._notices.subscriptions(context)
-        listed = None if self._remote else await _ask_for_roots(context, params)
+        listed = None if self._remote else await roots.ask(context, params)
         if isinstance(listed, types.InputRequiredResult):
             return listed
         self._roots = self._roots if listed is None else listed
@@ -171,26 +170,3 @@ class ImageServer(Server[None]):
             with suppress(Refusal):
                 ids = await to_thread.run_sync(history.complete, self.service(context), params.argument.value)
         return types.CompleteResult(completion=types.Completion(values=ids))
-
-
-async def _ask_for_roots(
-    context: Context, params: types.CallToolRequestParams
-) -> tuple[str, ...] | types.InputRequiredResult | None:
-    """The roots as URIs; or a result that has the client call again with them; or None if it will not say.
-
-    Asked at every call, since not every client announces that its folders have changed.
-    """
-    capabilities = context.session.client_capabilities
-    if not capabilities or capabilities.roots is None:
-        return None
-    if context.protocol_version >= "2026":
-        if params.input_responses is None:
-            return types.InputRequiredResult(input_requests={"roots": types.ListRootsRequest()})
-        answer = params.input_responses.get("roots")
-    else:
-        try:
-            answer = await context.session.send_request(types.ListRootsRequest(), types.ListRootsResult, _ROOTS_SECONDS)
-        except (MCPError, ValidationError) as error:
-            logging.warning("The host did not list its roots (%s).", type(error).__name__)
-            return None
-    return tuple(str(root.uri) for root in answer.roots) if isinstance(answer, types.ListRootsResult) else None

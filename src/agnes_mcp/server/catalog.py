@@ -136,10 +136,6 @@ def _ui_of(spec: ToolSpec) -> dict[str, Any] | None:
     return {"ui": {"resourceUri": CARD_URI}} if spec.card else None
 
 
-def tools_as_json() -> list[dict[str, Any]]:
-    return [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in tools()]
-
-
 def resources() -> list[types.Resource]:
     described = {
         "history": "The latest 50 images",

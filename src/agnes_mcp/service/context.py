@@ -79,7 +79,9 @@ class Service:
             return Access(project or output_dir, granted, homeless=not project, pinned_by=pinned_by)
 
         hosts = host_homes()
-        pasted = Pasted(hosts["dsh"] / "attachments/v1/objects", (hosts["claude-code"] / "image-cache",))
+        attached = hosts["dsh"] / "attachments/v1"
+        others = (attached / "files", hosts["claude-code"] / "image-cache", hosts["codex"] / "generated_images")
+        pasted = Pasted(attached / "objects", others)
         if self.caller.in_a_shell:
             return Access(Path.cwd(), None, pasted)
         base = project or output_dir

@@ -1,35 +1,51 @@
 """The plugin's copy in DSH's home. DSH finds a package there by its name, so no package manager is needed."""
 
 import json
+import re
 import shutil
-from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from agnes_mcp.config.home import dsh_home
 from agnes_mcp.errors import Refusal, reason
 from agnes_mcp.files import disk
+from agnes_mcp.messages import Message, msg
 
 NAME = "agnes-mcp-dsh"
-_SOURCE = Path(__file__).with_name("plugin")
-Tools = Sequence[Mapping[str, Any]]
+SOURCE = Path(__file__).with_name("plugin")
+_SUFFIXES = (".js", ".json", ".svg", ".yml")
 
 
 def folder() -> Path:
     return dsh_home() / "node_modules" / NAME
 
 
+def added_to_profiles() -> dict[str, Path]:
+    """The copies that `dsh plugin add` has made, by profile. DSH prefers one of those to ours."""
+    return {copy.parents[1].name: copy for copy in sorted(dsh_home().glob(f"profiles/*/node_modules/{NAME}"))}
+
+
 def is_present() -> bool:
     return (folder() / "package.json").is_file()
 
 
-def is_current(tools: Tools) -> bool:
-    return _installed() == _wanted(tools)
+def difference(copy: Path) -> Message | None:
+    """How a copy of the plugin is not this installation's, if it is not."""
+    found, wanted = _files_in(copy), _files_in(SOURCE)
+    if found == wanted:
+        return None
+    if "package.json" not in found:
+        return msg("hosts.no_plugin")
+    theirs, ours = _version_in(found), _version_in(wanted)
+    if not theirs or theirs == ours:
+        return msg("hosts.changed_plugin")
+    if _numbers(theirs) < _numbers(ours):
+        return msg("hosts.older_plugin", theirs=theirs, ours=ours)
+    return msg("hosts.newer_plugin", theirs=theirs, ours=ours)
 
 
-def install(tools: Tools) -> bool:
+def install() -> bool:
     """Whether anything had to change."""
-    installed, wanted = _installed(), _wanted(tools)
+    installed, wanted = _files_in(folder()), _files_in(SOURCE)
     for name, data in wanted.items():
         if installed.get(name) != data:
             disk.write(folder() / name, data)
@@ -49,14 +65,21 @@ def remove() -> bool:
     return True
 
 
-def _wanted(tools: Tools) -> dict[str, bytes]:
-    """With the list of tools, the plugin can offer them at once, and explain itself if the server does not start."""
-    files = {path.name: path.read_bytes() for path in sorted(_SOURCE.glob("*.js*"))}
-    return files | {"tools.json": json.dumps(tools).encode()}
-
-
-def _installed() -> dict[str, bytes]:
+def _files_in(copy: Path) -> dict[str, bytes]:
     try:
-        return {path.name: path.read_bytes() for path in folder().glob("*.js*")}
+        paths = sorted(path for path in copy.rglob("*") if path.suffix in _SUFFIXES)
+        return {path.relative_to(copy).as_posix(): path.read_bytes() for path in paths}
     except OSError as error:
-        raise Refusal("files.unreadable", path=folder(), reason=reason(error)) from None
+        raise Refusal("files.unreadable", path=copy, reason=reason(error)) from None
+
+
+def _version_in(files: dict[str, bytes]) -> str:
+    """Empty if the manifest is damaged."""
+    try:
+        return str(json.loads(files["package.json"])["version"])
+    except (ValueError, KeyError, TypeError):
+        return ""
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]

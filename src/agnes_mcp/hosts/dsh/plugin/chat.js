@@ -2,63 +2,69 @@
 
 import { randomUUID } from "node:crypto";
 
-/** @import {Server} from "./server.js" */
+// A message that a chat's log cannot store fails every later turn, and no guard of ours would see it.
+const NEWEST_LOG_FORMAT = 4;
 
-/**
- * @param {Dsh.Context} ctx
- * @param {Server} server
- */
-export function offerCommand(ctx, server) {
+/** @type {(ctx: Dsh.Context, plugin: AgnesPlugin) => void} */
+export function offerCommand(ctx, { server, problems }) {
+  /** @type {(call: Dsh.CommandCall) => Promise<Dsh.Outcome>} */
+  async function run(call) {
+    const pasted = call.attachments.map((block) => nameOf(ctx, block));
+    const params = { line: call.rawInput, pasted, language: server.language };
+    const { content, isError } = await server.request("agnes/image", params, call);
+    const [{ text }] = content;
+    if (isError) return { kind: "error", text };
+    // So that "now use it on the page" makes sense. DSH keeps the note for the next turn, even over a restart.
+    await problems.guard("notes", () => call.agent.inject(note(call.agent, aboutCommand(call.rawInput, pasted, text))));
+    return { kind: "success", text };
+  }
+
   ctx.commands.register({
     name: "image",
     description: "Make or edit an image · 生成或编辑图片",
-    input: { hint: "a lighthouse at dusk --size 1200x630 --out public/hero.webp", images: true },
-    async handler(call) {
-      const params = { line: call.rawInput, pasted: namesOfPictures(call.attachments), language: server.language };
-      try {
-        const { content, isError } = await server.request("agnes/image", params, call);
-        if (isError) return { kind: "error", text: content[0].text };
-        return { kind: "success", text: JSON.stringify({ ...JSON.parse(content[0].text), pasted: params.pasted }) };
-      } catch (error) {
-        return { kind: "error", text: /** @type {Error} */ (error).message };
-      }
-    },
+    // `images` is DSH 0.1.0's word for `attachments`.
+    input: { hint: "a lighthouse at dusk --size 1200x630 --out public/hero.webp", attachments: true, images: true },
+    handler: (call) => run(call).catch((error) => ({ kind: "error", text: error.message })),
   });
 }
 
 /**
- * Before each of the model's steps, it is told of the pictures that it could not otherwise name.
- * @param {Dsh.Context} ctx
+ * DSH 0.1.0 shows a vision model a pasted picture, but gives it no name to hand to a tool. Later versions do, so in
+ * those nothing of ours runs in the model's steps.
+ * @type {(ctx: Dsh.Context, plugin: AgnesPlugin) => void}
  */
-export function keepTheModelInformed(ctx) {
-  ctx.on("agent/pre-step", async ({ agent }, next) => {
+export function namePastedPictures(ctx, { problems }) {
+  ctx.on("agent/pre-step", async (event, next) => {
     const step = await next();
-    if (!step.messages) return step;
-    // A vision model sees a pasted picture, but DSH gives it no name to hand to a tool.
-    const pasted = namesOfPictures(step.messages.flatMap(({ content }) => content));
-    const lines = [...untoldCommands(agent), ...(pasted.length ? [aboutPasted(pasted)] : [])];
-    return lines.length ? { ...step, messages: [...step.messages, notice(lines.join("\n"))] } : step;
+    const withNames = await problems.guard("notes", () => {
+      const messages = step.messages ?? [];
+      const pictures = messages.flatMap(({ content }) =>
+        content.flatMap((block) => (block.type === "image" ? [block] : [])),
+      );
+      if (!pictures.length) return step;
+      const names = pictures.map((block) => nameOf(ctx, block));
+      return { ...step, messages: [...messages, note(event.agent, aboutPasted(names))] };
+    });
+    return withNames ?? step;
   });
 }
 
 /**
- * So that "now use it on the page" makes sense. Read from the chat's log, which outlasts a restart.
- * @param {Dsh.Agent} agent
+ * DSH keeps a picture that it cannot show, such as a HEIC photo, as a file.
+ * @type {(ctx: Dsh.Context, block: Dsh.AttachedBlock) => string}
  */
-function untoldCommands({ session: { events } }) {
-  const told = events.findLastIndex(({ type, data }) => type === "user/message" && data.source?.plugin === "agnes");
-  return events.slice(told + 1).flatMap(({ type, data }) => {
-    if (type !== "command/done" || data.kind !== "success") return [];
-    const run = events.findLast((event) => event.type === "command/run" && event.data.commandId === data.commandId);
-    if (run?.data.name !== "image" || !data.text?.startsWith('{"images"')) return []; // an earlier plugin's /image
-    const { images, pasted } = JSON.parse(data.text);
-    const ids = JSON.stringify(images.map((/** @type {{id: string}} */ image) => image.id));
-    return [
-      `The user ran /image${run.data.args}`,
-      ...(pasted.length ? [aboutPasted(pasted)] : []),
-      `Its images have the ids ${ids}. get_images gives their files.`,
-    ];
-  });
+function nameOf(ctx, { type, attachment }) {
+  return type === "image" ? attachment.attachmentId : ctx.get("attachments").fileHostPath(attachment);
+}
+
+/** @type {(line: string, pasted: string[], result: string) => string} */
+function aboutCommand(line, pasted, result) {
+  const ids = JSON.parse(result).images.map((/** @type {{id: string}} */ image) => image.id);
+  return [
+    `The user ran /image${line}`,
+    ...(pasted.length ? [aboutPasted(pasted)] : []),
+    `Its images have the ids ${JSON.stringify(ids)}. get_images gives their files.`,
+  ].join("\n");
 }
 
 /** @param {string[]} names */
@@ -66,16 +72,12 @@ function aboutPasted(names) {
   return `For the agnes image tools, the pasted pictures are named, in order: ${JSON.stringify(names)}`;
 }
 
-/** @param {readonly Dsh.Block[]} blocks */
-function namesOfPictures(blocks) {
-  return blocks.flatMap(({ type, attachment }) => (type === "image" && attachment ? [attachment.attachmentId] : []));
-}
-
-/**
- * @param {string} text
- * @returns {Dsh.Message}
- */
-function notice(text) {
-  const source = { kind: "plugin", plugin: "agnes", form: "notice", summary: "Pictures" };
+/** @type {(agent: Dsh.Agent, text: string) => Dsh.Message} */
+function note(agent, text) {
+  const format = agent.session.header.version;
+  if (!(format <= NEWEST_LOG_FORMAT)) throw new Error(`the chat's log has the unknown format ${format}`);
+  // Format 4 refuses the old spelling, and DSH would not upgrade an older log that held the new one.
+  const author = format < 4 ? { kind: "plugin", plugin: "agnes" } : { kind: "plugin:agnes" };
+  const source = { ...author, form: "notice", summary: "Pictures" };
   return { id: randomUUID(), role: "user", content: [{ type: "text", text }], source };
 }

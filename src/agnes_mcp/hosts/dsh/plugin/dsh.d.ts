@@ -1,4 +1,15 @@
-// The parts of DSH 0.1 and of MCP that the plugin relies on, for the type check.
+// The parts of DSH and of MCP that the plugin relies on, for the type check.
+
+/** What can fail by itself: in DSH's process, and in its page. */
+type Feature = "plugin" | "tools" | "folder" | "previews" | "command" | "notes" | "page";
+type PageFeature = "cards" | "typing" | "settings" | "language";
+type AgnesPlugin = {
+  config: Dsh.Config;
+  server: import("./server.js").Server;
+  problems: import("./problems.js").Problems;
+};
+type ReportProblem = (feature: Feature | PageFeature, error: unknown, language?: string) => void;
+type PageHost = { ctx: Dsh.PageContext; react: typeof import("react"); report: ReportProblem };
 
 declare namespace Mcp {
   type Block = { type: string; text?: string; data?: string; mimeType?: string };
@@ -9,92 +20,97 @@ declare namespace Dsh {
   type Undo = () => void;
   type Config = { command?: string; args?: string[]; env?: Record<string, string>; cwd?: string };
   type Attachment = { attachmentId: string };
-  type Block = { type: string; text?: string; attachment?: Attachment };
-  type Message = { id: string; role: string; content: Block[]; source: object };
+  type TextBlock = { type: "text"; text: string };
+  type AttachedBlock = { type: "image" | "file"; attachment: Attachment };
+  type Message = { id: string; role: string; content: (TextBlock | AttachedBlock)[]; source: object };
   type Route = { provider?: string; model?: string };
-  type Step = { kind: string; messages?: Message[] };
+  type Step = { messages?: Message[] };
 
+  interface Session {
+    header: { version: number; cwd?: string };
+    requestHeader(): { config: Route } | undefined;
+  }
   interface Agent {
     options: Route;
-    session: {
-      header: { cwd?: string };
-      events: readonly { type: string; data: any }[];
-      requestHeader(): { config: Route } | undefined;
-    };
+    session: Session;
+    inject(message: Message): void;
   }
-  type Call = { agent?: Agent; signal: AbortSignal };
-  type CommandCall = Required<Call> & { rawInput: string; attachments: readonly Block[] };
+  type Call = { agent: Agent; signal?: AbortSignal };
+  type CommandCall = Call & { rawInput: string; attachments: readonly AttachedBlock[] };
   type Outcome = { kind: "success" | "error"; text?: string };
 
-  /** What a plugin is given inside DSH's process. */
-  interface Context {
-    logger: Record<"warn" | "error", (message: string) => void>;
-    effect(start: () => Undo): void;
-    inject(services: string[], start: (ctx: Context) => void): void;
-    on(event: "agent/pre-step", listener: (step: { agent: Agent }, next: () => Promise<Step>) => Promise<Step>): void;
-    get(service: "llm"): {
-      resolveModelInfo(
-        provider?: string,
-        model?: string,
-        signal?: AbortSignal,
-      ): Promise<{ inputModalities?: string[] }>;
+  interface Services {
+    apiProxy?: object;
+    attachments: {
+      saveImages(images: { data: Uint8Array; mediaType?: string; name: string }[]): Promise<Attachment[]>;
+      fileHostPath(file: Attachment): string;
     };
-    get(service: "attachments"): {
-      saveImages(images: { data: Uint8Array; mediaType?: string }[]): Promise<Attachment[]>;
-    };
-    tools: { register(tool: { name: string; description: string; parameters: object; output: object }): Undo };
     commands: {
       register(command: {
         name: string;
         description: string;
-        input: { hint: string; images: boolean };
+        input: { hint: string; attachments: boolean; images: boolean };
         handler(call: CommandCall): Promise<Outcome>;
       }): Undo;
     };
+    connection?: { requestRejection?(request: import("node:http").IncomingMessage): number | undefined };
+    llm: {
+      resolveModelInfo(provider?: string, model?: string): Promise<{ inputModalities?: string[] }>;
+    };
+    loader: {
+      entries(): Iterable<{ options: { id: string }; disabled: boolean }>;
+      import(name: string): Promise<object>;
+    };
+    tools: { register(tool: { name: string; description: string; parameters: object; output: object }): Undo };
     webServer: {
       register(route: { kind: "prefix"; path: string; handler: import("node:http").RequestListener }): Undo;
     };
+    workingDirectory?: { get(session: Session): string };
   }
 
-  /** A running call has `argsRaw`, and a settled one the rest. */
-  type ToolNode = {
-    kind?: "tool-result";
-    seq: number;
+  /** What a plugin is given inside DSH's process. */
+  interface Context extends Pick<Services, "commands" | "tools" | "webServer"> {
+    effect(start: () => Undo): void;
+    get<Name extends keyof Services>(service: Name): Services[Name];
+    inject(services: string[], start: (ctx: Context) => unknown): void;
+    on(event: "agent/pre-step", listener: (step: { agent: Agent }, next: () => Promise<Step>) => Promise<Step>): void;
+    plugin(plugin: object, config: object): PromiseLike<unknown>;
+  }
+
+  /** A running call has `argsRaw`, and an answered one the rest. */
+  type ToolCall = {
+    callId: string;
+    subCalls: ToolCall[];
+    phase?: "preparing" | "start";
     argsRaw?: string;
-    call?: { argsRaw: string } | null;
-    content?: Block[];
+    seq: number;
+    call?: { name: string; argsRaw: string } | null;
+    content?: Mcp.Block[];
     meta?: Partial<Mcp.Result>;
     isError?: boolean;
     error?: { code: string };
   };
-  type CommandNode = {
-    kind: "command";
-    seq: number;
-    time: number;
-    commandId: string;
-    name: string | null;
-    args: string | null;
-    outcome: Outcome | null;
+  type Command = { time: number; commandId: string; name: string | null; args: string | null; outcome: Outcome | null };
+  type ChatNode = { location: { turn?: { turn: number } } } & (
+    | { kind: "tool-call"; data: { root: ToolCall } }
+    | { kind: "command"; data: Command }
+    | { kind: "user" }
+  );
+  type Chat = {
+    nodes: { get(key: string): ChatNode | undefined; values(): readonly ChatNode[] };
+    locations: { getTurn(turn: number): readonly string[] };
   };
-  type ChatNode = ToolNode | CommandNode | { kind: "user" | "assistant"; seq: number };
-  type Chat = { nodes: readonly ChatNode[]; composerPhase: "blank" | "engaging" | "active" };
   type Input = { draft: string; occurrences: readonly { offset: number; length: number; clipboardText: string }[] };
+  type Selector<State> = <T>(select: (state: State) => T, isSame: (a: T, b: T) => boolean) => T;
   type SessionProps = {
     sessionId: string;
-    useSession<T>(select: (chat: Chat) => T): T;
+    useChat?: Selector<Chat>;
+    useSession: Selector<{ chat: Chat }>;
     inputActions: { setDraft(text: string): void };
   };
 
-  /** What a plugin is given inside DSH's page. */
-  interface PageContext {
-    effect(start: () => Undo): void;
-    on(event: "connection/reset", listener: () => void): void;
-    locale: {
-      getLocale(): { active: string };
-      subscribe(listener: () => void): Undo;
-      register(name: string, words: object): Undo;
-    };
-    slots: { inject(name: string, start: () => Undo): void; register(options: object, view: unknown): Undo };
+  interface PageServices {
+    locale: { getLocale(): { active: string }; subscribe(listener: () => void): Undo };
     sessions: {
       binding(id: string): {
         session: {
@@ -103,6 +119,15 @@ declare namespace Dsh {
         };
       };
     };
+    slots: { inject(name: string, start: () => Undo): void; register(options: object, view: unknown): Undo };
+  }
+
+  /** What a plugin is given inside DSH's page. */
+  interface PageContext extends Pick<PageServices, "locale" | "slots"> {
+    effect(start: () => Undo): void;
+    get<Name extends keyof PageServices>(service: Name): PageServices[Name];
+    inject(services: string[], start: (ctx: PageContext) => void): void;
+    on(event: "connection/reset", listener: () => void): void;
   }
 }
 

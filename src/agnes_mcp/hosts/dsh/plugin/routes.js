@@ -1,52 +1,60 @@
-// The server's pages on DSH's own port: its MCP resources at /agnes/resource, the card's painted masks at /agnes/mask,
-// and the console under /agnes/console/.
+// What the plugin serves on DSH's own port, under /agnes/: its page's scripts, the server's MCP resources, the card's
+// painted masks, and the console.
 
+import { once } from "node:events";
+import { readFile } from "node:fs/promises";
 import { request as forward } from "node:http";
-import { pipeline } from "node:stream";
 import { text } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
 
 /** @import {IncomingMessage, ServerResponse} from "node:http" */
-/** @import {Server} from "./server.js" */
 
 const CONSOLE = "/agnes/console";
+const SCRIPT = /^\/agnes\/(page\/[a-z]+\.js)$/;
 const NOT_FOUND = -32002;
 const LOOPBACK = /^(localhost|(::ffff:)?127(\.\d{1,3}){3}|::1|\[::1\])$/;
+// These were judged here, and DSH's sign-in is none of the console's business.
+const NOT_PASSED_ON = ["host", "origin", "sec-fetch-site", "cookie"];
 
-/**
- * @param {Dsh.Context} ctx
- * @param {Server} server
- */
-export function serveRoutes(ctx, server) {
+/** @type {(ctx: Dsh.Context, plugin: AgnesPlugin) => void} */
+export function serveRoutes(ctx, plugin) {
   /** @type {(request: IncomingMessage, response: ServerResponse) => Promise<void>} */
   async function handler(request, response) {
-    if (!isFromOurPage(request)) return fail(response, 403, "This opens only from DSH's own page, at localhost.");
+    const status = (await plugin.problems.guard("page", () => admission(ctx, request))) ?? 403;
+    if (status !== 200) return fail(response, status, "Open DSH's own page, at the address that `dsh web` prints.");
     try {
-      if (request.url?.startsWith(`${CONSOLE}/`))
-        return passOn(request, response, await server.request("agnes/console"));
-      const { pathname, searchParams } = new URL(request.url ?? "", "http://localhost");
-      if (pathname === "/agnes/language" && request.method === "POST") {
-        server.language = searchParams.get("tag") ?? "en";
-        return send(response, 200, {});
-      }
-      if (pathname === "/agnes/mask" && request.method === "POST") {
-        const call = { name: "keep_mask", arguments: { mask: await text(request) } };
-        return send(response, 200, await server.request("tools/call", call));
-      }
-      if (pathname !== "/agnes/resource") return fail(response, 404, "Not found");
-      send(response, 200, (await server.request("resources/read", { uri: searchParams.get("uri") })).contents[0]);
+      await answer(ctx, plugin, request, response);
     } catch (error) {
-      const { code, message } = /** @type {Error & {code?: number}} */ (error);
-      fail(response, code === NOT_FOUND ? 404 : 503, message);
+      const { code, message } = /** @type {Error & {code?: unknown}} */ (error);
+      fail(response, code === NOT_FOUND || code === "ENOENT" ? 404 : 503, message);
     }
   }
-  ctx.effect(() => ctx.webServer.register({ kind: "prefix", path: "/agnes", handler }));
+  ctx.effect(() =>
+    ctx.webServer.register({
+      kind: "prefix",
+      path: "/agnes",
+      handler: (request, response) => plugin.problems.guard("page", () => handler(request, response)),
+    }),
+  );
 }
 
 /**
- * DSH checks nothing on a plugin's routes. This keeps out other machines, other web pages and rebound host names.
+ * DSH checks nothing on a plugin's routes, so they ask it whom it would let in. If it cannot be asked, that is nobody.
+ * @type {(ctx: Dsh.Context, request: IncomingMessage) => number} an HTTP status
+ */
+function admission(ctx, request) {
+  const connection = ctx.get("connection");
+  if (connection?.requestRejection) return connection.requestRejection(request) ?? 200;
+  // DSH 0.1.0 and 0.1.1, which alone have this service, have no sign-in.
+  if (ctx.get("apiProxy")) return isFromLocalPage(request) ? 200 : 403;
+  throw new Error("DSH does not say who is signed in");
+}
+
+/**
+ * Keeps out other machines, other web pages and rebound host names.
  * @param {IncomingMessage} request
  */
-function isFromOurPage({ headers, socket }) {
+function isFromLocalPage({ headers, socket }) {
   const { host = "", origin = `http://${host}`, "sec-fetch-site": site = "none" } = headers;
   return (
     LOOPBACK.test(socket.remoteAddress ?? "") &&
@@ -56,32 +64,59 @@ function isFromOurPage({ headers, socket }) {
   );
 }
 
+/** @type {(ctx: Dsh.Context, plugin: AgnesPlugin, request: IncomingMessage, response: ServerResponse) => Promise<void>} */
+async function answer(ctx, { server, problems }, request, response) {
+  if (request.url?.startsWith(`${CONSOLE}/`)) return passOn(request, response, await server.request("agnes/console"));
+  const { pathname, searchParams } = new URL(request.url ?? "", "http://localhost");
+  const script = SCRIPT.exec(pathname)?.[1];
+  if (script) return send(response, 200, await readFile(new URL(script, import.meta.url)), "text/javascript");
+
+  switch (`${request.method} ${pathname}`) {
+    case "POST /agnes/hello":
+      server.language = searchParams.get("language") ?? "en";
+      // Only here, since a profile that has no page may well have no commands.
+      if (!ctx.get("commands")) problems.report("command", "DSH takes no commands");
+      return send(response, 200, JSON.stringify(problems));
+    case "POST /agnes/mask": {
+      const call = { name: "keep_mask", arguments: { mask: await text(request) } };
+      return send(response, 200, JSON.stringify(await server.request("tools/call", call)));
+    }
+    case "GET /agnes/resource": {
+      const { contents } = await server.request("resources/read", { uri: searchParams.get("uri") });
+      return send(response, 200, JSON.stringify(contents[0]));
+    }
+    default:
+      return fail(response, 404, "Not found");
+  }
+}
+
 /**
  * The console's token is added here, and so never reaches the browser.
- * @param {IncomingMessage} request
- * @param {ServerResponse} response
- * @param {{url: string, token: string}} to
+ * @type {(request: IncomingMessage, response: ServerResponse, to: {url: string, token: string}) => Promise<void>}
  */
-function passOn(request, response, { url, token }) {
-  const headers = { ...request.headers, authorization: `Bearer ${token}` };
+async function passOn(request, response, { url, token }) {
+  const kept = Object.entries(request.headers).filter(([name]) => !NOT_PASSED_ON.includes(name));
+  const headers = { ...Object.fromEntries(kept), authorization: `Bearer ${token}` };
   // An agent of its own, since the shared one may send even loopback through the user's proxy.
   const options = { path: request.url?.slice(CONSOLE.length), method: request.method, headers, agent: false };
-  const onward = forward(url, options, (reply) => {
-    response.writeHead(reply.statusCode ?? 502, reply.headers);
-    pipeline(reply, response, () => {}); // either side may hang up
-  });
-  onward.on("error", (error) => fail(response, 503, `agnes-mcp did not answer (${error.message}). Try again.`));
+  const onward = forward(url, options);
+  onward.on("error", () => {}); // after the reply has begun nothing awaits this, and an unheard error would end DSH
   request.on("error", () => onward.destroy()).pipe(onward);
+  const [reply] = await once(onward, "response").catch((error) => {
+    throw new Error(`agnes-mcp did not answer (${error.message}). Try again.`);
+  });
+  response.writeHead(reply.statusCode, reply.headers);
+  await pipeline(reply, response);
 }
 
 /** @type {(response: ServerResponse, status: number, error: string) => void} */
 function fail(response, status, error) {
   if (response.headersSent) response.destroy();
-  else send(response, status, { error });
+  else send(response, status, JSON.stringify({ error }));
 }
 
-/** @type {(response: ServerResponse, status: number, body: object) => void} */
-function send(response, status, body) {
-  response.writeHead(status, { "Content-Type": "application/json", "Cache-Control": "no-store" });
-  response.end(JSON.stringify(body));
+/** @type {(response: ServerResponse, status: number, body: string | Buffer, type?: string) => void} */
+function send(response, status, body, type = "application/json") {
+  response.writeHead(status, { "Content-Type": `${type}; charset=utf-8`, "Cache-Control": "no-store" });
+  response.end(body);
 }

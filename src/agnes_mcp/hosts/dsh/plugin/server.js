@@ -1,8 +1,8 @@
 // An MCP client of one agnes-mcp process, which is started when it is needed and again after it has died.
 
 import { spawn } from "node:child_process";
+import { homedir } from "node:os";
 import { createInterface } from "node:readline";
-import { fileURLToPath } from "node:url";
 
 const START_MS = 60_000;
 const STOP_MS = 2000;
@@ -10,31 +10,45 @@ const LAST_WORDS = 400;
 // DSH keeps the same names from all of its children. The server finds keys by itself.
 const PRIVATE = /KEY|PASSWORD|SECRET|TOKEN|^DSH_(?!HOME$)/i;
 
+/**
+ * The home folder counts as no project. In the folder that DSH was started in, one chat could write into another's.
+ * @type {(config: Dsh.Config) => Required<Dsh.Config>}
+ */
+export function launchOf({ command = "agnes-mcp", args = [], env = {}, cwd }) {
+  return { command, args, env, cwd: cwd || homedir() };
+}
+
 export class Server {
   /** That of DSH's page, which only the page knows. */
   language = "en";
   /** @type {Connection | undefined} */
   #connection;
   #config;
+  #folderOf;
   #stopped = false;
 
-  /** @param {Dsh.Config} config */
-  constructor(config) {
+  /**
+   * @param {Dsh.Config} config
+   * @param {(agent: Dsh.Agent) => Promise<string | undefined>} folderOf
+   */
+  constructor(config, folderOf) {
     this.#config = config;
+    this.#folderOf = folderOf;
   }
 
   /**
    * @param {string} method
    * @param {object} [params]
-   * @param {{agent?: Dsh.Agent, signal?: AbortSignal}} [call] whose chat gives the project
+   * @param {Dsh.Call} [call] whose chat gives the project
    * @returns {Promise<any>}
    */
-  async request(method, params = {}, { agent, signal } = {}) {
+  async request(method, params = {}, call = undefined) {
     if (this.#stopped) throw new Error("The Agnes plugin is being unloaded. Try again in a moment.");
     if (!this.#connection?.alive) this.#connection = new Connection(this.#config);
     const connection = this.#connection;
-    await unlessAborted(connection.ready, signal);
-    return connection.request(method, { ...params, _meta: { "agnes/workspace": agent?.session.header.cwd } }, signal);
+    await unlessAborted(connection.ready, call?.signal);
+    const folder = call && (await this.#folderOf(call.agent));
+    return connection.request(method, { ...params, _meta: { "agnes/workspace": folder } }, call?.signal);
   }
 
   stop() {
@@ -53,11 +67,11 @@ class Connection {
   #child;
 
   /** @param {Dsh.Config} config */
-  constructor({ command = "agnes-mcp", args = [], env = {}, cwd }) {
+  constructor(config) {
+    const { command, args, env, cwd } = launchOf(config);
     const inherited = Object.entries(process.env).filter(([name]) => !PRIVATE.test(name));
     this.#child = spawn(command, args, {
-      // Not the folder that DSH was started in, or a chat with no project would write into another chat's.
-      cwd: cwd || fileURLToPath(new URL("../..", import.meta.url)),
+      cwd,
       env: { ...Object.fromEntries(inherited), ...env },
       windowsHide: true,
     });
@@ -132,7 +146,7 @@ class Connection {
     const why = [cause, this.#lastWords.trim().split("\n").at(-1)].filter(Boolean).join(": ");
     const message = this.#started
       ? `agnes-mcp stopped (${why}). The next call starts it again. Images that were already sent are still saved.`
-      : `agnes-mcp could not be started (${why}). Run \`agnes-mcp install dsh\` again; \`agnes-mcp doctor\` says more.`;
+      : `agnes-mcp could not be started (${why}). Install it if it is missing, then run \`agnes-mcp install dsh\`.`;
     for (const { reject } of this.#pending.values()) reject(new Error(message));
     this.#pending.clear();
   }
@@ -148,7 +162,11 @@ function unlessAborted(promise, signal) {
   return new Promise((resolve, reject) => {
     const abort = () => reject(new Error("The call was cancelled."));
     if (signal?.aborted) abort();
+    // First, so that its rejection is heard even if the signal throws. An unheard one would end DSH.
+    promise
+      .then(resolve, reject)
+      .then(() => signal?.removeEventListener("abort", abort))
+      .catch(reject);
     signal?.addEventListener("abort", abort);
-    promise.then(resolve, reject).finally(() => signal?.removeEventListener("abort", abort));
   });
 }

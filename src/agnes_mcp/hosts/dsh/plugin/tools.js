@@ -2,13 +2,15 @@
 
 import { readFileSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
+import { launchOf } from "./server.js";
 
-/** @import {Server} from "./server.js" */
 /** @typedef {{name: string, description: string, inputSchema: object, _meta?: {ui?: object}}} Tool */
 /** @typedef {{content: Mcp.Block[], structuredContent?: object, _meta?: object, attachments: Dsh.Attachment[]}} Value */
 
 // DSH 0.1 would show the markdown as stray italic words, and later versions as a second picture.
 const ABOUT_THE_CARD = " The chat shows the user each picture by itself, so leave the markdown out of your reply.";
+// DSH 0.2 tells the model each picture's name and where it keeps it, and an edit of that copy would start from a thumbnail.
+const PREVIEW_NAME = "only a preview, so edit by the img_ id";
 const VALUE = {
   type: "object",
   properties: { content: { type: "array", items: {} }, structuredContent: {}, _meta: {}, attachments: {} },
@@ -16,28 +18,60 @@ const VALUE = {
   additionalProperties: false,
 };
 
+/** @type {(ctx: Dsh.Context, plugin: AgnesPlugin) => Promise<void>} */
+export async function offerTools(ctx, plugin) {
+  // Offered at once, so DSH never waits for the server. It is also what lets a call explain why that does not start.
+  const packaged = JSON.parse(readFileSync(new URL("tools.json", import.meta.url), "utf8"));
+  /** @type {Dsh.Undo} */
+  let withdraw;
+  try {
+    withdraw = register(ctx, plugin, packaged);
+  } catch (error) {
+    await offerPlainTools(ctx, plugin.config);
+    return plugin.problems.report("tools", error);
+  }
+  plugin.problems.guard("plugin", async () => {
+    const { tools } = await plugin.server.request("tools/list").catch(() => ({ tools: packaged }));
+    if (isDeepStrictEqual(tools, packaged)) return;
+    withdraw();
+    register(ctx, plugin, tools);
+  });
+}
+
 /**
- * The list that was saved at installation is offered at once, so DSH never waits for the server. It is also what lets
- * a call explain why the server does not start.
- * @param {Dsh.Context} ctx
- * @param {Server} server
+ * All of them or none.
+ * @type {(ctx: Dsh.Context, plugin: AgnesPlugin, tools: Tool[]) => Dsh.Undo}
  */
-export async function offerTools(ctx, server) {
-  const register = (/** @type {Tool} */ tool) => ctx.tools.register(definition(ctx, server, tool));
-  const saved = JSON.parse(readFileSync(new URL("tools.json", import.meta.url), "utf8"));
-  const withdrawals = saved.map(register);
-  const { tools } = await server.request("tools/list");
-  if (isDeepStrictEqual(tools, saved)) return;
-  for (const withdraw of withdrawals) withdraw();
-  tools.forEach(register);
+function register(ctx, plugin, tools) {
+  /** @type {Dsh.Undo[]} */
+  const withdrawals = [];
+  function withdrawAll() {
+    for (const withdraw of withdrawals) withdraw();
+  }
+  try {
+    for (const tool of tools) withdrawals.push(ctx.tools.register(definition(ctx, plugin, tool)));
+  } catch (error) {
+    withdrawAll();
+    throw error;
+  }
+  return withdrawAll;
+}
+
+/**
+ * DSH's own MCP client changes with DSH, so it still fits when our definitions no longer do.
+ * @type {(ctx: Dsh.Context, config: Dsh.Config) => Promise<void>}
+ */
+async function offerPlainTools(ctx, config) {
+  const client = await ctx.get("loader").import("@deepseek-ai/dsh-mcp-client");
+  await ctx.plugin(client, { serverName: "agnes", transport: "stdio", ...launchOf(config) });
 }
 
 /**
  * @param {Dsh.Context} ctx
- * @param {Server} server
+ * @param {AgnesPlugin} plugin
  * @param {Tool} tool
  */
-function definition(ctx, server, tool) {
+function definition(ctx, { server, problems }, tool) {
   return {
     name: `mcp__agnes__${tool.name}`,
     description: tool.description + (tool._meta?.ui ? ABOUT_THE_CARD : ""),
@@ -58,10 +92,7 @@ function definition(ctx, server, tool) {
       const params = { name: tool.name, arguments: args instanceof Object ? args : {} };
       const { content, structuredContent, isError, _meta = {} } = await server.request("tools/call", params, call);
       if (isError) throw new Error(content[0].text);
-      const attachments = await previewsForTheModel(ctx, call, content).catch((error) => {
-        ctx.logger.warn(`agnes: the model gets no preview (${error.message})`);
-        return [];
-      });
+      const attachments = (await problems.guard("previews", () => previewsForTheModel(ctx, call, content))) ?? [];
       return { content, attachments, _meta, ...(structuredContent && { structuredContent }) };
     },
   };
@@ -73,15 +104,16 @@ function definition(ctx, server, tool) {
  * @param {Dsh.Call} call
  * @param {Mcp.Block[]} content
  */
-async function previewsForTheModel(ctx, { agent, signal }, content) {
+async function previewsForTheModel(ctx, { agent }, content) {
   const previews = content.filter(({ type }) => type === "image");
-  if (!previews.length || !agent) return [];
+  if (!previews.length) return [];
   const { provider, model } = { ...agent.options, ...agent.session.requestHeader()?.config };
-  const { inputModalities } = await ctx.get("llm").resolveModelInfo(provider, model, signal);
+  const { inputModalities } = await ctx.get("llm").resolveModelInfo(provider, model);
   if (!inputModalities?.includes("image")) return [];
   const images = previews.map(({ data = "", mimeType }) => ({
     data: Buffer.from(data, "base64"),
     mediaType: mimeType,
+    name: PREVIEW_NAME,
   }));
   return ctx.get("attachments").saveImages(images);
 }

@@ -1,0 +1,125 @@
+// The cards of the model's calls: in each call's row while the turn runs, and under the reply once DSH folds the rows.
+
+import { Card, Row } from "./card.js";
+import { useClaim, useIsClaimed } from "./claims.js";
+import { h, sessionOf, useChat } from "./dsh.js";
+import { useWords } from "./words.js";
+
+export const TOOLS = /** @type {const} */ (["generate_image", "redo_images", "get_images", "export_image"]);
+const CUT_SHORT = /^(ABORTED|interrupted|TOOL_OUTCOME_UNKNOWN|TOOL_NOT_STARTED)/;
+
+/** @param {Dsh.SessionProps & {toolName: string, block: Dsh.ToolCall}} props */
+export function ToolRow(props) {
+  const { toolName, block, sessionId } = props;
+  const words = useWords();
+  const tool = /** @type {typeof TOOLS[number]} */ (toolName.replace("mcp__agnes__", ""));
+  const isBelow = useIsClaimed(keyOf(sessionId, block));
+  const turn = useChat(props, (chat) => (tool === "get_images" ? callsAround(chat, block) : []));
+  const isAbove = tool === "get_images" && !showsMore(block, turn);
+  const isBeingWritten = block.phase === "preparing";
+  const input = inputOf(block);
+  const detail = String(input.prompt ?? input.image ?? input.ids ?? "");
+  const card = isBelow || isAbove || isBeingWritten ? null : h(CallCard, { sessionId, call: block });
+  return h(Row, { title: words[tool], detail }, card);
+}
+
+/** @param {Dsh.SessionProps & {turn: {turn: number}}} props */
+export function TurnTail(props) {
+  const { sessionId, turn } = props;
+  const calls = useChat(props, (chat) => callsOfTurn(chat, turn.turn));
+  // DSH 0.1.0, which alone keeps its rows in the session, folds nothing.
+  if (!props.useChat) return null;
+
+  // These cards are new and read each image as it is now, so one for each picture is enough.
+  const seen = new Set();
+  const cards = [];
+  for (const call of calls) {
+    const pictures = imagesOf(call).map((image) => (toolOf(call) === "export_image" ? image.path : image.id));
+    const isNew = pictures.some((picture) => !seen.has(picture));
+    if (pictures.length) cards.push(h(TailCard, { key: call.seq, sessionId, call, isNew }));
+    for (const picture of pictures) seen.add(picture);
+  }
+  return cards.length ? h("div", { className: "agnes-row" }, cards) : null;
+}
+
+/** @param {{sessionId: string, call: Dsh.ToolCall, isNew: boolean}} props */
+function TailCard({ sessionId, call, isNew }) {
+  useClaim(keyOf(sessionId, call));
+  return isNew ? h(CallCard, { sessionId, call }) : null;
+}
+
+/** @param {{sessionId: string, call: Dsh.ToolCall}} props */
+function CallCard({ sessionId, call }) {
+  /** @type {import("./card.js").CardProps["onEdit"]} */
+  const onEdit = ({ content }) => sessionOf(sessionId).prompt(content, "queue");
+  return h(Card, { input: inputOf(call), result: resultOf(call), onEdit });
+}
+
+/**
+ * A model polls for slow images. The card of the call that asked for them fills in by itself, so a poll in the same
+ * turn needs none, unless it has fetched one that had failed.
+ * @type {(poll: Dsh.ToolCall, turn: Dsh.ToolCall[]) => boolean}
+ */
+function showsMore(poll, turn) {
+  if (typeof resultOf(poll) !== "object") return false;
+  const earlier = turn.filter(({ seq }) => seq < poll.seq).flatMap(imagesOf);
+  /** @param {Picture} image */
+  function isFollowed({ id }) {
+    const statuses = earlier.filter((image) => image.id === id).map(({ status }) => status);
+    return ["queued", "running"].includes(statuses[0]) && !statuses.includes("failed");
+  }
+  const images = imagesOf(poll);
+  return !images.length || !images.every(isFollowed);
+}
+
+// Reading DSH's rows
+
+/** @type {(sessionId: string, call: Dsh.ToolCall) => string} */
+const keyOf = (sessionId, { callId, seq }) => `${sessionId} ${callId} ${seq}`;
+const toolOf = (/** @type {Dsh.ToolCall} */ call) => call.call?.name.replace("mcp__agnes__", "");
+const inputOf = (/** @type {Dsh.ToolCall} */ call) => parsed(call.argsRaw ?? call.call?.argsRaw);
+
+/**
+ * Ours that have been answered, also those that the model made from a script.
+ * @type {(node: Dsh.ChatNode | undefined) => Dsh.ToolCall[]}
+ */
+function callsIn(node) {
+  /** @type {(call: Dsh.ToolCall) => Dsh.ToolCall[]} */
+  const withNested = (call) => [call, ...call.subCalls.flatMap(withNested)];
+  const calls = node?.kind === "tool-call" ? withNested(node.data.root) : [];
+  return calls.filter(({ call }) => TOOLS.some((tool) => call?.name === `mcp__agnes__${tool}`));
+}
+
+/** @type {(chat: Dsh.Chat, turn: number) => Dsh.ToolCall[]} */
+function callsOfTurn(chat, turn) {
+  return chat.locations.getTurn(turn).flatMap((key) => callsIn(chat.nodes.get(key)));
+}
+
+/** @type {(chat: Dsh.Chat, call: Dsh.ToolCall) => Dsh.ToolCall[]} */
+function callsAround(chat, call) {
+  const turn = chat.nodes.values().findLast((node) => callsIn(node).includes(call))?.location.turn;
+  return turn ? callsOfTurn(chat, turn.turn) : [];
+}
+
+/** @type {(call: Dsh.ToolCall) => Mcp.Result | "cancelled" | undefined} */
+function resultOf({ content, meta, isError, error }) {
+  if (!content) return undefined;
+  const text = content[0]?.text?.replace(/^Error: /, "") ?? "";
+  if (CUT_SHORT.test(error?.code ?? "") || text === "The call was cancelled.") return "cancelled";
+  return { content: meta?.content ?? [{ type: "text", text }], isError, _meta: meta?._meta };
+}
+
+/** @type {(call: Dsh.ToolCall) => Picture[]} */
+function imagesOf(call) {
+  const result = resultOf(call);
+  return typeof result === "object" ? (parsed(result.content[0].text).images ?? []) : [];
+}
+
+/** @param {string | undefined} text */
+function parsed(text) {
+  try {
+    return JSON.parse(text ?? "") ?? {};
+  } catch {
+    return {}; // a refusal comes in plain words
+  }
+}

@@ -1,0 +1,75 @@
+"""The skill's copy in a host's folder of skills. Several hosts share one, and a person may have changed it."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from agnes_mcp.errors import Refusal
+from agnes_mcp.files import disk
+
+NAME = "agnes-images"
+SOURCE = Path(__file__).with_name(NAME) / "SKILL.md"
+State = Literal["absent", "current", "outdated", "edited"]
+Entry = tuple[str, Path]  # a host's name, and the file that holds its entry
+
+
+class _Receipt(BaseModel):
+    digest: str = ""  # of what was written
+    entries: list[Entry] = []  # some hosts have one in each project, which could not be found again otherwise
+
+
+class SkillCopy:
+    def __init__(self, skills_folder: Path) -> None:
+        self.folder = skills_folder / NAME
+        self.path = self.folder / SOURCE.name
+        self._receipt_path = self.folder / ".installed.json"
+
+    def state(self) -> State:
+        found = disk.read_text(self.path)
+        if found is None:
+            return "absent"
+        if _digest(found) == _digest(SOURCE.read_text("utf-8")):
+            return "current"
+        return "outdated" if _digest(found) == self._receipt().digest else "edited"
+
+    def entries(self) -> list[Entry]:
+        """All that it was installed for. They may have been taken out since."""
+        return self._receipt().entries
+
+    def install(self, entry: Entry) -> State:
+        """Returns the state that it was found in. An edited copy stays."""
+        found, receipt = self.state(), self._receipt()
+        text = SOURCE.read_text("utf-8")
+        if found in ("absent", "outdated"):
+            disk.write(self.path, text.encode())
+        self._save(receipt.digest if found == "edited" else _digest(text), [*receipt.entries, entry])
+        return found
+
+    def remove(self) -> State:
+        """Returns the state that it was found in. An edited copy stays, and so does whatever lies beside it."""
+        found = self.state()
+        if found != "edited":
+            disk.remove(self.path)
+        disk.discard(self._receipt_path)
+        with suppress(OSError):
+            self.folder.rmdir()
+        return found
+
+    def _receipt(self) -> _Receipt:
+        try:
+            return _Receipt.model_validate_json(disk.read_text(self._receipt_path) or "{}")
+        except (ValidationError, Refusal):
+            return _Receipt()
+
+    def _save(self, digest: str, entries: Iterable[Entry]) -> None:
+        receipt = _Receipt(digest=digest, entries=sorted(set(entries)))
+        if receipt != self._receipt():
+            disk.write(self._receipt_path, receipt.model_dump_json(indent=2).encode())
+
+
+def _digest(text: str) -> str:
+    """An editor or git may change the line endings, and that is no edit."""
+    return disk.digest("\n".join(text.strip().splitlines()).encode())
