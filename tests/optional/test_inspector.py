@@ -4,7 +4,6 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import browser  # noqa: F401
 from tests.support.hosts import Result
 from tests.support.serving import adding_token, free_port, is_listening
 from tests.support.user import COMMAND, eventually
@@ -53,7 +52,7 @@ def test_conformance(user, program, http_url, scenario):
     assert "Passed: 0" not in ran.stdout, ran.stdout
 
 
-def test_the_card_shows_its_picture_in_the_inspectors_page(user, program, http_url, browser):  # noqa: F811
+def test_the_card_shows_its_picture_in_the_inspectors_page(user, program, http_url, browser):
     port = free_port()
     options = {"MCP_INSPECTOR_API_TOKEN": "T", "HOST": "127.0.0.1", "MCP_AUTO_OPEN_ENABLED": "false"}
     user.spawn("--web", command=program("mcp-inspector"), env={**user.env, **options, "CLIENT_PORT": str(port)})

@@ -16,6 +16,16 @@ from tests.support.user import REPOSITORY
 
 pytestmark = pytest.mark.timeout(600)
 
+SYSTEMS = {
+    "x86_64-pc-windows-msvc": None,
+    "aarch64-pc-windows-msvc": None,
+    "x86_64-manylinux_2_28": None,
+    "aarch64-manylinux_2_28": None,
+    "aarch64-apple-darwin": "11.0",
+    "x86_64-apple-darwin": "12.0",
+}
+WITHOUT_WHEELS = {("aarch64-pc-windows-msvc", "3.11")}
+
 
 @pytest.fixture
 def build(user):
@@ -23,8 +33,9 @@ def build(user):
     if not shutil.which("uv"):
         pytest.skip("needs uv on PATH")
 
-    def run(*command):
-        ran = subprocess.run(command, env=REAL_ENVIRONMENT, cwd=user.root, capture_output=True, text=True, check=False)
+    def run(*command, **variables):
+        env = REAL_ENVIRONMENT | variables
+        ran = subprocess.run(command, env=env, cwd=user.root, capture_output=True, text=True, check=False)
         assert ran.returncode == 0, ran.stdout + ran.stderr
 
     run("git", "clone", "--quiet", REPOSITORY, "checkout")
@@ -49,7 +60,8 @@ def assert_it_works(user, command):
     ] == str(command)
     assert user.run("install", "dsh", command=command).returncode == 0
     installed = {path.name for path in (user.home / ".dsh/node_modules/agnes-mcp-dsh").iterdir()}
-    assert installed >= {"package.json", "index.js", "client.js", "tools.json"}
+    assert installed >= {"package.json", "index.js", "client.js", "tools.json", "page"}
+    assert (user.home / ".agents/skills/agnes-images/SKILL.md").exists()
 
 
 def scripts(folder):
@@ -67,6 +79,16 @@ def test_it_runs_when_installed(user, build, installer, source):
     build(*((folder / "pip", "install") if installer == "pip" else ("uv", "pip", "install", "-p", "env")), package)
     shutil.rmtree(user.root / "checkout", ignore_errors=True)
     assert_it_works(user, shutil.which("agnes-mcp", path=folder))
+
+
+@pytest.mark.parametrize("python", ["3.11", "3.12", "3.13", "3.14", "3.15"])
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_every_dependency_has_a_wheel(build, system, python):
+    if (system, python) in WITHOUT_WHEELS:
+        pytest.skip("the manual does not claim this pair")
+    oldest_macos = {"MACOSX_DEPLOYMENT_TARGET": SYSTEMS[system]} if SYSTEMS[system] else {}
+    target = ("--python-platform", system, "--python-version", python)
+    build("uv", "pip", "compile", REPOSITORY / "pyproject.toml", "--only-binary", ":all:", *target, **oldest_macos)
 
 
 def test_the_bundle_validates_packs_and_runs(user, build):

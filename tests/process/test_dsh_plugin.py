@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -17,16 +19,19 @@ from tests.support import pictures
 from tests.support.user import COMMAND, REPOSITORY, eventually
 
 FOX = {"prompt": "a fox", "size": "64x64", "out": "fox.png"}
+ROUTES = ("resource", "console/api/state", "page/main.js")
 
 
 class Dsh(httpx.Client):
-    def __init__(self, user, command):
-        config = {"command": command, "env": {"AGNES_API_KEY": user.agnes.key}}
+    def __init__(self, user, command=COMMAND, *, is_old=False, lacks=(), rows=()):
+        config = {"env": {"AGNES_API_KEY": user.agnes.key}} | ({"command": command} if command else {})
+        options = json.dumps({"config": config, "isOld": is_old, "lacks": lacks, "rows": rows})
         script, plugin = REPOSITORY / "tests/support/small_dsh.js", package.folder() / "index.js"
-        self.user, self.process = user, user.spawn(script, plugin, json.dumps(config), command=shutil.which("node"))
-        super().__init__(
-            base_url=f"http://127.0.0.1:{int(self.process.stdout.readline())}", trust_env=False, timeout=60
-        )
+        self.user, self.log = user, user.root / "dsh.log"
+        with self.log.open("wb") as log:
+            self.process = user.spawn(script, plugin, options, command=shutil.which("node"), stderr=log)
+        origin = f"http://127.0.0.1:{int(self.process.stdout.readline())}"
+        super().__init__(base_url=origin, cookies={"dsh": "signed-in"}, trust_env=False, timeout=60)
 
     def order(self, **order):
         return self.post("/", json={"cwd": str(self.user.project)} | order).json()
@@ -45,7 +50,7 @@ def start(user, cli):
         assert not REAL_ENVIRONMENT.get("CI"), "CI must run the plugin's tests"
         pytest.skip("the plugin's tests need Node on PATH")
     cli("install", "dsh")
-    return lambda command=COMMAND: Dsh(user, command)
+    return partial(Dsh, user)
 
 
 @pytest.fixture
@@ -100,7 +105,7 @@ def test_a_missing_server_is_explained_by_the_tools_the_command_and_the_pages(us
         dsh.order(line=" a fox")["text"],
         dsh.get("/agnes/resource").json()["error"],
     ]
-    assert [text for text in explanations if "Run `agnes-mcp install dsh` again" not in text] == []
+    assert [text for text in explanations if "run `agnes-mcp install dsh`" not in text] == []
 
 
 def test_the_servers_own_tools_replace_a_list_that_is_out_of_date(user, start):
@@ -150,7 +155,45 @@ def test_the_console_is_served_to_dshs_own_page(user, dsh):
         {"Sec-Fetch-Site": "same-site"},
     ],
 )
-def test_other_pages_and_names_are_refused(dsh, headers):
-    assert {dsh.get(f"/agnes/{path}", headers=headers).status_code for path in ("resource", "console/api/state")} == {
-        403
-    }
+def test_without_a_sign_in_other_pages_and_names_are_refused(start, headers):
+    dsh = start(is_old=True)
+    assert dsh.get("/agnes/page/main.js").status_code == 200
+    assert {dsh.get(f"/agnes/{path}", headers=headers).status_code for path in ROUTES} == {403}
+
+
+def test_whom_dsh_would_not_let_in_is_refused(dsh):
+    dsh.cookies.clear()
+    assert {dsh.get(f"/agnes/{path}").status_code for path in ROUTES} == {401}
+
+
+def test_if_dsh_cannot_be_asked_nobody_is_let_in(start):
+    dsh = start(lacks=["connection"])
+    assert {dsh.get(f"/agnes/{path}").status_code for path in ROUTES} == {403}
+
+
+@pytest.mark.parametrize("path", ["page/..%2Fserver.js", "page/absent.js", "package.json"])
+def test_only_the_pages_own_scripts_are_served(dsh, path):
+    assert dsh.get(f"/agnes/{path}").status_code == 404
+
+
+@pytest.mark.parametrize(("version", "kinds"), [(0, ["plugin"]), (4, ["plugin:agnes"]), (5, [])])
+def test_the_note_about_a_slash_image_is_one_that_the_chats_log_can_hold(dsh, version, kinds):
+    assert dsh.order(line=" a fox", version=version)["kind"] == "success"
+    assert [note["source"]["kind"] for note in dsh.get("/notes").json()] == kinds
+
+
+def test_a_feature_that_fails_spares_the_call_and_is_named_once(start):
+    dsh = start(lacks=["llm"])
+    answers = [dsh.order(tool="generate_image", args={"prompt": "a fox"}, model="vision") for _ in range(2)]
+    assert [len(answer["content"]) for answer in answers] == [1, 1]
+    assert dsh.log.read_text("utf-8").count("the model gets no previews") == 1
+    assert list(dsh.post("/agnes/hello").json()) == ["previews"]
+
+
+def test_a_row_from_dsh_plugin_add_gives_way_to_that_of_install(start):
+    assert start(None, rows=["mcp-agnes"]).get("/names").json() == []
+
+
+def test_a_row_from_dsh_plugin_add_starts_the_server_on_path(user, start):
+    user.env["PATH"] = os.pathsep.join([str(Path(COMMAND).parent), user.env["PATH"]])
+    assert path_in(start(None).generate()) == user.project / "fox.png"

@@ -1,72 +1,78 @@
-"""The real DeepSeek Harness, set up by `install dsh`, with a scripted model on loopback."""
+"""The real DeepSeek Harness, 0.1.0 or 0.2, with a scripted model on loopback."""
 
 import base64
-import json
 import re
+import subprocess
 import threading
-from collections import deque
-from contextlib import contextmanager
+from pathlib import Path
 
-from tests.support.serving import serving
+from playwright.sync_api import expect
+
 from tests.support.user import eventually
 
-VISION = "- id: llm-deepseek\n  config:\n    models: [{id: deepseek-v4-flash, inputModalities: [text, image]}]\n"
-_PASTE = """async (box, uri) => {
+# DSH 0.2's default model takes pictures, and 0.1.0's does not.
+MODELS = "- id: llm-deepseek\n  config:\n    models: [{{id: {name}, inputModalities: [{kinds}]}}]\n"
+_PASTE = """async (box, [name, type, data]) => {
+  const bytes = await (await fetch(`data:${type};base64,${data}`)).blob();
   const clipboardData = new DataTransfer();
-  const bytes = await (await fetch(uri)).blob();
-  clipboardData.items.add(new File([bytes], "pasted.png", {type: "image/png"}));
+  clipboardData.items.add(new File([bytes], name, {type}));
   box.dispatchEvent(new ClipboardEvent("paste", {clipboardData, bubbles: true, cancelable: true}));
 }"""
+# With only loopback the browser calls itself offline, and DSH 0.2 then waits for the network.
+_ONLINE = "Object.defineProperty(navigator, 'onLine', {value: true})"
 
 
-class Model:
-    """Each step takes the next of `script`: a tool's name and arguments, or a function from the messages to those."""
-
-    def __init__(self):
-        self.script, self.heard, self.reply = deque(), [], "Here it is."
-
-    def __call__(self, request, body):
-        asked = json.loads(body) if request.path.endswith("/chat/completions") else {}
-        delta, ending = {"role": "assistant", "content": self.reply if "tools" in asked else "A picture"}, "stop"
-        if "tools" in asked:  # without them, DSH only wants a title for the chat
-            self.heard.append(json.dumps(asked["messages"], ensure_ascii=False))
-            if self.script:
-                step = self.script.popleft()
-                name, arguments = step(self.heard[-1]) if callable(step) else step
-                function = {"name": f"mcp__agnes__{name}", "arguments": json.dumps(arguments)}
-                call = {"index": 0, "id": f"call{len(self.heard)}", "type": "function", "function": function}
-                delta, ending = {"tool_calls": [call]}, "tool_calls"
-        yield 200
-        yield {"Content-Type": "text/event-stream"}
-        for choice in ({"index": 0, "delta": delta}, {"index": 0, "delta": {}, "finish_reason": ending}):
-            yield f"data: {json.dumps({'choices': [choice]})}\n\n".encode()
-        yield b"data: [DONE]\n\n"
-
-
-@contextmanager
-def scripted_model(user):
-    # DSH hides keys from its servers, so this one must be found in DSH's own credential file.
-    key = user.env.pop("AGNES_API_KEY")
-    user.write(user.home / ".dsh/.credentials.yaml", f"AGNES_API_KEY: {key}\n").chmod(0o600)
-    with serving(model := Model()) as origin:
+class Dsh:
+    def __init__(self, user, command, model):
+        self.user, self.command, self.model = user, command, model
+        self.home = user.home / ".dsh"
+        self.patch, self.log = self.home / "cordis.patch.yml", user.root / "dsh.log"
+        # DSH hides keys from its servers, so this one must be found among DSH's files.
+        user.write(self.home / "agnes_key.txt", user.env.pop("AGNES_API_KEY"))
         addresses = ("DEEPSEEK_BASE_URL", "DEEPSEEK_SEARCH_BASE_URL", "DSH_TELEMETRY_OTLP_URL")
-        user.env.update(dict.fromkeys(addresses, origin), DSH_TELEMETRY_DISABLED="1", DEEPSEEK_API_KEY="dummy")
-        yield model
+        user.env.update(dict.fromkeys(addresses, model.origin), DEEPSEEK_API_KEY="dummy")
+        user.env.update(DSH_HOME=str(self.home), DSH_TELEMETRY_DISABLED="1")
+        self.is_old = user.run("--version", command=command).stdout.strip().startswith("0.1.0")
+
+    def use_model(self, *kinds):
+        name = "deepseek-v4-flash" if self.is_old else "deepseek-flash"
+        self.user.write(self.patch, MODELS.format(name=name, kinds=", ".join(kinds)))
+
+    def headless(self, *script, text="draw"):
+        self.model.script.extend(script)
+        return self.user.run("--profile", "headless", text, command=self.command)
+
+    def serve(self, port=0):
+        """Started in the home folder, as people do. Returns the address to open, with its token if it has one."""
+        hook = {} if self.is_old else {"NODE_OPTIONS": f"--require {Path(__file__).with_name('dsh_wheel.cjs')}"}
+        with self.log.open("ab") as log:
+            options = {"cwd": self.user.home, "env": {**self.user.env, **hook}, "stderr": log}
+            arguments = ("web", "--no-open", "--port", str(port))
+            self.process = self.user.spawn(*arguments, command=self.command, stdin=subprocess.DEVNULL, **options)
+        found = next(filter(None, (re.search(r"http://127\S+", line) for line in self.process.stdout)), None)
+        assert found, self.log.read_text("utf-8")
+        threading.Thread(target=self.process.stdout.read, daemon=True).start()
+        return found[0]
 
 
 class WebApp:
-    """Started in the home folder, as people do, with the project chosen on its page."""
+    """DSH's page, with the project chosen on it."""
 
-    def __init__(self, user, command, page, model):
-        self.user, self.page, self.model = user, page, model
-        self.site = user.write(user.home / "site/index.html", "").parent
-        self.process = user.spawn("web", "--no-open", "--port", "0", command=command, cwd=user.home)
-        self.url = next(found[0] for line in self.process.stdout if (found := re.search(r"http://[\d.:]+", line)))
-        threading.Thread(target=self.process.stdout.read, daemon=True).start()
+    def __init__(self, dsh, page):
+        self.dsh, self.page, self.model = dsh, page, dsh.model
+        self.site = dsh.user.write(dsh.user.home / "site/index.html", "").parent
+        self.url = dsh.serve()
+        page.add_init_script(_ONLINE)
         page.goto(self.url)
         self.press("Continue|继续")
         self.press("Choose workspace|选择工作区")
         self.choose_folder("site")
+
+    def restart(self):
+        self.dsh.process.terminate()
+        self.dsh.process.wait(30)
+        self.url = self.dsh.serve(re.search(r":(\d+)", self.url)[1])
+        self.page.goto(self.url)
 
     def press(self, name):
         self.page.get_by_role("button", name=re.compile(f"^({name})$")).first.click()
@@ -74,33 +80,42 @@ class WebApp:
     def choose_folder(self, name):
         dialog = self.page.get_by_role("dialog")
         dialog.get_by_role("button", name=name, exact=True).click()
-        self.page.wait_for_load_state("networkidle")
         self.page.wait_for_timeout(1000)  # DSH shows no sign that it has taken the choice
         self.press("Open|打开")
         dialog.wait_for(state="hidden")
-        self.page.locator("textarea:not([readonly])").wait_for()
-        self.page.wait_for_timeout(1000)
+        expect(self.box).to_be_editable()
+        self.page.wait_for_timeout(2000)  # it makes the box anew once more, and would drop the first keys
 
-    def send(self, text, paste=None):
-        box = self.page.locator("textarea").last
-        box.click()
+    @property
+    def box(self):
+        return self.page.get_by_role("textbox").last
+
+    @property
+    def draft(self):
+        return self.box.input_value() if self.dsh.is_old else self.box.inner_text().strip()
+
+    def send(self, text, paste=None, kind="png"):
+        self.box.click()
         if paste:
-            box.evaluate(_PASTE, f"data:image/png;base64,{base64.b64encode(paste).decode()}")
-        box.press_sequentially(text, delay=20)
+            self.box.evaluate(_PASTE, [f"pasted.{kind}", f"image/{kind}", base64.b64encode(paste).decode()])
+        self.box.press_sequentially(text, delay=20)
         self.page.wait_for_timeout(500)
-        box.press("Enter")
+        self.box.press("Enter")
 
     def turn(self, *script, text="draw", paste=None):
-        """Returns all that the model had been told by the end of it."""
+        """Returns all that the model had been told, once the turn has ended on the page."""
         steps = len(self.model.heard) + len(script) + 1
         self.model.script.extend(script)
         self.send(text, paste)
         eventually(lambda: len(self.model.heard) >= steps, 60)
+        expect(self.page.get_by_text(self.model.reply).last).to_be_attached()
+        expect(self.page.get_by_role("button", name=re.compile("^(Stop|停止)"))).to_have_count(0)
         return self.model.heard[-1]
 
     @property
     def frames(self):
-        return self.page.locator("iframe.agnes-frame")
+        """The cards that are not folded away."""
+        return self.page.locator("iframe.agnes-frame:visible")
 
     @property
     def card(self):
@@ -108,6 +123,13 @@ class WebApp:
         return self.frames.last.content_frame
 
     def open_settings(self):
-        self.press("Settings|设置")
+        if self.dsh.is_old:
+            self.press("Settings|设置")
+        else:
+            self.press("Account menu|账号菜单|账户菜单")
+            self.page.get_by_role("menuitem", name=re.compile("Settings|设置")).click()
+
+    def open_console(self):
+        self.open_settings()
         self.press("Agnes Image|Agnes 生图")
         return self.page.get_by_role("dialog").frame_locator("iframe")

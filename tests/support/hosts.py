@@ -111,11 +111,15 @@ def start_piped(command, **options):
 
 
 class PipeHost(_Tools):
-    def __init__(self, command, **options):
+    def __init__(self, command, roots=None, **options):
+        """`roots` are sent as they are, which the SDK's client would not do."""
+        self._roots = roots and {"roots": [{"uri": root} for root in roots]}
         self._numbers, self._waiting, self._lock, self._gone = itertools.count(), {}, threading.Lock(), False
         self.process = start_piped(command, **options)
         threading.Thread(target=self._listen, daemon=True).start()
         hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "tests", "version": "1"}}
+        if roots:
+            hello["capabilities"] = {"roots": {}}
         self.request("initialize", hello).result(60)
         self.tell({"method": "notifications/initialized"})
         self.tools = self.request("tools/list", {}).result(60)["tools"]
@@ -150,7 +154,9 @@ class PipeHost(_Tools):
         with self.process.stdout as lines:
             for line in filter(lambda line: line.endswith(b"\n"), lines):
                 message = json.loads(line)
-                if future := self._waiting.pop(message.get("id"), None):
+                if message.get("method") == "roots/list":
+                    self.tell({"id": message["id"], "result": self._roots})
+                elif future := self._waiting.pop(message.get("id"), None):
                     future.set_result(message.get("result") or message["error"])
         self._gone = True
         for future in list(self._waiting.values()):

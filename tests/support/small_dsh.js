@@ -4,7 +4,8 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
 
-const [plugin, config] = process.argv.slice(2);
+const [plugin, options] = process.argv.slice(2);
+const { config, isOld, lacks, rows } = JSON.parse(options);
 /** @type {Map<string, any>} */
 const registered = new Map();
 /** @type {(thing: any) => () => void} */
@@ -12,7 +13,12 @@ const register = (thing) => {
   registered.set(thing.name ?? thing.path, thing);
   return () => registered.delete(thing.name ?? thing.path);
 };
+/** @type {Record<string, any>} */
 const services = {
+  tools: { register },
+  commands: { register },
+  webServer: { register },
+  loader: { entries: () => rows.map((/** @type {string} */ id) => ({ options: { id } })) },
   llm: {
     resolveModelInfo: async (/** @type {string} */ _, /** @type {string} */ model) => ({
       inputModalities: model === "vision" ? ["text", "image"] : ["text"],
@@ -21,26 +27,30 @@ const services = {
   attachments: {
     saveImages: async (/** @type {{mediaType: string}[]} */ images) => images.map(({ mediaType }) => ({ mediaType })),
   },
+  apiProxy: isOld && {},
+  connection: !isOld && {
+    requestRejection: (/** @type {any} */ { headers }) => (headers.cookie === "dsh=signed-in" ? undefined : 401),
+  },
 };
+for (const name of lacks) delete services[name];
 const ctx = {
-  logger: console,
-  tools: { register },
-  commands: { register },
-  webServer: { register },
+  ...services,
   effect: (/** @type {() => void} */ start) => start(),
-  inject: (/** @type {unknown} */ _, /** @type {(ctx: unknown) => void} */ start) => start(ctx),
+  inject: (/** @type {string[]} */ [name], /** @type {(ctx: unknown) => void} */ start) => services[name] && start(ctx),
   on: () => {},
-  get: (/** @type {keyof services} */ name) => services[name],
+  get: (/** @type {string} */ name) => services[name],
 };
-(await import(pathToFileURL(plugin).href)).apply(ctx, JSON.parse(config));
+await (await import(pathToFileURL(plugin).href)).apply(ctx, config);
 
 let stop = new AbortController();
+/** @type {object[]} */
+const notes = [];
 
 /** @param {any} order */
-async function obey({ tool, args, line, pasted = [], cwd, model }) {
+async function obey({ tool, args, line, pasted = [], cwd, model, version = 4 }) {
   stop = new AbortController();
-  const session = { header: { cwd }, requestHeader: () => ({ config: { provider: "any", model } }) };
-  const call = { agent: { options: {}, session }, signal: stop.signal };
+  const session = { header: { cwd, version }, requestHeader: () => ({ config: { provider: "any", model } }) };
+  const call = { agent: { options: {}, session, inject: notes.push.bind(notes) }, signal: stop.signal };
   if (!tool) {
     const attachments = pasted.map((/** @type {string} */ id) => ({ type: "image", attachment: { attachmentId: id } }));
     return registered.get("image").handler({ ...call, rawInput: line, attachments });
@@ -52,6 +62,7 @@ async function obey({ tool, args, line, pasted = [], cwd, model }) {
 const server = createServer(async (request, response) => {
   if (request.url?.startsWith("/agnes")) return registered.get("/agnes").handler(request, response);
   if (request.url === "/names") return response.end(JSON.stringify([...registered.keys()]));
+  if (request.url === "/notes") return response.end(JSON.stringify(notes));
   if (request.url === "/stop") return response.end(String(stop.abort()));
   response.end(JSON.stringify(await obey(await json(request)).catch((error) => ({ error: error.message }))));
 });

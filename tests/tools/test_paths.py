@@ -102,13 +102,17 @@ def test_a_picture_pasted_into_dsh_is_read_by_its_name_or_its_path(host, attachm
     assert [width_of(host, source) for source in (f"sha256:{DIGEST}", str(attachment))] == [33, 33]
 
 
-def test_a_picture_pasted_into_claude_code_is_read(user, host):
-    assert width_of(host, str(user.write(user.home / ".claude/image-cache/a-chat/1.png", PNG))) == 33
+@pytest.mark.parametrize(
+    "path",
+    [".claude/image-cache/a-chat/1.png", ".codex/generated_images/a-chat/1.png", ".dsh/attachments/v1/files/ab/1.png"],
+)
+def test_a_picture_that_a_host_keeps_for_its_chat_is_read(user, host, path):
+    assert width_of(host, str(user.write(user.home / path, PNG))) == 33
 
 
 def test_nothing_is_written_among_the_pasted_pictures_even_in_an_allowed_folder(user, host, cli, attachment):
     cli("allow", user.home / ".dsh")
-    assert "keeps pasted pictures" in host.generate(out=str(attachment.with_name("new.png"))).refusal
+    assert "keeps its chats' pictures" in host.generate(out=str(attachment.with_name("new.png"))).refusal
 
 
 def test_the_rest_of_a_hosts_folder_stays_closed(user, host):

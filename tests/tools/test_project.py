@@ -1,12 +1,14 @@
 """Which folder a call's files land in, as each host starts and calls a server."""
 
 import json
+import subprocess
 from pathlib import Path
 
 import mcp.types as types
 import pytest
 
 from tests.support import pictures
+from tests.support.hosts import Result
 from tests.support.user import COMMAND
 
 eras = pytest.mark.parametrize("mode", ["legacy", "2026-07-28"])
@@ -71,6 +73,24 @@ def test_a_client_that_fails_to_list_its_roots_is_still_served(user, connect):
         return types.ErrorData(code=-32601, message="Method not found")
 
     assert landing(connect(list_roots_callback=fail)) == user.project
+
+
+@pytest.mark.parametrize("beside", [[], ["vscode-remote://wsl+ubuntu/home/me"], ["untitled:1", "relative/path", ""]])
+@pytest.mark.parametrize("spelled", [str, Path.as_uri], ids=["path", "uri"])
+def test_a_root_may_be_a_bare_path_and_may_stand_beside_those_of_other_schemes(user, beside, spelled):
+    root = user.write(user.root / "我的 site #1 100%/index.html", "").parent
+    assert landing(user.host(roots=[*beside, spelled(root)], cwd=user.home)) == root
+
+
+def test_a_bare_path_is_taken_from_a_call_that_brings_its_roots_along(user, folders):
+    server = user.spawn(stdin=subprocess.PIPE)
+    meta = {types.PROTOCOL_VERSION_META_KEY: "2026-07-28", types.CLIENT_CAPABILITIES_META_KEY: {"roots": {}}}
+    params = {"name": "generate_image", "arguments": {"prompt": "a", "size": "32x32", "out": "a.png"}, "_meta": meta}
+    params["inputResponses"] = {"roots": {"roots": [{"uri": "untitled:1"}, {"uri": str(folders["root"])}]}}
+    print(
+        json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}), file=server.stdin, flush=True
+    )
+    assert Path(Result(json.loads(server.stdout.readline())["result"]).image["path"]).parent == folders["root"]
 
 
 def test_over_http_a_client_cannot_choose_the_folder(user, connect, folders):

@@ -2,12 +2,13 @@
 
 import json
 import shutil
+import tomllib
 
 import pytest
 import yaml
 
 from agnes_mcp.hosts.dsh import package
-from tests.support.user import COMMAND
+from tests.support.user import COMMAND, REPOSITORY
 
 RELEASED = """\
 # before
@@ -80,10 +81,32 @@ def test_an_older_copy_is_reported_and_then_refreshed(user, cli):
     fresh = (package.folder() / "index.js").read_bytes()
     user.write(package.folder() / "index.js", "// older")
     dropped = user.write(package.folder() / "dropped.js", "")
-    assert "is from another version. Run: agnes-mcp install dsh" in cli("doctor").stdout
+    assert "is older than agnes-mcp, or was changed. Run: agnes-mcp install dsh" in cli("doctor").stdout
     assert "Restart dsh" in cli("install", "dsh").stderr
     assert (package.folder() / "index.js").read_bytes() == fresh
     assert not dropped.exists()
+
+
+@pytest.mark.parametrize(("version", "state"), [("0.2.0", "older"), ("0.10.0", "newer")])
+def test_doctor_compares_the_plugins_version_with_its_own(user, cli, version, state):
+    cli("install", "dsh")
+    user.write(package.folder() / "package.json", json.dumps({"version": version}))
+    checked = cli("doctor")
+    assert f"is {state} than agnes-mcp ({version} against" in checked.stdout
+    assert checked.exit_code == 1
+
+
+def test_doctor_tells_of_an_older_copy_that_dsh_plugin_add_made(user, cli):
+    user.write(user.home / ".dsh/profiles/web/node_modules/agnes-mcp-dsh/package.json", '{"version": "0.2.0"}')
+    assert "dsh plugin --profile web remove agnes-mcp-dsh" in cli("doctor").stdout
+
+
+@pytest.mark.parametrize(
+    "manifest", [package.SOURCE / "package.json", REPOSITORY / "manifest.json"], ids=["dsh", "mcpb"]
+)
+def test_each_package_has_the_products_version(manifest):
+    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text("utf-8"))["project"]
+    assert json.loads(manifest.read_text("utf-8"))["version"] == project["version"]
 
 
 def test_doctor_tells_of_a_row_whose_plugin_is_gone(cli):

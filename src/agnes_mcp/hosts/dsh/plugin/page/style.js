@@ -4,6 +4,7 @@ export const STYLE = `
   .agnes-title svg { flex: none; width: 16px; margin-right: -2px; fill: none; stroke: currentColor; stroke-width: 1.8; stroke-linejoin: round; }
   .agnes-title b { color: var(--dsw-alias-label-secondary); font-weight: 400; }
   .agnes-title span { overflow: hidden; text-overflow: ellipsis; }
+  .agnes-tail { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(300px, 100%), 1fr)); gap: 8px; margin: 2px 0 6px; }
   .agnes-card { height: 0; }
   .agnes-frame { display: block; width: 100%; height: 100%; border: 0; }
   .agnes-frame:popover-open { inset: 0; margin: 0; padding: 0; background: var(--dsw-alias-bg-layer-2); }

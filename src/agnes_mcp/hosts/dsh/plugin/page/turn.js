@@ -2,7 +2,7 @@
 
 import { Card, Row } from "./card.js";
 import { useClaim, useIsClaimed } from "./claims.js";
-import { h, sessionOf, useChat } from "./dsh.js";
+import { h, React, sessionOf, useChat } from "./dsh.js";
 import { useWords } from "./words.js";
 
 export const TOOLS = /** @type {const} */ (["generate_image", "redo_images", "get_images", "export_image"]);
@@ -13,14 +13,25 @@ export function ToolRow(props) {
   const { toolName, block, sessionId } = props;
   const words = useWords();
   const tool = /** @type {typeof TOOLS[number]} */ (toolName.replace("mcp__agnes__", ""));
-  const isBelow = useIsClaimed(keyOf(sessionId, block));
   const turn = useChat(props, (chat) => (tool === "get_images" ? callsAround(chat, block) : []));
   const isAbove = tool === "get_images" && !showsMore(block, turn);
   const isBeingWritten = block.phase === "preparing";
   const input = inputOf(block);
   const detail = String(input.prompt ?? input.image ?? input.ids ?? "");
-  const card = isBelow || isAbove || isBeingWritten ? null : h(CallCard, { sessionId, call: block });
+  const card = isAbove || isBeingWritten ? null : h(RowCard, { sessionId, call: block });
   return h(Row, { title: words[tool], detail }, card);
+}
+
+/**
+ * Gives way to the card under the reply, unless someone is painting or typing in it when the turn ends.
+ * @param {{sessionId: string, call: Dsh.ToolCall}} props
+ */
+function RowCard(props) {
+  const isBelow = useIsClaimed(keyOf(props.sessionId, props.call));
+  const holder = React.useRef(/** @type {HTMLDivElement | null} */ (null));
+  const isLoaded = holder.current?.querySelector("iframe");
+  const hidden = isBelow && !holder.current?.contains(document.activeElement);
+  return h("div", { ref: holder, hidden }, hidden && !isLoaded ? null : h(CallCard, props));
 }
 
 /** @param {Dsh.SessionProps & {turn: {turn: number}}} props */
@@ -39,7 +50,7 @@ export function TurnTail(props) {
     if (pictures.length) cards.push(h(TailCard, { key: call.seq, sessionId, call, isNew }));
     for (const picture of pictures) seen.add(picture);
   }
-  return cards.length ? h("div", { className: "agnes-row" }, cards) : null;
+  return cards.length ? h("div", { className: "agnes-tail" }, cards) : null;
 }
 
 /** @param {{sessionId: string, call: Dsh.ToolCall, isNew: boolean}} props */

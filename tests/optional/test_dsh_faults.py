@@ -1,0 +1,119 @@
+"""Whatever DSH takes away next, its chats and its page go on. Each thing that the plugin reads is taken away in turn."""
+
+import json
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import expect
+
+from agnes_mcp.hosts.dsh import package
+from tests.support import pictures
+from tests.support.user import REPOSITORY
+
+pytestmark = pytest.mark.timeout(3600)
+
+FOX = ("generate_image", {"prompt": "a fox", "size": "300x200", "out": "fox.png"})
+POLL = ("get_images", {"ids": ["last"]})
+IN_THE_PROCESS = """
+import { apply as real } from "./real.js";
+import { without } from "./page/without.js";
+const view = without(process.env.MISSING, (feature) => console.error(`uses: ${feature}`));
+export const apply = (ctx, config) => real(view(ctx, "ctx"), config);
+"""
+IN_THE_PAGE = """
+import { start as real } from "./real.js";
+import { without } from "./without.js";
+const missing = localStorage.missing;
+window.used = new Set();
+const view = without(missing, (feature) => used.add(feature));
+const isThere = (key) => used.add(`react.${key}`) && missing !== `react.${key}`;
+const hiding = { get: (react, key) => (isThere(key) ? react[key] : undefined) };
+export const start = ({ ctx, react, report }) => real({ ctx: view(ctx, "ctx"), react: new Proxy(react, hiding), report });
+"""
+
+
+@pytest.fixture
+def wrap(user, dsh):
+    """Installs the plugin, with a script of the test's in place of one of its own."""
+
+    def install(name, script):
+        dsh.use_model("text", "image")
+        user.run("install", "dsh")
+        path = package.folder() / name
+        path.rename(path.with_name("real.js"))
+        user.write(path, script)
+        shutil.copy(REPOSITORY / "tests/support/without.js", package.folder() / "page")
+
+    return install
+
+
+def named_in_the_plugin(features):
+    """Copying an object reads all of it."""
+    source = "".join(path.read_text("utf-8") for path in package.SOURCE.rglob("*.js"))
+    return sorted({feature for feature in features if re.search(rf"\b{re.split(r'[. ]', feature)[-1]}\b", source)})
+
+
+def use_everything(app):
+    """Asks only of DSH that it works."""
+    app.model.reply = f"Reply {len(app.model.heard)}."
+    app.turn(FOX, POLL, paste=pictures.png(40, 30))
+    app.open_settings()
+    section = app.page.get_by_role("button", name="Agnes Image")
+    expect(app.page.get_by_role("dialog")).to_be_visible()
+    if section.count():
+        section.click()
+    app.page.reload()
+    expect(app.page.get_by_text(app.model.reply)).to_be_visible()
+
+
+def test_a_chat_goes_on_whatever_is_missing_in_dshs_process(user, dsh, open_dsh, wrap):
+    wrap("index.js", IN_THE_PROCESS)
+    app = open_dsh(install=False)
+
+    def chat():
+        app.model.reply = f"Reply {len(app.model.heard)}."
+        app.send("/image a cat --size 64x64", paste=pictures.png(40, 30))
+        app.page.wait_for_timeout(1500)
+        app.box.press("ControlOrMeta+a")  # DSH may have left the command in the box
+        app.turn(FOX, paste=pictures.png(40, 30))
+        app.turn(text="thanks")
+
+    chat()
+    features = named_in_the_plugin(re.findall(r"^uses: (.*)", dsh.log.read_text("utf-8"), re.MULTILINE))
+    assert {"service tools", "commands.register", "header.version"} <= set(features)
+    for feature in features:
+        user.env["MISSING"] = feature
+        dsh.log.unlink()
+        app.restart()
+        chat()
+        told = re.findall(r"^agnes: (.*?) \(", dsh.log.read_text("utf-8"), re.MULTILINE)
+        print(feature, told)
+        assert len(told) == len(set(told)), feature
+
+
+def test_the_page_goes_on_whatever_is_missing_in_it(open_dsh, wrap):
+    wrap("page/main.js", IN_THE_PAGE)
+    app, uncaught = open_dsh(install=False), []
+    app.page.on("pageerror", lambda error: uncaught.append(error.message))
+    app.send("/image a cat --szie 1K")
+    app.press("Put it back in the box")
+    app.box.press("ControlOrMeta+a")
+    app.box.press("Delete")
+    app.turn(FOX, POLL)
+    app.open_console().get_by_text("Gallery").first.wait_for()
+    features = named_in_the_plugin(app.page.evaluate("[...used]"))
+    assert {"service slots", "slot conversation.chat.turnTail", "react.useState"} <= set(features)
+    for feature in features:
+        app.page.evaluate(f"localStorage.missing = {json.dumps(feature)}")
+        app.page.evaluate(
+            "Object.keys(localStorage).filter((key) => /^agnes/.test(key)).map((key) => delete localStorage[key])"
+        )
+        app.page.reload()
+        use_everything(app)
+        print(
+            feature,
+            app.frames.count(),
+            uncaught,
+            app.page.evaluate("Object.keys(localStorage).filter((key) => /^agnes/.test(key))"),
+        )

@@ -1,0 +1,71 @@
+"""Runs every call in the skill."""
+
+import json
+import re
+
+import pytest
+import yaml
+
+from agnes_mcp.hosts import skill
+from tests.support import artist, pictures
+
+TEXT = skill.SOURCE.read_text("utf-8")
+JOBS = {section.partition("\n")[0]: section for section in TEXT.split("\n## ")[1:] if "```" in section}
+STICKERS = ("waving", "asleep")
+FILES = {
+    "One picture, then a change": {"hero.webp": (1200, 630), "blue.png": (1248, 832)},
+    "A site": {
+        "public/hero.webp": (1920, 1080),
+        "public/og.jpg": (1200, 630),
+        "public/logo.png": (512, 512),
+        "public/hero-640.avif": (640, 360),
+        "public/hero-1280.avif": (1280, 720),
+        "public/favicon.ico": (48, 48),
+    },
+    "An icon set": {f"icons/{name}.png": (256, 256) for name in ("home", "search", "cart")},
+    "A sticker pack": {
+        "cat.png": (1024, 1024),
+        **{f"stickers/{name}.png": (1024, 1024) for name in STICKERS},
+        **{f"wechat/{name}.png": (240, 240) for name in (*STICKERS, "cover-240")},
+        "wechat/cover-50.png": (50, 50),
+        "wechat/banner.jpg": (750, 400),
+        **{f"line/{name}.png": (370, 320) for name in STICKERS},
+        "line/main-240.png": (240, 240),
+        "line/main-96.png": (96, 74),
+        **{f"telegram/{name}.png": (512, 512) for name in STICKERS},
+        **{f"whatsapp/{name}.webp": (512, 512) for name in STICKERS},
+    },
+    "An article's pictures, or a deck's": {"post/01-terraces.jpg": (1200, 675), "post/02-rolling.jpg": (1200, 675)},
+    "A shop's photos": {"shop/mug.jpg": (1000, 1000)},
+    "Finding and choosing": {},
+}
+
+
+def as_asked(exchange):
+    is_door = "door" in exchange.seen.fields["prompt"]
+    return (artist.repaints_the_door(0) if is_door else artist.paints_on_the_key)(exchange)
+
+
+def test_it_is_a_skill_that_hosts_accept():
+    header = yaml.safe_load(TEXT.split("---\n")[1])
+    assert header["name"] == skill.SOURCE.parent.name
+    assert len(header["description"]) <= 1024
+    assert TEXT.count("\n") < 200
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_its_calls_make_the_files_that_the_job_needs(user, host, job):
+    given = {
+        user.write("street.png", pictures.encoded(artist.street(1248, 832))),
+        user.write("photos/mug.heic", pictures.phone_photo(kind="HEIC")),
+    }
+    user.agnes.usual = as_asked
+    latest = ""
+    for block in re.findall(r"```js\n(.*?)\n```", JOBS[job], re.DOTALL):
+        for call in re.split(r"\n(?=\S)", block):
+            tool, _, arguments = re.sub(r"img_\w{6}", latest, call).partition("(")
+            result = host.call(tool, **json.loads(arguments.removesuffix(")")))
+            assert not result.failed, result.text
+            latest = next((image["id"] for image in result.data.get("images", []) if "id" in image), latest)
+    made = [path for path in user.project.rglob("*.*") if path not in given]
+    assert {path.relative_to(user.project).as_posix(): pictures.opened(path).size for path in made} == FILES[job]
