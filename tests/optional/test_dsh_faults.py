@@ -1,4 +1,4 @@
-"""Whatever DSH takes away next, its chats and its page go on. Each thing that the plugin reads is taken away in turn."""
+"""Whatever DSH takes away next, its chats and its page go on. All that the plugin reads is taken away in turn."""
 
 import json
 import re
@@ -29,7 +29,8 @@ window.used = new Set();
 const view = without(missing, (feature) => used.add(feature));
 const isThere = (key) => used.add(`react.${key}`) && missing !== `react.${key}`;
 const hiding = { get: (react, key) => (isThere(key) ? react[key] : undefined) };
-export const start = ({ ctx, react, report }) => real({ ctx: view(ctx, "ctx"), react: new Proxy(react, hiding), report });
+export const start = ({ ctx, react, report }) =>
+  real({ ctx: view(ctx, "ctx"), react: new Proxy(react, hiding), report });
 """
 
 

@@ -21,7 +21,7 @@ export function without(missing, onUse) {
     if (thing instanceof Promise) return thing.then((value) => view(value, name));
     if (Array.isArray(thing)) return thing.map((item) => view(item, name));
     if (typeof thing !== "object" || !thing || isStandard(thing) || originals.has(thing)) return thing;
-    if (thing.next && thing[Symbol.iterator]) return view([...thing], name);
+    if (/Iterator|Generator/.test(thing[Symbol.toStringTag])) return view([...thing], name);
     if (!views.has(thing)) {
       // Over an empty object, since a proxy must show a frozen one as it is.
       const proxy = new Proxy(
