@@ -1,6 +1,5 @@
 """Whatever DSH takes away next, its chats and its page go on. All that the plugin reads is taken away in turn."""
 
-import json
 import re
 import shutil
 
@@ -32,6 +31,10 @@ const hiding = { get: (react, key) => (isThere(key) ? react[key] : undefined) };
 export const start = ({ ctx, react, report }) =>
   real({ ctx: view(ctx, "ctx"), react: new Proxy(react, hiding), report });
 """
+TAKE_AWAY = """(feature) => {
+  for (const key of Object.keys(localStorage)) if (key.startsWith("agnes")) localStorage.removeItem(key);
+  localStorage.missing = feature;
+}"""
 
 
 @pytest.fixture
@@ -76,7 +79,7 @@ def test_a_chat_goes_on_whatever_is_missing_in_dshs_process(user, dsh, open_dsh,
         app.model.reply = f"Reply {len(app.model.heard)}."
         app.send("/image a cat --size 64x64", paste=pictures.png(40, 30))
         app.page.wait_for_timeout(1500)
-        app.box.press("ControlOrMeta+a")  # DSH may have left the command in the box
+        app.clear_box()  # DSH leaves a command that failed there
         app.turn(FOX, paste=pictures.png(40, 30))
         app.turn(text="thanks")
 
@@ -89,32 +92,31 @@ def test_a_chat_goes_on_whatever_is_missing_in_dshs_process(user, dsh, open_dsh,
         app.restart()
         chat()
         told = re.findall(r"^agnes: (.*?) \(", dsh.log.read_text("utf-8"), re.MULTILINE)
-        print(feature, told)
+        print(feature, told)  # so that a failure names the feature
         assert len(told) == len(set(told)), feature
 
 
 def test_the_page_goes_on_whatever_is_missing_in_it(open_dsh, wrap):
     wrap("page/main.js", IN_THE_PAGE)
-    app, uncaught = open_dsh(install=False), []
+    app, uncaught, warnings = open_dsh(install=False), [], []
     app.page.on("pageerror", lambda error: uncaught.append(error.message))
+    app.page.on("console", lambda message: warnings.append(message.text))
     app.send("/image a cat --szie 1K")
     app.press("Put it back in the box")
-    app.box.press("ControlOrMeta+a")
-    app.box.press("Delete")
+    app.clear_box()
     app.turn(FOX, POLL)
+    expect(app.card.locator("img")).to_be_visible()
     app.open_console().get_by_text("Gallery").first.wait_for()
     features = named_in_the_plugin(app.page.evaluate("[...used]"))
     assert {"service slots", "slot conversation.chat.turnTail", "react.useState"} <= set(features)
     for feature in features:
-        app.page.evaluate(f"localStorage.missing = {json.dumps(feature)}")
-        app.page.evaluate(
-            "Object.keys(localStorage).filter((key) => /^agnes/.test(key)).map((key) => delete localStorage[key])"
-        )
+        app.page.evaluate(TAKE_AWAY, feature)
+        warnings.clear()
         app.page.reload()
+        if feature.startswith(("slot ", "service slots")):
+            expect(app.page.locator("#agnes-notice")).to_be_visible()
         use_everything(app)
-        print(
-            feature,
-            app.frames.count(),
-            uncaught,
-            app.page.evaluate("Object.keys(localStorage).filter((key) => /^agnes/.test(key))"),
-        )
+        told = [warning.splitlines()[0] for warning in warnings if warning.startswith("agnes:")]
+        print(feature, told)  # so that a failure names the feature
+        assert uncaught == [], feature
+        assert len(told) == len(set(told)), feature

@@ -102,6 +102,10 @@ class WebApp:
         self.page.wait_for_timeout(500)
         self.box.press("Enter")
 
+    def clear_box(self):
+        self.box.press("ControlOrMeta+a")
+        self.box.press("Delete")
+
     def turn(self, *script, text="draw", paste=None):
         """Returns all that the model had been told, once the turn has ended on the page."""
         steps = len(self.model.heard) + len(script) + 1
