@@ -61,6 +61,7 @@ def named_in_the_plugin(features):
 def use_everything(app):
     """Asks only of DSH that it works."""
     app.model.reply = f"Reply {len(app.model.heard)}."
+    app.send("/image a cat --size 64x64")
     app.turn(FOX, POLL, paste=pictures.png(40, 30))
     app.open_settings()
     section = app.page.get_by_role("button", name="Agnes Image")
