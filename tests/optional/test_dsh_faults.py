@@ -12,7 +12,7 @@ from tests.support.user import REPOSITORY
 
 pytestmark = pytest.mark.timeout(3600)
 
-FOX = ("generate_image", {"prompt": "a fox", "size": "300x200", "out": "fox.png"})
+FOX = ("generate_image", {"prompt": "a fox", "size": "300x200", "out": "fox.png", "overwrite": True})
 POLL = ("get_images", {"ids": ["last"]})
 IN_THE_PROCESS = """
 import { apply as real } from "./real.js";

@@ -168,7 +168,13 @@ def test_whom_dsh_would_not_let_in_is_refused(dsh):
 
 def test_if_dsh_cannot_be_asked_nobody_is_let_in(start):
     dsh = start(lacks=["connection"])
-    assert {dsh.get(f"/agnes/{path}").status_code for path in ROUTES} == {403}
+    assert {dsh.get(f"/agnes/{path}").status_code for path in ROUTES} == {503}
+
+
+def test_a_page_that_asks_before_dshs_sign_in_has_started_raises_no_alarm(start):
+    dsh = start(lacks=["connection"])
+    dsh.post("/agnes/hello")
+    assert "agnes:" not in dsh.log.read_text("utf-8")
 
 
 @pytest.mark.parametrize("path", ["page/..%2Fserver.js", "page/absent.js", "package.json"])

@@ -47,7 +47,8 @@ function admission(ctx, request) {
   if (connection?.requestRejection) return connection.requestRejection(request) ?? 200;
   // DSH 0.1.0 and 0.1.1, which alone have this service, have no sign-in.
   if (ctx.get("apiProxy")) return isFromLocalPage(request) ? 200 : 403;
-  throw new Error("DSH does not say who is signed in");
+  // No problem is reported, since an open page asks while DSH is still starting. If it lasts, the page says so.
+  return 503;
 }
 
 /**
