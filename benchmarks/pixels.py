@@ -22,7 +22,7 @@ def again(path):
 def cut_outs(user):
     for name, size in SIZES.items():
         subject = artist.badge(1024)
-        picture = grainy(artist.on_ground(subject, (0, 255, 0)).resize(size, Image.Resampling.BICUBIC))
+        picture = grainy(artist.on_background(subject, (0, 255, 0)).resize(size, Image.Resampling.BICUBIC))
         kind = "JPEG" if name == "48 MP" else "PNG"  # as a PNG it would pass the limit of 50 MB
         path = user.write(f"cut.{kind.lower()}", pictures.encoded(picture, kind, quality=95))
         host = user.host()

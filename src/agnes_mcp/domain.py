@@ -13,7 +13,7 @@ Phase = Literal["queued", "sent", "polling", "downloading", "processing", "done"
 Status = Literal["queued", "running", "done", "failed", "cancelled"]  # what callers see of the phase
 Anchor = Literal["center", "top", "bottom", "left", "right"]
 Route = Literal["images", "chat", "gemini"]
-KeyColour = Literal["green", "magenta", "blue", "cyan"]  # a ground's colour, to be cut away
+KeyColour = Literal["green", "magenta", "blue", "cyan"]  # a background's colour, to be cut away
 Basis = Literal["original", "master", "itself"]  # what an output was made from, if that can be had again
 Subscription = Literal["free", "enterprise", "token"]  # Agnes's plans
 ErrorCode = Literal[
@@ -89,7 +89,7 @@ class Box(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Offer:
+class ModelSize:
     """A size that a model takes: what is sent, and the pixels that should come back. Empty leaves it to the model."""
 
     size: str | None = None
@@ -165,7 +165,7 @@ class Request:
     provider: str
     model: str
     prompt: str
-    offer: Offer = Offer()
+    offer: ModelSize = ModelSize()
     quality: str | None = None
     background: str | None = None
     seed: int | None = None

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Self
 
-from agnes_mcp.domain import Offer, Pixels, Recipe
+from agnes_mcp.domain import ModelSize, Pixels, Recipe
 from agnes_mcp.errors import Refusal, quoted
 from agnes_mcp.messages import Message, msg
 
@@ -129,13 +129,13 @@ def with_mirrors(shapes: Shapes) -> dict[str, tuple[int, int]]:
 class Menu:
     """A model that takes one of a list of sizes. With `default_tier`, it must always be told which."""
 
-    offers: Mapping[Pixels, Offer] = field(hash=False)
+    offers: Mapping[Pixels, ModelSize] = field(hash=False)
     default_tier: str | None = None
 
     @classmethod
     def of_tiers(cls, at_1k: Shapes, tiers: Sequence[str], default_tier: str | None = None) -> Self:
         offers = {
-            (pixels := Pixels(width * int(tier[0]), height * int(tier[0]))): Offer(tier, ratio, pixels)
+            (pixels := Pixels(width * int(tier[0]), height * int(tier[0]))): ModelSize(tier, ratio, pixels)
             for ratio, (width, height) in at_1k.items()
             for tier in tiers
         }
@@ -143,11 +143,11 @@ class Menu:
 
     @classmethod
     def of_ratios(cls, shapes: Shapes) -> Self:
-        return cls({Pixels(*size): Offer(None, ratio, Pixels(*size)) for ratio, size in shapes.items()})
+        return cls({Pixels(*size): ModelSize(None, ratio, Pixels(*size)) for ratio, size in shapes.items()})
 
     @classmethod
     def of_pixels(cls, listed: Sequence[str]) -> Self:
-        return cls({pixels: Offer(str(pixels), None, pixels) for pixels in filter(None, map(exact_of, listed))})
+        return cls({pixels: ModelSize(str(pixels), None, pixels) for pixels in filter(None, map(exact_of, listed))})
 
     def near(self, aspect: float) -> Iterator[Pixels]:
         nearest = min(self.offers, key=lambda pixels: _distance(pixels.aspect, aspect))
@@ -156,7 +156,7 @@ class Menu:
             p for p, offer in self.offers.items() if (offer.ratio == ratio if ratio else p.aspect == nearest.aspect)
         )
 
-    def offer(self, pixels: Pixels) -> Offer:
+    def offer(self, pixels: Pixels) -> ModelSize:
         return self.offers[pixels]
 
 
@@ -182,11 +182,11 @@ class Grid:
                 ):
                     yield Pixels(long, short) if aspect >= 1 else Pixels(short, long)
 
-    def offer(self, pixels: Pixels) -> Offer:
-        return Offer(str(pixels), None, pixels)
+    def offer(self, pixels: Pixels) -> ModelSize:
+        return ModelSize(str(pixels), None, pixels)
 
 
-def ratio_and_tier(offer: Offer) -> tuple[str | None, str | None]:
+def ratio_and_tier(offer: ModelSize) -> tuple[str | None, str | None]:
     """For a protocol that cannot name pixels."""
     if offer.ratio or not (pixels := offer.pixels):
         return offer.ratio, offer.size if offer.size in TIERS else None
@@ -202,13 +202,13 @@ def by_ratio(sizing: Menu | Grid) -> Menu:
     offers: dict[tuple[str | None, str | None], Pixels] = {}
     for usual, tier in itertools.product(_USUAL_RATIOS, _USUAL_TIERS):
         pixels = _nearest(tier, aspect_of(usual), sizing)
-        ratio, nearest = ratio_and_tier(Offer(pixels=pixels))
+        ratio, nearest = ratio_and_tier(ModelSize(pixels=pixels))
         offers.setdefault((nearest, ratio), pixels)
-    return Menu({pixels: Offer(*named, pixels) for named, pixels in offers.items()})
+    return Menu({pixels: ModelSize(*named, pixels) for named, pixels in offers.items()})
 
 
 @dataclass(frozen=True)
-class Wish:
+class RequestedSize:
     """A size and a ratio from one source. A `hint` is an aspect to come near without cropping to it."""
 
     size: str | None = None
@@ -216,49 +216,49 @@ class Wish:
     hint: float | None = None
 
 
-def merge(wishes: Sequence[Wish]) -> Wish:
+def merge(requests: Sequence[RequestedSize]) -> RequestedSize:
     """One wish out of several, the strongest first. A weaker one fills gaps but never contradicts."""
     size: str | None = None
     ratio: str | None = None
     hint: float | None = None
-    for wish in wishes:
+    for requested in requests:
         shaped = ratio or hint
-        if exact := exact_of(wish.size):
+        if exact := exact_of(requested.size):
             if not size and not shaped:
-                return Wish(wish.size)
+                return RequestedSize(requested.size)
             hint = hint if shaped else exact.aspect
             continue
-        if not shaped and wish.ratio and size == "auto":
-            hint = float(aspect_of(wish.ratio))
+        if not shaped and requested.ratio and size == "auto":
+            hint = float(aspect_of(requested.ratio))
         elif not shaped:
-            ratio, hint = wish.ratio, wish.hint
-        if not (wish.size == "auto" and shaped):
-            size = size or wish.size
-    return Wish(with_both_edges(size, ratio, hint), ratio, hint)
+            ratio, hint = requested.ratio, requested.hint
+        if not (requested.size == "auto" and shaped):
+            size = size or requested.size
+    return RequestedSize(with_both_edges(size, ratio, hint), ratio, hint)
 
 
-def fit(wish: Wish, sizing: Menu | Grid | None, *, takes_auto: bool = False) -> tuple[Offer, Recipe]:
+def fit(requested: RequestedSize, sizing: Menu | Grid | None, *, takes_auto: bool = False) -> tuple[ModelSize, Recipe]:
     """What to ask a model for, and what is left to do to its picture."""
-    exact, wanted = exact_of(wish.size), " ".join(filter(None, (wish.size, wish.ratio))) or None
+    exact, wanted = exact_of(requested.size), " ".join(filter(None, (requested.size, requested.ratio))) or None
     if not sizing:
-        return Offer(), Recipe(pixels=exact, crop=wish.ratio)
+        return ModelSize(), Recipe(pixels=exact, crop=requested.ratio)
     if exact:
         offer = sizing.offer(_covering(exact, list(sizing.near(exact.aspect))))
         return replace(offer, wanted=wanted), Recipe(pixels=exact)
 
-    left_to_the_model = not wish.ratio and (wish.size == "auto" or not (wish.size or wish.hint))
+    left_to_the_model = not requested.ratio and (requested.size == "auto" or not (requested.size or requested.hint))
     if left_to_the_model and not sizing.default_tier:
-        return Offer(wish.size if takes_auto else None, wanted=wanted), Recipe()
+        return ModelSize(requested.size if takes_auto else None, wanted=wanted), Recipe()
 
-    tier = wish.size if wish.size in TIERS else sizing.default_tier or TIERS[0]
-    aspect = aspect_of(wish.ratio) if wish.ratio else Fraction(wish.hint or 1).limit_denominator(1000)
+    tier = requested.size if requested.size in TIERS else sizing.default_tier or TIERS[0]
+    aspect = aspect_of(requested.ratio) if requested.ratio else Fraction(requested.hint or 1).limit_denominator(1000)
     offer = sizing.offer(pixels := _nearest(tier, aspect, sizing))
     # Pixels may yet be asked for by a route that knows only the usual ratios. If not, the crop takes nothing away.
     met = _has(sizing, pixels, aspect) and (offer.ratio or aspect in map(aspect_of, _USUAL_RATIOS))
-    return replace(offer, wanted=wanted), Recipe(crop=None if met else wish.ratio)
+    return replace(offer, wanted=wanted), Recipe(crop=None if met else requested.ratio)
 
 
-def takes(sizing: Menu | Grid | None, offer: Offer) -> bool:
+def takes(sizing: Menu | Grid | None, offer: ModelSize) -> bool:
     """Whether an earlier offer is still one of the model's, which a change of settings may have ended."""
     return bool(sizing and offer.pixels and offer in map(sizing.offer, sizing.near(offer.pixels.aspect)))
 
@@ -268,11 +268,11 @@ def result(recipe: Recipe, pixels: Pixels) -> Pixels:
     return recipe.pixels or (cropped(pixels, recipe.crop) if recipe.crop else pixels)
 
 
-def shortfall(wish: Wish, offer: Offer) -> Message | None:
-    if wish.size in TIERS and not offer.pixels:
-        return msg("size.left_to_the_model", tier=wish.size)
-    if wish.size in TIERS and offer.pixels and max(offer.pixels) < 0.9 * _edge(wish.size):
-        return msg("size.beyond_the_model", tier=wish.size, pixels=offer.pixels)
+def shortfall(requested: RequestedSize, offer: ModelSize) -> Message | None:
+    if requested.size in TIERS and not offer.pixels:
+        return msg("size.left_to_the_model", tier=requested.size)
+    if requested.size in TIERS and offer.pixels and max(offer.pixels) < 0.9 * _edge(requested.size):
+        return msg("size.beyond_the_model", tier=requested.size, pixels=offer.pixels)
     return None
 
 

@@ -26,7 +26,7 @@ def test_a_product_on_white_and_in_a_scene(user):
         {name: value for name, value in REAL_ENVIRONMENT.items() if any(part in name.upper() for part in wanted)}
     )
     scene = artist.street(900, 900).filter(ImageFilter.GaussianBlur(8)).convert("RGBA")
-    for picture in (artist.on_ground(ball(), (280, 280, 280)), Image.alpha_composite(scene, ball())):
+    for picture in (artist.on_background(ball(), (280, 280, 280)), Image.alpha_composite(scene, ball())):
         result = user.run("export", str(user.write("in.png", pictures.encoded(picture))), "--background", "transparent")
         assert result.returncode == 0, result.stderr
         assert artist.visible_error(pictures.opened(result.stdout.strip()), ball()) < 4

@@ -45,7 +45,7 @@ def badge(edge):
     return picture.resize((edge, edge), Image.Resampling.BOX)
 
 
-def on_ground(subject, colour):
+def on_background(subject, colour):
     """Never the colour that was asked for: duller, lit from one side, darker in the corners, and grainy."""
     y, x = np.meshgrid(*(np.linspace(-1, 1, edge) for edge in subject.size[::-1]), indexing="ij")
     ground = (0.82 * np.array(colour) + 22) * (1 + 0.04 * x - 0.07 * (x * x + y * y))[..., None]
@@ -97,7 +97,7 @@ def paints_on_the_key(seen, size):
 def _badge_on(key, size):
     canvas = Image.new("RGBA", size)
     canvas.paste(badge(min(size)), ((size[0] - min(size)) // 2, (size[1] - min(size)) // 2))
-    return _png(on_ground(canvas, key))
+    return _png(on_background(canvas, key))
 
 
 def with_a_blue_door(picture):

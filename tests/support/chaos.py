@@ -21,8 +21,8 @@ from pathlib import Path
 import psutil
 
 from agnes_mcp.config.home import Home
-from agnes_mcp.jobs import Database, Filter
-from agnes_mcp.runner import presence
+from agnes_mcp.runner import liveness
+from agnes_mcp.store import Database, Filter
 from tests.support import pictures
 from tests.support.hosts import HostGone
 from tests.support.standin import cut, refuse
@@ -154,7 +154,7 @@ class Chaos:
             found = tables.jobs.page(Filter(query=prompts[0]), 1).jobs
             if not found:
                 return [], ()
-            return tables.jobs.in_batch(found[0].batch), presence.waiting_for(home, tables.batches.get(found[0].batch))
+            return tables.jobs.in_batch(found[0].batch), liveness.waiting_for(home, tables.batches.get(found[0].batch))
 
     def contest(self, number, arguments, cancelling):
         """Two servers are asked for the same file, and the earlier picture arrives after the later one."""

@@ -15,9 +15,9 @@ from agnes_mcp.config.schema import KINDS, ProviderTable
 from agnes_mcp.config.settings import provider_from
 from agnes_mcp.console.api import ENDPOINTS
 from agnes_mcp.hosts.dsh import package
-from agnes_mcp.providers import SERVICES, abilities
+from agnes_mcp.providers import SERVICES, capabilities_of
 from agnes_mcp.server import catalog
-from agnes_mcp.service.defaults import in_brief
+from agnes_mcp.service.setup.defaults import in_brief
 from tests.support.user import REPOSITORY
 
 TOOL_LIST = package.SOURCE / "tools.json"  # the DSH plugin offers it, and a change to it is reviewed here
@@ -70,7 +70,7 @@ def services():
         endpoint, models = provider_from(kind, ProviderTable()).endpoint, SERVICES[kind].models
         for number, model in enumerate((*BUILT_IN.get(kind, Template()).models, *models)):
             heading = ("", "") if number else (f"`{kind}`", f"`{endpoint.base_url}`")
-            rows.append((*heading, f"`{model}`", str(in_brief(abilities(endpoint, model)))))
+            rows.append((*heading, f"`{model}`", str(in_brief(capabilities_of(endpoint, model)))))
     heading = ("`kind`", "Address", "Models, the default first", "What each can do there")
     yield f"## The known services\n\n{table(heading, rows)}"
 

@@ -5,7 +5,7 @@ import time
 from contextlib import closing
 
 from agnes_mcp.domain import Batch, Delivery, ImageFile, Job, Pixels, Request
-from agnes_mcp.jobs import Database
+from agnes_mcp.store import Database
 
 _WORDS = (
     "misty harbour lantern copper fox watercolour morning light wide shot 山水 橘猫 夜景 isometric paper studio".split()

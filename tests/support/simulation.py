@@ -14,13 +14,13 @@ import anyio
 import httpx
 import respx
 
-from agnes_mcp.runner import presence
+from agnes_mcp.runner import liveness
+from agnes_mcp.runner.decode_pool import DecodePool
 from agnes_mcp.runner.ledger import Ledger
 from agnes_mcp.runner.scheduler import Scheduler
-from agnes_mcp.runner.workbench import Workbench
-from agnes_mcp.service import planning, submission
 from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.context import COMMAND_LINE, Service
+from agnes_mcp.service.making import planning, submit
 from tests.support import pictures
 
 _PER_MINUTE = 10
@@ -91,8 +91,8 @@ class Simulation:
         with closing(Service(COMMAND_LINE)) as service:
             service.runner = _InProcessRunner()
             call = Generate.read({"prompt": prompt, **arguments})
-            with presence.shown(service.home, "call"):
-                jobs = submission.submit(service, planning.plan(service, service.settings(), call), "call")
+            with liveness.shown(service.home, "call"):
+                jobs = submit.submit(service, planning.plan(service, service.settings(), call), "call")
             with service.database.writing() as tables:
                 tables.batches.save(replace(tables.batches.get(jobs[0].batch), answered=True))
 
@@ -105,7 +105,7 @@ class Simulation:
                 router.route().mock(side_effect=record)
                 # The clock stands still while a thread works, and it sees only anyio's threads.
                 in_a_thread = staticmethod(anyio.to_thread.run_sync)
-                with mock.patch.multiple(Workbench, run=in_a_thread, take_in=in_a_thread):
+                with mock.patch.multiple(DecodePool, run=in_a_thread, take_in=in_a_thread):
                     anyio.run(self._work, service)
             with service.database.reading() as tables:
                 return tables.jobs.in_batch(jobs[0].batch)

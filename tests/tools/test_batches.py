@@ -10,7 +10,8 @@ from contextlib import closing
 import psutil
 import pytest
 
-from agnes_mcp import imaging, inputs
+from agnes_mcp import imaging
+from agnes_mcp.assets import inputs
 from tests.support import pictures
 from tests.support.standin import cut, refuse, succeed
 from tests.support.user import eventually

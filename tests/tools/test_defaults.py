@@ -1,8 +1,8 @@
 import pytest
 
 from agnes_mcp.errors import Refusal
-from agnes_mcp.service import planning
 from agnes_mcp.service.arguments import Generate
+from agnes_mcp.service.making import planning
 from tests.support import pictures
 
 

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from agnes_mcp.files import disk
-from agnes_mcp.runner import presence
+from agnes_mcp.runner import liveness
 from tests.support import pictures
 from tests.support.pictures import GROUND, SKY, near, opened
 from tests.support.user import held_open
@@ -100,7 +100,7 @@ def test_an_image_for_a_file_that_is_held_open_is_kept(user, host):
 
 
 def test_a_call_leaves_alone_the_file_that_a_living_export_is_writing(user, host, service):
-    with presence.staging_in(service.home, user.project) as tag:
+    with liveness.staging_in(service.home, user.project) as tag:
         staged = disk.stage(b"half a picture", user.project, tag)
         host.history()
         assert staged.exists()

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from agnes_mcp.jobs.migrations import MIGRATIONS
+from agnes_mcp.store.migrations import MIGRATIONS
 from tests.support import pictures
 
 FORMATS = Path(__file__).with_name("formats")

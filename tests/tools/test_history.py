@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from agnes_mcp.service import context, storage
+from agnes_mcp.service import context
+from agnes_mcp.service.library import storage
 from tests.support import pictures
 from tests.support.seeding import fill_history
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from agnes_mcp.errors import Refusal
-from agnes_mcp.service import rows
+from agnes_mcp.service.making import rows
 from tests.support.standin import refuse
 from tests.support.user import eventually
 
@@ -138,7 +138,7 @@ def test_a_row_that_may_have_been_billed_is_said_to_be(user, cli):
 
 @pytest.mark.parametrize(("status", "why", "made"), [(400, "content policy violation", 1), (401, "invalid key", 0)])
 def test_only_what_would_stop_every_row_stops_the_run(user, cli, monkeypatch, status, why, made):
-    monkeypatch.setattr("agnes_mcp.service.lists.MAX_IMAGES", 1)
+    monkeypatch.setattr("agnes_mcp.service.making.lists.MAX_IMAGES", 1)
     user.write("list.csv", TWO)
     user.agnes.next.append(refuse(status, why))
     cli("batch", "list.csv")

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from huggingface_hub import constants
 
-from agnes_mcp.service.export import matting
+from agnes_mcp.service.making.export import matting
 from tests.support import artist, pictures
 from tests.support.user import UNDER_WINE
 
@@ -62,7 +62,7 @@ def hub(user, monkeypatch):
 
 @pytest.fixture
 def cut(user, host):
-    user.write("white.png", pictures.encoded(artist.on_ground(BADGE, (280, 280, 280))))
+    user.write("white.png", pictures.encoded(artist.on_background(BADGE, (280, 280, 280))))
     return lambda: host.call("export_image", image="white.png", background="transparent")
 
 

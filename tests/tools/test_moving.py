@@ -17,7 +17,7 @@ from filelock import FileLock
 
 from agnes_mcp.config import home
 from agnes_mcp.files import disk
-from agnes_mcp.service import moving
+from agnes_mcp.service.setup import migrate_windows
 
 RELEASED = Path(__file__).with_name("formats") / "1"
 
@@ -137,7 +137,7 @@ def test_a_move_that_fails_loses_nothing_and_is_tried_again(user, cli, shared, m
         raise OSError(errno.ENOSPC, "No space left")
 
     with monkeypatch.context() as patch:
-        patch.setattr(moving, "_copy_history", full)
+        patch.setattr(migrate_windows, "_copy_history", full)
         assert ids(cli) == stored
     assert list(user.home.glob(".agnes-mcp*")) == []
     assert ids(cli) == stored

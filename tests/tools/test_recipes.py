@@ -96,7 +96,9 @@ def test_logo(user, follow):
 
 
 def test_cutting_out(user, follow):
-    user.write("sprite.jpg", pictures.encoded(artist.on_ground(artist.badge(512), (255, 0, 255)), "JPEG", quality=95))
+    user.write(
+        "sprite.jpg", pictures.encoded(artist.on_background(artist.badge(512), (255, 0, 255)), "JPEG", quality=95)
+    )
     follow("Cutting out a picture that you have")
     assert artist.visible_error(opened(user.project / "sprite.png"), artist.badge(512)) < 5
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from PIL import Image, ImageOps
 
-from agnes_mcp.service import planning
 from agnes_mcp.service.arguments import Generate
+from agnes_mcp.service.making import planning
 from tests.support import artist, pictures
 from tests.support.pictures import GROUND, SKY, near, opened
 from tests.support.standin import refuse, succeed

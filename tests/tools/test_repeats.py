@@ -9,8 +9,8 @@ import pytest
 from anyio import from_thread
 
 from agnes_mcp.runner import client
-from agnes_mcp.service import collect, generate
 from agnes_mcp.service.arguments import Generate
+from agnes_mcp.service.making import collect, generate
 from tests.support import pictures
 from tests.support.standin import cut, refuse, succeed
 from tests.support.user import eventually

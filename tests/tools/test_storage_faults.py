@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from agnes_mcp.jobs import database
+from agnes_mcp.store import database
 from tests.support import pictures
 from tests.support.user import eventually
 

@@ -148,7 +148,7 @@ def test_the_placeholder_is_transparent_too(host):
 
 
 def test_an_export_in_doubt_replaces_nothing(user, host):
-    (two_grounds := artist.on_ground(artist.badge(640), (0, 255, 0))).paste((40, 150, 45), (0, 0, 640, 50))
+    (two_grounds := artist.on_background(artist.badge(640), (0, 255, 0))).paste((40, 150, 45), (0, 0, 640, 50))
     source = user.write("a.png", before := pictures.encoded(two_grounds))
     image = host.call("export_image", image="a.png", background="transparent", out="a.png", overwrite=True).image
     assert source.read_bytes() == before
@@ -184,6 +184,6 @@ def test_a_hole_that_lies_in_the_shadow_opens(user, host):
     subject = Image.new("RGBA", shadow.size)
     subject.putalpha(shadow.filter(ImageFilter.GaussianBlur(8)))
     ImageDraw.Draw(subject).circle((256, 256), 150, None, (235, 120, 40), 100)
-    user.write("ring.png", pictures.encoded(artist.on_ground(subject, (0, 255, 0))))
+    user.write("ring.png", pictures.encoded(artist.on_background(subject, (0, 255, 0))))
     cut = opened(host.call("export_image", image="ring.png", background="transparent").image["path"])
     assert near(cut.getpixel((256, 256)), (0, 0, 0, 110), 20)

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from agnes_mcp.errors import Refusal
 from agnes_mcp.server.catalog import TOOLS
-from agnes_mcp.service import history
 from agnes_mcp.service.arguments import Export, Generate, Ids, Search
-from agnes_mcp.service.planning import parts
+from agnes_mcp.service.library import history
+from agnes_mcp.service.making.planning import parts
 
 
 def read(**arguments):

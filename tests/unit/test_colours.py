@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageCms
 
-from agnes_mcp import imaging, inputs
+from agnes_mcp import imaging
+from agnes_mcp.assets import inputs
 from tests.support import pictures
 from tests.support.pictures import SKY, near
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFilter
 
+from agnes_mcp.assets import Unmade, cut_out
 from agnes_mcp.domain import KEY_COLOURS
-from agnes_mcp.imaging import decode, ground, matting
-from agnes_mcp.outputs import Unmade, cut_out
+from agnes_mcp.imaging import background, decode, matting
 from tests.support import artist, pictures
 
 BADGE = artist.badge(640)
@@ -22,14 +22,14 @@ def cut(picture):
 
 @pytest.mark.parametrize("colour", [*KEY_COLOURS.values(), (255, 230, 0), (0, 177, 64)], ids=str)
 def test_the_subject_is_whole_and_its_edge_free_of_the_key(colour):
-    result = master(artist.on_ground(BADGE, colour))
+    result = master(artist.on_background(BADGE, colour))
     assert artist.visible_error(result.decoded.picture, BADGE) < 1.6
     assert not result.doubt
 
 
 def test_no_ground_is_left_in_the_hole_or_around():
     alpha, right = (
-        np.asarray(each.getchannel("A")) for each in (cut(artist.on_ground(BADGE, KEY_COLOURS["green"])), BADGE)
+        np.asarray(each.getchannel("A")) for each in (cut(artist.on_background(BADGE, KEY_COLOURS["green"])), BADGE)
     )
     assert np.count_nonzero(alpha[right == 0]) < 0.001 * alpha.size
 
@@ -44,17 +44,17 @@ def shadow(blur):
 
 @pytest.mark.parametrize("blur", [0, 12], ids=["hard", "soft"])
 def test_a_cast_shadow_turns_neutral(blur):
-    result = cut(artist.on_ground(shadow(blur), KEY_COLOURS["green"]))
+    result = cut(artist.on_background(shadow(blur), KEY_COLOURS["green"]))
     assert pictures.near(result.getpixel((345, 545)), shadow(blur).getpixel((345, 545)), 8)
 
 
 def test_a_part_in_the_keys_own_hue_is_no_shadow_unless_it_lies_on_the_floor():
     ImageDraw.Draw(leafy := BADGE.copy()).circle((480, 200), 50, (12, 125, 12))
-    assert cut(artist.on_ground(leafy, KEY_COLOURS["green"])).getpixel((500, 190))[3] == 255
+    assert cut(artist.on_background(leafy, KEY_COLOURS["green"])).getpixel((500, 190))[3] == 255
 
 
 def test_a_second_ground_that_is_left_is_doubted():
-    picture = artist.on_ground(BADGE, KEY_COLOURS["green"])
+    picture = artist.on_background(BADGE, KEY_COLOURS["green"])
     picture.paste((40, 150, 45), (0, 0, 640, 50))
     assert master(picture).doubt
 
@@ -90,17 +90,18 @@ def as_the_model_sees(subject):
 
 
 def test_on_white_the_model_keeps_a_highlight_and_the_ground_gives_the_edge():
-    picture = artist.on_ground(BADGE, (280, 280, 280))
-    result = matting.cut(picture, as_the_model_sees(BADGE), ground.measure(picture)).picture
+    picture = artist.on_background(BADGE, (280, 280, 280))
+    result = matting.cut(picture, as_the_model_sees(BADGE), background.measure(picture)).picture
     assert result.getpixel((320, 269))[3] == 255
     assert artist.visible_error(result, BADGE) < 3
 
 
 def test_lettering_that_the_model_passes_over_is_kept():
     ImageDraw.Draw(lettered := BADGE.copy()).rectangle((150, 560, 500, 590), "navy")
-    picture = artist.on_ground(lettered, (280, 280, 280))
+    picture = artist.on_background(lettered, (280, 280, 280))
     assert (
-        matting.cut(picture, as_the_model_sees(BADGE), ground.measure(picture)).picture.getpixel((300, 575))[3] == 255
+        matting.cut(picture, as_the_model_sees(BADGE), background.measure(picture)).picture.getpixel((300, 575))[3]
+        == 255
     )
 
 

@@ -7,26 +7,35 @@ from hypothesis import strategies as st
 from agnes_mcp import sizes
 from agnes_mcp.providers import SERVICES
 from agnes_mcp.providers.families import FAMILIES, family_of
-from agnes_mcp.sizes import Wish
+from agnes_mcp.sizes import RequestedSize
 from tests.support import vendors
 
 edges = st.integers(1, sizes.MAX_EDGE)
 ratios = st.tuples(st.integers(1, 20), st.integers(1, 20)).map("{0[0]}:{0[1]}".format)
-wishes = st.builds(Wish, st.tuples(edges, edges).map("{0[0]}x{0[1]}".format)) | st.builds(
-    Wish, st.sampled_from([None, *sizes.TIERS]), ratios
+requests = st.builds(RequestedSize, st.tuples(edges, edges).map("{0[0]}x{0[1]}".format)) | st.builds(
+    RequestedSize, st.sampled_from([None, *sizes.TIERS]), ratios
 )
 
 
 @pytest.mark.parametrize("model", vendors.TAKES)
-@given(wishes)
-def test_a_model_is_only_sent_a_size_that_it_takes(model, wish):
-    offer, _ = sizes.fit(wish, family_of(model).sizing)
+@given(requests)
+def test_a_model_is_only_sent_a_size_that_it_takes(model, requested):
+    offer, _ = sizes.fit(requested, family_of(model).sizing)
     assert vendors.TAKES[model](*offer.pixels)
 
 
-@given(st.sampled_from([able.sizing for able in FAMILIES.values() if able.sizing and not able.takes_no_pixels]), wishes)
-def test_any_family_can_be_asked_by_ratio_and_tier(sizing, wish):
-    ratio, tier = sizes.ratio_and_tier(sizes.fit(wish, sizes.by_ratio(sizing))[0])
+@given(
+    st.sampled_from(
+        [
+            capabilities.sizing
+            for capabilities in FAMILIES.values()
+            if capabilities.sizing and not capabilities.takes_no_pixels
+        ]
+    ),
+    requests,
+)
+def test_any_family_can_be_asked_by_ratio_and_tier(sizing, requested):
+    ratio, tier = sizes.ratio_and_tier(sizes.fit(requested, sizes.by_ratio(sizing))[0])
     assert ratio in vendors.GEMINI_1K
     assert tier in (None, *sizes.TIERS)
 
@@ -51,7 +60,7 @@ def test_a_family_is_found_under_the_names_that_relays_give_it(model, tiers, ref
 
 @pytest.mark.parametrize("model", ["flux.1-schnell", "sdxl-turbo", "stable-diffusion-3.5", "sd-cpp-local"])
 def test_a_local_model_is_asked_for_a_small_picture_as_it_is(model):
-    assert sizes.fit(Wish("512x384"), family_of(model).sizing)[0].size == "512x384"
+    assert sizes.fit(RequestedSize("512x384"), family_of(model).sizing)[0].size == "512x384"
 
 
 @pytest.mark.parametrize("model", ["gemini-3-pro", "deepseek-chat", "grok-4", "qwen3-max", "gpt-5"])

@@ -10,7 +10,7 @@ from agnes_mcp.files import disk
 from agnes_mcp.files.access import Access
 from agnes_mcp.files.disk import read_bytes
 from agnes_mcp.files.paths import check_spelling, slug, wsl_twin
-from agnes_mcp.service.records import markdown
+from agnes_mcp.service.library.records import markdown
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links and named pipes")
 

@@ -3,7 +3,7 @@ import json
 import anyio
 import pytest
 
-from agnes_mcp.service import generate
+from agnes_mcp.service.making import generate
 from tests.support import pictures
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from agnes_mcp.domain import Delivery, Job, Request
-from agnes_mcp.jobs import lifecycle
+from agnes_mcp.store import lifecycle
 from tests.support.user import REPOSITORY
 
 

@@ -4,7 +4,7 @@ import struct
 import pytest
 from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
-from agnes_mcp import inputs
+from agnes_mcp.assets import inputs
 from agnes_mcp.errors import BadImage
 from agnes_mcp.imaging import decode, masks, pixels_of, verify
 from tests.support.pictures import GROUND, SKY, encoded, near, noise, opened, phone_photo, scene

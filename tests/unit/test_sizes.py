@@ -7,7 +7,7 @@ from agnes_mcp.domain import Pixels
 from agnes_mcp.errors import Refusal
 from agnes_mcp.imaging import frame, shown
 from agnes_mcp.providers.families import family_of
-from agnes_mcp.sizes import Wish
+from agnes_mcp.sizes import RequestedSize
 from tests.support import pictures
 from tests.support.standin import agnes_pixels, relay_pixels
 
@@ -60,24 +60,24 @@ def test_an_impossible_ratio_is_refused(text):
 
 
 @pytest.mark.parametrize(
-    ("sizing", "wish", "request_", "result"),
+    ("sizing", "requested", "request_", "result"),
     [
-        (AGNES, Wish(), ("2K", "1:1"), "2048x2048"),
-        (AGNES, Wish("1200x630"), ("1K", "16:9"), "1200x630"),
-        (AGNES, Wish("1920x1080"), ("2K", "16:9"), "1920x1080"),
-        (AGNES, Wish("8000x8000"), ("4K", "1:1"), "8000x8000"),
-        (AGNES, Wish("1K", "4:5"), ("1K", "3:4"), "864x1080"),
-        (AGNES, Wish("1K", "32:18"), ("1K", "16:9"), "1312x736"),
-        (RELAY, Wish(), (None, None), "None"),
-        (RELAY, Wish("auto"), ("auto", None), "None"),
-        (RELAY, Wish("2K"), ("2048x2048", None), "2048x2048"),
-        (RELAY, Wish("4K", "16:9"), ("3840x2160", None), "3840x2160"),
-        (RELAY, Wish("1536x1024"), ("1536x1024", None), "1536x1024"),
-        (family_of("gpt-image-1").sizing, Wish(ratio="16:9"), ("1536x1024", None), "1536x864"),
+        (AGNES, RequestedSize(), ("2K", "1:1"), "2048x2048"),
+        (AGNES, RequestedSize("1200x630"), ("1K", "16:9"), "1200x630"),
+        (AGNES, RequestedSize("1920x1080"), ("2K", "16:9"), "1920x1080"),
+        (AGNES, RequestedSize("8000x8000"), ("4K", "1:1"), "8000x8000"),
+        (AGNES, RequestedSize("1K", "4:5"), ("1K", "3:4"), "864x1080"),
+        (AGNES, RequestedSize("1K", "32:18"), ("1K", "16:9"), "1312x736"),
+        (RELAY, RequestedSize(), (None, None), "None"),
+        (RELAY, RequestedSize("auto"), ("auto", None), "None"),
+        (RELAY, RequestedSize("2K"), ("2048x2048", None), "2048x2048"),
+        (RELAY, RequestedSize("4K", "16:9"), ("3840x2160", None), "3840x2160"),
+        (RELAY, RequestedSize("1536x1024"), ("1536x1024", None), "1536x1024"),
+        (family_of("gpt-image-1").sizing, RequestedSize(ratio="16:9"), ("1536x1024", None), "1536x864"),
     ],
 )
-def test_the_request_for_a_wish(sizing, wish, request_, result):
-    offer, recipe = sizes.fit(wish, sizing, takes_auto=True)
+def test_the_request_for_a_size(sizing, requested, request_, result):
+    offer, recipe = sizes.fit(requested, sizing, takes_auto=True)
     assert (offer.size, offer.ratio) == request_
     assert str(offer.pixels and sizes.result(recipe, offer.pixels)) == result
 
@@ -85,7 +85,7 @@ def test_the_request_for_a_wish(sizing, wish, request_, result):
 @given(models, edges, edges)
 def test_any_exact_size_becomes_a_valid_request_and_those_very_pixels(model, width, height):
     sizing, provider = model
-    offer, recipe = sizes.fit(Wish(f"{width}x{height}"), sizing)
+    offer, recipe = sizes.fit(RequestedSize(f"{width}x{height}"), sizing)
     assert made(offer, provider) == offer.pixels
     assert sizes.result(recipe, offer.pixels) == (width, height)
     if max(width, height) <= 2000:
@@ -96,7 +96,7 @@ def test_any_exact_size_becomes_a_valid_request_and_those_very_pixels(model, wid
 @given(models, st.sampled_from([None, *sizes.TIERS]), ratios)
 def test_any_ratio_becomes_a_valid_request_and_that_shape(model, tier, sides):
     sizing, provider = model
-    offer, recipe = sizes.fit(Wish(tier, "{}:{}".format(*sides)), sizing)
+    offer, recipe = sizes.fit(RequestedSize(tier, "{}:{}".format(*sides)), sizing)
     assert made(offer, provider) == offer.pixels
     assert sizes.result(recipe, offer.pixels).aspect == pytest.approx(sides[0] / sides[1], rel=0.02)
 
@@ -107,14 +107,14 @@ def test_any_picture_can_be_cut_to_any_pixels(numbers, anchor):
 
 
 @pytest.mark.parametrize(
-    ("wishes", "merged"),
+    ("requests", "merged"),
     [
-        ([Wish("800x600"), Wish("4K", "1:1")], Wish("800x600")),
-        ([Wish(ratio="16:9"), Wish("800x600")], Wish(ratio="16:9")),
-        ([Wish(ratio="16:9"), Wish("4K", "1:1")], Wish("4K", "16:9")),
-        ([Wish("1K"), Wish("800x400")], Wish("1K", hint=2)),
-        ([Wish(), Wish(hint=0.75), Wish("1K", "16:9")], Wish("1K", hint=0.75)),
+        ([RequestedSize("800x600"), RequestedSize("4K", "1:1")], RequestedSize("800x600")),
+        ([RequestedSize(ratio="16:9"), RequestedSize("800x600")], RequestedSize(ratio="16:9")),
+        ([RequestedSize(ratio="16:9"), RequestedSize("4K", "1:1")], RequestedSize("4K", "16:9")),
+        ([RequestedSize("1K"), RequestedSize("800x400")], RequestedSize("1K", hint=2)),
+        ([RequestedSize(), RequestedSize(hint=0.75), RequestedSize("1K", "16:9")], RequestedSize("1K", hint=0.75)),
     ],
 )
-def test_a_weaker_wish_fills_gaps_but_never_contradicts(wishes, merged):
-    assert sizes.merge(wishes) == merged
+def test_a_weaker_wish_fills_gaps_but_never_contradicts(requests, merged):
+    assert sizes.merge(requests) == merged

@@ -8,7 +8,7 @@ import httpx
 import pytest
 import respx
 
-from agnes_mcp import inputs
+from agnes_mcp.assets import inputs
 from agnes_mcp.errors import Refusal
 from agnes_mcp.messages import Reader
 from agnes_mcp.providers import services

@@ -14,7 +14,7 @@ from agnes_mcp.messages import Message, Reader, Value, msg
 
 if TYPE_CHECKING:
     from agnes_mcp.service.context import Service
-    from agnes_mcp.service.records import FileRecord
+    from agnes_mcp.service.library.records import FileRecord
 
 
 def _note_json(context: click.Context, _: click.Parameter, wanted: bool) -> bool:
@@ -63,7 +63,7 @@ def words(value: Value) -> str:
 
 
 def print_json(data: object) -> None:
-    from agnes_mcp.service.records import as_json
+    from agnes_mcp.service.library.records import as_json
 
     # PowerShell reads a pipe in the console's code page, and other programs as UTF-8. Escapes mean the same to both.
     escaped = sys.platform == "win32" and not sys.stdout.isatty()

@@ -8,7 +8,7 @@ from agnes_mcp.cli.common import json_option, pixels_in, print_json, print_table
 from agnes_mcp.messages import Message, msg, sentences
 
 if TYPE_CHECKING:
-    from agnes_mcp.service.records import ImageRecord
+    from agnes_mcp.service.library.records import ImageRecord
 
 
 @click.group(invoke_without_command=True)
@@ -27,7 +27,7 @@ def history(context: click.Context, /, as_json: bool, **options: Any) -> None:
     if context.invoked_subcommand:
         return
     from agnes_mcp.service.arguments import Search
-    from agnes_mcp.service.history import search
+    from agnes_mcp.service.library.history import search
 
     page = search(service(), Search.read(options))
     if as_json:
@@ -56,7 +56,7 @@ def _row(image: "ImageRecord") -> tuple[Message | str, ...]:
 @click.option("--json", is_flag=True, hidden=True, expose_value=False)
 def show(image_id: str) -> None:
     """Print an image's full record as JSON."""
-    from agnes_mcp.service import history
+    from agnes_mcp.service.library import history
 
     first, *others = history.show(service(), [image_id])
     print_json({"images": [first, *others]} if others else first)
@@ -67,7 +67,7 @@ def show(image_id: str) -> None:
 @click.option("--remove", is_flag=True, help="Take the star away.")
 def star(ids: tuple[str, ...], remove: bool) -> None:
     """Mark images, to find them again with --starred."""
-    from agnes_mcp.service import history
+    from agnes_mcp.service.library import history
 
     count = history.star(service(), ids, starred=not remove)
     say(msg("cli.unstarred", count=count) if remove else msg("cli.starred", count=count))
@@ -78,7 +78,7 @@ def star(ids: tuple[str, ...], remove: bool) -> None:
 @click.option("--files", is_flag=True, help="Delete the image files too, unless they were changed since.")
 def delete(ids: tuple[str, ...], files: bool) -> None:
     """Remove images from the history."""
-    from agnes_mcp.service import deleting
+    from agnes_mcp.service.library import deleting
 
     done = deleting.delete(service(), ids, files=files)
     say(msg("cli.removed_with_files", count=done.removed) if files else msg("cli.removed", count=done.removed))
@@ -92,7 +92,7 @@ def delete(ids: tuple[str, ...], files: bool) -> None:
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 def clear(yes: bool) -> None:
     """Forget all finished images. The files stay."""
-    from agnes_mcp.service import deleting
+    from agnes_mcp.service.library import deleting
 
     if not yes:
         click.confirm(words(msg("cli.confirm_clear")), abort=True)
@@ -107,7 +107,7 @@ def clear(yes: bool) -> None:
 @click.command()
 def clean() -> None:
     """Remove the product's own leftover files."""
-    from agnes_mcp.service import storage
+    from agnes_mcp.service.library import storage
 
     removed = storage.clean(service())
     click.echo(words(msg("cli.cleaned", count=removed.files, size=f"{removed.bytes / 1e6:.1f}")))

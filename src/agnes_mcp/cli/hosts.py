@@ -101,7 +101,7 @@ def _remove_skill(host: "Host") -> bool:
 
 
 def _advise_on_keys(*, in_dsh: bool) -> None:
-    from agnes_mcp.service.setup import describe
+    from agnes_mcp.service.setup.configure import describe
 
     try:
         found = [provider.key for provider in describe(service()).providers.values() if provider.key.source]

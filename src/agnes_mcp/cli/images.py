@@ -72,8 +72,8 @@ def generate(as_json: bool, **options: Any) -> None:
 
     With - as PROMPT, it is read from standard input.
     """
-    from agnes_mcp.service import generate as generating
     from agnes_mcp.service.arguments import Generate
+    from agnes_mcp.service.making import generate as generating
 
     if options["prompt"] == "-":
         options["prompt"] = piped_text(1_000_000)
@@ -86,8 +86,8 @@ def generate(as_json: bool, **options: Any) -> None:
 @json_option
 def get(ids: tuple[str, ...], as_json: bool) -> None:
     """Wait for images by id, and retry failed downloads."""
-    from agnes_mcp.service import collect
     from agnes_mcp.service.arguments import Ids
+    from agnes_mcp.service.making import collect
 
     call, current = Ids.read({"ids": ids}), service()
     finish(wait_for(lambda show: collect.collect(current, call, show)), as_json)
@@ -107,8 +107,8 @@ def redo(as_json: bool, **options: Any) -> None:
     A batch's id means its missing images, which go into their own files. A finished image's id makes a new picture from
     the same request, which takes over its file only with --overwrite.
     """
-    from agnes_mcp.service import generate as generating
     from agnes_mcp.service.arguments import Redo
+    from agnes_mcp.service.making import generate as generating
 
     call, current = Redo.read(given(options)), service()
     finish(wait_for(lambda show: generating.redo(current, call, show)), as_json)
@@ -132,8 +132,8 @@ def export(as_json: bool, **options: Any) -> None:
 
     IMAGE is an id, last, a path, a folder, a pattern such as photos/*.jpg, or a batch's id.
     """
-    from agnes_mcp.service import export as exporting
     from agnes_mcp.service.arguments import Export
+    from agnes_mcp.service.making import export as exporting
 
     with closing(StatusLine()) as line:
         answer = exporting.export(service(), Export.read(given(options)), line.show)
@@ -162,8 +162,8 @@ def batch(file: Path, dry_run: bool, as_json: bool, **options: Any) -> None:
     FILE is CSV, JSON Lines, or one prompt a line. The columns are prompt, out, size, ratio, images, provider and model.
     A row whose file exists is skipped, so it is safe to run again.
     """
-    from agnes_mcp.service import rows
-    from agnes_mcp.service.lists import Run
+    from agnes_mcp.service.making import rows
+    from agnes_mcp.service.making.lists import Run
 
     listed, note = rows.read(file)
     run = Run(service(), given(options))
@@ -198,8 +198,8 @@ def batch(file: Path, dry_run: bool, as_json: bool, **options: Any) -> None:
 @json_option
 def cancel(ids: tuple[str, ...], as_json: bool) -> None:
     """Stop images that have not been sent yet."""
-    from agnes_mcp.service import collect
     from agnes_mcp.service.arguments import Ids
+    from agnes_mcp.service.making import collect
 
     data = collect.cancel(service(), Ids.read({"ids": ids})).data
     if as_json:

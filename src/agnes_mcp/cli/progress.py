@@ -19,11 +19,11 @@ from agnes_mcp.cli.common import (
 from agnes_mcp.messages import Message, msg, sentences, verbatim
 
 if TYPE_CHECKING:
-    from agnes_mcp.service.answers import Answer, Progress
-    from agnes_mcp.service.collect import OnProgress
-    from agnes_mcp.service.lists import Run
-    from agnes_mcp.service.records import ImageRecord
-    from agnes_mcp.service.rows import Row
+    from agnes_mcp.service.library.records import ImageRecord
+    from agnes_mcp.service.making.answers import Answer, Progress
+    from agnes_mcp.service.making.collect import OnProgress
+    from agnes_mcp.service.making.lists import Run
+    from agnes_mcp.service.making.rows import Row
 
 _BAR = 12
 

@@ -14,7 +14,7 @@ from agnes_mcp.cli.common import columns, given, json_option, piped_text, print_
 from agnes_mcp.messages import Message, msg, sentences
 
 if TYPE_CHECKING:
-    from agnes_mcp.service.setup import KeyStatus, Setting, Setup
+    from agnes_mcp.service.setup.configure import KeyStatus, Setting, Setup
 
 
 @click.command()
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 def defaults(as_json: bool, **options: Any) -> None:
     """Show or change the defaults and presets."""
     from agnes_mcp.service.arguments import Defaults
-    from agnes_mcp.service.defaults import change
+    from agnes_mcp.service.setup.defaults import change
 
     report = change(service(), Defaults.read(given(options)))
     if as_json:
@@ -64,7 +64,7 @@ def defaults(as_json: bool, **options: Any) -> None:
 def config(context: click.Context, /, as_json: bool) -> None:
     """Show or change the settings."""
     if not context.invoked_subcommand:
-        from agnes_mcp.service.setup import describe
+        from agnes_mcp.service.setup.configure import describe
 
         described = describe(service())
         if as_json:
@@ -78,11 +78,11 @@ def config(context: click.Context, /, as_json: bool) -> None:
 @click.argument("value")
 def set_setting(name: str, value: str) -> None:
     """Change a setting, such as output_dir or providers.myrelay.base_url."""
-    from agnes_mcp.service import setup
+    from agnes_mcp.service.setup import configure
 
-    setup.change(current := service(), {name: value})
+    configure.change(current := service(), {name: value})
     say("cli.saved", name=name, settings=current.home.settings)
-    for provider in setup.readdressed({name: value}):
+    for provider in configure.readdressed({name: value}):
         _introduce(provider)
 
 
@@ -90,9 +90,9 @@ def set_setting(name: str, value: str) -> None:
 @click.argument("name")
 def unset_setting(name: str) -> None:
     """Restore a setting's built-in value, or remove providers.NAME."""
-    from agnes_mcp.service import setup
+    from agnes_mcp.service.setup import configure
 
-    removed = setup.change(current := service(), {name: None})
+    removed = configure.change(current := service(), {name: None})
     say(
         msg("cli.provider_removed", name=removed)
         if removed
@@ -104,9 +104,9 @@ def unset_setting(name: str) -> None:
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 def allow(folder: Path) -> None:
     """Let the tools read and write images in a folder."""
-    from agnes_mcp.service import setup
+    from agnes_mcp.service.setup import configure
 
-    say("cli.allowed", folder=setup.allow(service(), folder))
+    say("cli.allowed", folder=configure.allow(service(), folder))
 
 
 @click.group()
@@ -122,10 +122,10 @@ def set_key(context: click.Context, /, provider: str) -> None:
 
     Naming a known service adds it, as in `agnes-mcp key set ark`.
     """
-    from agnes_mcp.service import setup
+    from agnes_mcp.service.setup import configure
 
     settings = (current := service()).settings()
-    names = [*settings.providers, *setup.addable(settings)]
+    names = [*settings.providers, *configure.addable(settings)]
     if context.args or provider.lower() not in map(str.lower, names):  # it may be the key, so it is not repeated
         is_a_word = not context.args and re.fullmatch(r"[A-Za-z]{1,15}", provider)
         say(
@@ -139,10 +139,10 @@ def set_key(context: click.Context, /, provider: str) -> None:
         typed = click.prompt(words(question), hide_input=True, err=True)
     else:
         typed = piped_text(100_000)
-    status = setup.store_key(current, provider, typed)
+    status = configure.store_key(current, provider, typed)
     outranked = None if status.stored else msg("cli.outranked")
     say(sentences(msg("cli.stored", name=provider), outranked, _in_use(status)))
-    if provider.lower() in setup.addable(settings):
+    if provider.lower() in configure.addable(settings):
         added = current.settings().provider(provider).endpoint
         say("cli.added", name=added.name, model=added.model, limit=added.daily_limit)
     _introduce(provider)
@@ -151,7 +151,7 @@ def set_key(context: click.Context, /, provider: str) -> None:
 def _introduce(provider: str) -> None:
     import anyio
 
-    from agnes_mcp.service.doctor import introduce
+    from agnes_mcp.service.setup.doctor import introduce
 
     for remark in anyio.run(introduce, service(), provider):
         say(remark)
@@ -161,9 +161,9 @@ def _introduce(provider: str) -> None:
 @click.argument("provider", default="agnes")
 def clear_key(provider: str) -> None:
     """Forget a stored key. PROVIDER is agnes by default."""
-    from agnes_mcp.service import setup
+    from agnes_mcp.service.setup import configure
 
-    status = setup.clear_key(service(), provider)
+    status = configure.clear_key(service(), provider)
     done = msg("cli.cleared", name=provider) if status.cleared else msg("cli.nothing_stored", name=provider)
     say(sentences(done, _in_use(status)))
 
@@ -175,11 +175,11 @@ def doctor(generate: bool) -> None:
     import anyio
 
     from agnes_mcp.hosts import checks as host_checks
-    from agnes_mcp.service import generate as generating
-    from agnes_mcp.service import setup
-    from agnes_mcp.service.doctor import examine, trial
+    from agnes_mcp.service.making import generate as generating
+    from agnes_mcp.service.setup import configure
+    from agnes_mcp.service.setup.doctor import examine, trial
 
-    _print_settings(setup.describe(current := service()))
+    _print_settings(configure.describe(current := service()))
     checks = [*anyio.run(examine, current), *host_checks.examine()]
     click.echo(words(msg("cli.checks")))
     for check in checks:

@@ -10,7 +10,7 @@ from agnes_mcp.config.home import Home
 from agnes_mcp.domain import Endpoint, Request
 from agnes_mcp.files import disk
 
-_WAY_SECONDS = 86_400  # then the usual route is tried again, in case it was only down
+_WIRE_FORMAT_SECONDS = 86_400  # then the usual route is tried again, in case it was only down
 
 
 class _Learned(BaseModel):
@@ -31,12 +31,12 @@ def note_models(home: Home, endpoint: Endpoint, listed: Sequence[str]) -> None:
     _write(home, endpoint, _about(home, endpoint).model_copy(update={"models": list(listed)}))
 
 
-def way(home: Home, endpoint: Endpoint, request: Request) -> str | None:
+def wire_format(home: Home, endpoint: Endpoint, request: Request) -> str | None:
     name, found = _about(home, endpoint).ways.get(_purpose(request), (None, 0))
-    return name if abs(time.time() - found) < _WAY_SECONDS else None
+    return name if abs(time.time() - found) < _WIRE_FORMAT_SECONDS else None
 
 
-def note_way(home: Home, endpoint: Endpoint, request: Request, name: str) -> None:
+def note_wire_format(home: Home, endpoint: Endpoint, request: Request, name: str) -> None:
     learned = _about(home, endpoint)
     learned.ways[_purpose(request)] = name, time.time()
     _write(home, endpoint, learned)

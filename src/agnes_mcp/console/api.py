@@ -12,22 +12,24 @@ from agnes_mcp.console import desktop
 from agnes_mcp.console.calls import Call, Handler
 from agnes_mcp.errors import Refusal
 from agnes_mcp.messages import Message
-from agnes_mcp.service import collect, defaults, deleting, doctor, history, setup, storage, viewing
-from agnes_mcp.service import export as exporting
-from agnes_mcp.service import generate as generating
-from agnes_mcp.service.answers import Images
 from agnes_mcp.service.arguments import Defaults, Export, Generate, Ids, Search
-from agnes_mcp.service.defaults import ChoicesRecord
-from agnes_mcp.service.records import FullRecord
+from agnes_mcp.service.library import deleting, history, storage, viewing
+from agnes_mcp.service.library.records import FullRecord
+from agnes_mcp.service.making import collect
+from agnes_mcp.service.making import export as exporting
+from agnes_mcp.service.making import generate as generating
+from agnes_mcp.service.making.answers import Images
+from agnes_mcp.service.setup import configure, defaults, doctor
+from agnes_mcp.service.setup.defaults import ChoicesRecord
 
 
 @dataclass(frozen=True, kw_only=True)
-class Choice(defaults.ProviderAbilities, defaults.ProviderState):
+class Choice(defaults.ProviderCapabilities, defaults.ProviderState):
     pass
 
 
 @dataclass(frozen=True, kw_only=True)
-class State(setup.Setup):
+class State(configure.Setup):
     defaults: ChoicesRecord
     presets: Mapping[str, ChoicesRecord]
     choices: Sequence[Choice]
@@ -37,9 +39,9 @@ class State(setup.Setup):
 def state(call: Call) -> State:
     """The settings, keys as fingerprints, defaults, presets and models."""
     saved = defaults.report(call.service)
-    both = zip(defaults.abilities(call.service), saved.providers, strict=False)
-    choices = [Choice(**vars(provider) | vars(abilities)) for abilities, provider in both]
-    described = vars(setup.describe(call.service))
+    both = zip(defaults.capabilities(call.service), saved.providers, strict=False)
+    choices = [Choice(**vars(provider) | vars(capabilities)) for capabilities, provider in both]
+    described = vars(configure.describe(call.service))
     return State(**described, defaults=saved.defaults, presets=saved.presets, choices=choices, file_pass=call.file_pass)
 
 
@@ -167,36 +169,36 @@ def amend_defaults(call: Call) -> defaults.Report:
 
 def change_settings(call: Call) -> State:
     """Sets settings by dotted name, as in `{"providers.myrelay.base_url": "…"}`; null restores one."""
-    setup.change(call.service, call.body, respect_environment=True)
-    for name in setup.readdressed(call.body):
+    configure.change(call.service, call.body, respect_environment=True)
+    for name in configure.readdressed(call.body):
         from_thread.run(doctor.introduce, call.service, name)
     return state(call)
 
 
 async def save_provider(call: Call) -> dict[str, list[Message]]:
     """Saves all or none of `name`, `settings` and `key`. `"new": true` adds a relay; `"keyless": true` drops a key."""
-    name = await to_thread.run_sync(setup.save_provider, call.service, setup.ProviderForm.read(call.body))
+    name = await to_thread.run_sync(configure.save_provider, call.service, configure.ProviderForm.read(call.body))
     return {"notes": await doctor.introduce(call.service, name)}
 
 
 def remove_provider(call: Call) -> State:
     """Removes a relay and its stored key."""
-    setup.remove_provider(call.service, call.path["name"])
+    configure.remove_provider(call.service, call.path["name"])
     return state(call)
 
 
-def store_key(call: Call) -> setup.KeyStatus:
+def store_key(call: Call) -> configure.KeyStatus:
     """Stores `{"key": "…"}`. The name of a known service adds it."""
     if not isinstance(key := call.body.get("key"), str):
         raise Refusal("call.key_body")
-    status = setup.store_key(call.service, call.path["name"], key)
+    status = configure.store_key(call.service, call.path["name"], key)
     from_thread.run(doctor.introduce, call.service, call.path["name"])
     return status
 
 
-def clear_key(call: Call) -> setup.KeyStatus:
+def clear_key(call: Call) -> configure.KeyStatus:
     """Clears the stored key."""
-    return setup.clear_key(call.service, call.path["name"])
+    return configure.clear_key(call.service, call.path["name"])
 
 
 async def check(call: Call) -> doctor.Check:

@@ -15,10 +15,10 @@ from starlette.responses import JSONResponse, Response
 from agnes_mcp.config import language
 from agnes_mcp.errors import NotFound, Refusal
 from agnes_mcp.messages import Reader, msg
-from agnes_mcp.service import history
 from agnes_mcp.service.arguments import Ids
 from agnes_mcp.service.context import Service
-from agnes_mcp.service.records import as_json
+from agnes_mcp.service.library import history
+from agnes_mcp.service.library.records import as_json
 
 _MAX_BODY_BYTES = 200_000_000
 

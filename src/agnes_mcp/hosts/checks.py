@@ -7,7 +7,7 @@ from agnes_mcp.hosts.dsh.patch import PatchFile
 from agnes_mcp.hosts.install import Host, cause_of, known
 from agnes_mcp.hosts.skill import SkillCopy
 from agnes_mcp.messages import msg
-from agnes_mcp.service.doctor import Check
+from agnes_mcp.service.setup.doctor import Check
 
 
 def examine() -> list[Check]:

@@ -5,7 +5,7 @@ from agnes_mcp.imaging.chunks import stripped
 from agnes_mcp.imaging.decoding import (
     MAX_PIXELS,
     Decoded,
-    Facts,
+    ImageInfo,
     Picture,
     decode,
     has_transparency,
@@ -17,15 +17,15 @@ from agnes_mcp.imaging.decoding import (
 from agnes_mcp.imaging.encoding import encode, encode_faithfully, encode_within, icon, saved, scaled
 from agnes_mcp.imaging.framing import frame, padded, shown
 from agnes_mcp.imaging.previews import contact_sheet, preview, within
-from agnes_mcp.imaging.provenance import Label, labelled_if_bare
-from agnes_mcp.imaging.transparency import colour_of, is_cut_out, key_shares, on_ground, subject_of
+from agnes_mcp.imaging.provenance import Provenance, with_provenance_if_bare
+from agnes_mcp.imaging.transparency import colour_of, is_cut_out, key_shares, on_background, subject_of
 
 __all__ = [
     "MAX_PIXELS",
     "Decoded",
-    "Facts",
-    "Label",
+    "ImageInfo",
     "Picture",
+    "Provenance",
     "colour_of",
     "contact_sheet",
     "decode",
@@ -38,9 +38,8 @@ __all__ = [
     "identify",
     "is_cut_out",
     "key_shares",
-    "labelled_if_bare",
     "masks",
-    "on_ground",
+    "on_background",
     "padded",
     "pixels_of",
     "preview",
@@ -52,5 +51,6 @@ __all__ = [
     "subject_of",
     "upright_pixels",
     "verify",
+    "with_provenance_if_bare",
     "within",
 ]

@@ -13,7 +13,7 @@ from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin
 from agnes_mcp.domain import Pixels
 from agnes_mcp.errors import BadImage, OutOfMemory
 from agnes_mcp.imaging import chunks, colours
-from agnes_mcp.imaging.provenance import Label, label_of
+from agnes_mcp.imaging.provenance import Provenance, provenance_of
 from agnes_mcp.messages import Message, msg
 
 Picture = Image.Image
@@ -43,7 +43,7 @@ class _Damaged(BadImage):
 
 
 @dataclass(frozen=True)
-class Facts:
+class ImageInfo:
     format: str
     pixels: Pixels
     flawed: bool = False  # its pixels are whole, but a strict program would refuse the file
@@ -52,23 +52,23 @@ class Facts:
 @dataclass(frozen=True)
 class Decoded:
     picture: Picture
-    facts: Facts
+    info: ImageInfo
     orientation: int
     altered: bool  # whether the picture now differs from the pixels in the file
-    label: Label | None = None
+    provenance: Provenance | None = None
     jpeg_coding: Mapping[str, Any] | None = None  # how a JPEG was compressed, as options for saving one
     animated: bool = False
 
 
-def identify(data: bytes) -> Facts:
+def identify(data: bytes) -> ImageInfo:
     """From the header alone, which is enough to refuse most of what is no picture or too large."""
     return _forgiving(_identify, data)[0]
 
 
-def verify(data: bytes) -> Facts:
+def verify(data: bytes) -> ImageInfo:
     """Check that the bytes are a whole image, as cheaply as the format allows."""
-    facts, flawed = _forgiving(_verify, data)
-    return replace(facts, flawed=flawed)
+    info, flawed = _forgiving(_verify, data)
+    return replace(info, flawed=flawed)
 
 
 def upright_pixels(data: bytes) -> Pixels:
@@ -82,7 +82,7 @@ def decode(data: bytes, scale: float = 1) -> Decoded:
     A JPEG may come smaller, which is far quicker, but no smaller than `scale`.
     """
     decoded, flawed = _forgiving(functools.partial(_decode, scale=scale), data)
-    return replace(decoded, facts=replace(decoded.facts, flawed=True), altered=True) if flawed else decoded
+    return replace(decoded, info=replace(decoded.info, flawed=True), altered=True) if flawed else decoded
 
 
 def _forgiving(read: Callable[[bytes], T], data: bytes) -> tuple[T, bool]:
@@ -97,9 +97,9 @@ def _forgiving(read: Callable[[bytes], T], data: bytes) -> tuple[T, bool]:
     return read(sound), True
 
 
-def _identify(data: bytes) -> Facts:
+def _identify(data: bytes) -> ImageInfo:
     with _opened(data) as image:
-        return _facts(image)
+        return _info(image)
 
 
 def _upright_pixels(data: bytes) -> Pixels:
@@ -108,15 +108,15 @@ def _upright_pixels(data: bytes) -> Pixels:
         return Pixels(image.height, image.width) if turned else pixels_of(image)
 
 
-def _verify(data: bytes) -> Facts:
+def _verify(data: bytes) -> ImageInfo:
     with _opened(data) as image:
-        facts = _facts(image)
-        if facts.format == "png":
+        info = _info(image)
+        if info.format == "png":
             image.verify()  # every chunk's checksum, up to the end mark
         else:
             image.draft(None, (64, 64))
             image.load()
-        return facts
+        return info
 
 
 def _decode(data: bytes, scale: float) -> Decoded:
@@ -125,16 +125,16 @@ def _decode(data: bytes, scale: float) -> Decoded:
             image.draft(None, (math.ceil(image.width * scale), math.ceil(image.height * scale)))
         turned_by_pillow = _orientation(image) if image.format == "TIFF" else 1  # as it loads, dropping the tag
         image.load()
-        facts, orientation, label = _facts(image), _orientation(image), label_of(image)
+        info, orientation, provenance = _info(image), _orientation(image), provenance_of(image)
         picture = upright(colours.in_srgb(image, data), orientation)
         orientation = max(orientation, turned_by_pillow)
         picture.info = {}
         return Decoded(
             picture,
-            facts,
+            info,
             orientation,
             altered=orientation != 1 or picture is not image,
-            label=label,
+            provenance=provenance,
             jpeg_coding=_coding(image),
             animated=image.format in _MOVING and getattr(image, "is_animated", False),
         )
@@ -195,9 +195,9 @@ def _diagnosis(data: bytes) -> Message:
     return msg("picture.unknown")
 
 
-def _facts(image: Picture) -> Facts:
+def _info(image: Picture) -> ImageInfo:
     name = (image.format or "").lower()
-    return Facts({"jpeg": "jpg", "mpo": "jpg", "heif": "heic"}.get(name, name), pixels_of(image))
+    return ImageInfo({"jpeg": "jpg", "mpo": "jpg", "heif": "heic"}.get(name, name), pixels_of(image))
 
 
 def _orientation(image: Picture) -> int:

@@ -10,8 +10,8 @@ from PIL import Image
 
 from agnes_mcp.domain import Format
 from agnes_mcp.imaging.decoding import Decoded, Picture
-from agnes_mcp.imaging.provenance import Label, labelled
-from agnes_mcp.imaging.transparency import on_ground
+from agnes_mcp.imaging.provenance import Provenance, with_provenance
+from agnes_mcp.imaging.transparency import on_background
 from agnes_mcp.messages import Message, msg
 
 QUALITY = 90
@@ -24,40 +24,49 @@ def scaled(picture: Picture, factor: float) -> Picture:
     return picture.resize(pixels, Image.Resampling.LANCZOS)
 
 
-def encode(picture: Picture, file_format: Format, quality: int = QUALITY, label: Label | None = None) -> bytes:
+def encode(
+    picture: Picture, file_format: Format, quality: int = QUALITY, provenance: Provenance | None = None
+) -> bytes:
     if file_format == "webp":
-        return saved(picture, "WEBP", quality=quality, xmp=label.xmp if label else b"")
+        return saved(picture, "WEBP", quality=quality, xmp=provenance.xmp if provenance else b"")
     if file_format == "avif":  # whose scale gives a like picture at a lower number
-        return saved(picture, "AVIF", quality=quality * 3 // 4, speed=8, xmp=label.xmp if label else b"")
+        return saved(picture, "AVIF", quality=quality * 3 // 4, speed=8, xmp=provenance.xmp if provenance else b"")
     if file_format == "jpg":
         subsampling = "4:4:4" if quality >= _FULL_COLOUR_FROM else "4:2:0"
         # Pillow sizes the buffer for an optimised JPEG by its pixels, which a noisy picture at 4:4:4 overflows.
         options = {"quality": quality, "subsampling": subsampling, "optimize": subsampling != "4:4:4"}
-        return labelled(saved(on_ground(picture), "JPEG", **options), file_format, label)
-    return labelled(saved(picture, "PNG"), file_format, label)
+        return with_provenance(saved(on_background(picture), "JPEG", **options), file_format, provenance)
+    return with_provenance(saved(picture, "PNG"), file_format, provenance)
 
 
 def encode_faithfully(picture: Picture, file_format: Format, source: Decoded) -> bytes:
     """Without loss. A JPEG or an AVIF cannot be, but with its own tables a JPEG loses next to nothing a second time."""
     if file_format == "webp":
         return saved(
-            picture, "WEBP", lossless=True, quality=25, exact=True, xmp=source.label.xmp if source.label else b""
+            picture,
+            "WEBP",
+            lossless=True,
+            quality=25,
+            exact=True,
+            xmp=source.provenance.xmp if source.provenance else b"",
         )
     if file_format == "jpg" and source.jpeg_coding:
-        return labelled(saved(on_ground(picture), "JPEG", **source.jpeg_coding), file_format, source.label)
-    return encode(picture, file_format, 95, source.label)
+        return with_provenance(
+            saved(on_background(picture), "JPEG", **source.jpeg_coding), file_format, source.provenance
+        )
+    return encode(picture, file_format, 95, source.provenance)
 
 
 def encode_within(
-    picture: Picture, file_format: Format, max_bytes: int, label: Label | None
+    picture: Picture, file_format: Format, max_bytes: int, provenance: Provenance | None
 ) -> tuple[bytes, Message | None]:
     """The best encoding that fits and what was given up for it, or else the smallest that is worth having."""
-    at_quality = functools.partial(encode, picture, file_format, label=label)
+    at_quality = functools.partial(encode, picture, file_format, provenance=provenance)
     if len(data := at_quality(QUALITY)) <= max_bytes:
         return data, None
     if file_format == "png":
         for colours in (256, 128, 64, 32):
-            data = labelled(saved(picture.quantize(colours), "PNG", optimize=True), file_format, label)
+            data = with_provenance(saved(picture.quantize(colours), "PNG", optimize=True), file_format, provenance)
             if len(data) <= max_bytes:
                 break
         return data, msg("outputs.fewer_colours", colours=colours)

@@ -1,4 +1,4 @@
-"""Cutting a subject out of a ground of one strong colour, its key."""
+"""Cutting a subject out of a background of one strong colour, its key."""
 
 import math
 from dataclasses import dataclass
@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image
 
 from agnes_mcp.imaging.arrays import Array, depth_in, grown, rim_of, touching
+from agnes_mcp.imaging.background import Background, angle_between
 from agnes_mcp.imaging.decoding import Picture
-from agnes_mcp.imaging.ground import Ground, angle_between
 
 _EDGE_PIXELS = 4  # how deep the key reaches into a subject, at 1K
 _AT_A_TIME = 2**18
@@ -21,14 +21,14 @@ class CutOut:
     doubtful: bool
 
 
-def cut(picture: Picture, ground: Ground) -> CutOut:
+def cut(picture: Picture, background: Background) -> CutOut:
     pixels = np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
-    behind = ground.at(*picture.size)
-    clear = cv2.inRange(cv2.absdiff(pixels, behind), (0, 0, 0), (ground.tolerance,) * 3) > 0
-    excess, reach = ground.excess(pixels), edge_width(picture)
-    keyish = excess > 0.1 * ground.excess(ground.colour)
+    behind = background.at(*picture.size)
+    clear = cv2.inRange(cv2.absdiff(pixels, behind), (0, 0, 0), (background.tolerance,) * 3) > 0
+    excess, reach = background.excess(pixels), edge_width(picture)
+    keyish = excess > 0.1 * background.excess(background.colour)
     shade, bright = _shade(pixels, behind, clear, keyish, reach)
-    # In a crevice no pixel is ground alone. It is told from the subject's own colours by being thin.
+    # In a crevice no pixel is background alone. It is told from the subject's own colours by being thin.
     thin = keyish & ~clear & ~shade
     thin &= ~grown(grown(thin, -reach), 2 * reach)
     bright &= ~grown(grown(bright, -2 * reach), 4 * reach)
@@ -38,7 +38,7 @@ def cut(picture: Picture, ground: Ground) -> CutOut:
     result = cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA)
     result *= solid[..., None]
     shaded = np.nonzero(shade)
-    result[shaded[0], shaded[1], 3] = _darkness(pixels[shaded], behind[shaded], ground.tolerance)
+    result[shaded[0], shaded[1], 3] = _darkness(pixels[shaded], behind[shaded], background.tolerance)
     depth = depth_in(solid & ~(gaps & (bright | (depth_in(solid) > reach))))
     # How much of the key's colour the subject has of its own, near each place.
     own: Array = np.maximum(excess, 0, out=excess).astype(np.uint8) * ((depth > reach) & ~gaps)
@@ -51,13 +51,13 @@ def cut(picture: Picture, ground: Ground) -> CutOut:
         colour, back = pixels[at].astype(np.float32), behind[at].astype(np.float32)
         alpha, front = unmixed(pixels, depth, at, back, reach)
         # Where all near by is mixed too, as in a hair, the key's share still shows in the colour itself.
-        allowed, full = own[at].astype(np.float32), ground.excess(back)
-        alpha = np.minimum(alpha, ((full - ground.excess(colour)) / np.maximum(full - allowed, 20)).clip(0, 1))
-        front = _without_key(in_front(colour, back, alpha, front), ground, allowed)
+        allowed, full = own[at].astype(np.float32), background.excess(back)
+        alpha = np.minimum(alpha, ((full - background.excess(colour)) / np.maximum(full - allowed, 20)).clip(0, 1))
+        front = _without_key(in_front(colour, back, alpha, front), background, allowed)
         result[at] = as_bytes(front, alpha)
 
     rim = rim_of(solid)
-    left = (result[rim][:, 3] > 128) & (angle_between(pixels[rim].astype(np.float32), ground.colour) < 15)
+    left = (result[rim][:, 3] > 128) & (angle_between(pixels[rim].astype(np.float32), background.colour) < 15)
     return CutOut(Image.fromarray(result), doubtful=bool(left.mean() > 0.03))
 
 
@@ -69,7 +69,7 @@ def edge_width(picture: Picture) -> int:
 def unmixed(pixels: Array, depth: Array, at: tuple[Array, ...], back: Array, reach: int) -> tuple[Array, Array]:
     """For each edge pixel: how much of it is subject, and that subject's colour.
 
-    The pixels around it vote. One counts if the edge pixel is a mixture of it and the ground, and the more the
+    The pixels around it vote. One counts if the edge pixel is a mixture of it and the background, and the more the
     deeper it lies in the subject. So an outline is solved against the outline, and not against what that encloses.
     """
     (rows, columns), (height, width) = at, depth.shape
@@ -97,7 +97,7 @@ def _around(reach: int) -> list[tuple[int, int]]:
 
 
 def in_front(colour: Array, back: Array, alpha: Array, guess: Array) -> Array:
-    """The colour with the ground taken out. The fainter a pixel, the more of that is grain, and the guess is better."""
+    """The colour without the background's. The fainter a pixel, the more of that is grain, and the guess is better."""
     share = alpha[:, None]
     return np.asarray(guess + (colour - back - share * (guess - back)) * (2 - share)).clip(0, 255)
 
@@ -107,19 +107,19 @@ def as_bytes(colour: Array, alpha: Array) -> Array:
     return np.asarray(np.column_stack([colour * (alpha > 0)[:, None], alpha * 255]).round().astype(np.uint8))
 
 
-def _without_key(colours: Array, ground: Ground, allowed: Array) -> Array:
-    return np.asarray(colours - np.maximum(ground.excess(colours) - allowed, 0)[:, None] * ground.strong)
+def _without_key(colours: Array, background: Background, allowed: Array) -> Array:
+    return np.asarray(colours - np.maximum(background.excess(colours) - allowed, 0)[:, None] * background.strong)
 
 
 def _darkness(colours: Array, back: Array, tolerance: int) -> Array:
-    """A shadow as the alpha of plain black. It starts from nothing where the clear ground ends."""
+    """A shadow as the alpha of plain black. It starts from nothing where the clear background ends."""
     lit, start = back.max(1).astype(np.float32), tolerance
     lost = lit - colours.max(1)
     return np.asarray((255 * np.minimum(lost, 3 * (lost - start)) / np.maximum(lit, 1)).clip(0, 255).round())
 
 
 def _shade(pixels: Array, behind: Array, clear: Array, keyish: Array, reach: int) -> tuple[Array, Array]:
-    """The ground where it is in shadow or lit, and the other pixels that are nearly of its colour."""
+    """The background where it is in shadow or lit, and the other pixels that are nearly of its colour."""
     at = np.nonzero(keyish & ~clear)
     colours, back = pixels[at].astype(np.float32), behind[at].astype(np.float32)
     angle, light = angle_between(colours, back), colours.max(1) / np.maximum(back.max(1), 1)
@@ -129,7 +129,7 @@ def _shade(pixels: Array, behind: Array, clear: Array, keyish: Array, reach: int
         found[at] = chosen
         return found
 
-    # A soft shadow fades into the ground, where a part of the subject in a near colour begins with a step.
+    # A soft shadow fades into the background, where a part of the subject in a near colour begins with a step.
     step = cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))[at].max(1)
     soft = touching(area((angle < 13) & (step < 26)), grown(clear, 1))
     soft = touching(soft, grown(soft, -1))  # the outermost pixels of a blurred edge are no shadow
@@ -143,7 +143,7 @@ def _shade(pixels: Array, behind: Array, clear: Array, keyish: Array, reach: int
 
 
 def _on_the_floor(area: Array, clear: Array, reach: int) -> Array:
-    """A hard-edged patch of the ground's hue is a shadow if it lies at the subject's foot, and else the subject's."""
+    """A hard-edged patch of the background's hue is a shadow at the subject's foot, and elsewhere the subject's."""
     if not (thick := grown(area, -max(1, reach // 2))).any():
         return thick
     rows = np.flatnonzero(grown(~clear, -1).any(1))

@@ -1,4 +1,4 @@
-"""Cutting a subject out of a photograph, or off white, with a model that tells subject from ground."""
+"""Cutting a subject out of a photograph, or off white, with a model that tells subject from background."""
 
 from pathlib import Path
 
@@ -8,12 +8,12 @@ from PIL import Image
 
 from agnes_mcp.imaging import keying
 from agnes_mcp.imaging.arrays import Array, depth_in, grown, parts_of, rim_of, spread, touching
+from agnes_mcp.imaging.background import Background
 from agnes_mcp.imaging.decoding import Picture
-from agnes_mcp.imaging.ground import Ground
 from agnes_mcp.imaging.keying import CutOut
 
 _EDGE = 1024  # of what the model takes and gives
-_PLAINLY_DRAWN = 130  # levels from a plain ground, which no soft shadow reaches
+_PLAINLY_DRAWN = 130  # levels from a plain background, which no soft shadow reaches
 _MOST_UNSURE = 0.25
 
 
@@ -30,45 +30,45 @@ def predict(picture: Picture, model: Path) -> Array:
     return np.asarray(session.run(None, {session.get_inputs()[0].name: small.transpose(2, 0, 1)[None]})[0][0, 0])
 
 
-def cut(picture: Picture, likelihood: Array, ground: Ground | None) -> CutOut:
-    """`ground` is the plain one, if the picture has one. Then the edges are worked out from the pixels."""
+def cut(picture: Picture, likelihood: Array, background: Background | None) -> CutOut:
+    """`background` is the plain one, if the picture has one. Then the edges are worked out from the pixels."""
     pixels = np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
     # It never quite says 0 or 1, which would leave a haze and a subject that one can see through.
     sure = ((likelihood - 0.12) / 0.76).clip(0, 1).astype(np.float32)
     alpha = cv2.resize((sure * 255).round().astype(np.uint8), picture.size, interpolation=cv2.INTER_LINEAR)
     result = cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA)
-    if ground:
-        doubtful = _off_a_plain_ground(result, pixels, alpha, ground, keying.edge_width(picture))
+    if background:
+        doubtful = _off_a_plain_background(result, pixels, alpha, background, keying.edge_width(picture))
     else:
         _out_of_a_scene(result, pixels, alpha, sure)
         doubtful = grown((sure > 0.1) & (sure < 0.9), -3).sum() > _MOST_UNSURE * (sure > 0.5).sum()
     return CutOut(Image.fromarray(result), bool(doubtful))
 
 
-def off_its_squares(picture: Picture, ground: Ground) -> CutOut:
-    """A painted checkerboard shows for itself where the ground is, so it needs no model."""
-    return cut(picture, np.zeros((_EDGE, _EDGE), np.float32), ground)
+def off_its_squares(picture: Picture, background: Background) -> CutOut:
+    """A painted checkerboard shows for itself where the background is, so it needs no model."""
+    return cut(picture, np.zeros((_EDGE, _EDGE), np.float32), background)
 
 
-def _off_a_plain_ground(result: Array, pixels: Array, alpha: Array, ground: Ground, reach: int) -> bool:
+def _off_a_plain_background(result: Array, pixels: Array, alpha: Array, background: Background, reach: int) -> bool:
     """Returns whether the result is in doubt.
 
-    The model spoils lettering and flat drawings, which shows in its denying what is plainly not ground. Then it
+    The model spoils lettering and flat drawings, which shows in its denying what is plainly not background. Then it
     settles only whether a pale part is subject, a soft dark one shadow, and an enclosed one a hole.
     """
-    behind = ground.at(*alpha.shape[::-1])
+    behind = background.at(*alpha.shape[::-1])
     off = cv2.absdiff(pixels, behind)
     apart, denied = off.max(2), alpha < 128
-    plain = apart <= ground.tolerance
+    plain = apart <= background.tolerance
     step = cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).max(2)
-    shadow = (apart < _PLAINLY_DRAWN) & (apart - off.min(2) < 30) & (step < 2 * ground.tolerance)
+    shadow = (apart < _PLAINLY_DRAWN) & (apart - off.min(2) < 30) & (step < 2 * background.tolerance)
     drawn = apart > _PLAINLY_DRAWN
-    is_drawing = ground.chequered or (drawn & (alpha < 200)).sum() > 0.03 * drawn.sum()
+    is_drawing = background.chequered or (drawn & (alpha < 200)).sum() > 0.03 * drawn.sum()
     outside = touching((plain | shadow) & denied, rim_of(plain)) if is_drawing else denied
-    holes = _holes(plain & ~outside, denied, step, ground)
+    holes = _holes(plain & ~outside, denied, step, background)
     clear = outside | holes
     clear |= touching(plain & grown(clear & denied, 2 * reach), clear) & grown(denied, reach)  # its outline is loose
-    solid = touching(~clear, grown(~clear, -1) if ground.chequered else ~denied | drawn)
+    solid = touching(~clear, grown(~clear, -1) if background.chequered else ~denied | drawn)
     result *= solid[..., None]
 
     depth = depth_in(solid)
@@ -80,22 +80,22 @@ def _off_a_plain_ground(result: Array, pixels: Array, alpha: Array, ground: Grou
     result[at] = np.where(np.abs(front - back).max(1, keepdims=True) > 50, solved, as_it_is)
     if not is_drawing:
         result[..., 3] = np.minimum(result[..., 3], alpha)
-    if ground.chequered:  # a white part with no outline runs into the white squares, and shows as a gap in them
+    if background.chequered:  # a white part with no outline runs into the white squares, and shows as a gap in them
         return bool(grown(outside & (step <= 8), -max(alpha.shape) // 25).any())
     return bool(is_drawing and holes.sum() > 0.03 * solid.sum())
 
 
-def _holes(enclosed: Array, denied: Array, step: Array, ground: Ground) -> Array:
-    """Of the parts that have the ground's colour but are shut off from it. Each is a hole wholly or not at all."""
+def _holes(enclosed: Array, denied: Array, step: Array, background: Background) -> Array:
+    """Of the parts that have the background's colour but are shut off from it. Each is a hole wholly or not at all."""
     count, labels = parts_of(enclosed)
-    inner = grown(enclosed, -2) if ground.chequered else enclosed
-    sign = step > 8 if ground.chequered else denied  # through a hole the squares show
+    inner = grown(enclosed, -2) if background.chequered else enclosed
+    sign = step > 8 if background.chequered else denied  # through a hole the squares show
     share = np.bincount(labels[inner], sign[inner], count) / np.maximum(np.bincount(labels[inner], minlength=count), 1)
-    return np.asarray((share > (0.04 if ground.chequered else 0.5))[labels] & enclosed)
+    return np.asarray((share > (0.04 if background.chequered else 0.5))[labels] & enclosed)
 
 
 def _out_of_a_scene(result: Array, pixels: Array, alpha: Array, sure: Array) -> None:
-    """An edge pixel is partly ground, whose colour would show as a fringe."""
+    """An edge pixel is partly background, whose colour would show as a fringe."""
     small = cv2.resize(pixels, (_EDGE, _EDGE), interpolation=cv2.INTER_AREA)
     front, back = (spread(small, grown(part, -2)) for part in (sure > 0.98, sure < 0.02))
     rows, columns = at = np.nonzero((alpha > 0) & (alpha < 255))

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 from agnes_mcp.domain import Pixels
 from agnes_mcp.imaging.decoding import decode
 from agnes_mcp.imaging.encoding import saved
-from agnes_mcp.imaging.provenance import Label, labelled
+from agnes_mcp.imaging.provenance import Provenance, with_provenance
 
 
 def draw(pixels: Pixels, prompt: str, seed: int | None, *, transparent: bool, under: tuple[Path, Path] | None) -> bytes:
@@ -35,7 +35,9 @@ def draw(pixels: Pixels, prompt: str, seed: int | None, *, transparent: bool, un
     if under:
         kept, mask = (decode(path.read_bytes()).picture.convert("RGBA").resize(pixels) for path in under)
         picture = Image.composite(kept, picture.convert("RGBA"), mask.getchannel("A"))
-    return labelled(saved(picture, "PNG", compress_level=3), "png", Label("algorithmicMedia"))  # no model made it
+    return with_provenance(
+        saved(picture, "PNG", compress_level=3), "png", Provenance("algorithmicMedia")
+    )  # no model made it
 
 
 def _colour(hue: float, lightness: float) -> tuple[int, ...]:

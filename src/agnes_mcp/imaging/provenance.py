@@ -16,7 +16,7 @@ _LONGEST = 4000
 
 
 @dataclass(frozen=True)
-class Label:
+class Provenance:
     source_type: str = "trainedAlgorithmicMedia"  # IPTC's digital source type
     aigc: str = ""  # the provider's own label, under China's GB 45438
 
@@ -31,14 +31,14 @@ class Label:
         ).encode()
 
 
-def label_of(image: Image.Image) -> Label | None:
+def provenance_of(image: Image.Image) -> Provenance | None:
     xmp = image.info.get("xmp") or b""
     xmp = xmp.decode(errors="replace") if isinstance(xmp, bytes) else str(xmp)
     in_xmp = html.unescape("".join(found.groups(""))) if (found := _AIGC_IN_XMP.search(xmp)) else ""
     aigc = "".join(filter(str.isprintable, (in_xmp or str(image.info.get("AIGC", "")) or _in_exif(image))[:_LONGEST]))
     if source_type := _SOURCE_TYPE.search(xmp):
-        return Label(source_type[1], aigc)
-    return Label(aigc=aigc) if aigc else None
+        return Provenance(source_type[1], aigc)
+    return Provenance(aigc=aigc) if aigc else None
 
 
 def _in_exif(image: Image.Image) -> str:
@@ -46,28 +46,28 @@ def _in_exif(image: Image.Image) -> str:
     try:
         comment = image.getexif().get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.UserComment]
         text = comment.decode() if isinstance(comment, bytes) else comment
-        label = json.loads(text[text.index("{") :].rstrip("\0"))["AIGC"]
+        provenance = json.loads(text[text.index("{") :].rstrip("\0"))["AIGC"]
     except Exception:  # there is none, it is about something else, or the block is damaged
         return ""
-    return label if isinstance(label, str) else json.dumps(label, ensure_ascii=False)
+    return provenance if isinstance(provenance, str) else json.dumps(provenance, ensure_ascii=False)
 
 
-def labelled(data: bytes, file_format: str, label: Label | None) -> bytes:
+def with_provenance(data: bytes, file_format: str, provenance: Provenance | None) -> bytes:
     """A PNG or a JPEG with the label added, and its pixels as they are."""
-    if not label:
+    if not provenance:
         return data
     if file_format == "jpg":
-        return chunks.with_segment(data, 0xE1, b"http://ns.adobe.com/xap/1.0/\0" + label.xmp)
-    if label.aigc and b"AIGC\0" not in data[:100_000]:  # where readers of PNG look for it
-        data = chunks.with_chunk(data, b"iTXt", b"AIGC\0\0\0\0\0" + label.aigc.encode())
-    return chunks.with_chunk(data, b"iTXt", b"XML:com.adobe.xmp\0\0\0\0\0" + label.xmp)
+        return chunks.with_segment(data, 0xE1, b"http://ns.adobe.com/xap/1.0/\0" + provenance.xmp)
+    if provenance.aigc and b"AIGC\0" not in data[:100_000]:  # where readers of PNG look for it
+        data = chunks.with_chunk(data, b"iTXt", b"AIGC\0\0\0\0\0" + provenance.aigc.encode())
+    return chunks.with_chunk(data, b"iTXt", b"XML:com.adobe.xmp\0\0\0\0\0" + provenance.xmp)
 
 
-def labelled_if_bare(data: bytes, file_format: str, label: Label | None) -> bytes | None:
+def with_provenance_if_bare(data: bytes, file_format: str, provenance: Provenance | None) -> bytes | None:
     """A provider's own file. None if only encoding it afresh would add the label."""
-    if not label or _speaks_for_itself(data):
+    if not provenance or _speaks_for_itself(data):
         return data
-    return labelled(data, file_format, label) if file_format in ("png", "jpg") else None
+    return with_provenance(data, file_format, provenance) if file_format in ("png", "jpg") else None
 
 
 def _speaks_for_itself(data: bytes) -> bool:

@@ -5,7 +5,7 @@ from PIL import Image, ImageChops, ImageFilter
 from agnes_mcp.domain import Box, Pixels
 from agnes_mcp.imaging.decoding import Picture, pixels_of
 from agnes_mcp.imaging.framing import around
-from agnes_mcp.imaging.transparency import is_cut_out, on_ground
+from agnes_mcp.imaging.transparency import is_cut_out, on_background
 
 _SURROUNDINGS = 0.6  # of the area's own length, on each side
 _LEAST_WINDOW = 512
@@ -85,7 +85,7 @@ def marked(picture: Picture, area: Picture) -> Picture:
     def grown(by: int) -> Picture:
         return area.filter(ImageFilter.BoxBlur(by)).point(lambda value: 255 * (value > 0))
 
-    copy = on_ground(picture).resize(area.size)
+    copy = on_background(picture).resize(area.size)
     copy.paste(_MARK, mask=ImageChops.subtract(grown(3 * width), grown(2 * width)))
     copy.thumbnail((_GUIDE_EDGE, _GUIDE_EDGE))
     return copy

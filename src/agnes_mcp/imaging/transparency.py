@@ -33,12 +33,12 @@ def colour_of(text: str) -> tuple[int, int, int] | None:
     return None
 
 
-def on_ground(picture: Picture, colour: tuple[int, int, int] = (255, 255, 255)) -> Picture:
+def on_background(picture: Picture, colour: tuple[int, int, int] = (255, 255, 255)) -> Picture:
     if picture.mode != "RGBA":
         return picture
-    ground = Image.new("RGB", picture.size, colour)
-    ground.paste(picture, mask=picture)
-    return ground
+    background = Image.new("RGB", picture.size, colour)
+    background.paste(picture, mask=picture)
+    return background
 
 
 def key_shares(picture: Picture) -> dict[KeyColour, float]:

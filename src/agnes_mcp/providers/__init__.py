@@ -1,25 +1,25 @@
 """The image services, their models and their wire formats. Nothing here opens a connection."""
 
-from agnes_mcp.providers.exchange import abilities, build, pace, read, ways_for
-from agnes_mcp.providers.families import Abilities
+from agnes_mcp.providers.exchange import build, capabilities_of, pace, read, wire_formats_for
+from agnes_mcp.providers.families import Capabilities
 from agnes_mcp.providers.faults import fault_in
 from agnes_mcp.providers.models import best_of, is_known_for, list_models, maker_of, may_offer, models_in
 from agnes_mcp.providers.prompts import prompt_for
-from agnes_mcp.providers.protocol import Protocol, credentials
 from agnes_mcp.providers.replies import Found, images_in
 from agnes_mcp.providers.services import RELAY, SERVICES, ImageService, kind_at, service_of
 from agnes_mcp.providers.tasks import poll, read_poll
+from agnes_mcp.providers.wire_format import WireFormat, credentials
 
 __all__ = [
     "RELAY",
     "SERVICES",
-    "Abilities",
+    "Capabilities",
     "Found",
     "ImageService",
-    "Protocol",
-    "abilities",
+    "WireFormat",
     "best_of",
     "build",
+    "capabilities_of",
     "credentials",
     "fault_in",
     "images_in",
@@ -35,5 +35,5 @@ __all__ = [
     "read",
     "read_poll",
     "service_of",
-    "ways_for",
+    "wire_formats_for",
 ]

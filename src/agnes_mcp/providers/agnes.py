@@ -1,7 +1,7 @@
 """Agnes AI's request format and rate limits."""
 
 from agnes_mcp.domain import Connection, HttpRequest, Pace, Request
-from agnes_mcp.providers.protocol import Order, Protocol, given, post
+from agnes_mcp.providers.wire_format import Order, WireFormat, given, post
 
 _PER_MINUTE = {
     "free": {"1K": 10, "2K": 5, "3K": 1, "4K": 1},
@@ -36,4 +36,4 @@ def pace(request: Request, connection: Connection) -> Pace:
     return Pace(_PER_MINUTE[subscription].get(tier, 0), tier)
 
 
-AGNES = Protocol(route="agnes", build=build, carries={"seed"})
+AGNES = WireFormat(route="agnes", build=build, carries={"seed"})

@@ -9,7 +9,7 @@ from urllib.parse import quote, urlsplit, urlunsplit
 
 from agnes_mcp import sizes
 from agnes_mcp.domain import Connection, HttpRequest
-from agnes_mcp.providers.protocol import Order, Protocol, given, post
+from agnes_mcp.providers.wire_format import Order, WireFormat, given, post
 
 _VERSION = re.compile(r"(/v1(alpha|beta)?(/openai)?)?$")
 
@@ -59,10 +59,10 @@ def at_geminis_base(connection: Connection) -> Connection:
     return replace(connection, endpoint=replace(connection.endpoint, base_url=base_url))
 
 
-CHAT = Protocol(route="chat", build=_chat, carries={"seed"}, by_ratio=True)
+CHAT = WireFormat(route="chat", build=_chat, carries={"seed"}, by_ratio=True)
 # LiteLLM passes `extra_body` on to Google, which refuses it.
 PLAIN_CHAT = replace(CHAT, build=functools.partial(_chat, for_new_api=False), variant="plain")
-GEMINI = Protocol(route="gemini", build=_gemini, carries={"background", "seed"}, by_ratio=True)
+GEMINI = WireFormat(route="gemini", build=_gemini, carries={"background", "seed"}, by_ratio=True)
 
 
 _DATA_URI = re.compile(r"(?<=\()data:image/[^)]+|data:image/[\w.+-]+;base64,[\w+/=-]+", re.ASCII)

@@ -9,77 +9,79 @@ from agnes_mcp import sizes
 from agnes_mcp.domain import Connection, Endpoint, HttpReply, HttpRequest, Pace, Request, Task, Upload
 from agnes_mcp.errors import Fault
 from agnes_mcp.providers import families, faults, replies, tasks
-from agnes_mcp.providers.families import Abilities
+from agnes_mcp.providers.families import Capabilities
 from agnes_mcp.providers.images import MULTIPART
 from agnes_mcp.providers.prompts import prompt_for
-from agnes_mcp.providers.protocol import Order, Protocol
 from agnes_mcp.providers.replies import Found
 from agnes_mcp.providers.services import RELAY, SERVICES, service_of
+from agnes_mcp.providers.wire_format import Order, WireFormat
 
 
-def abilities(endpoint: Endpoint, model: str) -> Abilities:
+def capabilities_of(endpoint: Endpoint, model: str) -> Capabilities:
     """What the model's family can do, as far as this provider can ask for it."""
-    service, protocols, able = service_of(endpoint), _protocols(endpoint), _family(endpoint, model)
-    sizing, carried = able.sizing, {feature for protocol in protocols for feature in protocol.carries}
-    if sizing and all(protocol.by_ratio for protocol in protocols):
+    service, wire_formats, capabilities = service_of(endpoint), _wire_formats(endpoint), _family(endpoint, model)
+    sizing, carried = capabilities.sizing, {feature for wire_format in wire_formats for feature in wire_format.carries}
+    if sizing and all(wire_format.by_ratio for wire_format in wire_formats):
         sizing = sizes.by_ratio(sizing)
     if sizing and service.needs_size:
         sizing = replace(sizing, default_tier="1K")
     return replace(
-        able,
+        capabilities,
         sizing=sizing,
-        references=min(able.references, max(protocol.references for protocol in protocols)),
-        mask=able.mask and "mask" in carried,
-        backgrounds=able.backgrounds and "background" in carried,
-        qualities=able.qualities if "quality" in carried else {},
-        seeds=able.seeds if "seed" in carried else None,
-        prompt_length=service.prompt_length or able.prompt_length,
+        references=min(capabilities.references, max(wire_format.references for wire_format in wire_formats)),
+        mask=capabilities.mask and "mask" in carried,
+        backgrounds=capabilities.backgrounds and "background" in carried,
+        qualities=capabilities.qualities if "quality" in carried else {},
+        seeds=capabilities.seeds if "seed" in carried else None,
+        prompt_length=service.prompt_length or capabilities.prompt_length,
     )
 
 
-def _family(endpoint: Endpoint, model: str) -> Abilities:
+def _family(endpoint: Endpoint, model: str) -> Capabilities:
     service = service_of(endpoint)
     if service.offline and service.guess:
         return service.guess
     known = families.family_of(model) if re.search(service.makes, model, re.IGNORECASE) else None
-    able = known or service.guess or families.family_of(service.models[0])
-    assert able
+    capabilities = known or service.guess or families.family_of(service.models[0])
+    assert capabilities
     # Whoever lists sizes beside a provider's own model means that model, whatever it is called.
     if endpoint.sizes is not None and not service.sole_seller and (not known or model == endpoint.model):
         listed = sizes.Menu.of_pixels(endpoint.sizes) if endpoint.sizes else None
-        return replace(able, sizing=listed, takes_auto=False, takes_no_pixels=False, guessed=not known)
-    return replace(able, guessed=not known and not service.makes)
+        return replace(capabilities, sizing=listed, takes_auto=False, takes_no_pixels=False, guessed=not known)
+    return replace(capabilities, guessed=not known and not service.makes)
 
 
-def _protocols(endpoint: Endpoint) -> Sequence[Protocol]:
-    own = service_of(endpoint).protocols
+def _wire_formats(endpoint: Endpoint) -> Sequence[WireFormat]:
+    own = service_of(endpoint).wire_formats
     if not endpoint.route or service_of(endpoint).offline:
         return own
-    pinned = [protocol for protocol in own if protocol.route == endpoint.route]
-    return pinned or [protocol for protocol in SERVICES[RELAY].protocols if protocol.route == endpoint.route]
+    pinned = [wire_format for wire_format in own if wire_format.route == endpoint.route]
+    return pinned or [
+        wire_format for wire_format in SERVICES[RELAY].wire_formats if wire_format.route == endpoint.route
+    ]
 
 
-def ways_for(request: Request, endpoint: Endpoint) -> list[Protocol]:
+def wire_formats_for(request: Request, endpoint: Endpoint) -> list[WireFormat]:
     """In the order to try."""
     as_a_form = bool(request.references) and endpoint.edits == "multipart"
-    return [protocol for protocol in _protocols(endpoint) if as_a_form or protocol is not MULTIPART]
+    return [wire_format for wire_format in _wire_formats(endpoint) if as_a_form or wire_format is not MULTIPART]
 
 
 def build(
-    way: Protocol, request: Request, copies: Path, connection: Connection, refused: Collection[str] = ()
+    wire_format: WireFormat, request: Request, copies: Path, connection: Connection, refused: Collection[str] = ()
 ) -> HttpRequest | HttpReply:
     """What the model or the way lacks, or the provider has `refused`, is put into words and pictures instead."""
-    able = abilities(connection.endpoint, request.model)
-    with_alpha = able.backgrounds and "background" in way.carries and "background" not in refused
-    with_mask = able.mask and "mask" in way.carries and "mask" not in refused
-    if len(request.references) >= able.references:
+    capabilities = capabilities_of(connection.endpoint, request.model)
+    with_alpha = capabilities.backgrounds and "background" in wire_format.carries and "background" not in refused
+    with_mask = capabilities.mask and "mask" in wire_format.carries and "mask" not in refused
+    if len(request.references) >= capabilities.references:
         request = replace(request, marked=None)
     names = [each.name if with_alpha else each.flat or each.name for each in request.references]
     names += [request.marked.name] if request.marked and not with_mask else []
     mask = Upload(copies / request.mask.name) if request.mask and with_mask else None
     prompt = prompt_for(request, with_alpha=with_alpha, with_mask=with_mask)
     request = replace(request, prompt=prompt, background=request.background if with_alpha else None)
-    return way.build(Order(request, [Upload(copies / name) for name in names], mask, able, connection))
+    return wire_format.build(Order(request, [Upload(copies / name) for name in names], mask, capabilities, connection))
 
 
 def pace(request: Request, connection: Connection) -> Pace:

@@ -8,7 +8,7 @@ from agnes_mcp.sizes import Grid, Menu, with_mirrors
 
 
 @dataclass(frozen=True, kw_only=True)
-class Abilities:
+class Capabilities:
     sizing: Menu | Grid | None  # None for a model that is sent no size
     references: int = 16
     reference_bytes: int = 10_000_000
@@ -48,8 +48,8 @@ _GROK_1K = with_mirrors(
     {"1:1": (1024, 1024), "4:3": (1152, 864), "3:2": (1248, 832), "16:9": (1344, 756), "2:1": (1408, 704)}
 )
 
-AGNES = Abilities(sizing=AGNES_SIZES, references=6, seeds=range(1000))
-GPT_IMAGE = Abilities(
+AGNES = Capabilities(sizing=AGNES_SIZES, references=6, seeds=range(1000))
+GPT_IMAGE = Capabilities(
     sizing=Grid(max_edge=3840, max_aspect=3, min_area=655_360, max_area=8_294_400),
     reference_bytes=50_000_000,
     mask=True,
@@ -57,20 +57,20 @@ GPT_IMAGE = Abilities(
     qualities=_same("auto", "low", "medium", "high", "xhigh", "max"),
     takes_auto=True,
 )
-GEMINI = Abilities(sizing=Menu.of_tiers(_GEMINI_1K, ("1K", "2K", "4K")), references=14, reference_bytes=7_000_000)
+GEMINI = Capabilities(sizing=Menu.of_tiers(_GEMINI_1K, ("1K", "2K", "4K")), references=14, reference_bytes=7_000_000)
 # They take any size, but draw only noise at an icon's.
-DIFFUSION = Abilities(sizing=Grid(min_edge=256, max_edge=4096, max_area=2048**2), mask=True, seeds=_SEEDS)
+DIFFUSION = Capabilities(sizing=Grid(min_edge=256, max_edge=4096, max_area=2048**2), mask=True, seeds=_SEEDS)
 # What most relays serve under a name of their own is gpt-image.
 UNKNOWN = replace(GPT_IMAGE, seeds=_SEEDS, guessed=True)
 _GPT_IMAGE_2 = replace(GPT_IMAGE, qualities=_same("auto", "low", "medium", "high"))
 
 
-def _seedream(min_area: int, max_area: int, references: int) -> Abilities:
-    return Abilities(sizing=Grid(max_aspect=16, min_area=min_area, max_area=max_area), references=references)
+def _seedream(min_area: int, max_area: int, references: int) -> Capabilities:
+    return Capabilities(sizing=Grid(max_aspect=16, min_area=min_area, max_area=max_area), references=references)
 
 
 # By a pattern for the name. The first that matches counts, and of a relay's models the earliest here is preferred.
-FAMILIES: dict[str, Abilities] = {
+FAMILIES: dict[str, Capabilities] = {
     r"gpt-image-2(?![.\d])": _GPT_IMAGE_2,
     r"gpt-image-(?!1(?!\d))": GPT_IMAGE,
     r"gpt-image-1": replace(_GPT_IMAGE_2, sizing=Menu.of_pixels(["1024x1024", "1536x1024", "1024x1536"])),
@@ -85,25 +85,27 @@ FAMILIES: dict[str, Abilities] = {
     r"seedream.?4": _seedream(921_600, 4096**2, 14),
     r"seedream.?3": DIFFUSION,
     r"seedream": _seedream(3_686_400, 2048**2, 10),  # what all from 4 on take
-    r"qwen/qwen-image-edit": Abilities(sizing=None, references=3, seeds=_SEEDS),
-    r"qwen-image-(\d\.\d|edit)": Abilities(sizing=Grid(min_area=512**2, max_area=2048**2), references=3, seeds=_SEEDS),
-    r"qwen-image": Abilities(
+    r"qwen/qwen-image-edit": Capabilities(sizing=None, references=3, seeds=_SEEDS),
+    r"qwen-image-(\d\.\d|edit)": Capabilities(
+        sizing=Grid(min_area=512**2, max_area=2048**2), references=3, seeds=_SEEDS
+    ),
+    r"qwen-image": Capabilities(
         sizing=Menu.of_pixels(
             ["1328x1328", "1472x1140", "1140x1472", "1584x1056", "1056x1584", "1664x928", "928x1664"]
         ),
         references=3,
         seeds=_SEEDS,
     ),
-    r"\bz-image": Abilities(sizing=Grid(min_edge=512, max_edge=2048), seeds=_SEEDS),
-    r"glm-image": Abilities(
+    r"\bz-image": Capabilities(sizing=Grid(min_edge=512, max_edge=2048), seeds=_SEEDS),
+    r"glm-image": Capabilities(
         sizing=Grid(step=32, min_edge=1024, max_edge=2048, max_area=2**22), references=0, qualities=_HD
     ),
-    r"cogview": Abilities(sizing=Grid(min_edge=512, max_edge=2048, max_area=2**21), references=0, qualities=_HD),
-    r"grok.*image": Abilities(sizing=Menu.of_tiers(_GROK_1K, ("1K", "2K")), references=3, takes_no_pixels=True),
-    r"dall.?e.?3": Abilities(
+    r"cogview": Capabilities(sizing=Grid(min_edge=512, max_edge=2048, max_area=2**21), references=0, qualities=_HD),
+    r"grok.*image": Capabilities(sizing=Menu.of_tiers(_GROK_1K, ("1K", "2K")), references=3, takes_no_pixels=True),
+    r"dall.?e.?3": Capabilities(
         sizing=Menu.of_pixels(["1024x1024", "1792x1024", "1024x1792"]), references=0, qualities=_HD, prompt_length=4000
     ),
-    r"dall.?e.?2": Abilities(sizing=Menu.of_pixels(["256x256", "512x512", "1024x1024"]), references=1, mask=True),
+    r"dall.?e.?2": Capabilities(sizing=Menu.of_pixels(["256x256", "512x512", "1024x1024"]), references=1, mask=True),
     r"flux|stable.?diffusion|\bsd(xl|[-_]?\d|-turbo|-cpp)": DIFFUSION,
     r"agnes-image-": AGNES,
 }
@@ -114,5 +116,5 @@ def rank_of(model: str) -> int | None:
     return next((rank for rank, pattern in enumerate(FAMILIES) if re.search(pattern, model, re.IGNORECASE)), None)
 
 
-def family_of(model: str) -> Abilities | None:
+def family_of(model: str) -> Capabilities | None:
     return None if (rank := rank_of(model)) is None else list(FAMILIES.values())[rank]

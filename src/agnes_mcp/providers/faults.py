@@ -118,7 +118,7 @@ class _Reading:
             case "invalid":
                 return self._bad_request()
             case "wrong_route" | "wrong_body":
-                return self._wrong_way(sign)
+                return self._wrong_wire_format(sign)
             case "quota":
                 return _final(sign, msg("provider.quota", name=name, quote=quote), self._about_money())
             case "model_not_found":
@@ -175,7 +175,7 @@ class _Reading:
         cause = msg("provider.only_words", name=self.name, quote=self.quote)
         return Fault("bad_reply", cause, msg("advice.answer_it"), Outcome.DECLINED)
 
-    def _wrong_way(self, sign: Sign) -> Fault:
+    def _wrong_wire_format(self, sign: Sign) -> Fault:
         name, quote = self.name, self.quote
         if sign == "wrong_body" or self.status not in (404, 405, 501):
             advice = msg("advice.unpin") if self.connection.endpoint.route else msg("advice.other_model")

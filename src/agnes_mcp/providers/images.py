@@ -7,7 +7,7 @@ from typing import Any
 
 from agnes_mcp import sizes
 from agnes_mcp.domain import HttpRequest, Upload
-from agnes_mcp.providers.protocol import Feature, Order, Protocol, given, post
+from agnes_mcp.providers.wire_format import Feature, Order, WireFormat, given, post
 
 Fields = dict[str, Any]
 _GENERATIONS = "/images/generations"
@@ -16,7 +16,7 @@ _GENERATIONS = "/images/generations"
 def in_pixels(name: str = "size") -> Callable[[Order], Fields]:
     def fields(order: Order) -> Fields:
         offer = order.request.offer
-        if order.able.takes_no_pixels:
+        if order.capabilities.takes_no_pixels:
             return as_ratio(str.lower)(order)
         return given(**{name: str(offer.pixels) if offer.pixels else offer.size})
 
@@ -42,7 +42,7 @@ def dialect(
     always: Mapping[str, Any] | None = None,
     headers: Mapping[str, str] | None = None,
     carries: Collection[Feature] = (),
-) -> Protocol:
+) -> WireFormat:
     """The protocol in JSON, as one service spells it. The user's `extra` fields come before those sent `always`."""
 
     def build(order: Order) -> HttpRequest:
@@ -50,7 +50,7 @@ def dialect(
         body = {name: value for name, value in (always or {}).items() if name not in extra}
         body |= given(model=request.model, prompt=request.prompt) | size(order)
         body |= given(
-            quality=order.able.qualities.get(request.quality or ""),
+            quality=order.capabilities.qualities.get(request.quality or ""),
             background=request.background,
             seed=request.seed,
             mask=order.mask and {"image_url": order.mask},
@@ -59,7 +59,7 @@ def dialect(
             return post(order.connection, path, body, headers)
         return post(order.connection, edits_path or path, body | references(order.images), headers)
 
-    return Protocol(
+    return WireFormat(
         route="images", build=build, carries=carries, references=most if references else 0, by_ratio=by_ratio
     )
 

@@ -7,8 +7,8 @@ from agnes_mcp.domain import Connection, Endpoint, HttpReply, HttpRequest
 from agnes_mcp.providers import families
 from agnes_mcp.providers.bodies import documents
 from agnes_mcp.providers.conversation import GEMINI, at_geminis_base
-from agnes_mcp.providers.protocol import get
 from agnes_mcp.providers.services import SERVICES, service_of
+from agnes_mcp.providers.wire_format import get
 from agnes_mcp.redaction import redact
 
 _DRAWS = re.compile("image|dall|kolors|midjourney|ideogram|recraft", re.IGNORECASE)
@@ -37,7 +37,7 @@ def maker_of(model: str) -> str:
 
 def list_models(connection: Connection) -> HttpRequest:
     service = service_of(connection.endpoint)
-    return get(at_geminis_base(connection) if service.protocols == (GEMINI,) else connection, service.models_path)
+    return get(at_geminis_base(connection) if service.wire_formats == (GEMINI,) else connection, service.models_path)
 
 
 def models_in(reply: HttpReply, connection: Connection) -> list[str] | None:

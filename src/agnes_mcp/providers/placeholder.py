@@ -5,9 +5,9 @@ from dataclasses import replace
 from agnes_mcp.domain import HttpReply
 from agnes_mcp.providers import families
 from agnes_mcp.providers.images import IMAGES
-from agnes_mcp.providers.protocol import Order, Protocol
+from agnes_mcp.providers.wire_format import Order, WireFormat
 
-ABILITIES = replace(families.GPT_IMAGE, sizing=replace(families.AGNES_SIZES, default_tier="1K"), seeds=range(2**32))
+CAPABILITIES = replace(families.GPT_IMAGE, sizing=replace(families.AGNES_SIZES, default_tier="1K"), seeds=range(2**32))
 
 
 def build(order: Order) -> HttpReply:
@@ -23,4 +23,4 @@ def build(order: Order) -> HttpReply:
     )
 
 
-PLACEHOLDER = Protocol(route="placeholder", build=build, carries=IMAGES.carries)
+PLACEHOLDER = WireFormat(route="placeholder", build=build, carries=IMAGES.carries)

@@ -4,12 +4,12 @@ import re
 
 from agnes_mcp.domain import KEY_COLOURS, Request
 
-_GROUND_WORD = r"(?:background|backdrop|bg)"
+_BACKGROUND_WORD = r"(?:background|backdrop|bg)"
 _PLAIN = r"(?:fully|completely|pure|plain|solid|clean|simple)\s+"
-# Told of transparency, a model paints a checkerboard. Told of two grounds, it paints the first.
-_OTHER_GROUNDS = re.compile(
-    rf"(?:\b(?:isolated\s+)?(?:on|with|against|over)\s+(?:an?\s+)?)?\b(?:{_PLAIN})*(?:transparent|white|no)\s+{_GROUND_WORD}\b"
-    rf"|\btransparent\s+png\b|\b(?:make|keep|with)?\s*(?:the\s+)?{_GROUND_WORD}\s*(?:is|:)?\s*transparent\b"
+# Told of transparency, a model paints a checkerboard. Told of two backgrounds, it paints the first.
+_OTHER_BACKGROUNDS = re.compile(
+    rf"(?:\b(?:isolated\s+)?(?:on|with|against|over)\s+(?:an?\s+)?)?\b(?:{_PLAIN})*(?:transparent|white|no)\s+{_BACKGROUND_WORD}\b"
+    rf"|\btransparent\s+png\b|\b(?:make|keep|with)?\s*(?:the\s+)?{_BACKGROUND_WORD}\s*(?:is|:)?\s*transparent\b"
     r"|(?:纯?白色?|透明|无)的?(?:背景|底色?)|背景(?:是|为|要)?(?:透明|纯?白色)的?",
     re.IGNORECASE,
 )
@@ -22,7 +22,7 @@ def prompt_for(request: Request, *, with_alpha: bool, with_mask: bool) -> str:
     prompt = request.prompt
     keyed = request.background == "transparent" and not with_alpha
     if keyed:
-        prompt = _OTHER_GROUNDS.sub("", prompt)
+        prompt = _OTHER_BACKGROUNDS.sub("", prompt)
         for word, other in _OTHER_WORDS.items():
             prompt = re.sub(word, other, prompt, flags=re.IGNORECASE)
         prompt = re.sub(r"([,，])(\s*[,，])+", r"\1", prompt).strip(" ,，") or "the same subject"

@@ -8,8 +8,8 @@ from agnes_mcp.messages import Message, msg
 from agnes_mcp.net.addresses import host_of
 from agnes_mcp.providers import agnes, families, images, placeholder
 from agnes_mcp.providers.conversation import CHAT, GEMINI, PLAIN_CHAT
-from agnes_mcp.providers.families import Abilities
-from agnes_mcp.providers.protocol import Protocol
+from agnes_mcp.providers.families import Capabilities
+from agnes_mcp.providers.wire_format import WireFormat
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,13 +18,13 @@ class ImageService:
     chinese_title: str | None = None
     base_url: str
     models: tuple[str, ...]  # the default first
-    protocols: tuple[Protocol, ...]  # each is tried if those before it are refused at no cost
+    wire_formats: tuple[WireFormat, ...]  # each is tried if those before it are refused at no cost
     other_hosts: tuple[str, ...] = ()
     # A maker's own models, as a pattern. Without one it sells anybody's.
     makes: str = ""
     sole_seller: bool = False  # a model of its making always means this service
     # For a name that tells nothing, such as a deployment's. A maker's are like its default model.
-    guess: Abilities | None = None
+    guess: Capabilities | None = None
     is_relay: bool = False  # anybody may run one, so only its own list tells its models
     paid: bool = True
     offline: bool = False
@@ -51,7 +51,7 @@ SERVICES: dict[str, ImageService] = {
         models=("agnes-image-2.5-flash", "agnes-image-2.1-flash", "agnes-image-2.0-flash"),
         makes="^agnes-image-",
         sole_seller=True,
-        protocols=(agnes.AGNES,),
+        wire_formats=(agnes.AGNES,),
         paid=False,
         own_pace=agnes.pace,
         rate_limit_pause=60,
@@ -65,14 +65,14 @@ SERVICES: dict[str, ImageService] = {
         models=("gpt-image-2",),  # the name that relays know best
         guess=families.UNKNOWN,
         is_relay=True,
-        protocols=(images.MULTIPART, images.IMAGES, CHAT, PLAIN_CHAT, GEMINI),
+        wire_formats=(images.MULTIPART, images.IMAGES, CHAT, PLAIN_CHAT, GEMINI),
     ),
     "openrouter": ImageService(
         title="OpenRouter",
         base_url="https://openrouter.ai/api/v1",
         models=("google/gemini-3.1-flash-image", "google/gemini-3-pro-image", "openai/gpt-image-2"),
         guess=families.UNKNOWN,
-        protocols=(
+        wire_formats=(
             images.dialect(
                 path="/images",
                 size=images.as_ratio(),
@@ -91,7 +91,7 @@ SERVICES: dict[str, ImageService] = {
         base_url="https://generativelanguage.googleapis.com/v1beta",
         models=("gemini-3.1-flash-image", "gemini-nano-banana-3", "gemini-nano-banana-2.1", "gemini-3-pro-image"),
         makes="^(models/)?(gemini-.*(image|banana)|nano-banana)",
-        protocols=(GEMINI,),
+        wire_formats=(GEMINI,),
         auth_header="x-goog-api-key",
         models_path="/models?pageSize=1000",
     ),
@@ -108,7 +108,7 @@ SERVICES: dict[str, ImageService] = {
         ),
         makes="^(doubao-|dola-)?seedream",
         guess=families.FAMILIES["seedream"],
-        protocols=(
+        wire_formats=(
             images.dialect(
                 references=lambda pictures: {"image": list(pictures)},
                 always={"watermark": False, "response_format": "b64_json"},
@@ -123,7 +123,7 @@ SERVICES: dict[str, ImageService] = {
         other_hosts=("dashscope-intl.aliyuncs.com", "dashscope-us.aliyuncs.com"),
         models=("qwen-image-3.0", "qwen-image-2.1-pro"),
         makes="^(qwen-image|z-image|wan)",
-        protocols=(
+        wire_formats=(
             images.dialect(
                 references=lambda pictures: {"image": pictures[0] if len(pictures) == 1 else list(pictures)},
                 most=3,
@@ -142,7 +142,7 @@ SERVICES: dict[str, ImageService] = {
         other_hosts=("api.siliconflow.com",),
         models=("Qwen/Qwen-Image", "Qwen/Qwen-Image-Edit-2509"),
         guess=families.DIFFUSION,
-        protocols=(
+        wire_formats=(
             images.dialect(
                 size=images.in_pixels("image_size"),
                 references=lambda pictures: dict(zip(("image", "image2", "image3"), pictures, strict=False)),
@@ -159,14 +159,14 @@ SERVICES: dict[str, ImageService] = {
         other_hosts=("api.z.ai",),
         models=("glm-image", "cogview-4"),
         makes="^(glm-image|cogview)",
-        protocols=(images.dialect(carries={"quality"}),),
+        wire_formats=(images.dialect(carries={"quality"}),),
     ),
     "xai": ImageService(
         title="xAI (Grok)",
         base_url="https://api.x.ai/v1",
         models=("grok-imagine-image", "grok-imagine-image-2.0"),
         makes="^grok.*image",
-        protocols=(
+        wire_formats=(
             images.dialect(
                 edits_path="/images/edits",
                 size=images.as_ratio(str.lower),
@@ -186,7 +186,7 @@ SERVICES: dict[str, ImageService] = {
         base_url="https://api-inference.modelscope.cn/v1",
         models=("Tongyi-MAI/Z-Image-Turbo", "Qwen/Qwen-Image", "Qwen/Qwen-Image-Edit-2509"),
         guess=families.DIFFUSION,
-        protocols=(
+        wire_formats=(
             images.dialect(
                 references=lambda pictures: {"image_url": list(pictures)},
                 headers={"X-ModelScope-Async-Mode": "true"},
@@ -202,8 +202,8 @@ SERVICES: dict[str, ImageService] = {
         title="Placeholder",
         base_url="",
         models=("placeholder",),
-        guess=placeholder.ABILITIES,
-        protocols=(placeholder.PLACEHOLDER,),
+        guess=placeholder.CAPABILITIES,
+        wire_formats=(placeholder.PLACEHOLDER,),
         paid=False,
         offline=True,
     ),

@@ -9,9 +9,9 @@ from agnes_mcp.domain import Connection, HttpReply, HttpRequest, Request, Task
 from agnes_mcp.errors import Fault, Outcome
 from agnes_mcp.providers.bodies import documents, is_page
 from agnes_mcp.providers.faults import fault_in
-from agnes_mcp.providers.protocol import get
 from agnes_mcp.providers.replies import Found, images_in
 from agnes_mcp.providers.services import service_of
+from agnes_mcp.providers.wire_format import get
 from agnes_mcp.redaction import redact, seal_link, unseal_link
 
 _ROUTES = ("/images/tasks", "/tasks")

@@ -20,10 +20,10 @@ from pydantic import TypeAdapter
 
 from agnes_mcp.config.home import Home
 from agnes_mcp.domain import Connection
-from agnes_mcp.jobs import Database
-from agnes_mcp.runner import presence
+from agnes_mcp.runner import liveness
 from agnes_mcp.runner.ledger import Clock, Ledger
 from agnes_mcp.runner.scheduler import Scheduler
+from agnes_mcp.store import Database
 
 
 def _say(word: str) -> None:
@@ -44,7 +44,7 @@ def _own_input() -> BinaryIO:
 
 async def _take_orders(scheduler: Scheduler, runner: str, home: Home, task_status: TaskStatus[None]) -> None:
     connections, orders = TypeAdapter(dict[str, Connection]), _own_input()
-    with presence.shown(home, presence.server_of(runner)):
+    with liveness.shown(home, liveness.server_of(runner)):
         _say("ready")
         task_status.started()
         # Abandoned on a crash, so that the process exits and its released lock tells the servers.
@@ -67,7 +67,7 @@ async def _work(runner: str, home: Home) -> None:
 def main() -> None:
     runner, config, data = sys.argv[1:]
     home = Home(Path(config), Path(data))
-    with presence.shown(home, runner):
+    with liveness.shown(home, runner):
         anyio.run(_work, runner, home)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from anyio import to_thread
 
 from agnes_mcp import providers
+from agnes_mcp.assets import keep_original, keep_unreadable
 from agnes_mcp.config import learned
 from agnes_mcp.domain import Connection, HttpReply, HttpRequest, Job, Receipt, Task
 from agnes_mcp.errors import (
@@ -24,17 +25,16 @@ from agnes_mcp.errors import (
     Untrusted,
     reason,
 )
-from agnes_mcp.jobs import Tables, lifecycle
 from agnes_mcp.messages import Message, msg, sentences
 from agnes_mcp.net.client import Client
-from agnes_mcp.outputs import keep_original, keep_unreadable
-from agnes_mcp.providers import Found, Protocol, credentials, images_in, service_of
+from agnes_mcp.providers import Found, WireFormat, credentials, images_in, service_of
 from agnes_mcp.redaction import redact, redacted, scrubbed, unseal_link
 from agnes_mcp.runner import model_lists, policy
+from agnes_mcp.runner.decode_pool import DecodePool, Slot
 from agnes_mcp.runner.delivery import Delivering
 from agnes_mcp.runner.ledger import Change, Ledger
 from agnes_mcp.runner.policy import resume_advice
-from agnes_mcp.runner.workbench import Place, Workbench
+from agnes_mcp.store import Tables, lifecycle
 
 _MODELS_NAMED = 20
 _FRUITLESS_ROUNDS = 4  # of all the routes at which a task might be
@@ -45,16 +45,16 @@ _WORTH_A_THREAD = 16_000_000  # reading a longer reply would hold up the others 
 
 
 class Attempting:
-    def __init__(self, ledger: Ledger, bench: Workbench, job: Job, connection: Connection | None) -> None:
+    def __init__(self, ledger: Ledger, pool: DecodePool, job: Job, connection: Connection | None) -> None:
         """Only a job that has its original can do without a connection."""
-        self._ledger, self._clock, self._bench = ledger, ledger.clock, bench
+        self._ledger, self._clock, self._pool = ledger, ledger.clock, pool
         self._job, self._connection = job, connection
-        self._way: Protocol | None = None
+        self._wire_format: WireFormat | None = None
         self._extras: list[Found] = []
         self._notes: list[Message] = []
         self._unsaved: bytes | None = None  # what has been paid for, and is not on disk yet
         self._delivering = Delivering(ledger.home)
-        self._place = Place(bench)
+        self._slot = Slot(pool)
 
     async def run(self) -> bool:
         """Whether the job has more to do. Never raises, or the others in flight would be lost too."""
@@ -62,7 +62,7 @@ class Attempting:
             change = await self._carry_on()
         except Exception as error:
             change = await self._after(error if isinstance(error, Fault) else self._our_mistake(error))
-        self._place.leave()
+        self._slot.leave()
         notes = [*self._notes, *[await self._keep_extra(extra) for extra in self._extras]]
         try:
             return await self._ledger.settle(
@@ -107,7 +107,7 @@ class Attempting:
 
     async def _follow(self, receipt: Receipt) -> None:
         """Stored before it is acted on, so that another runner can take over."""
-        self._place.leave()
+        self._slot.leave()
         self._job = lifecycle.follow(self._job, receipt)
         await self._ledger.note(self._job.id, lambda _, job: lifecycle.follow(job, receipt))
 
@@ -115,9 +115,11 @@ class Attempting:
         request, endpoint, home = self._job.request, self._to.endpoint, self._ledger.home
         if not all((home.references / name).is_file() for name in self._job.copies):
             raise Fault("bad_request", msg("job.copy_gone"), msg("advice.give_again"), Outcome.REFUSED)
-        way = self._way = policy.way_for(self._job, endpoint, learned.way(home, endpoint, request))
+        wire_format = self._wire_format = policy.wire_format_for(
+            self._job, endpoint, learned.wire_format(home, endpoint, request)
+        )
         build = functools.partial(
-            providers.build, way, request, home.references, self._to, self._job.retries.wrong_ways
+            providers.build, wire_format, request, home.references, self._to, self._job.retries.wrong_ways
         )
         call = await to_thread.run_sync(build) if service_of(endpoint).offline else build()
         try:
@@ -131,12 +133,12 @@ class Attempting:
         self._hold(reply.body)
         reading = reply, request, self._to, self._clock.now()
         long = len(reply.body) > _WORTH_A_THREAD
-        answer = await self._bench.take_in(lambda: providers.read(*reading)) if long else providers.read(*reading)
+        answer = await self._pool.take_in(lambda: providers.read(*reading)) if long else providers.read(*reading)
         if isinstance(answer, Fault):
             raise await self._with_its_models(answer) if answer.cause.key == "provider.no_model" else answer
-        self._unsaved, self._notes = None, policy.left_out(request, way)
+        self._unsaved, self._notes = None, policy.left_out(request, wire_format)
         if self._job.retries.first_refusal:
-            await to_thread.run_sync(learned.note_way, home, endpoint, request, way.name)
+            await to_thread.run_sync(learned.note_wire_format, home, endpoint, request, wire_format.name)
         return answer
 
     async def _with_its_models(self, fault: Fault) -> Fault:
@@ -191,7 +193,7 @@ class Attempting:
         advice = service_of(self._to.endpoint).download_advice
         for failures in range(self._to.retries + 1):
             if failures:
-                self._place.leave()
+                self._slot.leave()
                 await self._clock.sleep(policy.backoff(failures - 1))
             try:
                 return await self._save(await self._fetch(self._job.receipt.link))
@@ -211,10 +213,10 @@ class Attempting:
 
     async def _save(self, data: bytes) -> None:
         """With a place free, the picture is decoded while it is written. Otherwise it waits for one on disk."""
-        self._unsaved, go_on = data, self._place.is_free
+        self._unsaved, go_on = data, self._slot.is_free
         keep = functools.partial(self._delivering.keep, data, self._job, go_on=go_on)
         try:
-            original = await (self._place.run(keep) if go_on else self._bench.take_in(keep))
+            original = await (self._slot.run(keep) if go_on else self._pool.take_in(keep))
         except OSError as error:
             cause = msg("job.no_room", reason=reason(error))
             advice = msg("advice.free_space", folder=self._job.delivery.output_dir)
@@ -234,7 +236,7 @@ class Attempting:
         # What follows takes a while, and a crash in it must not orphan the original.
         if self._extras or self._delivering.has_work(self._job):
             await self._ledger.note(self._job.id, check_in)
-            await self._place.run(lambda: self._delivering.prepare(self._job))
+            await self._slot.run(lambda: self._delivering.prepare(self._job))
         return lambda tables, job: self._delivering.finish(tables, self._timed(processing(tables, job), None))
 
     async def _keep_extra(self, extra: Found) -> Message:
@@ -273,7 +275,7 @@ class Attempting:
                 # The other images would only be refused too.
                 tables.usage.pause(job.request.provider, stored.assignment.pace.tier, now, fault.retry_after or 0)
             stored = replace(self._timed(stored, fault.code), receipt=job.receipt)
-            return policy.after_fault(stored, fault, self._way, self._to, now)
+            return policy.after_fault(stored, fault, self._wire_format, self._to, now)
 
         return failed
 

@@ -17,7 +17,7 @@ from agnes_mcp.config.home import Home
 from agnes_mcp.domain import Connection
 from agnes_mcp.errors import Refusal, reason
 from agnes_mcp.files.disk import make_private_folder
-from agnes_mcp.runner import presence
+from agnes_mcp.runner import liveness
 
 IDLE_SECONDS = 180
 _MAX_LOG_BYTES = 1_000_000
@@ -28,7 +28,7 @@ class Runner:
     """A running child process."""
 
     def __init__(self, home: Home, keys: Collection[str | None]) -> None:
-        self.id = presence.new_name()
+        self.id = liveness.new_name()
         self.idle_since: float | None = None
         self.process = _spawn(self.id, home, keys)
         assert self.process.stdin

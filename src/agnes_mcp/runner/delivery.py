@@ -3,13 +3,13 @@
 import logging
 from dataclasses import replace
 
-from agnes_mcp import imaging, outputs, sizes
+from agnes_mcp import assets, imaging, sizes
 from agnes_mcp.config.home import Home
 from agnes_mcp.domain import ImageFile, Job, Recipe
 from agnes_mcp.errors import NotFound, Refusal, reason
 from agnes_mcp.files import disk
-from agnes_mcp.jobs import Tables, lifecycle
 from agnes_mcp.messages import Message, msg
+from agnes_mcp.store import Tables, lifecycle
 
 
 class Delivering:
@@ -18,11 +18,11 @@ class Delivering:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._data: bytes | None = None
-        self._facts: imaging.Facts | None = None
+        self._info: imaging.ImageInfo | None = None
         self._decoded: imaging.Decoded | None = None
         self._disowned: Message | None = None
-        self._staged: outputs.Staged | None = None
-        self._written: outputs.Written | None = None
+        self._staged: assets.Staged | None = None
+        self._written: assets.Written | None = None
         self._doubt: Message | None = None
         self._notes: list[Message] = []
 
@@ -33,7 +33,7 @@ class Delivering:
         """
         delivery = job.delivery
         decoding = go_on and bool(delivery.preview or delivery.destination or delivery.recipe != Recipe())
-        original, self._facts, self._decoded = outputs.keep_original(
+        original, self._info, self._decoded = assets.keep_original(
             data, job, self._home.spare_output, decoding=decoding
         )
         self._data, expected = data if go_on else None, job.request.offer.pixels
@@ -50,10 +50,10 @@ class Delivering:
     def has_work(self, job: Job) -> bool:
         """Whether anything is to be made from the pixels."""
         delivery = job.delivery
-        wants_pixels = delivery.preview or delivery.destination or outputs.is_more_than_the_original(job)
-        if wants_pixels or not (self._facts and job.original):
+        wants_pixels = delivery.preview or delivery.destination or assets.is_more_than_the_original(job)
+        if wants_pixels or not (self._info and job.original):
             return True
-        return outputs.would_change(delivery.recipe, self._facts, job.original.bytes)
+        return assets.would_change(delivery.recipe, self._info, job.original.bytes)
 
     def check_claim(self, tables: Tables, job: Job) -> None:
         self._disowned = _why_disowned(tables, job)
@@ -62,9 +62,9 @@ class Delivering:
         """Stage the output, and save the preview. The image is safe by now, so what goes wrong here is only a note."""
         assert job.original
         try:
-            if not (data := self._data or outputs.read_first(job.original)):
+            if not (data := self._data or assets.read_first(job.original)):
                 raise NotFound("files.absent", path=job.original.path)
-            decoded = outputs.as_generated(self._decoded or imaging.decode(data), self._facts or imaging.verify(data))
+            decoded = assets.as_generated(self._decoded or imaging.decode(data), self._info or imaging.verify(data))
             preview = self._stage(job, data, decoded)
         except (Refusal, MemoryError) as error:
             self._export_failed(error)
@@ -78,28 +78,25 @@ class Delivering:
         delivery, master = job.delivery, None
         assert job.original
         try:
-            master = None if self._disowned else outputs.master_of(job, original, self._home.references)
-        except outputs.Unmade as unmade:
+            master = None if self._disowned else assets.master_of(job, original, self._home.references)
+        except assets.Unmade as unmade:
             self._notes.append(msg("outputs.only_the_original", why=unmade.message, id=job.id))
         as_it_came = master and master.decoded is original
         if not master or (
-            as_it_came
-            and not (delivery.destination or outputs.would_change(delivery.recipe, original.facts, len(data)))
+            as_it_came and not (delivery.destination or assets.would_change(delivery.recipe, original.info, len(data)))
         ):
-            return outputs.preview_of(original.picture) if delivery.preview else None
+            return assets.preview_of(original.picture) if delivery.preview else None
         self._doubt = master.doubt
         self._notes += filter(None, [master.doubt])
-        rendering = outputs.render(
+        rendering = assets.render(
             data if as_it_came else None,
             master.decoded,
             delivery.recipe,
             basis="original" if as_it_came else "master",
             preview=delivery.preview,
         )
-        destination = delivery.destination or outputs.beside(
-            job.original.path.stem, job.original.path.parent, rendering
-        )
-        self._staged = outputs.stage(rendering, destination, job.id)
+        destination = delivery.destination or assets.beside(job.original.path.stem, job.original.path.parent, rendering)
+        self._staged = assets.stage(rendering, destination, job.id)
         return rendering.preview
 
     def finish(self, tables: Tables, job: Job) -> Job:

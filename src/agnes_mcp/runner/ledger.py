@@ -11,7 +11,7 @@ from anyio import to_thread
 from agnes_mcp.config.home import Home
 from agnes_mcp.domain import Job
 from agnes_mcp.errors import Refusal, StoreUnavailable
-from agnes_mcp.jobs import Database, Tables, lifecycle
+from agnes_mcp.store import Database, Tables, lifecycle
 
 DATABASE_PATIENCE = 600  # how long a locked or full database is waited for
 Change = Callable[[Tables, Job], Job]

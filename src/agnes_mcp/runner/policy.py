@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 from agnes_mcp.domain import MAX_IN_FLIGHT, Batch, Connection, Endpoint, Failure, Job, Pace, Request, Wait
 from agnes_mcp.errors import Fault, Outcome
-from agnes_mcp.jobs import lifecycle
 from agnes_mcp.messages import Message, msg, name_of, sentences
-from agnes_mcp.providers import Protocol, ways_for
+from agnes_mcp.providers import WireFormat, wire_formats_for
+from agnes_mcp.store import lifecycle
 
 WINDOW = 61  # a minute, and a second for requests that reach the provider later than they left
 PROVIDER_PATIENCE = 600  # how long a busy provider is waited for
@@ -60,29 +60,35 @@ def backoff(earlier_failures: int) -> float:
     return min(_FIRST_DELAY * 2.0 ** min(earlier_failures, 10) * random.uniform(1, 1.25), _LONGEST_DELAY)
 
 
-def way_for(job: Job, endpoint: Endpoint, worked_before: str | None) -> Protocol:
-    ways = ways_for(job.request, endpoint)
-    untried = [way for way in ways if way.name not in job.retries.wrong_ways] or ways
-    return next((way for way in untried if way.name == worked_before), untried[0])
+def wire_format_for(job: Job, endpoint: Endpoint, worked_before: str | None) -> WireFormat:
+    wire_formats = wire_formats_for(job.request, endpoint)
+    untried = [
+        wire_format for wire_format in wire_formats if wire_format.name not in job.retries.wrong_ways
+    ] or wire_formats
+    return next((wire_format for wire_format in untried if wire_format.name == worked_before), untried[0])
 
 
-def left_out(request: Request, way: Protocol) -> list[Message]:
+def left_out(request: Request, wire_format: WireFormat) -> list[Message]:
     """Notes on what the route that was found could not carry."""
-    lost = request.quality and "quality" not in way.carries
+    lost = request.quality and "quality" not in wire_format.carries
     return [msg("call.left_out", name=request.provider, argument=name_of("quality"))] if lost else []
 
 
-def _another_way(job: Job, fault: Fault, tried: Protocol, endpoint: Endpoint, now: float) -> Job | None:
+def _another_wire_format(job: Job, fault: Fault, tried: WireFormat, endpoint: Endpoint, now: float) -> Job | None:
     """The same model by the next route, if the provider has one left."""
-    past, ways = job.retries, ways_for(job.request, endpoint)
+    past, wire_formats = job.retries, wire_formats_for(job.request, endpoint)
     if fault.wrong in ("background", "mask"):  # which can be put into words instead
         if fault.wrong in past.wrong_ways or fault.wrong not in tried.carries:
             return None
         retries = replace(past, wrong_ways=(*past.wrong_ways, fault.wrong))
     else:
-        refused = [way.name for way in ways if way is tried or (fault.wrong == "route" and way.route == tried.route)]
+        refused = [
+            wire_format.name
+            for wire_format in wire_formats
+            if wire_format is tried or (fault.wrong == "route" and wire_format.route == tried.route)
+        ]
         wrong_ways = (*past.wrong_ways, *refused)
-        if all(way.name in wrong_ways for way in ways):
+        if all(wire_format.name in wrong_ways for wire_format in wire_formats):
             return None
         retries = replace(past, wrong_ways=wrong_ways, first_refusal=past.first_refusal or (fault.cause, fault.advice))
     # Finding the route is part of one attempt, as far as anyone need know.
@@ -101,9 +107,13 @@ def _is_retried(job: Job, fault: Fault, connection: Connection) -> bool:
     return harmless and job.retries.failures < connection.retries and (fault.retry_after or 0) <= PROVIDER_PATIENCE
 
 
-def after_fault(job: Job, fault: Fault, way: Protocol | None, connection: Connection, now: float) -> Job:
+def after_fault(job: Job, fault: Fault, wire_format: WireFormat | None, connection: Connection, now: float) -> Job:
     """The job queued for another attempt, or failed. `way` is how it was asked for, if it was."""
-    if fault.wrong and way and (rerouted := _another_way(job, fault, way, connection.endpoint, now)):
+    if (
+        fault.wrong
+        and wire_format
+        and (rerouted := _another_wire_format(job, fault, wire_format, connection.endpoint, now))
+    ):
         return rerouted
     past = replace(job.retries, quote=fault.quote)
     if fault.outcome is Outcome.BUSY:
@@ -124,8 +134,10 @@ def after_fault(job: Job, fault: Fault, way: Protocol | None, connection: Connec
     # What the usual route said tells most, where the others only fail to know the model.
     if past.first_refusal and fault.wrong in ("route", "body"):
         cause, advice = sentences(past.first_refusal[0], msg("provider.other_routes")), past.first_refusal[1]
-    elif past.first_refusal and way and fault.code in ("bad_request", "bad_reply", "model_not_found", "network"):
-        cause = sentences(past.first_refusal[0], msg("provider.then_route", route=way.route), cause)
+    elif (
+        past.first_refusal and wire_format and fault.code in ("bad_request", "bad_reply", "model_not_found", "network")
+    ):
+        cause = sentences(past.first_refusal[0], msg("provider.then_route", route=wire_format.route), cause)
     tries, minutes = len(job.attempts), round((fault.retry_after or 0) / 60)
     message = sentences(
         cause,

@@ -5,16 +5,16 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
+from agnes_mcp.assets import salvage
 from agnes_mcp.config.home import Home
 from agnes_mcp.domain import Assignment, Connection, Failure, Job
 from agnes_mcp.files import disk
-from agnes_mcp.jobs import Database, Tables, lifecycle
 from agnes_mcp.messages import msg, sentences
-from agnes_mcp.outputs import salvage
 from agnes_mcp.providers import pace
-from agnes_mcp.runner import presence
+from agnes_mcp.runner import liveness
 from agnes_mcp.runner.client import RunnerClient
 from agnes_mcp.runner.policy import resume_advice
+from agnes_mcp.store import Database, Tables, lifecycle
 
 MAX_ADOPTIONS = 3  # a job that has outlived this many runners may be what kills them
 UNSENT_SECONDS = 86_400  # nobody expects an older request to be bought now
@@ -29,7 +29,7 @@ def assignment(runner: str, job: Job, connection: Connection | None) -> Assignme
 
 def sweep(client: RunnerClient, database: Database, home: Home, unfinished: list[Job], connect: Connect) -> list[str]:
     """Returns the ids of the jobs that changed."""
-    connect, is_there = functools.cache(connect), functools.cache(functools.partial(presence.is_there, home))
+    connect, is_there = functools.cache(connect), functools.cache(functools.partial(liveness.is_there, home))
 
     def is_stale(job: Job, runner: str) -> bool:
         """Another server's runner is left to that server, which may have keys of its own."""
@@ -38,11 +38,11 @@ def sweep(client: RunnerClient, database: Database, home: Home, unfinished: list
         connection = connect(job.request.provider)
         if runner == client.id:
             return connection.stamp != job.assignment.stamp if connection else job.phase == "queued"
-        unattended = job.phase == "queued" and not is_there(presence.server_of(runner))
+        unattended = job.phase == "queued" and not is_there(liveness.server_of(runner))
         return unattended and connection is not None and connection.stamp != job.assignment.stamp
 
     dead = {
-        job.id: job for job in unfinished if job.runner != client.id and not is_there(job.runner or presence.NOBODY)
+        job.id: job for job in unfinished if job.runner != client.id and not is_there(job.runner or liveness.NOBODY)
     }
     stale = {job.id: job for job in unfinished if job.id not in dead and is_stale(job, job.runner or "")}
     if not (dead or stale):
@@ -58,8 +58,8 @@ def sweep(client: RunnerClient, database: Database, home: Home, unfinished: list
             job = _orphaned(tables, home, job, mine) if job.id in dead else _refreshed(job, mine)
             tables.jobs.save(replace(job, updated=time.time()))
     for name in {job.runner for job in dead.values() if job.runner}:
-        presence.forget(home, name)
-        presence.forget(home, presence.server_of(name))
+        liveness.forget(home, name)
+        liveness.forget(home, liveness.server_of(name))
     return list(seen)
 
 
@@ -73,7 +73,7 @@ def _refreshed(job: Job, mine: Assignment) -> Job:
 def _orphaned(tables: Tables, home: Home, job: Job, mine: Assignment) -> Job:
     tired = job.adoptions >= MAX_ADOPTIONS
     if job.phase == "queued":
-        wanted = not job.unwanted and presence.is_wanted(home, tables.batches.get(job.batch))
+        wanted = not job.unwanted and liveness.is_wanted(home, tables.batches.get(job.batch))
         if wanted and mine.stamp and not tired and time.time() - job.updated < UNSENT_SECONDS:
             return lifecycle.adopt(job, mine)
         return lifecycle.cancel(job, msg("job.never_sent"))

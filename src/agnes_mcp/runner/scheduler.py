@@ -11,11 +11,11 @@ from anyio.abc import TaskGroup
 
 from agnes_mcp.domain import Assignment, Connection, Job
 from agnes_mcp.errors import Refusal, StoreUnavailable
-from agnes_mcp.jobs import Tables, lifecycle
-from agnes_mcp.runner import policy, presence
+from agnes_mcp.runner import liveness, policy
 from agnes_mcp.runner.attempt import Attempting
+from agnes_mcp.runner.decode_pool import DecodePool
 from agnes_mcp.runner.ledger import DATABASE_PATIENCE, Ledger
-from agnes_mcp.runner.workbench import Workbench
+from agnes_mcp.store import Tables, lifecycle
 
 # Other processes cancel jobs and free slots without telling us, so a runner with queued jobs looks again.
 _RECHECK_SECONDS = 1
@@ -42,7 +42,7 @@ class _Turn:
 class Scheduler:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._clock = ledger, ledger.clock
-        self._bench = Workbench()
+        self._pool = DecodePool()
         self._connections: dict[str, Connection] = {}
         self._started: set[tuple[str, int]] = set()  # each job's id and round
         self._running = 0
@@ -91,7 +91,7 @@ class Scheduler:
         try:
             await to_thread.run_sync(self._take, turn)
         except Refusal as refusal:
-            return self._bear(refusal)
+            return self._on_db_error(refusal)
         self._stuck_since = None
         for job in turn.starting:
             self._running += 1
@@ -101,7 +101,7 @@ class Scheduler:
             self._ledger.say(job_id)
         return turn.pause
 
-    def _bear(self, refusal: Refusal) -> float:
+    def _on_db_error(self, refusal: Refusal) -> float:
         """Nothing is sent that cannot be recorded first."""
         self._stuck_since = self._stuck_since or self._clock.now()
         given_up = self._server_gone and self._clock.now() > self._stuck_since + DATABASE_PATIENCE
@@ -119,7 +119,7 @@ class Scheduler:
             jobs = tables.jobs.unfinished()
             self._started &= {(job.id, job.round) for job in jobs}
             alive = {
-                name for name in {job.runner for job in jobs} if name and (name == me or presence.is_there(home, name))
+                name for name in {job.runner for job in jobs} if name and (name == me or liveness.is_there(home, name))
             }
             jobs = [
                 self._reviewed(tables, turn, job) if job.runner == me else job for job in jobs if job.runner in alive
@@ -137,10 +137,10 @@ class Scheduler:
         if job.phase == "sent" or (job.phase != "queued" and (job.id, job.round) in self._started):
             return job
         ready = job.phase == "processing" or turn.connection_for(job)
-        if job.phase == "queued" and not presence.is_wanted(self._ledger.home, tables.batches.get(job.batch)):
+        if job.phase == "queued" and not liveness.is_wanted(self._ledger.home, tables.batches.get(job.batch)):
             return self._save(tables, turn, job, lifecycle.cancel(job))
         if turn.winding_down or (turn.server_gone and not ready):
-            return self._save(tables, turn, job, replace(job, assignment=Assignment(runner=presence.NOBODY)))
+            return self._save(tables, turn, job, replace(job, assignment=Assignment(runner=liveness.NOBODY)))
         if ready and job.phase != "queued":
             turn.starting.append(job)
         return job
@@ -173,7 +173,7 @@ class Scheduler:
         return old if new == old else tables.jobs.save(replace(new, updated=turn.now))
 
     async def _attempt(self, job: Job, connection: Connection | None) -> None:
-        if await Attempting(self._ledger, self._bench, job, connection).run():
+        if await Attempting(self._ledger, self._pool, job, connection).run():
             self._due = True
         self._running -= 1
         self._stirred.set()

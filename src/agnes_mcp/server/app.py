@@ -163,7 +163,7 @@ class ImageServer(Server[None]):
         return catalog.image_prompt(given["idea"])
 
     async def _complete(self, context: Context, params: types.CompleteRequestParams) -> types.CompleteResult:
-        from agnes_mcp.service import history
+        from agnes_mcp.service.library import history
 
         ids: list[str] = []
         if params.argument.name == "id":

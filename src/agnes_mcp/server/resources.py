@@ -11,11 +11,12 @@ from agnes_mcp.config import language
 from agnes_mcp.domain import MEDIA_TYPES
 from agnes_mcp.errors import NotFound, Refusal, quoted
 from agnes_mcp.messages import Reader
-from agnes_mcp.service import defaults, history, viewing
-from agnes_mcp.service.answers import as_text
 from agnes_mcp.service.arguments import Search
 from agnes_mcp.service.context import Service
-from agnes_mcp.service.viewing import Served
+from agnes_mcp.service.library import history, viewing
+from agnes_mcp.service.library.viewing import Served
+from agnes_mcp.service.making.answers import as_text
+from agnes_mcp.service.setup import defaults
 
 _MAX_IMAGE_BYTES = 6 * 2**20  # as base64, much more than this closes some hosts' connections
 # Claude Desktop takes 1 MB a message. A multiple of three, so that the parts' base64 can be joined as it is.
@@ -42,7 +43,7 @@ def read(service: Service, uri: str) -> Contents:
         case ["history", job_id, "source" as which] | ["history", job_id, "exports", which]:
             return _image(uri, viewing.picture(service, job_id, which), asked.get("part"))
         case ["models"]:
-            return _json(uri, {"providers": defaults.abilities(service)})
+            return _json(uri, {"providers": defaults.capabilities(service)})
         case ["defaults"]:
             return _json(uri, defaults.report(service))
     raise NotFound("history.no_resource", uri=quoted(uri))

@@ -14,11 +14,13 @@ from agnes_mcp.config import language
 from agnes_mcp.errors import Refusal
 from agnes_mcp.messages import LANGUAGES, Message, Reader, msg
 from agnes_mcp.server.catalog import TOOLS
-from agnes_mcp.service import collect, defaults, export, generate, history, sources
-from agnes_mcp.service.answers import Answer, Progress, as_text
 from agnes_mcp.service.arguments import Defaults, Export, Generate, Ids, Mask, Redo, Search
 from agnes_mcp.service.context import Service
-from agnes_mcp.service.records import as_json
+from agnes_mcp.service.library import history, sources
+from agnes_mcp.service.library.records import as_json
+from agnes_mcp.service.making import collect, export, generate
+from agnes_mcp.service.making.answers import Answer, Progress, as_text
+from agnes_mcp.service.setup import defaults
 
 MODEL = Reader()
 

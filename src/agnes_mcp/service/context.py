@@ -19,10 +19,10 @@ from agnes_mcp.domain import Connection, Job
 from agnes_mcp.errors import Refusal, StoreUnavailable
 from agnes_mcp.files import disk
 from agnes_mcp.files.access import Access, Pasted, everyday_folders
-from agnes_mcp.jobs import Database, Tables
-from agnes_mcp.runner import presence, recovery
+from agnes_mcp.runner import liveness, recovery
 from agnes_mcp.runner.client import RunnerClient
 from agnes_mcp.service.changes import HISTORY, Changes
+from agnes_mcp.store import Database, Tables
 
 PRIVATE_SECONDS = 3600
 DECODING_AT_ONCE = 2  # a decoded photo can take hundreds of megabytes
@@ -50,9 +50,9 @@ class Service:
 
     def __init__(self, caller: Caller, changes: Changes | None = None) -> None:
         if awaits_its_move():
-            from agnes_mcp.service import moving
+            from agnes_mcp.service.setup import migrate_windows
 
-            moving.move()
+            migrate_windows.move()
         self.caller, self.hints = caller, Hints()
         self.home = Home.find()
         self.database = Database(self.home.database)
@@ -95,9 +95,9 @@ class Service:
         except Refusal:
             return None
 
-    def tend(self) -> None:
+    def recover(self) -> None:
         """Once in every operation on the history: recover what needs it, and erase private jobs past their hour."""
-        presence.sweep(self.home)
+        liveness.sweep(self.home)
         with self.database.reading() as tables:
             behind, unfinished = tables.old_release_has_written(), tables.jobs.unfinished()
             cutoff = time.time() - PRIVATE_SECONDS
@@ -118,7 +118,7 @@ class Service:
 
     def _after_a_runner(self) -> None:
         with suppress(Refusal):
-            self.tend()
+            self.recover()
         self.changes.publish(HISTORY)
 
     def erase_private_jobs_later(self) -> None:
@@ -131,7 +131,7 @@ class Service:
                     time.sleep(PRIVATE_SECONDS / 12)
                     if self.runner.closed:
                         break
-                    self.tend()
+                    self.recover()
                     with self.database.reading() as tables:
                         remaining = tables.jobs.has_private()
             self._erasing.release()

@@ -12,20 +12,20 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
+from agnes_mcp.assets import image_at
 from agnes_mcp.config import keys, presets
 from agnes_mcp.config.home import dsh_home, variable
 from agnes_mcp.config.schema import expanded
-from agnes_mcp.domain import Attempt, Batch, Delivery, ImageFile, Job, Offer, Pixels, Receipt, Request
+from agnes_mcp.domain import Attempt, Batch, Delivery, ImageFile, Job, ModelSize, Pixels, Receipt, Request
 from agnes_mcp.errors import Refusal, reason
 from agnes_mcp.files.disk import read_text
 from agnes_mcp.hosts import jsonc
-from agnes_mcp.jobs import id_from
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.net.addresses import origin
-from agnes_mcp.outputs import image_at
-from agnes_mcp.service import defaults, setup
 from agnes_mcp.service.arguments import Defaults
 from agnes_mcp.service.context import Service
+from agnes_mcp.service.setup import configure, defaults
+from agnes_mcp.store import id_from
 
 RELAY = "dsh-relay"
 _RELAY_VARIABLES = {"baseUrl": "BASE_URL", "apiKey": "API_KEY", "model": "MODEL", "size": "SIZE", "quality": "QUALITY"}
@@ -86,7 +86,7 @@ def relay_plugin(service: Service) -> Iterator[Message]:
         and not keys.find(provider, service.home).key
     ):
         try:
-            setup.store_key(service, RELAY, str(theirs["apiKey"]))
+            configure.store_key(service, RELAY, str(theirs["apiKey"]))
             yield msg("hosts.key", relay=RELAY)
         except Refusal as refusal:
             yield msg("hosts.skipped_key", relay=RELAY, text=refusal.message)
@@ -132,7 +132,7 @@ def _settings(service: Service, values: Mapping[str, Any]) -> Iterator[Message]:
         if value in (None, "") or name in service.settings().from_file:
             continue
         try:
-            setup.change(service, {name: value})
+            configure.change(service, {name: value})
             yield msg("hosts.setting", name=name)
         except Refusal as refusal:
             yield msg("hosts.skipped_setting", text=refusal.message)
@@ -190,10 +190,10 @@ def _add(service: Service, line: _Line, folder: Path) -> bool:
         if holder.created == created:
             return False
 
-    facts, suffix = image_at(path), PureWindowsPath(line.path).suffix.lstrip(".").lower()
+    info, suffix = image_at(path), PureWindowsPath(line.path).suffix.lstrip(".").lower()
     file = (
-        ImageFile(path, facts.pixels, facts.format, path.stat().st_size)
-        if facts
+        ImageFile(path, info.pixels, info.format, path.stat().st_size)
+        if info
         else ImageFile(path, Pixels(0, 0), suffix, line.bytes or 0)
     )
     job = Job(
@@ -205,13 +205,13 @@ def _add(service: Service, line: _Line, folder: Path) -> bool:
             provider="agnes",
             model=line.model or "",
             prompt=(line.prompt or "").strip() or PureWindowsPath(line.path).stem or line.path,
-            offer=Offer(line.size, line.ratio),
+            offer=ModelSize(line.size, line.ratio),
         ),
         delivery=Delivery(output_dir=path.parent),
         attempts=(Attempt(created, (line.ms or 0) / 1000),),
         receipt=Receipt(link=line.url or None),
         # A file that is there but is no image must not become readable through an id.
-        original=file if facts or not path.exists() else None,
+        original=file if info or not path.exists() else None,
         notes=(msg("hosts.note"),),
     )
     with service.database.writing() as tables:

@@ -1,0 +1,110 @@
+"""Measuring a subject's plain background. No model paints the colour that it was asked for, or evenly."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from agnes_mcp.imaging.arrays import Array, grown, rim_of, spread
+from agnes_mcp.imaging.decoding import Picture
+
+_SAMPLE_EDGE = 256
+_LEAST_BORDER = 0.6  # a sky takes up to half of a photograph's border
+_MOST_GRAIN = 7
+_LEAST_KEY = 60
+
+
+@dataclass(frozen=True)
+class Background:
+    field: Array  # its colour everywhere, behind the subject too, at a small size
+    colour: Array
+    tolerance: int  # how far a channel of a pixel of it may be from the field
+    chequered: bool = False
+
+    @property
+    def is_key(self) -> bool:
+        """Whether it is strong enough a colour to tell from a subject's whites and greys."""
+        return float(self.excess(self.colour)) >= _LEAST_KEY
+
+    @property
+    def strong(self) -> Array:
+        """Which of the three channels the colour is made of."""
+        return np.asarray(self.colour > (self.colour.max() + self.colour.min()) / 2)
+
+    def excess(self, colours: Array) -> Array:
+        """How far the background's strong channels are above its weak ones, in each of these colours."""
+        if not (strong := self.strong).any():
+            return np.zeros(colours.shape[:-1], np.int16)
+        channels = [colours[..., number] for number in range(3)]
+        high = np.minimum.reduce([each for each, chosen in zip(channels, strong, strict=True) if chosen])
+        low = np.maximum.reduce([each for each, chosen in zip(channels, strong, strict=True) if not chosen])
+        return np.asarray(np.subtract(high, low, dtype=np.int16 if colours.dtype == np.uint8 else None))
+
+    def at(self, width: int, height: int) -> Array:
+        return cv2.resize(self.field, (width, height), interpolation=cv2.INTER_LINEAR)
+
+
+def measure(picture: Picture, asked: tuple[int, int, int] | None = None) -> Background | None:
+    """None if there is no plain background. One in the colour that was `asked` for need not go all round."""
+    scale = min(1, _SAMPLE_EDGE / max(picture.size))
+    size = max(1, round(picture.width * scale)), max(1, round(picture.height * scale))
+    # Picked rather than averaged, so that the grain shows and no colour is a mixture.
+    sample = np.asarray(picture.resize(size, Image.Resampling.NEAREST).convert("RGB"), np.float32)
+    border = rim_of(sample, 2)
+
+    if asked:
+        keyish = (angle_between(sample, np.array(asked, np.float32)) < 32) & (sample.max(2) > 130)
+        seeds = keyish & border if keyish[border].mean() > 0.1 else keyish
+        if seeds.any() and (fitted := _fitted(sample, seeds)) and fitted[0].is_key and fitted[1].mean() > 0.01:
+            return fitted[0]
+    fitted = _fitted(sample, border)
+    return _chequered(sample, border) or (fitted[0] if fitted and fitted[1][border].mean() >= _LEAST_BORDER else None)
+
+
+def _chequered(sample: Array, border: Array) -> Background | None:
+    """What a model paints when it is asked for transparency: two pale greys in turn."""
+    colours = sample[border]
+    if (grey := (np.ptp(colours, axis=1) < 10) & (colours.min(1) > 170)).mean() < 0.9:
+        return None
+    dark, light = np.percentile(colours[grey], (10, 90))
+    turns = np.diff(sample[1, :, 1] > (dark + light) / 2).sum()
+    if light - dark < 10 or turns < 12:
+        return None
+    field = np.full((1, 1, 3), round((dark + light) / 2), np.uint8)
+    return Background(field, field[0, 0].astype(np.float32), round((light - dark) / 2 + 10), chequered=True)
+
+
+def angle_between(colours: Array, others: Array) -> Array:
+    """In degrees. Light and shade change a colour's length, but hardly its direction."""
+    lengths = np.linalg.norm(colours, axis=-1) * np.linalg.norm(others, axis=-1)
+    return np.asarray(np.degrees(np.arccos(((colours * others).sum(-1) / np.maximum(lengths, 1)).clip(-1, 1))))
+
+
+def _fitted(sample: Array, seeds: Array) -> tuple[Background, Array] | None:
+    """The background that most of the seeds belong to, and the sample's pixels that are of it."""
+    height, width = seeds.shape
+    y, x = np.meshgrid(np.linspace(-1, 1, height), np.linspace(-1, 1, width), indexing="ij")
+    terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], -1).astype(np.float32)
+    colour = np.median(sample[seeds], 0)
+    taken = seeds & (np.abs(sample - colour).max(2) < 45)
+    alike = (angle_between(sample, colour) < 12) | (np.abs(sample - colour).max(2) < 20)
+    # A smooth surface first, which neither a shadow nor a subject of a near colour can bend.
+    for reach in (40, 30, 22, 16):
+        if taken.sum() < 6:
+            return None
+        known = terms[taken].astype(np.float64)
+        stiffness = np.diag([0, 1, 1, 1, 1, 1]) * 1e-4 * len(known)
+        field = terms @ np.linalg.solve(known.T @ known + stiffness, known.T @ sample[taken]).astype(np.float32)
+        taken = alike & (np.abs(sample - field).max(2) < reach)
+    if not (inner := grown(taken, -1)).any():
+        return None
+    # Then the blotches that are left.
+    blur = max(height, width) / 40
+    field = field + cv2.GaussianBlur(spread(sample - field, inner), (0, 0), blur)
+    off = np.abs(sample - field).max(2)
+    if (grain := float(np.median(off[taken]))) > _MOST_GRAIN:
+        return None
+    tolerance = round(10 + 3 * grain)
+    background = Background(field.clip(0, 255).round().astype(np.uint8), np.median(sample[taken], 0), tolerance)
+    return background, off <= tolerance

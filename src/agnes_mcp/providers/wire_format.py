@@ -1,0 +1,67 @@
+"""What a wire protocol is, and what all of them build their requests from."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from agnes_mcp.domain import Connection, HttpReply, HttpRequest, Request, Upload
+from agnes_mcp.net.addresses import route
+from agnes_mcp.providers.families import Capabilities
+
+Feature = Literal["mask", "background", "quality", "seed"]
+
+
+@dataclass(frozen=True)
+class Order:
+    """All that goes into one request."""
+
+    request: Request
+    images: Sequence[Upload]
+    mask: Upload | None
+    capabilities: Capabilities
+    connection: Connection
+
+
+@dataclass(frozen=True, kw_only=True)
+class WireFormat:
+    """One way to ask for a picture. Replies are all read alike, since relays mix their shapes freely."""
+
+    route: str  # as the `route` setting names it
+    build: Callable[[Order], HttpRequest | HttpReply]
+    carries: Collection[Feature] = ()
+    references: int = 16
+    by_ratio: bool = False  # it names a ratio and a tier, never pixels
+    variant: str = ""  # where a route takes more than one kind of body
+
+    @property
+    def name(self) -> str:
+        return f"{self.route} {self.variant}".strip()
+
+
+def credentials(connection: Connection) -> dict[str, str]:
+    header, key = connection.endpoint.auth_header, connection.key
+    if not key:
+        return {}
+    return {header: f"Bearer {key}" if header.lower() == "authorization" else key}
+
+
+def get(connection: Connection, path: str, headers: Mapping[str, str] | None = None) -> HttpRequest:
+    url = route(connection.endpoint.base_url, path)
+    return HttpRequest(method="GET", url=url, headers={**credentials(connection), **(headers or {})})
+
+
+def post(
+    connection: Connection, path: str, body: Mapping[str, Any], headers: Mapping[str, str] | None = None
+) -> HttpRequest:
+    """With the user's extra fields, wherever the body leaves room for them."""
+    return replace(get(connection, path, headers), method="POST", json=_merged(connection.endpoint.extra, body))
+
+
+def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    shared = [name for name in over if isinstance(over[name], dict) and isinstance(under.get(name), dict)]
+    return {**under, **over, **{name: _merged(under[name], over[name]) for name in shared}}
+
+
+def given(**fields: Any) -> dict[str, Any]:
+    """Only what was asked for: providers answer 400 to fields that they do not expect."""
+    return {name: value for name, value in fields.items() if value not in (None, {}, [])}

@@ -1,0 +1,48 @@
+"""The runner's threads for work on whole pictures, which would hold up the replies that are arriving."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import anyio
+
+T = TypeVar("T")
+_PICTURES_AT_ONCE = 2  # a decoded 4K picture takes 64 MB
+
+
+class DecodePool:
+    """It has threads of its own, because the allocator keeps for each thread the most that the thread has ever used."""
+
+    def __init__(self) -> None:
+        self.slots = anyio.Semaphore(_PICTURES_AT_ONCE)
+        self._intake, self._threads = ThreadPoolExecutor(1), ThreadPoolExecutor(_PICTURES_AT_ONCE)
+
+    async def take_in(self, work: Callable[[], T]) -> T:
+        """For reading a reply and saving its bytes, which must not wait behind a slow cut-out."""
+        return await asyncio.wrap_future(self._intake.submit(work))
+
+    async def run(self, work: Callable[[], T]) -> T:
+        return await asyncio.wrap_future(self._threads.submit(work))
+
+
+class Slot:
+    """One picture's place at the bench. It is kept from step to step, so that pictures do not pile up half done."""
+
+    def __init__(self, pool: DecodePool) -> None:
+        self._pool, self._taken = pool, False
+
+    @property
+    def is_free(self) -> bool:
+        return self._pool.slots.value > 0
+
+    async def run(self, work: Callable[[], T]) -> T:
+        if not self._taken:
+            await self._pool.slots.acquire()
+            self._taken = True
+        return await self._pool.run(work)
+
+    def leave(self) -> None:
+        if self._taken:
+            self._taken = False
+            self._pool.slots.release()

@@ -1,0 +1,1 @@
+"""The images that exist: finding, showing and deleting them."""

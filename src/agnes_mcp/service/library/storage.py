@@ -1,0 +1,110 @@
+"""The space that the product uses, and clearing away its own leftovers."""
+
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from agnes_mcp import assets
+from agnes_mcp.assets import inputs
+from agnes_mcp.files import disk
+from agnes_mcp.files.disk import is_held
+from agnes_mcp.files.paths import on_any_disk
+from agnes_mcp.messages import msg
+from agnes_mcp.runner import liveness
+from agnes_mcp.service.context import Service
+
+_PREVIEW_NAME = re.compile(r"img_[a-z0-9]{6}\.jpg")
+_SETTLED_SECONDS = 600  # anything younger may belong to a call that is still being prepared
+
+
+@dataclass(frozen=True)
+class Total:
+    files: int
+    bytes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Space:
+    records: int
+    images: Total
+    previews: Total
+    references: Total
+    database: Total
+
+
+def space(service: Service) -> Space:
+    home, output_dir = service.home, service.settings().output_dir
+    with service.database.reading() as tables:
+        count, recorded = tables.jobs.count(), tables.jobs.all_files()
+    # The output folder may hold anything of the user's, and earlier output folders are known only from the history.
+    originals = [path for path in _files(output_dir) if assets.ORIGINAL_NAME.fullmatch(path.name)]
+    others = [path for own in (output_dir / "replaced", home.spare_output, home.unreadable) for path in _files(own)]
+    images = {on_any_disk(path): path for path in (*recorded, *originals, *others)}
+    return Space(
+        records=count,
+        images=_total(list(images.values())),
+        previews=_total(_files(home.previews)),
+        references=_total(_files(home.references)),
+        database=_total([path for path in _files(home.data) if path.name.startswith(home.database.name)]),
+    )
+
+
+def output_folder(service: Service) -> Path:
+    """Made if no image has made it yet, so that it can be opened."""
+    folder = service.settings().output_dir
+    disk.check_writable(folder, msg("outputs.folder", folder=folder))
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def clean(service: Service) -> Total:
+    service.recover()
+    leftovers = list(_leftovers(service))
+    removed = _total(leftovers)
+    for path in leftovers:
+        disk.discard(path)
+    return removed
+
+
+def _leftovers(service: Service) -> Iterator[Path]:
+    """Only files in the product's own folders that bear names which only it gives."""
+    home, output_dir = service.home, service.settings().output_dir
+    folders = {output_dir, output_dir / "replaced", home.config, home.spare_output, home.previews, home.references}
+    staged = [path for folder in folders for path in _settled(folder, disk.STAGED_NAME)]
+    previews = [path for path in _files(home.previews) if _PREVIEW_NAME.fullmatch(path.name)]
+    copies = {path.name for path in _settled(home.references, inputs.COPY_NAME)}
+    with service.database.reading() as tables:
+        unfinished = {job.id for job in tables.jobs.unfinished()}
+        orphans = [path for path in previews if not tables.jobs.has(path.stem)]
+        unused = service.unused_copies(tables, copies)
+    yield from orphans
+    yield from (path for path in staged if not any(job_id in path.name for job_id in unfinished))
+    yield from filter(inputs.is_copy, (home.references / name for name in unused))
+    yield from (path for path in _settled(home.runners, liveness.LOCK_NAME) if not is_held(path))
+
+
+def _settled(folder: Path, name: re.Pattern[str]) -> Iterator[Path]:
+    for path in _files(folder):
+        with suppress(OSError):
+            if name.fullmatch(path.name) and time.time() - path.stat().st_mtime > _SETTLED_SECONDS:
+                yield path
+
+
+def _files(folder: Path) -> list[Path]:
+    try:
+        with os.scandir(folder) as entries:
+            return [Path(entry.path) for entry in entries if entry.is_file(follow_symlinks=False)]
+    except OSError:
+        return []
+
+
+def _total(paths: list[Path]) -> Total:
+    sizes = []
+    for path in paths:
+        with suppress(OSError):
+            sizes.append(path.stat().st_size)
+    return Total(len(sizes), sum(sizes))

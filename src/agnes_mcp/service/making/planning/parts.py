@@ -1,0 +1,132 @@
+"""A call for many images, taken apart: one part for each item or source, and in each the wording of its images."""
+
+import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from agnes_mcp.assets import Out, parse_out
+from agnes_mcp.errors import Refusal
+from agnes_mcp.files.access import Access
+from agnes_mcp.files.paths import local_path
+from agnes_mcp.messages import Message
+from agnes_mcp.service.arguments import MAX_IMAGES, MAX_PROMPT, Generate, Item, ItemRefused
+from agnes_mcp.service.context import Service
+from agnes_mcp.service.library.resolve_sources import SourceResolver
+from agnes_mcp.service.making import earlier
+from agnes_mcp.sizes import exact_of
+
+_SUBJECT_LENGTH = 60
+
+
+@dataclass(frozen=True)
+class Part:
+    """Images that differ only in their wording, as a call of their own."""
+
+    call: Generate
+    out: Out | None
+    subject: str | None = None  # what tells it from the other parts, for a person
+    stem: str | None = None  # and for a file in a folder, if not its prompt
+    item: int | None = None
+    has_own_file: bool = False
+    note: Message | None = None
+
+
+def parts_of(service: Service, call: Generate, access: Access, resolver: SourceResolver) -> list[Part]:
+    if (total := call.count * max(1, len(call.subjects), len(call.items))) > MAX_IMAGES:
+        raise Refusal("call.too_many", total=total, limit=MAX_IMAGES)
+    out = _out(call, call.out, access)
+    if call.items:
+        return [_of_item(call, out, index, access) for index in range(len(call.items))]
+    if not call.each:
+        return [Part(call, out)]
+
+    resolver.references(call.images)  # first, so that an error gives their numbers as the call has them
+    results = functools.partial(earlier.edits, service, call, out) if out else None
+    found, skipped = resolver.many("each", call.each, MAX_IMAGES // call.count, results)
+    out = out.for_sources(len(found)) if out else None
+    parts = [
+        Part(call.model_copy(update={"images": [source.name, *call.images]}), out, source.stem, source.stem)
+        for source in found
+    ]
+    return [replace(parts[0], note=skipped), *parts[1:]]
+
+
+@contextmanager
+def in_item(index: int | None) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        if index is None:
+            raise
+        raise ItemRefused(index, refusal.message) from None
+
+
+def _of_item(call: Generate, shared: Out | None, index: int, access: Access) -> Part:
+    item = call.items[index]
+    with in_item(index):
+        out = shared
+        if item.out:
+            start = Path() if not shared else shared.pattern if shared.is_folder else shared.pattern.parent
+            path = start / local_path(item.out, shares=True)
+            ending = "/" if item.out.endswith(("/", "\\")) else "" if path.suffix else f".{call.format or 'png'}"
+            out = _out(call, f"{path}{ending}", access)
+        return Part(
+            call.model_copy(update=_overrides(call, item)),
+            out,
+            subject=" ".join(item.prompt.split())[:_SUBJECT_LENGTH] or None,
+            stem=None if item.prompt else item.model or item.provider,
+            item=index,
+            has_own_file=bool(item.out and out and not out.is_folder and not out.slots),
+        )
+
+
+def _overrides(call: Generate, item: Item) -> dict[str, object]:
+    """What an item says also removes whatever of the call's would contradict it."""
+    changes: dict[str, object] = {"images": item.images or call.images}
+    if item.prompt and "{subject}" in call.prompt:
+        changes["prompt"] = _filled(call.prompt, "{subject}", item.prompt)
+    elif item.prompt and call.prompt:
+        ended = item.prompt.endswith((".", "!", "?", ",", "。", "！", "？", "，"))
+        changes["prompt"] = f"{item.prompt}{' ' if ended else ', '}{call.prompt}"
+    elif item.prompt:
+        changes["prompt"] = item.prompt
+    if item.provider or item.model:
+        changes |= {"provider": item.provider or call.provider, "model": item.model}
+    if exact_of(item.size) or (item.ratio and exact_of(call.size)):
+        return changes | {"size": item.size, "ratio": item.ratio}
+    return changes | {"size": item.size or call.size, "ratio": item.ratio or call.ratio or _shape(call, item)}
+
+
+def _shape(call: Generate, item: Item) -> str | None:
+    """An item that gives only a tier or one edge keeps the shape of the call's pixels."""
+    exact = exact_of(call.size)
+    return f"{exact.width}:{exact.height}" if exact and item.size and item.size != "auto" else None
+
+
+def _out(call: Generate, text: str | None, access: Access) -> Out | None:
+    out = parse_out(text, None if call.items else call.format, call.overwrite, access) if text else None
+    if out and out.is_icon:
+        raise Refusal("call.icon_by_export")
+    return out
+
+
+def expand(call: Generate, template: str | None) -> list[tuple[str | None, str]]:
+    """Each image's subject and prompt."""
+    template = "{prompt}" if not template else template if "{prompt}" in template else f"{{prompt}}, {template}"
+    prompt = call.prompt
+    if call.subjects and "{subject}" not in prompt + template:
+        prompt = f"{{subject}}, {prompt}"
+    prompt = _filled(template, "{prompt}", prompt)
+    prompts: list[tuple[str | None, str]] = [
+        (subject, _filled(prompt, "{subject}", subject)) for subject in call.subjects
+    ]
+    return [each for each in prompts or [(None, prompt)] for _ in range(call.count)]
+
+
+def _filled(text: str, slot: str, value: str) -> str:
+    """Plain replacement, so that any other braces stay the user's own text."""
+    if len(text) + text.count(slot) * (len(value) - len(slot)) > MAX_PROMPT:
+        raise Refusal("call.long_prompt", limit=f"{MAX_PROMPT:,}")
+    return text.replace(slot, value)

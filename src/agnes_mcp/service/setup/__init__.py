@@ -1,0 +1,1 @@
+"""Settings, keys, defaults and presets, and checking that they work."""

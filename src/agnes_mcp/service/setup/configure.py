@@ -1,0 +1,235 @@
+"""Settings and keys, for the user's own fronts. No tool reaches this module."""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from agnes_mcp.config import builtin, editing, keys, presets
+from agnes_mcp.config.schema import GENERAL, KINDS, ProviderTable, SettingsFile
+from agnes_mcp.config.settings import PROVIDER_NAME, Provider, Settings, provider_from
+from agnes_mcp.errors import Refusal
+from agnes_mcp.files import disk
+from agnes_mcp.messages import Message, msg, name_of
+from agnes_mcp.net import addresses
+from agnes_mcp.providers import SERVICES, ImageService
+from agnes_mcp.redaction import fingerprint
+from agnes_mcp.service.arguments import Arguments, Name
+from agnes_mcp.service.changes import DEFAULTS, HISTORY
+from agnes_mcp.service.context import Service
+
+
+@dataclass(frozen=True)
+class Setting:
+    value: object
+    source: Message
+    locked: bool  # by the environment
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeyStatus:
+    fingerprint: str | None = None
+    source: Message | None = None
+    stored: bool
+    unused: bool = False  # another key is stored, which is outranked or was for another address
+    locked: bool
+    needed: bool
+    problems: tuple[Message, ...] = ()
+    cleared: bool | None = None  # after clearing: whether there was a stored key
+
+
+@dataclass(frozen=True)
+class ProviderSetup:
+    built_in: bool
+    settings: Mapping[str, Setting]
+    key: KeyStatus
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    file: Path
+    data_folder: Path
+    output_folder: Path
+    settings: Mapping[str, Setting]
+    providers: Mapping[str, ProviderSetup]
+    preferred: str  # the provider that a new user is asked to add a key for
+    regions: Mapping[str, str]  # that one's addresses
+    services: Mapping[str, Message]  # the title of each that a key alone would add
+
+
+def describe(service: Service) -> Setup:
+    """Every setting with its source, and every key as a fingerprint."""
+    settings = service.settings()
+    values = settings.values.model_dump(mode="json") | {
+        "output_dir": settings.values.output_dir or str(settings.output_dir),
+        "proxy": settings.values.proxy and addresses.without_password(settings.values.proxy),
+    }
+    online = {name: each for name, each in settings.providers.items() if not each.service.offline}
+    return Setup(
+        file=service.home.settings,
+        data_folder=service.home.data,
+        output_folder=settings.output_dir,
+        settings={name: _setting(settings, name, values[name]) for name in GENERAL},
+        providers={name: _provider(settings, provider) for name, provider in online.items()},
+        preferred=builtin.PREFERRED,
+        regions=builtin.AGNES_REGIONS,
+        services={kind: _title(SERVICES[kind]) for kind in addable(settings)},
+    )
+
+
+def _title(service: ImageService) -> Message:
+    return msg("settings.title", en=service.title, zh=service.chinese_title or service.title)
+
+
+def addable(settings: Settings) -> list[str]:
+    return [kind for kind in KINDS if kind not in map(str.lower, settings.providers)]
+
+
+def _setting(settings: Settings, name: str, value: object) -> Setting:
+    return Setting(value, settings.source(name), name in settings.from_environment)
+
+
+def _provider(settings: Settings, provider: Provider) -> ProviderSetup:
+    """The endpoint has the values that apply, where the table may leave them to the provider's kind."""
+    name, written = provider.endpoint.name, provider.table.model_dump(exclude={"extra"})
+    values = {field: getattr(provider.endpoint, field, value) for field, value in written.items()}
+    values["base_url"] = addresses.without_query_values(provider.endpoint.base_url)
+    described = {field: _setting(settings, f"providers.{name}.{field}", value) for field, value in values.items()}
+    return ProviderSetup(name in builtin.BUILT_IN, described, key_status(settings, provider))
+
+
+def key_status(settings: Settings, provider: Provider) -> KeyStatus:
+    found = keys.find(provider, settings.home)
+    return KeyStatus(
+        fingerprint=found.key and fingerprint(found.key),
+        source=found.source,
+        stored=found.source == keys.STORED,
+        unused=found.source != keys.STORED and keys.is_stored(provider.endpoint.name, settings.home),
+        locked=found.from_environment,
+        needed=keys.needs_key(provider) or bool(found.problems),
+        problems=found.problems,
+    )
+
+
+def change(service: Service, changes: Mapping[str, Any], *, respect_environment: bool = False) -> list[str]:
+    """Set settings by their dotted names; None restores the built-in value. Returns the providers that it removed."""
+    if respect_environment:
+        _refuse_locked(service, changes)
+    by_key = {editing.key_of(name, removing=value is None): value for name, value in changes.items()}
+    return _apply(service, by_key)
+
+
+def _refuse_locked(service: Service, names: Collection[str]) -> None:
+    for name, variable in service.settings().from_environment.items():
+        if name in names:
+            raise Refusal("settings.locked", name=name, variable=variable)
+
+
+def _apply(service: Service, by_key: Mapping[editing.Address, Any]) -> list[str]:
+    if chosen := by_key.get(("output_dir",)):
+        _check_output_folder(service, chosen)
+    removed = editing.change(service.home, by_key)
+    gone = [
+        key[1] for key, value in by_key.items() if value is None and len(key) == 2 and key[1] not in builtin.BUILT_IN
+    ]
+    for name in gone:
+        _forget_provider(service, name)
+    _spread(service)
+    return [name for name in gone if ("providers", name) in removed]
+
+
+def _check_output_folder(service: Service, chosen: object) -> None:
+    try:
+        folder = service.settings().output_dir_for(SettingsFile.model_validate({"output_dir": chosen}).output_dir)
+    except (ValidationError, Refusal):  # the change itself is refused for that, or is one that mends the settings
+        return
+    disk.check_writable(folder, msg("outputs.folder", folder=folder))
+
+
+def _spread(service: Service) -> None:
+    """To queued images, and to subscribers."""
+    with suppress(Refusal):  # the change is saved, whatever state the history is in
+        service.recover()
+    service.changes.publish(DEFAULTS, HISTORY)
+
+
+def remove_provider(service: Service, name: str) -> None:
+    name = service.settings().provider(name).endpoint.name
+    if name in builtin.BUILT_IN:
+        raise Refusal("settings.irremovable", name=name)
+    _apply(service, {("providers", name): None})
+
+
+class ProviderForm(Arguments):
+    name: Name
+    new: bool = False
+    settings: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies it)
+    key: str = Field("", repr=False)
+    keyless: bool = False  # the stored key is to go
+
+
+def save_provider(service: Service, form: ProviderForm) -> str:
+    """All of the form or none of it. Returns the provider's name."""
+    settings = service.settings()
+    name = form.name if form.new else settings.provider(form.name).endpoint.name
+    if form.new and name.lower() in map(str.lower, settings.providers):
+        raise Refusal("settings.name_taken", name=name)
+    if form.new and not (PROVIDER_NAME.fullmatch(name) and name.strip(".")):  # a page could not ask for ".."
+        raise Refusal("call.invalid", name=name_of("name"), problem=msg("value.provider_name"))
+    if form.new and not form.settings.get("base_url"):
+        raise Refusal("call.invalid", name=name_of("base_url"), problem=msg("value.missing"))
+    key = form.key and keys.entered(form.key)
+    _refuse_locked(service, [f"providers.{name}.{field}" for field in form.settings])
+    editing.change(service.home, {("providers", name, field): value for field, value in form.settings.items()})
+    if key:
+        keys.store(service.settings().provider(name), service.home, key)
+    elif form.keyless:
+        keys.clear(name, service.home)
+    _spread(service)
+    return name
+
+
+def _forget_provider(service: Service, name: str) -> None:
+    """Its stored key, and its place as the default."""
+    keys.clear(name, service.home)
+    with presets.changing(service.home) as saved:
+        if saved.defaults.provider == name:
+            saved.defaults = saved.defaults.model_copy(update={"provider": None})
+
+
+def allow(service: Service, folder: Path) -> Path:
+    folder, settings = folder.expanduser().resolve(), service.settings()
+    if not folder.is_dir():
+        raise Refusal("settings.not_a_folder", folder=folder)
+    if folder not in map(settings.folder, settings.values.allowed_dirs):
+        change(service, {"allowed_dirs": [*settings.values.allowed_dirs, str(folder)]}, respect_environment=True)
+    return folder
+
+
+def store_key(service: Service, name: str, typed: str) -> KeyStatus:
+    """Adds a known service too. Returns the key now in use, which is another if something outranks the stored keys."""
+    settings, kind = service.settings(), name.lower()
+    adding = kind in addable(settings)
+    provider = provider_from(kind, ProviderTable()) if adding else settings.provider(name)
+    keys.store(provider, service.home, typed)  # first, so that a key that is refused adds nothing
+    if adding:
+        editing.change(service.home, {("providers", kind, "kind"): kind})
+    _spread(service)
+    return key_status(settings, provider)
+
+
+def readdressed(changes: Mapping[str, Any]) -> list[str]:
+    """The providers to which these changes give an address."""
+    given = (editing.key_of(name, removing=False) for name, value in changes.items() if value)
+    return [key[1] for key in given if key[2:] == ("base_url",)]
+
+
+def clear_key(service: Service, name: str) -> KeyStatus:
+    settings = service.settings()
+    provider = settings.provider(name)
+    cleared = keys.clear(provider.endpoint.name, service.home)
+    _spread(service)
+    return replace(key_status(settings, provider), cleared=cleared)

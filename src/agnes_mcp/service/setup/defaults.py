@@ -1,0 +1,227 @@
+"""The saved defaults and presets, and what the configured providers' models can do."""
+
+from collections.abc import Mapping, Sequence, Set
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from agnes_mcp import providers, sizes
+from agnes_mcp.assets import inputs
+from agnes_mcp.config import keys, presets
+from agnes_mcp.config.presets import Choices, Saved
+from agnes_mcp.config.settings import Provider, Settings
+from agnes_mcp.domain import Reference
+from agnes_mcp.errors import Refusal
+from agnes_mcp.messages import Message, msg, name_of
+from agnes_mcp.providers import Capabilities
+from agnes_mcp.service.arguments import Defaults, is_blank
+from agnes_mcp.service.changes import DEFAULTS
+from agnes_mcp.service.context import Service
+from agnes_mcp.service.library.resolve_sources import SourceResolver
+from agnes_mcp.service.setup import select_provider
+
+RATIOS = ("1:1", "4:3", "3:4", "3:2", "2:3", "16:9", "9:16", "21:9")
+_MODELS_SHOWN = 24  # a relay may list hundreds, and a model has to read them
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChoicesRecord:
+    provider: str | None = None
+    model: str | None = None
+    size: str | None = None
+    ratio: str | None = None
+    quality: str | None = None
+    format: str | None = None
+    background: str | None = None
+    template: str | None = None
+    images: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProviderState:
+    name: str
+    models: Sequence[str]
+    has_key: bool
+    usable: bool
+    paid: bool
+    can: Mapping[str, Message]
+    default: bool = False
+
+
+@dataclass(frozen=True)
+class Report:
+    defaults: ChoicesRecord
+    presets: Mapping[str, ChoicesRecord]
+    providers: Sequence[ProviderState]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProviderCapabilities:
+    name: str
+    models: Sequence[str]
+    max_references: int
+    mask: bool
+    transparent_background: bool
+    qualities: Sequence[str]
+    seed: bool
+    can: Mapping[str, Message]
+    pixels: Mapping[str, Mapping[str, str]]  # by tier, then by ratio
+
+
+def report(service: Service) -> Report:
+    settings, saved = service.settings(), presets.load(service.home)
+    default = None
+    with suppress(Refusal):
+        default = select_provider.provider_for(settings, None, None, [saved.defaults])
+    states = [
+        ProviderState(
+            name=name,
+            models=select_provider.models_of(provider, settings)[:_MODELS_SHOWN],
+            has_key=bool(keys.find(provider, service.home).key),
+            usable=select_provider.is_usable(provider, settings),
+            paid=provider.endpoint.paid,
+            can=_what_each_can_do(provider, settings) if select_provider.is_usable(provider, settings) else {},
+            default=provider is default,
+        )
+        for name, provider in settings.providers.items()
+    ]
+    return Report(_shown(saved.defaults), {name: _shown(each) for name, each in saved.presets.items()}, states)
+
+
+def _shown(choices: Choices) -> ChoicesRecord:
+    return ChoicesRecord(
+        **choices.model_dump(exclude={"models", "images"}),
+        model=choices.models.get(choices.provider or ""),
+        images=tuple(image.source for image in choices.images),
+    )
+
+
+def capabilities(service: Service) -> list[ProviderCapabilities]:
+    """In full for each provider's default model."""
+    found, settings = [], service.settings()
+    for name, provider in settings.providers.items():
+        capabilities = providers.capabilities_of(provider.endpoint, provider.endpoint.model)
+        tiers = sizes.TIERS if capabilities.sizing else ()
+        found.append(
+            ProviderCapabilities(
+                name=name,
+                models=select_provider.models_of(provider, settings),
+                max_references=capabilities.references,
+                mask=bool(capabilities.references),
+                transparent_background=True,
+                qualities=list(capabilities.qualities),
+                seed=bool(capabilities.seeds),
+                can=_what_each_can_do(provider, settings),
+                pixels={tier: {ratio: _pixels(capabilities, tier, ratio) for ratio in RATIOS} for tier in tiers},
+            )
+        )
+    return found
+
+
+def _pixels(capabilities: Capabilities, tier: str, ratio: str) -> str:
+    offer, recipe = sizes.fit(sizes.RequestedSize(tier, ratio), capabilities.sizing)
+    return str(offer.pixels and sizes.result(recipe, offer.pixels))
+
+
+def _what_each_can_do(provider: Provider, settings: Settings) -> dict[str, Message]:
+    """One line for all the models that are alike, under their names."""
+    groups: list[tuple[Message, list[str]]] = []
+    for model in select_provider.models_of(provider, settings)[:_MODELS_SHOWN]:
+        line = in_brief(providers.capabilities_of(provider.endpoint, model))
+        if (alike := next((models for other, models in groups if other == line), None)) is None:
+            groups.append((line, alike := []))
+        alike.append(model)
+    return {", ".join(models): line for line, models in groups}
+
+
+def in_brief(capabilities: Capabilities) -> Message:
+    largest = sizes.fit(sizes.RequestedSize(sizes.TIERS[-1], "1:1"), capabilities.sizing)[0].pixels
+    if isinstance(capabilities.sizing, sizes.Menu) and largest and not capabilities.sizing.offer(largest).ratio:
+        largest = max(capabilities.sizing.offers, key=lambda pixels: pixels.area)
+    parts = (
+        msg("call.can_size", pixels=largest) if largest else msg("call.can_no_size"),
+        msg("call.can_references", count=capabilities.references)
+        if capabilities.references
+        else msg("call.can_no_edit"),
+        capabilities.backgrounds and msg("call.can_transparent"),
+        capabilities.qualities and msg("call.can_quality", best=list(capabilities.qualities)[-1]),
+        capabilities.seeds and msg("call.can_seed"),
+        capabilities.guessed and msg("call.can_guess"),
+    )
+    return msg("call.can", parts=list(filter(None, parts)))
+
+
+def change(service: Service, call: Defaults, blank: Set[str] = frozenset()) -> Report:
+    """With nothing to change, this only reports."""
+    if (call.template or call.images) and not call.preset:
+        raise Refusal("settings.needs_preset")
+    setting_something = bool((call.model_fields_set | blank) - {"preset", "reset"})
+    if not setting_something and call.preset:
+        presets.load(service.home).preset(call.preset)  # refuses an unknown name
+    if setting_something or call.reset:
+        _save(service, call, blank, setting_something)
+        service.changes.publish(DEFAULTS)
+    return report(service)
+
+
+def amend(service: Service, changes: Mapping[str, Any]) -> Report:
+    """For a form, which sends only what was changed in it. What is blank is cleared, and all else stays."""
+    blank = {name for name, value in changes.items() if is_blank(value)}
+    if "preset" in blank:  # which must not be taken for the defaults
+        raise Refusal("call.invalid", name=name_of("preset"), problem=msg("value.missing"))
+    return change(service, Defaults.read(changes), blank)
+
+
+def _save(service: Service, call: Defaults, blank: Set[str], setting_something: bool) -> None:
+    settings, before = service.settings(), presets.load(service.home)
+    own = before.presets.get(before.name_like(call.preset or "") or "", Choices())
+    held = [image for preset in (own, *before.presets.values()) for image in preset.images]
+    styles = tuple(_style(service, settings, source, held) for source in call.images)
+    with presets.changing(service.home) as saved:
+        if not call.preset:
+            saved.defaults = _changed(_kept(saved.defaults, call, blank), call, styles, settings, saved)
+            return
+        name = saved.name_like(call.preset) or call.preset
+        old = saved.presets.get(name, Choices())
+        if setting_something:
+            saved.presets[name] = _changed(_kept(old, call, blank), call, styles, settings, saved)
+        else:
+            saved.presets.pop(name, None)
+
+
+def _kept(old: Choices, call: Defaults, blank: Set[str]) -> Choices:
+    if call.reset:
+        return Choices()
+    models = {name: model for name, model in old.models.items() if "model" not in blank or name != old.provider}
+    return Choices.model_validate({name: value for name, value in old if name not in blank} | {"models": models})
+
+
+def _changed(old: Choices, call: Defaults, styles: tuple[Reference, ...], settings: Settings, saved: Saved) -> Choices:
+    new = call.model_dump(include={"size", "ratio", "quality", "format", "background", "template"}, exclude_none=True)
+    if sizes.exact_of(call.size):  # a new value beats an old one that it contradicts
+        new["ratio"] = None
+    elif call.ratio and not call.size and sizes.exact_of(old.size):
+        new["size"] = None
+    if call.provider or call.model:
+        others = [saved.defaults] if call.preset else []
+        new["provider"] = select_provider.provider_for(
+            settings, call.provider, call.model, [old, *others]
+        ).endpoint.name
+    if call.model:
+        new["models"] = {**old.models, new["provider"]: call.model}
+    return old.model_copy(update=new | ({"images": styles} if styles else {}))
+
+
+def _style(service: Service, settings: Settings, source: str, held: Sequence[Reference]) -> Reference:
+    """A preset keeps its own copy, so that its style outlives the file."""
+    try:
+        resolver = SourceResolver(service, settings)
+        [located], _ = resolver.references([source])
+        given = resolver.ready(located, inputs.MAX_BYTES)
+    except Refusal:
+        if copy := next((image for image in held if image.source == source), None):
+            return copy
+        raise
+    with inputs.keeping([given.prepared], service.home.references) as keep:
+        keep()
+    return given.reference

@@ -1,0 +1,159 @@
+"""Checking a set-up. Each problem comes with its fix."""
+
+import re
+import time
+from dataclasses import dataclass, field
+
+from anyio import to_thread
+
+from agnes_mcp.config import builtin, keys, presets
+from agnes_mcp.config.schema import KINDS
+from agnes_mcp.config.settings import Provider, Settings
+from agnes_mcp.domain import Connection, HttpReply
+from agnes_mcp.errors import NetworkError, Refusal, Untrusted
+from agnes_mcp.files import disk
+from agnes_mcp.messages import Message, msg, sentences, verbatim
+from agnes_mcp.net.addresses import proxy_for, without_password
+from agnes_mcp.providers import best_of, fault_in
+from agnes_mcp.redaction import redacted
+from agnes_mcp.runner import model_lists
+from agnes_mcp.service.arguments import Generate
+from agnes_mcp.service.context import Service
+from agnes_mcp.service.setup import configure, select_provider
+
+_SECONDS = 20
+_QUIET_SECONDS = 8
+
+
+@dataclass(frozen=True)
+class Check:
+    subject: Message | str
+    ok: bool
+    detail: Message
+    models: list[str] = field(default_factory=list)
+    doubtful: bool = False  # it answers, but that does not show that it would make an image
+
+
+def trial(provider: str | None) -> Generate:
+    """The smallest real image."""
+    return Generate.read(
+        {"prompt": "A paper lantern on a wooden table, soft light", "size": "1K", "ratio": "1:1", "provider": provider}
+    )
+
+
+async def examine(service: Service) -> list[Check]:
+    settings = await to_thread.run_sync(service.settings)
+    checks = await to_thread.run_sync(_local_checks, service, settings)
+    for name, provider in settings.providers.items():
+        lookup = keys.find(provider, service.home)
+        checks += [Check(msg("doctor.key", name=name), False, problem) for problem in lookup.problems]
+        in_use = lookup.key or (f"providers.{name}.base_url" in settings.from_file and not lookup.problems)
+        if in_use and not provider.service.offline:
+            checks.append(await check_provider(service, name))
+    return checks
+
+
+def _local_checks(service: Service, settings: Settings) -> list[Check]:
+    def output_folder() -> Message:
+        disk.check_writable(settings.output_dir, f"{settings.output_dir} (output_dir)")
+        return msg("doctor.writable", output_dir=settings.output_dir)
+
+    def history() -> Message:
+        disk.check_writable(service.home.data, str(service.home.data))
+        with service.database.reading() as tables:
+            count = tables.jobs.count()
+        return msg("doctor.records", count=count, database=service.home.database)
+
+    def default_provider() -> Message:
+        provider = select_provider.provider_for(settings, None, None, [presets.load(service.home).defaults])
+        return verbatim(keys.connect(provider, settings).endpoint.name)
+
+    checks = []
+    for subject, check in (
+        (msg("doctor.output_folder"), output_folder),
+        (msg("doctor.history"), history),
+        (msg("doctor.default_provider"), default_provider),
+    ):
+        try:
+            checks.append(Check(subject, True, check()))
+        except Refusal as refusal:
+            checks.append(Check(subject, False, refusal.message))
+    return checks
+
+
+def proxy_in_use(settings: Settings, provider: Provider) -> Message:
+    proxy = proxy_for(provider.endpoint.base_url, settings.values.proxy)
+    return msg("doctor.proxy", proxy=without_password(proxy)) if proxy else msg("doctor.no_proxy")
+
+
+async def introduce(service: Service, name: str) -> list[Message]:
+    """After a relay gets an address or a key: give it a model from its own list, and tell of anything amiss."""
+    try:
+        provider = (settings := await to_thread.run_sync(service.settings)).provider(name)
+    except Refusal:  # another setting is still to be put right
+        return []
+    name, remarks = provider.endpoint.name, []
+    if name in builtin.BUILT_IN or not provider.service.is_relay:
+        return []
+    if name.lower() in KINDS and not provider.table.kind:
+        remarks.append(msg("doctor.only_a_name", name=name))
+    if not service.connection(settings, name):
+        return remarks
+    check = await check_provider(service, name, _QUIET_SECONDS)
+    if provider.endpoint.model in check.models:
+        return remarks
+    if check.models and not provider.table.model:
+        await to_thread.run_sync(
+            configure.change, service, {f"providers.{name}.model": (model := best_of(check.models))}
+        )
+        return [*remarks, msg("doctor.picked", name=name, model=model)]
+    return [*remarks, msg("provider.network", name=name, problem=check.detail) if check.ok else check.detail]
+
+
+async def check_provider(service: Service, name: str, seconds: float = _SECONDS) -> Check:
+    """Lists the provider's models, which tries the address and the key for free."""
+    settings = await to_thread.run_sync(service.settings)
+    provider = settings.provider(name)
+    route = proxy_in_use(settings, provider)
+    try:
+        connection = keys.connect(provider, settings)
+    except Refusal as refusal:
+        return Check(name, False, refusal.message)
+    if provider.service.offline:
+        return Check(name, True, msg("doctor.offline"), select_provider.models_of(provider, settings))
+    try:
+        reply, models = await model_lists.ask(service.home, connection, seconds)
+    except NetworkError as error:
+        problem = redacted(error.message, connection.key)
+        if isinstance(error, Untrusted):
+            return Check(name, False, msg("doctor.untrusted", problem=problem))
+        return Check(
+            name, False, msg("doctor.no_answer", route=route, problem=problem, advice=provider.service.network_advice)
+        )
+    if models is None:
+        return _without_a_list(reply, connection)
+    if not provider.service.is_relay:  # several list only their chat models
+        models = models or list(provider.service.models)
+    detail = msg("doctor.answers", route=route) if models else msg("doctor.no_models", route=route)
+    unlisted = bool(models) and provider.endpoint.model not in models and provider.service.is_relay
+    if unlisted:
+        detail = msg(
+            "doctor.model_unlisted", route=route, model=provider.endpoint.model, name=name, best=best_of(models)
+        )
+    if untried := provider.service.lists_for_anyone:
+        detail = msg("doctor.key_untried", detail=detail)
+    return Check(name, True, detail, models, doubtful=not models or unlisted or untried)
+
+
+def _without_a_list(reply: HttpReply, connection: Connection) -> Check:
+    name, base_url = connection.endpoint.name, connection.endpoint.base_url.partition("?")[0]
+    fault = fault_in(reply, connection, now=time.time())
+    if (fault.code == "bad_reply" or reply.status == 404) and not re.search(r"/v\d\w*(/|$)", base_url):
+        fix = f"agnes-mcp config set providers.{name}.base_url {base_url}/v1"
+        return Check(name, False, msg("doctor.no_v1", base_url=base_url, fix=fix))
+    if fault.code == "bad_reply":
+        return Check(name, False, msg("doctor.no_list", base_url=base_url))
+    if reply.status in (403, 404, 405) and fault.code != "quota":
+        doubt = msg("doctor.doubt")
+        return Check(name, False, sentences(fault.cause, fault.advice, doubt))
+    return Check(name, False, sentences(fault.cause, fault.advice))

@@ -1,0 +1,153 @@
+"""Opening the database, and transactions on it."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from agnes_mcp.errors import Newer, Refusal, StoreDamaged, StoreUnavailable
+from agnes_mcp.files.disk import locked
+from agnes_mcp.messages import Message, msg
+from agnes_mcp.store.migrations import MIGRATIONS, carry_over
+from agnes_mcp.store.tables import Tables
+
+_BUSY_SECONDS = 5
+
+
+class Database:
+    """One connection for a whole process, used by one thread at a time."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        self._connection: sqlite3.Connection | None = None
+        self._last_seen: tuple[int, int, int] | None = None
+
+    @contextmanager
+    def reading(self) -> Iterator[Tables]:
+        with self._lock, self._translated():
+            if self.path.exists():
+                with _transaction(self._connect(), "DEFERRED") as tables:
+                    yield tables
+                return
+            # Hosts list resources as they start, and that must not create files.
+            with closing(_connection(":memory:")) as empty:
+                _migrate(empty)
+                with _transaction(empty, "DEFERRED") as tables:
+                    yield tables
+
+    @contextmanager
+    def writing(self) -> Iterator[Tables]:
+        """Excludes every other writer, in this process and in others."""
+        with self._lock, self._translated(), _transaction(self._connect(), "IMMEDIATE") as tables:
+            if tables.old_release_has_written():
+                carry_over(self._connect())
+            yield tables
+
+    def scrub(self) -> None:
+        """Empty the write-ahead log, where deleted prompts would otherwise linger."""
+        with self._lock, self._translated():
+            self._connect().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def close(self) -> None:
+        with self._lock:
+            connection, self._connection, self._last_seen = self._connection, None, None
+            if connection is None:
+                return
+            # The last connection to close copies the log into the file. A read-only one cannot, so it goes last
+            # when the file is damaged.
+            with closing(connection), suppress(sqlite3.Error):
+                if self._lost_its_header():
+                    with closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", uri=True)) as last:
+                        last.execute("PRAGMA schema_version")
+                        connection.close()
+
+    def _connect(self) -> sqlite3.Connection:
+        seen = _identity(self.path)
+        if seen != self._last_seen:
+            if self._lost_its_header():
+                raise self._damaged(msg("history.not_sqlite"))
+            if not seen or not self._last_seen or seen[0] != self._last_seen[0]:  # moved away or replaced
+                self.close()
+        if self._connection is None:
+            self._connection = self._open()
+        self._last_seen = seen or _identity(self.path)
+        return self._connection
+
+    def _open(self) -> sqlite3.Connection:
+        # The switch to WAL fails under contention whatever the busy timeout, so processes take turns.
+        with locked(self.path.with_suffix(".lock")):
+            connection = _connection(self.path)
+            try:
+                if _version(connection) > len(MIGRATIONS):
+                    raise Newer("history.newer", what=self.path)
+                for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = ON"):
+                    connection.execute(f"PRAGMA {pragma}")
+                _migrate(connection)
+            except BaseException:
+                connection.close()
+                raise
+        return connection
+
+    def _lost_its_header(self) -> bool:
+        """Looks at the file alone: with a log beside it, SQLite would carry on and write over the damage."""
+        try:
+            with closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro&immutable=1", uri=True)) as probe:
+                probe.execute("PRAGMA schema_version")
+        except sqlite3.Error as error:
+            return error.sqlite_errorcode == sqlite3.SQLITE_NOTADB
+        return False
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            raise self._refusal(error) from None
+
+    def _refusal(self, error: sqlite3.DatabaseError) -> Refusal:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            return StoreUnavailable("history.locked", path=self.path)
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
+            self.close()  # Windows cannot move a file that is open
+            return self._damaged(str(error))
+        return StoreUnavailable("history.unusable", path=self.path, error=error)
+
+    def _damaged(self, cause: Message | str) -> StoreDamaged:
+        return StoreDamaged("history.damaged", path=self.path, cause=cause)
+
+
+def _identity(path: Path) -> tuple[int, int, int] | None:
+    try:
+        found = os.stat(path)  # noqa: PTH116 (on every transaction's path)
+    except OSError:
+        return None
+    return found.st_ino, found.st_size, found.st_mtime_ns
+
+
+def _connection(path: Path | str) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+
+
+@contextmanager
+def _transaction(connection: sqlite3.Connection, mode: str) -> Iterator[Tables]:
+    connection.execute(f"BEGIN {mode}")
+    with connection:  # commits, or rolls back on an exception
+        yield Tables(connection)
+
+
+def _version(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _migrate(connection: sqlite3.Connection) -> None:
+    for version in range(_version(connection), len(MIGRATIONS)):
+        with _transaction(connection, "IMMEDIATE"):
+            for statement in MIGRATIONS[version]:
+                connection.execute(statement)
+            if version == 1:
+                carry_over(connection)
+            connection.execute(f"PRAGMA user_version = {version + 1}")
