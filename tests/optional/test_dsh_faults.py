@@ -58,11 +58,19 @@ def named_in_the_plugin(features):
     return sorted({feature for feature in features if re.search(rf"\b{re.split(r'[. ]', feature)[-1]}\b", source)})
 
 
-def use_everything(app):
+def chat(app):
     """Asks only of DSH that it works."""
-    app.model.reply = f"Reply {len(app.model.heard)}."
-    app.send("/image a cat --size 64x64")
+    app.new_chat()
+    app.send("/image a cat --size 64x64", paste=pictures.png(40, 30))
+    app.page.wait_for_timeout(2500)
+    app.clear_box()  # DSH leaves a command that failed there
     app.turn(FOX, POLL, paste=pictures.png(40, 30))
+    app.model.reply = f"Reply {len(app.model.heard)}."
+    app.turn(text="thanks")
+
+
+def use_everything(app):
+    chat(app)
     app.open_settings()
     section = app.page.get_by_role("button", name="Agnes Image")
     expect(app.page.get_by_role("dialog")).to_be_visible()
@@ -75,23 +83,14 @@ def use_everything(app):
 def test_a_chat_goes_on_whatever_is_missing_in_dshs_process(user, dsh, open_dsh, wrap):
     wrap("index.js", IN_THE_PROCESS)
     app = open_dsh(install=False)
-
-    def chat():
-        app.model.reply = f"Reply {len(app.model.heard)}."
-        app.send("/image a cat --size 64x64", paste=pictures.png(40, 30))
-        app.page.wait_for_timeout(1500)
-        app.clear_box()  # DSH leaves a command that failed there
-        app.turn(FOX, paste=pictures.png(40, 30))
-        app.turn(text="thanks")
-
-    chat()
+    chat(app)
     features = named_in_the_plugin(re.findall(r"^uses: (.*)", dsh.log.read_text("utf-8"), re.MULTILINE))
     assert {"service tools", "commands.register", "header.version"} <= set(features)
     for feature in features:
         user.env["MISSING"] = feature
         dsh.log.unlink()
         app.restart()
-        chat()
+        chat(app)
         told = re.findall(r"^agnes: (.*?) \(", dsh.log.read_text("utf-8"), re.MULTILINE)
         print(feature, told)  # so that a failure names the feature
         assert len(told) == len(set(told)), feature

@@ -202,7 +202,9 @@ def test_a_missing_server_is_explained_and_is_used_once_it_is_back(user, dsh, op
     app = open_dsh(install=False)
     assert "could not be started" in app.turn(HERO)
     app.send("/image a fox")
-    expect(app.page.get_by_role("alert")).to_contain_text("agnes-mcp install dsh")
+    expect(app.page.get_by_role("button", name="Put it back in the box")).to_be_visible()
+    expect(app.page.get_by_role("alert").last).to_contain_text("agnes-mcp install dsh")
+    app.clear_box()
     shutil.copy(COMMAND, moved)
     app.turn(HERO)
     expect(app.card.locator("img")).to_be_visible()
@@ -267,7 +269,9 @@ def test_escape_closes_the_settings_from_inside_the_console(open_dsh):
     expect(app.page.get_by_role("dialog")).to_be_hidden()
 
 
-def test_the_model_hears_of_a_slash_image_even_after_a_restart(open_dsh):
+def test_the_model_hears_of_a_slash_image_even_after_a_restart(dsh, open_dsh):
+    if dsh.is_old:
+        pytest.skip("DSH 0.1.0 drops a waiting note when it stops")
     app = open_dsh()
     app.turn(text="hello")
     app.send("/image a fox")

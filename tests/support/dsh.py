@@ -95,6 +95,7 @@ class WebApp:
         return self.box.input_value() if self.dsh.is_old else self.box.inner_text().strip()
 
     def send(self, text, paste=None, kind="png"):
+        expect(self.box).to_be_editable()  # it is not while a command runs
         self.box.click()
         if paste:
             self.box.evaluate(_PASTE, [f"pasted.{kind}", f"image/{kind}", base64.b64encode(paste).decode()])
@@ -102,7 +103,12 @@ class WebApp:
         self.page.wait_for_timeout(500)
         self.box.press("Enter")
 
+    def new_chat(self):
+        self.page.get_by_text("New Session").first.click()
+        self.page.wait_for_timeout(1500)  # DSH makes the box anew, and then fetches its commands
+
     def clear_box(self):
+        expect(self.box).to_be_editable()
         self.box.press("ControlOrMeta+a")
         self.box.press("Delete")
 

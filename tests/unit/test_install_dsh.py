@@ -96,9 +96,39 @@ def test_doctor_compares_the_plugins_version_with_its_own(user, cli, version, st
     assert checked.exit_code == 1
 
 
-def test_doctor_tells_of_an_older_copy_that_dsh_plugin_add_made(user, cli):
-    user.write(user.home / ".dsh/profiles/web/node_modules/agnes-mcp-dsh/package.json", '{"version": "0.2.0"}')
+@pytest.fixture
+def added(user):
+    """The plugin in the profile `web`, as `dsh plugin add` leaves it."""
+    profile = user.home / ".dsh/profiles/web"
+    user.write(profile / "package.json", json.dumps({"dependencies": {package.NAME: "link:somewhere"}}))
+    return shutil.copytree(package.SOURCE, profile / "node_modules" / package.NAME)
+
+
+def test_doctor_tells_of_an_older_copy_that_dsh_plugin_add_made(user, cli, added):
+    user.write(added / "package.json", '{"version": "0.2.0"}')
     assert "dsh plugin --profile web remove agnes-mcp-dsh" in cli("doctor").stdout
+
+
+def test_a_copy_that_its_profile_no_longer_names_is_not_in_use(user, cli, added):
+    user.write(added.parents[1] / "package.json", "{}")
+    assert "profile web" not in cli("doctor").stdout
+
+
+def test_an_added_plugin_needs_the_command_on_path_unless_install_has_run(user, cli, added):
+    user.env["PATH"] = ""
+    assert "agnes-mcp is not on PATH" in cli("doctor").stdout
+    cli("install", "dsh")
+    assert cli("doctor").exit_code == 0
+
+
+def test_doctor_tells_that_a_plain_entry_turns_an_added_plugin_off(cli, added):
+    cli("install", "dsh", "--plain")
+    assert "the plain entry turns it off" in cli("doctor").stdout
+
+
+@pytest.mark.parametrize("option", ["--plain", "--remove"])
+def test_taking_the_plugin_out_names_a_copy_that_stays(cli, added, option):
+    assert "dsh plugin --profile web remove agnes-mcp-dsh" in cli("install", "dsh", option).stderr
 
 
 @pytest.mark.parametrize(

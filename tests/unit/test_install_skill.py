@@ -88,6 +88,12 @@ def test_a_copy_that_was_edited_stays(user, cli, copy, options):
     assert copy.read_text("utf-8") == edited
 
 
+def test_an_empty_file_is_no_edit(user, cli, copy):
+    user.write(copy, "")
+    cli("install", "codex")
+    assert copy.read_text("utf-8") == OURS
+
+
 def test_a_skill_that_cannot_be_written_leaves_the_entry_and_says_so(user, cli):
     user.write(user.home / ".agents", "a file")
     assert "The entry is in order, but the skill is not" in cli("install", "codex").stderr

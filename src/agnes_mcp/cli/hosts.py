@@ -7,10 +7,10 @@ import click
 
 from agnes_mcp.cli.common import one_line, say, service, words
 from agnes_mcp.errors import Refusal
-from agnes_mcp.messages import msg, sentences
+from agnes_mcp.messages import Message, msg, sentences
 
 if TYPE_CHECKING:
-    from agnes_mcp.hosts.install import Host
+    from agnes_mcp.hosts.install import Applied, Host
 
 HOSTS = ("dsh", "claude-desktop", "claude-code", "cursor", "vscode", "codex", "gemini", "opencode")
 
@@ -26,47 +26,64 @@ def install(name: str, only_print: bool, remove: bool, plain: bool) -> None:
     HOST is dsh, claude-desktop, claude-code, cursor, vscode, codex, gemini or opencode.
     """
     from agnes_mcp.hosts.dsh import package
-    from agnes_mcp.hosts.install import UnsafeToChange, apply, known
+    from agnes_mcp.hosts.install import known
 
     if plain and name != "dsh":
         raise Refusal("cli.plain")
     host = known()[name].plain() if plain else known()[name]
-    later = msg("cli.then_plugin") if host.uses_plugin else None
     if only_print:
-        say(sentences(msg("cli.entry_for", path=host.path), later))
+        say(sentences(msg("cli.entry_for", path=host.path), _after_pasting(host)))
         click.echo(host.snippet())
         return
+
+    outcome = _change_entry(host, remove=remove)
+    try:
+        skill_changed = _remove_skill(host) if remove else _install_skill(host)
+    except Refusal as refusal:
+        raise Refusal("cli.skill_failed", problem=refusal.message) from None
+    if name == "dsh" and (plain or remove):
+        for profile in package.added_to_profiles():
+            say("cli.added_plugin_stays", profile=profile)
+    say(_last_word(host, outcome, skill_changed=skill_changed, remove=remove))
+    if not remove:
+        _advise_on_keys(in_dsh=host.uses_plugin)
+
+
+def _change_entry(host: "Host", *, remove: bool) -> "Applied":
+    from agnes_mcp.hosts.dsh import package
+    from agnes_mcp.hosts.install import UnsafeToChange, apply
+
     try:
         outcome = apply(host, remove=remove)
     except UnsafeToChange as refusal:
         if remove:
             raise Refusal(sentences(refusal.message, msg("cli.remove_by_hand"))) from None
         click.echo(host.snippet())
-        raise Refusal(sentences(refusal.message, msg("cli.add_by_hand"), later)) from None
+        raise Refusal(sentences(refusal.message, msg("cli.add_by_hand"), _after_pasting(host))) from None
 
-    plugin_gone = outcome.plugin_changed and not package.is_present()
-    if plugin_gone:
-        say("cli.removed_folder", folder=package.folder())
-    elif outcome.plugin_changed:
+    if outcome.plugin_changed and package.is_present():
         say("cli.plugin_installed", folder=package.folder())
+    elif outcome.plugin_changed:
+        say("cli.removed_folder", folder=package.folder())
     if outcome.entry_changed:
         say(msg("cli.entry_removed", path=host.path) if remove else msg("cli.entry_added", path=host.path))
     if outcome.backup:
         say("cli.backup", path=outcome.backup)
-    try:
-        skill_changed = _remove_skill(host) if remove else _install_skill(host)
-    except Refusal as refusal:
-        raise Refusal("cli.skill_failed", problem=refusal.message) from None
-    if plugin_gone:
-        say("cli.restart_now")
-    elif outcome.entry_changed or outcome.plugin_changed or skill_changed:
-        say("cli.restart", name=name)
-    elif remove:
-        say("cli.no_entry", path=host.path)
-    else:
-        say("cli.has_entry", path=host.path)
-    if not remove:
-        _advise_on_keys(in_dsh=host.uses_plugin)
+    return outcome
+
+
+def _after_pasting(host: "Host") -> Message | None:
+    return msg("cli.then_plugin") if host.uses_plugin else None
+
+
+def _last_word(host: "Host", outcome: "Applied", *, skill_changed: bool, remove: bool) -> Message:
+    from agnes_mcp.hosts.dsh import package
+
+    if outcome.plugin_changed and not package.is_present():
+        return msg("cli.restart_now")
+    if outcome.entry_changed or outcome.plugin_changed or skill_changed:
+        return msg("cli.restart", name=host.name)
+    return msg("cli.no_entry", path=host.path) if remove else msg("cli.has_entry", path=host.path)
 
 
 def _install_skill(host: "Host") -> bool:

@@ -1,5 +1,7 @@
 """What `doctor` says about each host that has an entry."""
 
+from pathlib import Path
+
 from agnes_mcp.errors import Refusal
 from agnes_mcp.hosts import launch
 from agnes_mcp.hosts.dsh import package
@@ -17,7 +19,7 @@ def examine() -> list[Check]:
             if command := host.command():
                 checks.append(_check_entry(host, command))
             if host.uses_plugin:
-                checks += _check_added_plugins()
+                checks += [_check_added_plugin(host, *added) for added in package.added_to_profiles().items()]
         except (ValueError, RecursionError) as error:
             checks.append(Check(name, False, msg("hosts.unreadable", path=host.path, cause=cause_of(error))))
         except Refusal as refusal:
@@ -42,11 +44,11 @@ def _check_entry(host: Host, command: list[str]) -> Check:
     return Check(name, True, here)
 
 
-def _check_added_plugins() -> list[Check]:
-    checks = []
-    for profile, copy in package.added_to_profiles().items():
-        if state := package.difference(copy):
-            checks.append(Check("dsh", False, msg("hosts.bad_added_plugin", folder=copy, state=state, profile=profile)))
-        else:
-            checks.append(Check("dsh", True, msg("hosts.added_plugin", profile=profile)))
-    return checks
+def _check_added_plugin(dsh: Host, profile: str, copy: Path) -> Check:
+    if state := package.difference(copy):
+        return Check("dsh", False, msg("hosts.bad_added_plugin", folder=copy, state=state, profile=profile))
+    if dsh.command() and PatchFile.package_in(dsh.text()) != package.NAME:
+        return Check("dsh", False, msg("hosts.added_but_plain", profile=profile))
+    if not dsh.command() and not launch.program("agnes-mcp"):
+        return Check("dsh", False, msg("hosts.added_without_command", profile=profile))
+    return Check("dsh", True, msg("hosts.added_plugin", profile=profile))

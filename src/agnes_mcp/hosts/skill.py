@@ -29,7 +29,7 @@ class SkillCopy:
 
     def state(self) -> State:
         found = disk.read_text(self.path)
-        if found is None:
+        if not found:
             return "absent"
         if _digest(found) == _digest(SOURCE.read_text("utf-8")):
             return "current"

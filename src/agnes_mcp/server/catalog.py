@@ -80,6 +80,7 @@ TOOLS = {
             "at one size or several, or as a favicon. Local and free."
         ),
         arguments=arguments.Export,
+        open_world=True,  # its image may be a URL
         card=True,
     ),
     "list_history": ToolSpec(

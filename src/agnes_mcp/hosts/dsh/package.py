@@ -21,7 +21,12 @@ def folder() -> Path:
 
 def added_to_profiles() -> dict[str, Path]:
     """The copies that `dsh plugin add` has made, by profile. DSH prefers one of those to ours."""
-    return {copy.parents[1].name: copy for copy in sorted(dsh_home().glob(f"profiles/*/node_modules/{NAME}"))}
+    copies = {}
+    for copy in sorted(dsh_home().glob(f"profiles/*/node_modules/{NAME}")):
+        profile = copy.parents[1]
+        if f'"{NAME}"' in (disk.read_text(profile / "package.json") or ""):  # pnpm leaves a removed one's link behind
+            copies[profile.name] = copy
+    return copies
 
 
 def is_present() -> bool:

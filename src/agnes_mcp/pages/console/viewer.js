@@ -185,7 +185,9 @@ class Viewer {
    * @param {Picture} record
    */
   #offerProviders(record) {
-    const usable = state.choices.filter(({ name, usable }) => usable && (name in state.providers || !hasProvider()));
+    const usable = state.choices.filter(
+      (choice) => choice.usable && (choice.name in state.providers || choice.default || !hasProvider()),
+    );
     const { provider } = this.#bench;
     fill(provider, options(usable.map(({ name, paid }) => [name, dotted(name, paid && t("create.paid"))])));
     const chosen = usable.find(({ name }) => name === record.provider) ?? usable.find((it) => it.default) ?? usable[0];

@@ -11,5 +11,5 @@ export const STYLE = `
   .agnes-problem { display: grid; gap: 6px; justify-items: start; padding: 12px 14px; border: 1px solid var(--dsw-alias-border-l2); border-radius: 12px; color: var(--dsw-alias-label-secondary); font-size: 13px; overflow-wrap: anywhere; }
   .agnes-problem b { color: var(--dsw-alias-state-error-primary); font-weight: 500; }
   .agnes-button { justify-self: start; font-size: 13px; padding: 5px 12px; border: 1px solid var(--dsw-alias-border-l2); border-radius: 16px; background: none; color: var(--dsw-alias-label-primary); font-family: inherit; cursor: pointer; }
-  .agnes-dock { flex: none; overflow-y: auto; box-sizing: border-box; width: 100%; max-height: 62vh; padding: 0 20px; }
+  .agnes-dock { flex: none; overflow-y: auto; box-sizing: border-box; width: 100%; max-height: max(240px, 100vh - 285px); padding: 0 20px; }
 `;
