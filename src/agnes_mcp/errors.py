@@ -43,6 +43,10 @@ class StoreUnavailable(Refusal):
     """The database is locked, or its disk is full: trying later may work."""
 
 
+class DamagedRecord(Refusal):
+    """One row of the database cannot be read. The others can."""
+
+
 class StoreDamaged(Refusal):
     """The database cannot be used until someone steps in."""
 

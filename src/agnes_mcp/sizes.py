@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Self
 
-from agnes_mcp.domain import ModelSize, Pixels, Recipe
+from agnes_mcp.domain import ModelSize, Pixels, Resize
 from agnes_mcp.errors import Refusal, quoted
 from agnes_mcp.messages import Message, msg
 
@@ -129,17 +129,17 @@ def with_mirrors(shapes: Shapes) -> dict[str, tuple[int, int]]:
 class Menu:
     """A model that takes one of a list of sizes. With `default_tier`, it must always be told which."""
 
-    offers: Mapping[Pixels, ModelSize] = field(hash=False)
+    model_sizes: Mapping[Pixels, ModelSize] = field(hash=False)
     default_tier: str | None = None
 
     @classmethod
     def of_tiers(cls, at_1k: Shapes, tiers: Sequence[str], default_tier: str | None = None) -> Self:
-        offers = {
+        model_sizes = {
             (pixels := Pixels(width * int(tier[0]), height * int(tier[0]))): ModelSize(tier, ratio, pixels)
             for ratio, (width, height) in at_1k.items()
             for tier in tiers
         }
-        return cls(offers, default_tier)
+        return cls(model_sizes, default_tier)
 
     @classmethod
     def of_ratios(cls, shapes: Shapes) -> Self:
@@ -150,14 +150,16 @@ class Menu:
         return cls({pixels: ModelSize(str(pixels), None, pixels) for pixels in filter(None, map(exact_of, listed))})
 
     def near(self, aspect: float) -> Iterator[Pixels]:
-        nearest = min(self.offers, key=lambda pixels: _distance(pixels.aspect, aspect))
-        ratio = self.offers[nearest].ratio
+        nearest = min(self.model_sizes, key=lambda pixels: _distance(pixels.aspect, aspect))
+        ratio = self.model_sizes[nearest].ratio
         return (
-            p for p, offer in self.offers.items() if (offer.ratio == ratio if ratio else p.aspect == nearest.aspect)
+            p
+            for p, model_size in self.model_sizes.items()
+            if (model_size.ratio == ratio if ratio else p.aspect == nearest.aspect)
         )
 
-    def offer(self, pixels: Pixels) -> ModelSize:
-        return self.offers[pixels]
+    def model_size(self, pixels: Pixels) -> ModelSize:
+        return self.model_sizes[pixels]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -182,14 +184,14 @@ class Grid:
                 ):
                     yield Pixels(long, short) if aspect >= 1 else Pixels(short, long)
 
-    def offer(self, pixels: Pixels) -> ModelSize:
+    def model_size(self, pixels: Pixels) -> ModelSize:
         return ModelSize(str(pixels), None, pixels)
 
 
-def ratio_and_tier(offer: ModelSize) -> tuple[str | None, str | None]:
+def ratio_and_tier(model_size: ModelSize) -> tuple[str | None, str | None]:
     """For a protocol that cannot name pixels."""
-    if offer.ratio or not (pixels := offer.pixels):
-        return offer.ratio, offer.size if offer.size in TIERS else None
+    if model_size.ratio or not (pixels := model_size.pixels):
+        return model_size.ratio, model_size.size if model_size.size in TIERS else None
     ratio = min(_USUAL_RATIOS, key=lambda ratio: _distance(aspect_of(ratio), pixels.aspect))
     # 3840x2160 is what most models call 4K, though its area is nearer to 2K's.
     return ratio, "4K" if max(pixels) > 3072 else tier_of(pixels, _USUAL_TIERS)
@@ -197,14 +199,14 @@ def ratio_and_tier(offer: ModelSize) -> tuple[str | None, str | None]:
 
 def by_ratio(sizing: Menu | Grid) -> Menu:
     """What is left of a model's sizes where only a ratio and a tier can be named."""
-    if isinstance(sizing, Menu) and all(offer.ratio for offer in sizing.offers.values()):
+    if isinstance(sizing, Menu) and all(model_size.ratio for model_size in sizing.model_sizes.values()):
         return sizing
-    offers: dict[tuple[str | None, str | None], Pixels] = {}
+    model_sizes: dict[tuple[str | None, str | None], Pixels] = {}
     for usual, tier in itertools.product(_USUAL_RATIOS, _USUAL_TIERS):
         pixels = _nearest(tier, aspect_of(usual), sizing)
         ratio, nearest = ratio_and_tier(ModelSize(pixels=pixels))
-        offers.setdefault((nearest, ratio), pixels)
-    return Menu({pixels: ModelSize(*named, pixels) for named, pixels in offers.items()})
+        model_sizes.setdefault((nearest, ratio), pixels)
+    return Menu({pixels: ModelSize(*named, pixels) for named, pixels in model_sizes.items()})
 
 
 @dataclass(frozen=True)
@@ -217,7 +219,7 @@ class RequestedSize:
 
 
 def merge(requests: Sequence[RequestedSize]) -> RequestedSize:
-    """One wish out of several, the strongest first. A weaker one fills gaps but never contradicts."""
+    """One out of several, the strongest first. A weaker one fills gaps but never contradicts."""
     size: str | None = None
     ratio: str | None = None
     hint: float | None = None
@@ -237,42 +239,51 @@ def merge(requests: Sequence[RequestedSize]) -> RequestedSize:
     return RequestedSize(with_both_edges(size, ratio, hint), ratio, hint)
 
 
-def fit(requested: RequestedSize, sizing: Menu | Grid | None, *, takes_auto: bool = False) -> tuple[ModelSize, Recipe]:
+def fit(requested: RequestedSize, sizing: Menu | Grid | None, *, takes_auto: bool = False) -> tuple[ModelSize, Resize]:
     """What to ask a model for, and what is left to do to its picture."""
     exact, wanted = exact_of(requested.size), " ".join(filter(None, (requested.size, requested.ratio))) or None
     if not sizing:
-        return ModelSize(), Recipe(pixels=exact, crop=requested.ratio)
+        return ModelSize(), resize_to(exact, requested.ratio)
     if exact:
-        offer = sizing.offer(_covering(exact, list(sizing.near(exact.aspect))))
-        return replace(offer, wanted=wanted), Recipe(pixels=exact)
+        model_size = sizing.model_size(_covering(exact, list(sizing.near(exact.aspect))))
+        return replace(model_size, wanted=wanted), resize_to(exact, None)
 
     left_to_the_model = not requested.ratio and (requested.size == "auto" or not (requested.size or requested.hint))
     if left_to_the_model and not sizing.default_tier:
-        return ModelSize(requested.size if takes_auto else None, wanted=wanted), Recipe()
+        return ModelSize(requested.size if takes_auto else None, wanted=wanted), resize_to(None, None)
 
     tier = requested.size if requested.size in TIERS else sizing.default_tier or TIERS[0]
     aspect = aspect_of(requested.ratio) if requested.ratio else Fraction(requested.hint or 1).limit_denominator(1000)
-    offer = sizing.offer(pixels := _nearest(tier, aspect, sizing))
+    model_size = sizing.model_size(pixels := _nearest(tier, aspect, sizing))
     # Pixels may yet be asked for by a route that knows only the usual ratios. If not, the crop takes nothing away.
-    met = _has(sizing, pixels, aspect) and (offer.ratio or aspect in map(aspect_of, _USUAL_RATIOS))
-    return replace(offer, wanted=wanted), Recipe(crop=None if met else requested.ratio)
+    met = _has(sizing, pixels, aspect) and (model_size.ratio or aspect in map(aspect_of, _USUAL_RATIOS))
+    return replace(model_size, wanted=wanted), resize_to(None, None if met else requested.ratio)
 
 
-def takes(sizing: Menu | Grid | None, offer: ModelSize) -> bool:
-    """Whether an earlier offer is still one of the model's, which a change of settings may have ended."""
-    return bool(sizing and offer.pixels and offer in map(sizing.offer, sizing.near(offer.pixels.aspect)))
+def takes(sizing: Menu | Grid | None, model_size: ModelSize) -> bool:
+    """Whether an earlier size is still one of the model's, which a change of settings may have ended."""
+    return bool(
+        sizing and model_size.pixels and model_size in map(sizing.model_size, sizing.near(model_size.pixels.aspect))
+    )
 
 
-def result(recipe: Recipe, pixels: Pixels) -> Pixels:
-    """What a recipe makes of a picture with these pixels."""
-    return recipe.pixels or (cropped(pixels, recipe.crop) if recipe.crop else pixels)
+def resize_to(pixels: Pixels | None, ratio: str | None) -> Resize:
+    """The step that makes up the difference between a model's picture and the size that was asked for."""
+    return Resize(size=str(pixels) if pixels else None, ratio=ratio, anchor="center")
 
 
-def shortfall(requested: RequestedSize, offer: ModelSize) -> Message | None:
-    if requested.size in TIERS and not offer.pixels:
+def result(resize: Resize, pixels: Pixels) -> Pixels:
+    """What the step makes of a picture with these pixels."""
+    if exact := export_pixels(pixels, resize.size, resize.ratio):
+        return exact
+    return cropped(pixels, resize.ratio) if resize.ratio else pixels
+
+
+def shortfall(requested: RequestedSize, model_size: ModelSize) -> Message | None:
+    if requested.size in TIERS and not model_size.pixels:
         return msg("size.left_to_the_model", tier=requested.size)
-    if requested.size in TIERS and offer.pixels and max(offer.pixels) < 0.9 * _edge(requested.size):
-        return msg("size.beyond_the_model", tier=requested.size, pixels=offer.pixels)
+    if requested.size in TIERS and model_size.pixels and max(model_size.pixels) < 0.9 * _edge(requested.size):
+        return msg("size.beyond_the_model", tier=requested.size, pixels=model_size.pixels)
     return None
 
 
@@ -296,5 +307,5 @@ def _nearest(tier: str, aspect: Fraction, sizing: Menu | Grid) -> Pixels:
 
 def _has(sizing: Menu | Grid, pixels: Pixels, aspect: Fraction) -> bool:
     """A ratio that the model names counts as met, though its pixels may only come near."""
-    ratio = sizing.offer(pixels).ratio
+    ratio = sizing.model_size(pixels).ratio
     return aspect == (aspect_of(ratio) if ratio else Fraction(*pixels))

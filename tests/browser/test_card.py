@@ -99,13 +99,12 @@ def test_the_card_of_an_export_downloads_and_edits_that_file(user, host, page):
     assert asked(page, "ui/message")["content"][0]["text"] == f"Edit image {user.project / 'art/small.jpg'}: in blue"
 
 
-def test_the_card_of_a_folders_export_shows_its_sheet(user, host, page):
+def test_the_card_of_a_folders_export_shows_each_file(user, host, page):
     for number in range(6):
         user.write(f"photos/{number}.png", pictures.png(60, 40) if number else pictures.png(60, 40)[:-60])
     card = show_card(page, host, host.call("export_image", image="photos", out="web/"))
-    expect(card.locator("figcaption b").first).to_have_text("5 files")
-    expect(card.locator("img")).to_have_count(1)
-    expect(card.locator(".placard")).to_contain_text("damaged")
+    expect(card.locator("img")).to_have_count(5)
+    expect(card.locator(".placard")).to_contain_text("Failed")
 
 
 def test_a_sheet_of_models_is_not_taken_for_the_one_picture_that_came(user, host, page):

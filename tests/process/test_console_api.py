@@ -146,9 +146,9 @@ def test_a_locked_file_keeps_its_record_until_it_can_be_deleted(user, api, host)
 
 def test_a_file_of_an_older_record_is_spared_if_it_was_written_since(user, api):
     file = user.write("a.png", bytes(1000))  # as long as its record says, which has no digest
-    [job] = fill_history(user.state, 1, file)
-    os.utime(file, (job.created + 60,) * 2)
-    assert api.delete(f"/api/history/{job.id}?files=true").json()["changed"] == [str(file)]
+    [image] = fill_history(user.state, 1, file)
+    os.utime(file, (image.generation.created + 60,) * 2)
+    assert api.delete(f"/api/history/{image.id}?files=true").json()["changed"] == [str(file)]
 
 
 def test_only_a_project_of_the_history_can_be_worked_in(user, api):

@@ -172,6 +172,7 @@ def test_chaos(user, runners_too):
     assert report["failed requests"] > 5
     assert report["killed"]
     assert report["contested files"]
+    assert report["runs of sets that grow"]
 
 
 def endless(exchange):
@@ -213,7 +214,7 @@ def test_oversized_replies_are_refused_under_a_cap_on_memory(user, capped):
         (lambda exchange: exchange.reply(200, vast_png()), "120 megapixels"),
     ):
         user.relay.next.append(answer)
-        error = capped.generate(provider="relay").error
+        error = capped.generate(f"picture {len(user.relay.seen)}", provider="relay").error
         assert error["code"] == "bad_reply", error
         assert words in error["message"], error
     assert capped.generate(provider="relay").image

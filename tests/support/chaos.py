@@ -1,4 +1,4 @@
-"""Many images from four servers, while requests fail, calls are cancelled and repeated, and processes are killed.
+"""Many images from four servers, while requests fail, calls are cancelled and repeated, sets grow, and processes die.
 
     python -m tests.support.chaos [--images 1000] [--seed 1] [--kill-runners]
 
@@ -61,6 +61,7 @@ class Chaos:
         self.kills, self.hosts, self.finished = Counter(), {}, threading.Event()
         self.held = {}  # prompt -> the event that lets its answer go
         self.owners = {}  # contested file -> the prompt of the last call that named it
+        self.sets = {}  # folder -> its subjects
         self.events, self.starting = Counter(), threading.Lock()
         user.configure("wait_seconds = 2\nretries = 5", relay="daily_limit = 0")
         for standin in (user.agnes, user.relay):
@@ -114,6 +115,9 @@ class Chaos:
             if arguments.get("overwrite"):
                 self.contest(number, arguments, cancelling=dice.random() < 0.5)
                 continue
+            if arguments.get("out", "").startswith("sets/"):
+                self.grow(number, arguments, dice)
+                continue
             statuses = self.ask(number, arguments, patience=dice.uniform(0.1, 0.8) if dice.random() < 0.2 else 100)
             unfinished, partly_failed = {"queued", "running"} & statuses, statuses == {"done", "failed"}
             if (unfinished or partly_failed) and dice.random() < 0.5:
@@ -136,9 +140,24 @@ class Chaos:
                 if call.done() and "did not start, so nothing was sent" not in (result := host.finish(call)).text:
                     return set(result.statuses)
             # The one moment at which a repeat does buy again; see "What can still go wrong" in the manual.
-            if (jobs := self.stored(prompts)[0]) and all(job.handed_over for job in jobs):
+            generations, _ = self.stored(prompts)
+            if "out" not in arguments and generations and all(each.received for each in generations):
                 self.events["answers lost just after the hand-over"] += 1
                 return set()
+
+    def grow(self, number, arguments, dice):
+        """A set is asked for again and again, with more subjects and in another order, and from other servers."""
+        subjects = arguments["subjects"]
+        self.sets[arguments["out"]] = subjects
+        for step, count in enumerate(sorted({dice.randint(1, len(subjects)) for _ in range(2)} | {len(subjects)})):
+            self.events["runs of sets that grow"] += 1
+            some = arguments | {"subjects": dice.sample(subjects[:count], count)}
+            if dice.random() < 0.3:
+                for path in dice.sample(
+                    files := list((self.user.project / arguments["out"]).glob("*.png")), len(files) // 2
+                ):
+                    path.unlink()
+            self.ask((number + step) % SERVERS, some)
 
     def cancel(self, host, call, prompts):
         self.events["cancelled"] += 1
@@ -148,13 +167,15 @@ class Chaos:
         eventually(lambda: not self.stored(prompts)[1], 100)
 
     def stored(self, prompts):
-        """The jobs of the call for these, and the calls that are waiting for them."""
+        """The generations of the call for these, and the calls that are waiting for them."""
         home = Home(self.user.state, self.user.state)
         with closing(Database(home.database)) as database, database.writing() as tables:
-            found = tables.jobs.page(Filter(query=prompts[0]), 1).jobs
+            found = tables.generations.page(Filter(query=prompts[0]), 1).generations
             if not found:
                 return [], ()
-            return tables.jobs.in_batch(found[0].batch), liveness.waiting_for(home, tables.batches.get(found[0].batch))
+            return tables.generations.bought_by(found[0].batch), liveness.waiting_for(
+                home, tables.batches.get(found[0].batch)
+            )
 
     def contest(self, number, arguments, cancelling):
         """Two servers are asked for the same file, and the earlier picture arrives after the later one."""
@@ -199,6 +220,7 @@ class Chaos:
             count = 2 if contested else dice.randint(1, 10)
             batch, subjects = subjects[:count], subjects[count:]
             export = {"size": "64x48", "out": "exports/"} if dice.random() < 0.3 else {}
+            export = {"out": f"sets/{len(calls)}/"} if dice.random() < 0.3 else export
             export = {"out": f"contested/{len(calls)}.png", "overwrite": True} if contested else export
             calls.append({"subjects": batch, "provider": dice.choice(["agnes", "relay"]), **export})
         with ThreadPoolExecutor(SERVERS + 1) as pool:
@@ -237,7 +259,10 @@ class Chaos:
             path = self.user.project / name
             written = self.delivered[path.read_bytes()] if path.exists() else None
             assert written == (owner if by_prompt[owner][0]["status"] == "done" else None), f"{name} holds {written}"
-        assert not (twice := [prompt for prompt, jobs in by_prompt.items() if len(jobs) > 1]), f"bought twice: {twice}"
+        assert not (twice := [prompt for prompt, all_ in by_prompt.items() if len(all_) > 1]), f"bought twice: {twice}"
+        for folder, subjects in self.sets.items():
+            held = {path.stem: self.delivered[path.read_bytes()] for path in (self.user.project / folder).glob("*")}
+            assert held == {name: name for name in subjects if by_prompt[name][0]["status"] == "done"}, folder
 
         lost = [prompt for data, prompt in self.delivered.items() if data not in kept]
         assert runners_killed or not lost, f"delivered but not in the history: {lost}"

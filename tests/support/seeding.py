@@ -1,10 +1,10 @@
-"""Filling a history without making images."""
+"""Filling a history without making images, and looking into it."""
 
 import random
 import time
 from contextlib import closing
 
-from agnes_mcp.domain import Batch, Delivery, ImageFile, Job, Pixels, Request
+from agnes_mcp.domain import Asset, Generation, ImageFile, Pixels, Request
 from agnes_mcp.store import Database
 
 _WORDS = (
@@ -17,22 +17,26 @@ def fill_history(state, count, file, project=None):
 
     With a `project`, 200 of them, spread over the whole history, belong to it and have a star.
     """
-    dice, first = random.Random(1), time.time() - count
-    jobs = [
-        Job(
-            request=Request(
-                provider="agnes",
-                model="agnes-image-2.5-flash",
-                prompt=f"number{n} {' '.join(dice.choices(_WORDS, k=25))}",
-            ),
-            delivery=Delivery(output_dir=file.parent),
-            phase="done",
-            starred=(chosen := bool(project) and n % (count // 200) == 0),
-            project=project if chosen else None,
-            created=first + n,
-            original=ImageFile(file, Pixels(64, 64), "png", 1000),
-        )
-        for n in range(count)
-    ]
+    dice, first, original = random.Random(1), time.time() - count, ImageFile(file, Pixels(64, 64), "png", 1000)
     with closing(Database(state / "history.db")) as database, database.writing() as tables:
-        return tables.add(Batch(), jobs)
+        batch, added = tables.new_batch_id(), []
+        for number in range(count):
+            is_chosen = bool(project) and number % (count // 200) == 0
+            prompt = f"number{number} {' '.join(dice.choices(_WORDS, k=25))}"
+            generation = Generation(
+                request=Request(provider="agnes", model="agnes-image-2.5-flash", prompt=prompt),
+                output_dir=file.parent,
+                batch=batch,
+                phase="done",
+                starred=is_chosen,
+                project=project if is_chosen else None,
+                created=first + number,
+                original=original,
+            )
+            added.append(tables.add_generation(generation, Asset(output_dir=file.parent, state="written")))
+        return added
+
+
+def batch_of_the_latest(user):
+    with closing(Database(user.state / "history.db")) as database, database.reading() as tables:
+        return tables.batches.get(tables.generations.last(None, done=False).batch)

@@ -92,9 +92,9 @@ class Simulation:
             service.runner = _InProcessRunner()
             call = Generate.read({"prompt": prompt, **arguments})
             with liveness.shown(service.home, "call"):
-                jobs = submit.submit(service, planning.plan(service, service.settings(), call), "call")
+                batch = submit.submit(service, planning.plan(service, service.settings(), call), "call")
             with service.database.writing() as tables:
-                tables.batches.save(replace(tables.batches.get(jobs[0].batch), answered=True))
+                tables.batches.save(replace(tables.batches.get(batch), answered=True))
 
             async def record(request):
                 self.requests.append(request)
@@ -108,7 +108,7 @@ class Simulation:
                 with mock.patch.multiple(DecodePool, run=in_a_thread, take_in=in_a_thread):
                     anyio.run(self._work, service)
             with service.database.reading() as tables:
-                return tables.jobs.in_batch(jobs[0].batch)
+                return tables.generations.bought_by(batch)
 
     async def _work(self, service):
         scheduler = Scheduler(Ledger(service.runner.id, service.home, service.database, self.clock, lambda word: None))
@@ -123,7 +123,7 @@ class Simulation:
 def a_bad_day(seed):
     """Thirty images on Agnes's free plan, a third of whose requests are refused.
 
-    Gives the jobs, how many 429s they provoked, and the time taken beside the least that their requests allow.
+    Gives the generations, how many 429s they provoked, and the time taken beside the least that their requests allow.
     """
     simulation, dice, provoked, latencies = Simulation(), random.Random(seed), [], []
     encoded = base64.b64encode(pictures.png(64, 64)).decode()
@@ -140,7 +140,12 @@ def a_bad_day(seed):
         await simulation.clock.sleep(latencies[-1])
         return httpx.Response(200, json={"data": [{"b64_json": encoded}]})
 
-    jobs = simulation.run(agnes, size="1K", subjects=list(map(str, range(30))))
+    generations = simulation.run(agnes, size="1K", subjects=list(map(str, range(30))))
     # The same requests in the same order, each sent the moment that the limit lets it, with no backoff or cap.
     least = max(number // _PER_MINUTE * 60 + latency for number, latency in enumerate(latencies))
-    return jobs, len(provoked), max(job.updated for job in jobs) - simulation.clock.began, least
+    return (
+        generations,
+        len(provoked),
+        max(generation.updated for generation in generations) - simulation.clock.began,
+        least,
+    )

@@ -65,6 +65,16 @@ def test_a_failure_that_all_would_share_stops_a_paced_batch(user, host, answer, 
     assert len(user.agnes.seen) == 1
 
 
+def test_one_providers_bad_key_stops_no_image_of_another(user, host):
+    user.agnes.usual = refuse(401, "no")
+    user.relay.gate.clear()
+    items = [{"prompt": "first", "provider": "agnes"}, *({"prompt": name, "provider": "relay"} for name in FIFTY[:9])]
+    call = host.begin("generate_image", items=items)
+    eventually(lambda: host.history(status="failed"))  # while the ninth of the relay's waits for a slot
+    user.relay.gate.set()
+    assert host.finish(call).statuses == ["failed"] + ["done"] * 9
+
+
 def test_a_refused_prompt_stops_no_other(user, host):
     user.relay.usual = refuse(400, "no", "content_policy_violation")
     host.generate("icon", subjects=FIFTY[:12], provider="relay")
@@ -150,7 +160,7 @@ def test_a_bad_reference_is_refused_before_any_other_is_prepared(user, host, mon
 def test_at_most_two_exports_hold_a_picture_at_once(user, host, monkeypatch):
     real, inside, most = imaging.decode, [], []
 
-    def decode(data, scale):
+    def decode(data, scale=1):
         inside.append(1)
         most.append(len(inside))
         time.sleep(0.1)

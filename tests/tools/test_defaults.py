@@ -9,7 +9,7 @@ from tests.support import pictures
 @pytest.fixture
 def planned(service):
     def first_job(**arguments):
-        return planning.plan(service, service.settings(), Generate.read({"prompt": "a fox", **arguments})).jobs[0]
+        return planning.plan(service, service.settings(), Generate.read({"prompt": "a fox", **arguments})).wanted[0]
 
     return first_job
 
@@ -28,8 +28,15 @@ def test_with_no_argument_it_reports_and_writes_nothing(user, host):
 def test_the_call_beats_its_preset_which_beats_the_defaults(host, planned):
     host.call("set_defaults", size="1K", ratio="3:4", format="jpg")
     host.call("set_defaults", preset="Wide", ratio="16:9")
-    jobs = planned(), planned(preset="wide"), planned(preset="wide", ratio="1:1", out="a.webp")
-    assert [(job.request.offer.size, job.request.offer.ratio, job.delivery.recipe.format) for job in jobs] == [
+    all_wanted = planned(), planned(preset="wide"), planned(preset="wide", ratio="1:1", out="a.webp")
+    assert [
+        (
+            wanted.generation.request.model_size.size,
+            wanted.generation.request.model_size.ratio,
+            wanted.asset.encoding.format,
+        )
+        for wanted in all_wanted
+    ] == [
         ("1K", "3:4", "jpg"),
         ("1K", "16:9", "jpg"),
         ("1K", "1:1", "webp"),
@@ -40,16 +47,20 @@ def test_a_reference_beats_the_defaults_but_a_preset_image_does_not(user, host, 
     tall = user.write("tall.png", pictures.png(90, 160))
     host.call("set_defaults", ratio="4:3")
     host.call("set_defaults", preset="ink", images="tall.png")
-    assert planned(images="tall.png").request.offer.ratio == "9:16"
+    assert planned(images="tall.png").generation.request.model_size.ratio == "9:16"
     tall.unlink()  # the preset has its own copy
-    request = planned(preset="ink").request
-    assert request.offer.ratio == "4:3"
+    request = planned(preset="ink").generation.request
+    assert request.model_size.ratio == "4:3"
     assert len(request.references) == 1
 
 
 def test_a_saved_model_belongs_to_its_provider(host, planned):
     host.call("set_defaults", provider="relay", model="flux-9")
-    requests = planned().request, planned(provider="agnes").request, planned(model="agnes-image-2.0-flash").request
+    requests = (
+        planned().generation.request,
+        planned(provider="agnes").generation.request,
+        planned(model="agnes-image-2.0-flash").generation.request,
+    )
     assert [(request.provider, request.model) for request in requests] == [
         ("relay", "flux-9"),
         ("agnes", "agnes-image-2.5-flash"),
@@ -73,7 +84,7 @@ def test_no_tool_changes_an_address_a_key_a_folder_or_a_limit(host, name):
 
 def test_without_an_agnes_key_the_only_usable_provider_is_chosen(user, planned):
     del user.env["AGNES_API_KEY"]
-    assert planned().request.provider == "relay"
+    assert planned().generation.request.provider == "relay"
     user.env["OPENAI_API_KEY"] = "sk-other"
     with pytest.raises(Refusal, match="Several providers"):
         planned()

@@ -1,14 +1,18 @@
+import base64
+import os
+import stat
 import sys
+import threading
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from PIL import Image
 
-from agnes_mcp.files import disk
-from agnes_mcp.runner import liveness
+from agnes_mcp.assets import encoders
 from tests.support import pictures
 from tests.support.pictures import GROUND, SKY, near, opened
-from tests.support.user import held_open
+from tests.support.user import eventually, held_open
 
 
 @pytest.fixture
@@ -99,8 +103,86 @@ def test_an_image_for_a_file_that_is_held_open_is_kept(user, host):
     assert Path(image["path"]).read_bytes() == user.agnes.made[0]
 
 
-def test_a_call_leaves_alone_the_file_that_a_living_export_is_writing(user, host, service):
-    with liveness.staging_in(service.home, user.project) as tag:
-        staged = disk.stage(b"half a picture", user.project, tag)
-        host.history()
-        assert staged.exists()
+@pytest.mark.skipif(sys.platform == "win32", reason="needs permission bits")
+def test_a_private_photo_that_is_replaced_is_kept_private(user, host):
+    user.write("a.png", pictures.png(64, 64)).chmod(0o600)
+    host.call("export_image", image="a.png", size="32x32", out="a.png", overwrite=True)
+    assert stat.S_IMODE((user.output / "replaced/a.png").stat().st_mode) == 0o600
+
+
+def test_an_id_means_its_file_as_a_person_has_retouched_it(user, host):
+    image = host.generate(size="64x64", out="a.png").image
+    user.write("a.png", pictures.encoded(Image.new("RGB", (50, 40), "purple")))
+    assert opened(host.call("export_image", image=image["id"]).image["path"]).getcolors() == [(2000, (128, 0, 128))]
+    host.generate("brighter", images=[image["id"]])
+    assert user.agnes.seen[1].upload().size == (50, 40)
+    shown = host.call("get_images", ids=image["id"])
+    assert shown.image["width"] == 50
+    assert near(opened(shown.previews[0]).getpixel((5, 5)), (128, 0, 128))
+
+
+def test_replacing_a_file_names_what_was_exported_from_it(user, host):
+    host.generate(size="64x64", out="hero.png")
+    host.call("export_image", image="hero.png", size="32w", out="og.jpg")
+    notes = host.generate("at night", images=["hero.png"], out="hero.png", overwrite=True).image["notes"]
+    assert str(user.project / "og.jpg") in notes[-1]
+
+
+def test_an_encoders_error_is_a_failure(user, cli, monkeypatch):
+    monkeypatch.setitem(encoders.ENCODERS, "webp", mock.Mock(side_effect=ValueError("no codec")))
+    user.write("a.png", pictures.png(64, 64))
+    result = cli("export", "a.png", "--out", "a.webp")
+    assert "no codec" in result.stderr
+    assert result.exit_code == 1
+
+
+@pytest.fixture
+def held_export(user, host, monkeypatch):
+    """An export of three photos that has answered. Its encoder waits for `go`."""
+    go, encode = threading.Event(), encoders.ENCODERS["webp"]
+    monkeypatch.setitem(encoders.ENCODERS, "webp", lambda *given: (go.wait(30), encode(*given))[1])
+    monkeypatch.setattr(os, "cpu_count", lambda: 1)
+    user.configure("wait_seconds = 0")
+    for name in "abc":
+        user.write(f"photos/{name}.png", pictures.png(64, 64))
+    answer = host.call("export_image", image="photos", out="web/{name}.webp")
+    eventually(lambda: host.call("get_images", ids=answer.data["batch"]).statuses == ["running", "queued", "queued"])
+    user.configure()
+    yield answer, go
+    go.set()
+
+
+def test_a_long_export_answers_in_time_and_is_collected(host, held_export):
+    answer, go = held_export
+    assert "get_images" in answer.data["next"]
+    go.set()
+    collected = host.call("get_images", ids=answer.data["batch"])
+    assert [image["relative_path"] for image in collected.images] == ["web/a.webp", "web/b.webp", "web/c.webp"]
+
+
+def test_an_export_can_be_cancelled(user, host, held_export):
+    answer, go = held_export
+    host.call("cancel_images", ids=[image["id"] for image in answer.images[:2]])
+    go.set()
+    assert host.call("get_images", ids=answer.data["batch"]).statuses == ["cancelled", "cancelled", "done"]
+    assert [path.name for path in (user.project / "web").iterdir()] == ["c.webp"]
+
+
+def test_another_server_leaves_a_living_export_alone(user, held_export):
+    answer, _ = held_export
+    user.configure("wait_seconds = 0")
+    assert user.host().call("get_images", ids=answer.data["batch"]).statuses == ["running", "queued", "queued"]
+    assert user.runners() == []
+
+
+def test_an_export_whose_host_has_quit_is_finished_at_the_next_call(user, host, connect, held_export):
+    answer, go = held_export
+    host.close()
+    go.set()
+    assert connect().call("get_images", ids=answer.data["batch"]).statuses == ["done"] * 3
+
+
+def test_an_uploaded_picture_is_not_kept_after_its_export(user, host):
+    upload = base64.b64encode(pictures.png(64, 64)).decode()
+    assert host.call("export_image", image=f"data:image/png;base64,{upload}", size="8x8").image
+    eventually(lambda: not list((user.state / "uploads").iterdir()))

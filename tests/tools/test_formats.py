@@ -1,4 +1,4 @@
-"""What other releases stored: older ones, which may still be running, and newer ones."""
+"""What other releases stored."""
 
 import json
 import shutil
@@ -6,26 +6,29 @@ import sqlite3
 import time
 from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from filelock import FileLock
 
-from agnes_mcp.store.migrations import MIGRATIONS
-from tests.support import pictures
+from agnes_mcp.store import database
+from agnes_mcp.store.migrations import FORMAT, format_4
+from tests.support import artist, pictures
+from tests.support.user import eventually
 
 FORMATS = Path(__file__).with_name("formats")
 OLD_RUNNER = "ce4e87a1540c"
 
 
 def sql(user, statement, *values):
-    with closing(sqlite3.connect(user.state / "history.db")) as database, database:
-        return database.execute(statement, values).fetchall()
+    with closing(sqlite3.connect(user.state / "history.db")) as connection, connection:
+        return connection.execute(statement, values).fetchall()
 
 
 def restore(user, version):
     folder = FORMATS / str(version)
-    with closing(sqlite3.connect(user.state / "history.db")) as database:
-        database.executescript((folder / "history.sql").read_text("utf-8"))
+    with closing(sqlite3.connect(user.state / "history.db")) as connection:
+        connection.executescript((folder / "history.sql").read_text("utf-8"))
     return folder
 
 
@@ -54,7 +57,7 @@ def save_in_format_1(user, status, **fields):
     return job["id"]
 
 
-@pytest.fixture(params=range(1, len(MIGRATIONS) + 1))
+@pytest.fixture(params=range(1, FORMAT + 1))
 def stored(request, user):
     folder = restore(user, request.param)
     for name in ("config.toml", "keys.json", "presets.json"):
@@ -99,12 +102,23 @@ def test_a_download_that_failed_in_format_1_is_resumed_for_free(user, host):
     assert not user.relay.seen
 
 
-def test_an_image_that_an_old_runner_has_in_flight_arrives(user, host):
+def test_the_history_is_not_upgraded_under_an_old_runner(user, host, monkeypatch):
+    monkeypatch.setattr(database, "_OLDER_RUNNER_SECONDS", 0)
     restore(user, 1)
-    image_id = save_in_format_1(user, "running")
+    save_in_format_1(user, "running")
     with FileLock(user.state / "runners" / f"{OLD_RUNNER}.lock"):
-        assert host.record(image_id)["status"] == "running"
+        assert "An older release is still making images" in host.generate().refusal
+    assert sql(user, "PRAGMA user_version") == [(1,)]
+    assert not user.agnes.seen
+
+
+def test_an_image_that_an_old_runner_has_in_flight_is_waited_for(user, host, monkeypatch):
+    restore(user, 1)
+    image_id, looks, is_held = save_in_format_1(user, "running"), [], database.is_held
+    monkeypatch.setattr(database, "is_held", lambda path: looks.append(path) or is_held(path))
+    with FileLock(user.state / "runners" / f"{OLD_RUNNER}.lock"):
         waiting = host.begin("get_images", ids=image_id)
+        eventually(lambda: looks)
         path = user.write(user.output / "harbour.png", pictures.png(64, 64))
         original = {"path": str(path), "pixels": [64, 64], "format": "png", "bytes": path.stat().st_size}
         save_in_format_1(user, "done", original=original)
@@ -117,37 +131,95 @@ def test_an_image_that_an_old_runner_never_sent_is_made(user, host):
     assert [(user.project / "hero.png").read_bytes()] == user.relay.made
 
 
-def test_a_deleted_image_of_format_1_does_not_come_back(user, host, cli):
-    restore(user, 1)
-    cli("history", "delete", "img_pnp3v8")
-    host.generate()
-    assert "img_pnp3v8" not in [image["id"] for image in host.history()]
-    assert sql(user, "SELECT id FROM jobs WHERE id = 'img_pnp3v8'") == []
+def test_an_upgrade_that_breaks_off_leaves_the_old_format_whole(user, host, monkeypatch):
+    restore(user, 3)
+    with monkeypatch.context() as patch:
+        patch.setattr(format_4, "assets_of", mock.Mock(side_effect=sqlite3.OperationalError("disk I/O error")))
+        assert host.call("list_history").failed
+    assert sql(user, "PRAGMA user_version") == [(3,)]
+    assert len(host.history()) == 3
 
 
-def rewritten(user, image, path, value):
-    sql(user, "UPDATE history SET data = json_set(data, ?, ?) WHERE id = ?", path, value, image["id"])
-    return sql(user, "SELECT data FROM history WHERE id = ?", image["id"])
+def test_a_damaged_record_stops_no_upgrade(user, host):
+    restore(user, 3)
+    sql(user, "UPDATE history SET data = substr(data, 1, 50) WHERE status = 'failed'")
+    assert len(host.history()) == 2
 
 
-@pytest.mark.parametrize("path", ["$.album", "$.request.style"])
-def test_a_record_with_a_newer_field_is_shown_and_never_rewritten(user, host, path):
-    image = host.generate().image
-    before = rewritten(user, image, path, "yes")
-    assert host.call("get_images", ids=image["id"]).image["path"] == image["path"]
-    assert "Upgrade this one" in host.call("export_image", image=image["id"], size="32x32").refusal
-    assert sql(user, "SELECT data FROM history") == before
-    assert host.generate().image["id"] != image["id"]
+def test_a_server_that_is_running_when_a_newer_release_upgrades_says_so(user, host):
+    host.generate(size="1K")
+    sql(user, "PRAGMA user_version = 999")
+    assert "Upgrade this one" in host.generate().refusal
 
 
-def test_a_record_with_a_newer_value_leaves_the_others_usable(user, host):
-    older, newer = host.generate().image, host.generate().image
-    rewritten(user, newer, "$.phase", "reviewing")
-    listing = host.call("list_history")
-    assert [image["id"] for image in listing.images] == [older["id"]]
-    assert "Upgrade this one" in listing.data["notes"][0]
-    assert "Upgrade this one" in host.call("get_images", ids=newer["id"]).refusal
-    assert host.generate().statuses == ["done"]
+@pytest.fixture
+def released(user, connect):
+    """The home, the project and the output folder as commit ffefe1f left them, and a host in that project."""
+    sample = FORMATS / "3-with-files"
+    shutil.copytree(sample / "state", user.state, dirs_exist_ok=True)
+    for name in ("project", "output"):
+        shutil.copytree(sample / name, user.root / name)
+    script = (sample / "history.sql").read_text("utf-8").replace("/example", user.root.as_posix())
+    with closing(sqlite3.connect(user.state / "history.db")) as connection:
+        connection.executescript(script)
+    return connect(workspace=str(user.root / "project"))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"prompt": "icon", "subjects": ["b", "a"], "count": 2, "size": "32x32", "out": "icons/"},
+        {"prompt": "white", "each": ["photos"], "seed": 7, "out": "white/{name}.jpg"},
+        {"prompt": "brighter", "each": ["in-place"], "out": "in-place/{name}.png"},
+    ],
+    ids=lambda call: call["prompt"],
+)
+def test_a_set_of_format_3_is_not_bought_again(user, released, call):
+    result = released.generate(**call, overwrite=True)
+    assert not user.agnes.seen
+    assert len(list((user.root / "output/replaced").iterdir())) == 2  # as it was
+    assert {image["reused"] for image in result.images} == {True}
+
+
+def test_a_billed_failure_of_format_3_is_not_sent_again(user, released):
+    released.history()
+    sql(user, "UPDATE generations SET data = json_set(data, '$.updated', ?)", time.time())
+    result = released.generate("lost", items=["one"], provider="relay", out="lost/{subject}.png")
+    assert "redo_images" in result.error["message"]
+    assert not user.relay.seen
+
+
+def test_a_cut_out_of_format_3_is_made_again_from_its_original(user, released):
+    [badge] = released.history(query="badge")
+    Path(badge["path"]).unlink()
+    larger = released.call("export_image", image=badge["id"], size="160x160").image
+    assert (
+        artist.mean_difference(*(each.getchannel("A") for each in (pictures.opened(larger["path"]), artist.badge(160))))
+        < 4
+    )
+    assert "notes" not in larger  # it was not scaled up
+
+
+def test_an_export_of_format_3_keeps_its_number_and_its_crop(user, released):
+    [badge] = released.history(query="badge")
+    assert [file["relative_path"] for file in released.record(badge["id"])["exports"]] == ["badge.png", "wide.png"]
+    again = released.call("export_image", image="wide.png", size="120w").image
+    assert (again["width"], again["height"]) == (120, 60)
+    assert "notes" not in again  # it was not scaled up
+
+
+def test_a_region_edit_of_format_3_is_stitched_again(user, released):
+    [door] = released.history(query="door")
+    before = pictures.opened(Path(door["path"]).read_bytes())
+    Path(door["path"]).unlink()
+    again = pictures.opened(released.call("export_image", image=door["id"], format="png").image["path"])
+    assert artist.mean_difference(again, before) < 0.5
+
+
+def test_a_cut_out_that_failed_in_format_3_is_still_incomplete(released):
+    [scene] = released.history(query="scene")
+    assert scene["incomplete"]
+    assert "nothing could be cut out" in scene["notes"][-1]
 
 
 @pytest.mark.parametrize("newer", [{"version": 2}, {"favourites": ["a"]}, {"defaults": {"format": "jxl"}}])

@@ -11,12 +11,12 @@ from tests.support.seeding import fill_history
 
 
 def test_pages_follow_on_without_gaps_while_images_are_added(user, host):
-    jobs = fill_history(user.state, 45, user.write("a.png", b""))
+    images = fill_history(user.state, 45, user.write("a.png", b""))
     first = host.call("list_history")
     assert first.raw["structuredContent"] == first.data
     fill_history(user.state, 1, user.project / "a.png")
     rest = host.call("list_history", cursor=first.data["cursor"], limit=100).data
-    assert [image["id"] for image in first.images + rest["images"]] == [job.id for job in reversed(jobs)]
+    assert [image["id"] for image in first.images + rest["images"]] == [image.id for image in reversed(images)]
     assert "cursor" not in rest
 
 

@@ -1,8 +1,10 @@
 """Slow images, repeats, cancellations and limits."""
 
 import json
+import sqlite3
 import sys
 import time
+from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
@@ -11,6 +13,7 @@ import pytest
 from agnes_mcp.runner import client
 from agnes_mcp.service import context
 from tests.support import pictures
+from tests.support.seeding import batch_of_the_latest
 from tests.support.standin import cut, refuse, serve_file
 from tests.support.user import eventually
 
@@ -159,7 +162,7 @@ def test_keep_alive_bytes_do_not_extend_the_timeout(user, host):
 def test_the_daily_limit_counts_what_may_have_been_billed(user, host, cli):
     user.configure(relay="daily_limit = 2")
     user.relay.next.extend([refuse(400, "no"), cut])
-    assert [host.generate(provider="relay").error["may_be_billed"] for _ in range(2)] == [False, True]
+    assert [host.generate(prompt, provider="relay").error["may_be_billed"] for prompt in "ab"] == [False, True]
     assert "1 of its daily limit of 2" in host.generate(provider="relay", count=2).refusal
     assert host.generate(provider="relay").image
     cli("history", "clear", "--yes")
@@ -183,6 +186,30 @@ def test_the_daily_limit_renews_at_midnight(user, host, monkeypatch):
     assert "0 of its daily limit" in host.generate(provider="relay").refusal
 
 
+def test_a_purchase_under_a_clock_that_ran_ahead_blocks_no_later_day(user, host, monkeypatch):
+    user.configure(relay="daily_limit = 1")
+    now = time.time()
+    for days in (30, 1, 30):
+        monkeypatch.setattr(time, "time", lambda days=days: now + days * 86_400)
+        assert host.generate(f"after {len(user.relay.seen)}", provider="relay").image
+
+
+@pytest.mark.parametrize(("hours", "status"), [(23, "done"), (25, "cancelled")])
+def test_an_image_that_a_dead_runner_never_sent_is_bought_only_within_a_day(
+    user, host, slow, monkeypatch, hours, status
+):
+    asker = user.host()
+    batch = asker.generate(provider="relay", subjects=list("abcdefghi")).data["batch"]
+    eventually(lambda: len(user.relay.seen) == 8)
+    asker.close()
+    user.runners()[0].kill()
+    eventually(lambda: not user.runners())
+    slow()
+    later = time.time() + hours * 3600
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert host.call("get_images", ids=batch).statuses[-1] == status
+
+
 def test_images_that_a_repeat_takes_up_count_against_the_daily_limit(user, host):
     arguments = cancel_with_two_unsent(user, host)
     user.configure(relay="daily_limit = 9")
@@ -200,7 +227,7 @@ def test_joined_images_go_on_when_one_of_their_two_callers_leaves(user, connect,
     leaving = first.begin("generate_image", **arguments)
     eventually(lambda: len(user.relay.seen) == 8)
     call = second.begin("generate_image", **arguments)
-    eventually(lambda: "notes" in second.history()[0])
+    eventually(lambda: len(batch_of_the_latest(user).waiters) == 2)
     if how == "quits":
         first.close()
     else:
@@ -251,3 +278,16 @@ def test_an_original_that_a_dead_runner_had_staged_is_salvaged(user, host, slow)
     user.runners()[0].kill()
     slow()
     assert Path(host.call("get_images", ids=image["id"]).image["path"]).read_bytes() == staged
+
+
+def test_an_original_that_was_named_just_before_a_kill_is_found(user, host, slow):
+    [image] = host.generate(provider="relay").images
+    eventually(lambda: user.relay.seen)
+    with closing(sqlite3.connect(user.state / "history.db")) as other:
+        other.execute("BEGIN EXCLUSIVE")  # so that the runner cannot record it
+        user.relay.gate.set()
+        [saved] = eventually(user.originals)
+        user.runners()[0].kill()
+        eventually(lambda: not user.runners())
+    slow()
+    assert host.call("get_images", ids=image["id"]).image["path"] == str(saved)

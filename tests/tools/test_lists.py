@@ -4,11 +4,13 @@ import json
 import os
 import signal
 import sys
+import tracemalloc
 
 import pytest
 
 from agnes_mcp.errors import Refusal
 from agnes_mcp.service.making import rows
+from tests.support import pictures
 from tests.support.standin import refuse
 from tests.support.user import eventually
 
@@ -90,7 +92,7 @@ def test_one_prompt_a_line_keeps_its_commas_and_quotes(tmp_path):
         ("prompt,size\na,1K\nb,banana\n", "Row 3: size 'banana'"),
         ('{"prompt": "a"}\n{oops\n', "Row 2: Each line"),
         (b"PK\x03\x04", "save it as CSV"),
-        ("prompt\n" + "a\n" * 1001, "1,001 rows"),
+        ("prompt\n" + "a\n" * 1001, "more than 1,000 rows"),
     ],
     ids=range(11),
 )
@@ -129,11 +131,13 @@ def test_two_runs_at_once_buy_each_picture_once(user):
     assert len(user.agnes.seen) == 2
 
 
-def test_a_row_that_may_have_been_billed_is_said_to_be(user, cli):
+def test_a_row_that_may_have_been_billed_is_not_sent_again(user, cli):
     user.write("list.csv", TWO)
     user.relay.next.append(refuse(504, "gateway timeout"))
     cli("batch", "list.csv", "--provider", "relay")
     assert "may have been billed" in cli("batch", "list.csv", "--provider", "relay", "--dry-run").stderr
+    assert cli("batch", "list.csv", "--provider", "relay").exit_code == 1
+    assert len(user.relay.seen) == 2
 
 
 @pytest.mark.parametrize(("status", "why", "made"), [(400, "content policy violation", 1), (401, "invalid key", 0)])
@@ -145,12 +149,59 @@ def test_only_what_would_stop_every_row_stops_the_run(user, cli, monkeypatch, st
     assert len(user.agnes.made) == made
 
 
-def test_a_deleted_file_gets_a_new_picture(user, cli):
+def test_a_deleted_file_is_written_again_for_free(user, cli):
     user.write("list.csv", TWO)
     cli("batch", "list.csv")
     (user.project / "a.png").unlink()
     cli("batch", "list.csv")
-    assert [seen.fields["prompt"] for seen in user.agnes.seen[2:]] == ["a fox"]
+    assert (user.project / "a.png").exists()
+    assert len(user.agnes.seen) == 2
+
+
+def test_a_row_with_another_size_is_built_again_for_free(user, cli):
+    for size in ("16x16", "32x32"):
+        user.write("list.csv", TWO.replace("16x16", size))
+        cli("batch", "list.csv")
+    assert pictures.opened(user.project / "a.png").size == (32, 32)
+    assert len(user.agnes.seen) == 2
+
+
+def test_a_changed_row_leaves_its_file_and_says_so(user, cli):
+    user.write("list.csv", TWO)
+    cli("batch", "list.csv")
+    user.write("list.csv", TWO.replace("an owl", "a hen"))
+    assert "are not what made their files" in cli("batch", "list.csv").stderr
+    cli("batch", "list.csv", "--overwrite")
+    assert [seen.fields["prompt"] for seen in user.agnes.seen[2:]] == ["a hen"]
+
+
+def test_a_list_whose_files_are_all_there_needs_no_key(user, cli):
+    user.write("list.csv", TWO)
+    cli("batch", "list.csv")
+    del user.env["AGNES_API_KEY"], user.env["RELAY_KEY"]
+    assert cli("batch", "list.csv").exit_code == 0
+
+
+def test_json_has_the_rows_that_were_bought_before_the_limit_stopped_the_run(user, cli, monkeypatch):
+    monkeypatch.setattr("agnes_mcp.service.making.lists.MAX_IMAGES", 1)
+    user.configure(relay="daily_limit = 1")
+    user.write("list.csv", TWO)
+    printed = json.loads(cli("batch", "list.csv", "--provider", "relay", "--json").stdout)
+    assert [image["status"] for image in printed["images"]] == ["done"]
+    assert printed["missing"] == [str(user.project / "b.png")]
+    assert "daily limit" in printed["error"]
+
+
+@pytest.mark.parametrize("header", ["", "prompt,out\n"])
+def test_far_too_many_rows_are_refused_in_little_memory(tmp_path, header):
+    (tmp_path / "list.txt").write_text(header + "a\n" * 1_000_000)
+    tracemalloc.start()
+    try:
+        with pytest.raises(Refusal):
+            rows.read(tmp_path / "list.txt")
+        assert tracemalloc.get_traced_memory()[1] < 30_000_000
+    finally:
+        tracemalloc.stop()
 
 
 def test_bare_prompts_are_not_made_again_when_a_line_is_put_above_them(user, cli):

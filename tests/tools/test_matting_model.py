@@ -10,9 +10,10 @@ import numpy as np
 import pytest
 from huggingface_hub import constants
 
-from agnes_mcp.service.making.export import matting
+from agnes_mcp.imaging import matting as imaging_matting
+from agnes_mcp.runner import matting_model
 from tests.support import artist, pictures
-from tests.support.user import UNDER_WINE
+from tests.support.user import UNDER_WINE, eventually
 
 WEIGHTS = b"weights" * 300_000
 BADGE = artist.badge(256)
@@ -26,7 +27,7 @@ class Hub(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("Content-Length", str(len(self.server.weights)))
         self.send_header("ETag", '"abc"')
-        self.send_header("X-Repo-Commit", matting.MODEL["revision"])
+        self.send_header("X-Repo-Commit", matting_model.MODEL["revision"])
         self.end_headers()
 
     def do_GET(self):
@@ -52,8 +53,8 @@ def hub(user, monkeypatch):
         point_at(server.origin, monkeypatch)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(user.home / "hub"))
         monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 10)  # it was read from the real environment
-        monkeypatch.setitem(matting.MODEL, "sha256", hashlib.sha256(WEIGHTS).hexdigest())
-        monkeypatch.setattr(matting, "_MODULES", ["huggingface_hub"])
+        monkeypatch.setitem(matting_model.MODEL, "sha256", hashlib.sha256(WEIGHTS).hexdigest())
+        monkeypatch.setattr(matting_model, "_MODULES", ["huggingface_hub"])
         alpha = np.asarray(BADGE.getchannel("A").resize((1024, 1024))) / 255
         monkeypatch.setattr("agnes_mcp.imaging.matting.predict", lambda picture, model: alpha)
         yield server
@@ -67,12 +68,25 @@ def cut(user, host):
 
 
 @downloads
-def test_it_is_downloaded_once_at_its_revision_with_progress_and_no_token(user, host, hub, cut):
+def test_its_download_is_told_while_the_export_waits(host, hub, cut, monkeypatch):
+    predict = imaging_matting.predict
+
+    def once_it_is_told(*arguments):
+        eventually(lambda: any("2 of 2 MB" in message for _, message in host.progress))
+        return predict(*arguments)
+
+    monkeypatch.setattr(imaging_matting, "predict", once_it_is_told)
+    assert cut().statuses == ["done"]
+
+
+@downloads
+def test_it_is_downloaded_once_at_its_revision_with_no_token(user, host, hub, cut):
     user.env["HF_TOKEN"] = "hf_private"
     assert artist.visible_error(pictures.opened(cut().image["path"]), BADGE) < 6
-    assert {path for _, path, _ in hub.seen} == {"/{repository}/resolve/{revision}/{path}".format(**matting.MODEL)}
+    assert {path for _, path, _ in hub.seen} == {
+        "/{repository}/resolve/{revision}/{path}".format(**matting_model.MODEL)
+    }
     assert {token for _, _, token in hub.seen} == {None}
-    assert "2 of 2 MB" in host.progress[-1][1]
     hub.seen.clear()
     assert cut().image
     assert hub.seen == []

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from PIL import Image, ImageOps
 
+from agnes_mcp.domain import Stitch
 from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.making import planning
 from tests.support import artist, pictures
@@ -57,7 +58,7 @@ def test_the_guide_gives_way_to_the_callers_own_references(user, edit):
 )
 def test_a_box_is_read_as_it_is_typed(service, edit, mask):
     call = Generate.read({"prompt": "a blue door", "images": "street.png", "mask": mask})
-    assert planning.plan(service, service.settings(), call).jobs[0].patch.box == DOOR
+    assert planning.plan(service, service.settings(), call).wanted[0].asset.last_step(Stitch).box == DOOR
 
 
 def test_a_webp_keeps_every_other_pixel_too(edit):

@@ -12,6 +12,7 @@ from agnes_mcp.runner import client
 from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.making import collect, generate
 from tests.support import pictures
+from tests.support.seeding import batch_of_the_latest
 from tests.support.standin import cut, refuse, succeed
 from tests.support.user import eventually
 
@@ -127,6 +128,74 @@ def test_a_repeat_does_not_pass_off_another_picture_at_its_path(user, host, hero
     assert [hero.read_bytes()] == user.relay.made
 
 
+@pytest.mark.parametrize(
+    "change", [{"quality": "high"}, {"size": "64x64"}, {"background": "opaque"}, {"model": "gpt-image-1"}], ids=str
+)
+def test_a_call_that_differs_in_anything_is_no_repeat(user, host, change):
+    call = {"provider": "relay", "quality": "low"}
+    first = unseen(user, host, **call)
+    assert host.generate(**call | change).images[0]["id"] != first["id"]
+
+
+def test_a_repeat_of_what_may_have_been_billed_is_held_back_for_ten_minutes(user, host, monkeypatch):
+    user.relay.next.append(cut)
+    host.generate(**HERO)
+    assert "redo_images" in host.generate(**HERO).error["message"]
+    assert len(user.relay.seen) == 1
+    later = time.time() + 601
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert host.generate(**HERO).image
+
+
+def test_a_picture_that_did_not_fit_its_limit_is_not_bought_again(user, cli):
+    arguments = "generate", "a fox", "--size", "1K", "--out", "fox.png", "--max-kb"
+    assert [cli(*arguments, limit).exit_code for limit in (1, 1, 500)] == [1, 1, 0]
+    assert len(user.agnes.seen) == 1
+
+
+def test_a_redo_takes_a_path_and_a_new_prompt(user, host):
+    host.generate("a fox", size="90x60", out="my fox, small.png")
+    image = host.call("redo_images", ids=["my fox, small.png"], prompt="a red fox", overwrite=True).image
+    assert user.agnes.seen[1].fields["prompt"] == "a red fox"
+    assert image["relative_path"] == "my fox, small.png"
+    assert image["width"] == 90
+
+
+def test_a_redo_of_a_file_that_was_not_generated_says_so(user, host):
+    user.write("mine.png", pictures.png(8, 8))
+    assert "no request to redo" in host.call("redo_images", ids=["mine.png"]).refusal
+
+
+def test_a_redo_by_path_whose_answer_was_lost_is_not_bought_again(user, host):
+    host.generate(**HERO)
+    user.configure("wait_seconds = 0")
+    release = held_back(user)
+    [first] = host.call("redo_images", ids=["hero.png"], overwrite=True).images
+    release()
+    eventually(lambda: host.record(first["id"])["status"] == "done")
+    assert host.call("redo_images", ids=["hero.png"], overwrite=True).image["id"] == first["id"]
+
+
+def test_a_redo_moves_a_waiting_image_to_another_provider(user, host, hero):
+    user.configure("wait_seconds = 0", agnes="rpm = 0\ndaily_limit = 1")
+    user.agnes.next.append(refuse(503, "queue is full", headers={"Retry-After": "300"}))
+    [image] = host.generate(out="hero.png").images
+    eventually(lambda: "wait" in host.record(image["id"]))
+    user.configure(agnes="rpm = 0\ndaily_limit = 1")
+    assert host.call("redo_images", ids=[image["id"]], provider="relay").image["provider"] == "relay"
+    assert hero.exists()
+    assert host.generate("another", size="1K").image  # its place under the first provider's limit is free again
+
+
+def test_a_redo_says_that_an_image_on_its_way_stays_where_it_is(user, host):
+    user.configure("wait_seconds = 0")
+    release = held_back(user)
+    [image] = host.generate(**HERO).images
+    eventually(lambda: user.relay.seen)
+    assert "already been sent" in host.call("redo_images", ids=[image["id"]], provider="agnes").images[0]["notes"][0]
+    release()
+
+
 def test_the_same_call_from_another_project_is_another_image(user, host):
     first = unseen(user, host, provider="relay")
     host.meta = {"agnes/workspace": str(user.outside)}
@@ -144,11 +213,14 @@ def test_an_edit_of_its_own_result_with_another_second_reference_is_another_imag
 def test_while_a_call_waits_in_another_process_only_a_repeat_for_the_same_file_joins_it(user, host):
     user.relay.gate.clear()
     other = user.host()
-    for arguments in ({"provider": "relay"}, HERO):
-        other.begin("generate_image", prompt="a fox", **arguments)
+    other.begin("generate_image", prompt="a fox", provider="relay")
+    eventually(lambda: len(user.relay.seen) == 1)
+    calls = [host.begin("generate_image", prompt="a fox", provider="relay")]
     eventually(lambda: len(user.relay.seen) == 2)
-    calls = [host.begin("generate_image", prompt="a fox", **arguments) for arguments in ({"provider": "relay"}, HERO)]
-    eventually(lambda: len(user.relay.seen) == 3 and any("notes" in image for image in host.history()))
+    other.begin("generate_image", prompt="a fox", **HERO)
+    eventually(lambda: len(user.relay.seen) == 3)
+    calls.append(host.begin("generate_image", prompt="a fox", **HERO))
+    eventually(lambda: len(batch_of_the_latest(user).waiters) == 2)
     user.relay.gate.set()
     assert [host.finish(call).statuses for call in calls] == [["done"]] * 2
     assert len(user.relay.seen) == 3
@@ -161,11 +233,22 @@ def test_a_repeat_of_a_partly_failed_batch_buys_only_what_is_missing_and_unbille
     assert len(user.relay.seen) == 7
 
 
+def test_a_repeat_buys_nothing_while_one_of_its_images_has_not_been_received(user, host):
+    user.configure("wait_seconds = 0")
+    release, call = held_back(user), {"provider": "relay", "count": 2}
+    batch = host.generate(**call).data["batch"]
+    eventually(lambda: "done" in host.call("get_images", ids=batch).statuses)
+    release()
+    eventually(lambda: len(host.history(status="done")) == 2)
+    assert host.generate(**call).data["batch"] == batch
+
+
 def test_after_a_day_a_partly_failed_batch_is_no_longer_joined(user, host, monkeypatch):
     user.relay.next.append(POLICY)
-    first, tomorrow = host.generate("icon", **ICONS), time.time() + 86_500
+    call = {"provider": "relay", "count": 2}
+    first, tomorrow = host.generate(**call), time.time() + 86_500
     monkeypatch.setattr(time, "time", lambda: tomorrow)
-    assert host.generate("icon", **ICONS).data["batch"] != first.data["batch"]
+    assert host.generate(**call).data["batch"] != first.data["batch"]
 
 
 def test_redoing_a_batch_sends_only_its_failures_into_their_own_files(user, host):
@@ -314,17 +397,14 @@ def test_a_call_that_is_cancelled_just_as_it_answers_is_not_bought_again(user, s
     call, hand_over = Generate.read({"prompt": "a fox", "size": "1K"}), collect._hand_over
     scope = None
 
-    def hand_over_as_another_call_looks(service, jobs):
+    def cancel_and_hand_over(service, images):
         from_thread.run_sync(scope.cancel)
-        told = hand_over(service, jobs)
-        with service.database.writing() as tables:
-            tables.batches.unsettled(tables.batches.get(jobs[0].batch).signature)
-        return told
+        return hand_over(service, images)
 
     async def cancelled_at_the_last():
         nonlocal scope
         with anyio.CancelScope() as scope, monkeypatch.context() as patch:
-            patch.setattr(collect, "_hand_over", hand_over_as_another_call_looks)
+            patch.setattr(collect, "_hand_over", cancel_and_hand_over)
             await generate.generate(service, call)
 
     anyio.run(cancelled_at_the_last)

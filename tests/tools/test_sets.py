@@ -1,6 +1,7 @@
 """Many images in one call: items, folders, their names, and exports of many."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -159,29 +160,6 @@ def test_a_repeat_is_not_joined_if_a_later_source_has_changed(user, host, photos
     assert host.generate(each="photos", size="16x16").data["batch"] != first.data["batch"]
 
 
-def test_the_same_call_on_a_folder_buys_only_its_new_photos(user, host, photos):
-    for names in (["a.png", "b.png"], ["a.png", "b.png", "c.png"]):
-        photos(*names)
-        result = host.generate(each="photos", size="16x16", out="white/{name}.jpg")
-    assert ["not bought again" in str(image.get("notes")) for image in result.images] == [True, True, False]
-    assert len(user.agnes.seen) == 3
-
-
-@pytest.mark.parametrize("change", [{"prompt": "darker"}, {"size": "20x20"}])
-def test_another_call_does_not_take_those_files_for_its_own(host, photos, change):
-    photos("a.png", "b.png")
-    call = {"each": "photos", "size": "16x16", "out": "white/{name}.jpg"}
-    host.generate(**call)
-    assert "already exists" in host.generate(**call | change).refusal
-
-
-def test_overwrite_buys_the_whole_folder_anew(user, host, photos):
-    photos("a.png", "b.png")
-    for _ in range(2):
-        host.generate(each="photos", size="16x16", out="white/{name}.jpg", overwrite=True)
-    assert len(user.agnes.seen) == 4
-
-
 def test_a_batch_means_the_picture_that_took_the_place_of_a_bad_one(host, export):
     first = host.generate(subjects=["home", "bell"], size="16x16", out="icons/")
     better = host.call("redo_images", ids=[first.images[0]["id"]], overwrite=True).image["id"]
@@ -269,7 +247,37 @@ def test_what_a_call_wrote_among_its_sources_is_no_source_the_second_time(user, 
     assert names_in(user.project / "photos") == ["a-small.png", "a.png", "b-small.png", "b.png"]
 
 
+def test_a_photo_that_is_cut_short_is_left_out_of_an_edit(user, host, photos):
+    photos("a.png")
+    whole = pictures.encoded(pictures.noise(200, 200), "JPEG")
+    user.write("photos/b.jpg", whole[: len(whole) // 2])
+    assert "b.jpg" in host.generate(each="photos", size="16x16", out="o/").image["notes"][0]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there may a name be any bytes")
+@pytest.mark.parametrize("tool", ["generate_image", "export_image"])
+def test_a_name_that_is_not_utf_8_stops_no_other(user, host, photos, tool):
+    photos("a.png", os.fsdecode(b"caf\xe9.png"))
+    source = {"image": "photos"} if tool == "export_image" else {"each": "photos", "prompt": "white"}
+    assert "caf?.png" in host.call(tool, **source, size="16x16", out="o/").image["notes"][0]
+
+
 # Exports
+
+
+def test_an_export_does_not_replace_another_of_its_sources(user, export, photos):
+    photos("a.png", "web_a.png")
+    assert "one of this export's pictures" in export("photos", out="photos/web_{name}.png", overwrite=True).refusal
+    assert names_in(user.project / "photos") == ["a.png", "web_a.png"]
+
+
+@pytest.mark.parametrize(
+    ("name", "out"), [("IMG_1.JPG", "photos/"), ("IMG_1.JPG", "photos/{name}.jpg"), ("a.jpeg", "photos/")]
+)
+def test_a_photo_that_is_exported_over_itself_gains_no_twin(user, export, name, out):
+    user.write(f"photos/{name}", pictures.phone_photo())
+    export("photos", size="30w", out=out, overwrite=True)
+    assert names_in(user.project / "photos") == [name]
 
 
 def test_a_file_name_gets_the_slots_that_it_lacks(user, export, photos):

@@ -60,12 +60,10 @@ def test_its_calls_make_the_files_that_the_job_needs(user, host, job):
         user.write("photos/mug.heic", pictures.phone_photo(kind="HEIC")),
     }
     user.agnes.usual = as_asked
-    latest = ""
     for block in re.findall(r"```js\n(.*?)\n```", JOBS[job], re.DOTALL):
         for call in re.split(r"\n(?=\S)", block):
-            tool, _, arguments = re.sub(r"img_\w{6}", latest, call).partition("(")
+            tool, _, arguments = call.partition("(")
             result = host.call(tool, **json.loads(arguments.removesuffix(")")))
             assert not result.failed, result.text
-            latest = next((image["id"] for image in result.data.get("images", []) if "id" in image), latest)
     made = [path for path in user.project.rglob("*.*") if path not in given]
     assert {path.relative_to(user.project).as_posix(): pictures.opened(path).size for path in made} == FILES[job]

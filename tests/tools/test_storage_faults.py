@@ -116,3 +116,24 @@ def test_a_newer_database_is_left_alone(user, host):
     with closing(sqlite3.connect(user.state / "history.db")) as newer:
         newer.execute("PRAGMA user_version = 999")
     assert "newer agnes-mcp" in host.generate().refusal
+
+
+@pytest.mark.parametrize("table", ["generations", "assets", "batches"])
+def test_one_damaged_record_stops_no_other(user, host, table):
+    items = [{"prompt": name, "out": f"{name}.png", "size": "16x16"} for name in "ab"]
+    host.generate(items=items[:1])
+    with closing(sqlite3.connect(user.state / "history.db")) as other, other:
+        other.execute(f"UPDATE {table} SET data = substr(data, 1, 50)")
+    assert host.generate(items=items).statuses == ["done", "done"]
+    assert len(user.agnes.seen) == 2
+    assert host.history()[0]["subject"] == "b"
+
+
+@pytest.mark.parametrize("command", [("delete", "{id}"), ("clear", "--yes")])
+def test_a_damaged_record_is_named_and_can_be_removed(user, host, cli, command):
+    image_id = host.generate("a walrus", size="1K").image["id"]
+    with closing(sqlite3.connect(user.state / "history.db")) as other, other:
+        other.execute("UPDATE generations SET data = substr(data, 1, 150)")
+    assert f"The record of {image_id} is damaged" in host.call("get_images", ids=image_id).refusal
+    cli("history", *(word.format(id=image_id) for word in command))
+    assert host.call("list_history").data == {"images": []}

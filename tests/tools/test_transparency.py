@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw, ImageFilter
 
 from tests.support import artist, pictures, vendors
 from tests.support.pictures import near, opened
-from tests.support.standin import refuse
+from tests.support.standin import refuse, succeed
 
 CLEAR = {"background": "transparent", "size": "1K"}
 BADGE = artist.badge(1024)
@@ -133,7 +133,21 @@ def test_opaque_puts_a_cut_out_in_a_scene(user, host):
 
 def test_transparency_that_is_not_kept_is_noted(user, host):
     theirs = str(user.write("theirs.png", pictures.encoded(artist.badge(200))))
-    assert "The first image is transparent" in host.generate(images=[theirs], size="1K").image["notes"][0]
+    assert "The first image is transparent" in host.generate(images=[theirs], out="a.jpg").image["notes"][0]
+
+
+def test_a_transparent_file_with_no_id_stays_transparent(user, host):
+    user.write("theirs.png", pictures.encoded(artist.badge(200)))
+    assert is_clear(host.generate("in gold", images=["theirs.png"], size="1K").image)
+
+
+@pytest.mark.parametrize("saved", [{}, {"preset": "sticker"}], ids=["defaults", "preset"])
+def test_a_saved_background_makes_no_cut_out_of_a_photos_edit(user, host, saved):
+    host.call("set_defaults", background="transparent", **saved)
+    user.write("holiday.png", pictures.png(64, 64))
+    user.agnes.usual = succeed
+    host.generate("remove the tourist", images=["holiday.png"], size="1K", **saved)
+    assert user.agnes.seen[0].fields["prompt"] == "remove the tourist"
 
 
 def test_a_cut_out_is_never_cropped_through_its_subject(user, host):

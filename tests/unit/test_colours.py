@@ -36,7 +36,7 @@ def red_and_blue_swapped():
 def test_a_heic_goes_up_upright_and_without_its_location():
     data = pictures.phone_photo(kind="HEIC")
     sent = pictures.opened(inputs.prepare(data, imaging.decode(data), 10**7).data)
-    assert sent.size == imaging.upright_pixels(data) == (300, 400)
+    assert sent.size == imaging.upright_info(data).pixels == (300, 400)
     assert near(sent.getpixel((290, 5)), SKY)
     assert dict(sent.getexif()) == {}
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFilter
 
-from agnes_mcp.assets import Unmade, cut_out
+from agnes_mcp.assets.steps import UnfitPicture, cut_out
 from agnes_mcp.domain import KEY_COLOURS
 from agnes_mcp.imaging import background, decode, matting
 from tests.support import artist, pictures
@@ -12,19 +12,19 @@ from tests.support import artist, pictures
 BADGE = artist.badge(640)
 
 
-def master(picture):
-    return cut_out(decode(pictures.encoded(picture, compress_level=0)), None)
+def keyed(picture):
+    return cut_out(decode(pictures.encoded(picture, compress_level=0)).picture, None)
 
 
 def cut(picture):
-    return master(picture).decoded.picture
+    return keyed(picture).picture
 
 
 @pytest.mark.parametrize("colour", [*KEY_COLOURS.values(), (255, 230, 0), (0, 177, 64)], ids=str)
 def test_the_subject_is_whole_and_its_edge_free_of_the_key(colour):
-    result = master(artist.on_background(BADGE, colour))
-    assert artist.visible_error(result.decoded.picture, BADGE) < 1.6
-    assert not result.doubt
+    result = keyed(artist.on_background(BADGE, colour))
+    assert artist.visible_error(result.picture, BADGE) < 1.6
+    assert not result.doubtful
 
 
 def test_no_ground_is_left_in_the_hole_or_around():
@@ -56,7 +56,7 @@ def test_a_part_in_the_keys_own_hue_is_no_shadow_unless_it_lies_on_the_floor():
 def test_a_second_ground_that_is_left_is_doubted():
     picture = artist.on_background(BADGE, KEY_COLOURS["green"])
     picture.paste((40, 150, 45), (0, 0, 640, 50))
-    assert master(picture).doubt
+    assert keyed(picture).doubtful
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_a_second_ground_that_is_left_is_doubted():
     ids=["a photo", "half sky", "no subject", "one pixel"],
 )
 def test_what_has_no_subject_on_a_key_is_not_cut(picture):
-    with pytest.raises(Unmade):
+    with pytest.raises(UnfitPicture):
         cut(picture)
 
 
@@ -81,7 +81,7 @@ def test_a_painted_checkerboard_is_cut_away_and_white_parts_stay():
 
 def test_a_white_part_that_runs_into_the_squares_is_doubted():
     ImageDraw.Draw(cloudy := BADGE.copy()).circle((500, 500), 90, "white")
-    assert master(on_squares(cloudy)).doubt
+    assert keyed(on_squares(cloudy)).doubtful
 
 
 def as_the_model_sees(subject):

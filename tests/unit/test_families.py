@@ -20,8 +20,8 @@ requests = st.builds(RequestedSize, st.tuples(edges, edges).map("{0[0]}x{0[1]}".
 @pytest.mark.parametrize("model", vendors.TAKES)
 @given(requests)
 def test_a_model_is_only_sent_a_size_that_it_takes(model, requested):
-    offer, _ = sizes.fit(requested, family_of(model).sizing)
-    assert vendors.TAKES[model](*offer.pixels)
+    model_size, _ = sizes.fit(requested, family_of(model).sizing)
+    assert vendors.TAKES[model](*model_size.pixels)
 
 
 @given(
@@ -54,7 +54,7 @@ def test_any_family_can_be_asked_by_ratio_and_tier(sizing, requested):
     ],
 )
 def test_a_family_is_found_under_the_names_that_relays_give_it(model, tiers, references):
-    assert {offer.size for offer in family_of(model).sizing.offers.values()} == tiers
+    assert {model_size.size for model_size in family_of(model).sizing.model_sizes.values()} == tiers
     assert family_of(model).references == references
 
 

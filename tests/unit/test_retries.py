@@ -13,8 +13,9 @@ import httpx
 import pytest
 
 from agnes_mcp import imaging, providers
+from agnes_mcp.assets import encoders
 from agnes_mcp.net import client
-from agnes_mcp.runner.delivery import Delivering
+from agnes_mcp.runner.builder import Builder
 from tests.support import pictures
 from tests.support.simulation import Simulation, a_bad_day, picture
 from tests.support.user import eventually
@@ -60,35 +61,35 @@ UNCLEAR = [
 @pytest.mark.parametrize("provider", ["agnes", "relay"])
 @pytest.mark.parametrize("answer", [error(401), error(402), error(400, "content policy"), error(400)], ids=str)
 def test_a_refusal_is_never_repeated(provider, answer):
-    [job], times = scripted([answer], provider=provider)
-    assert job.status == "failed"
-    assert job.error.may_be_billed is False
+    [generation], times = scripted([answer], provider=provider)
+    assert generation.status == "failed"
+    assert generation.error.may_be_billed is False
     assert len(times) == 1
-    assert "It cost nothing." in str(job.error.message)
+    assert "It cost nothing." in str(generation.error.message)
 
 
 @pytest.mark.parametrize("answer", [httpx.ConnectError("refused"), error(408), error(521), error(503)], ids=str)
 def test_what_was_surely_not_made_is_retried_with_a_doubling_delay(answer):
-    [job], times = scripted(itertools.repeat(answer), provider="relay")
-    assert job.error.may_be_billed is False
-    assert "tried 4 times" in str(job.error.message)
+    [generation], times = scripted(itertools.repeat(answer), provider="relay")
+    assert generation.error.may_be_billed is False
+    assert "tried 4 times" in str(generation.error.message)
     assert gaps(times) == pytest.approx([1.5 * 1.125, 3 * 1.125, 6 * 1.125], rel=0.12)
 
 
 @pytest.mark.parametrize("answer", UNCLEAR, ids=str)
 def test_a_paid_image_is_never_sent_again_after_an_unclear_failure(answer):
-    [job], times = scripted([answer], provider="relay")
-    assert job.status == "failed"
-    assert job.error.may_be_billed is True
+    [generation], times = scripted([answer], provider="relay")
+    assert generation.status == "failed"
+    assert generation.error.may_be_billed is True
     assert len(times) == 1
-    assert "may have been billed" in str(job.error.message)
+    assert "may have been billed" in str(generation.error.message)
 
 
 @pytest.mark.parametrize("answer", UNCLEAR, ids=str)
 def test_a_free_image_is_sent_again_after_an_unclear_failure(answer):
-    [job], _ = scripted([answer])
-    assert job.status == "done"
-    assert len(job.attempts) == 2
+    [generation], _ = scripted([answer])
+    assert generation.status == "done"
+    assert len(generation.attempts) == 2
 
 
 def answer(document):
@@ -143,38 +144,42 @@ def test_a_task_is_polled_and_never_submitted_again(accepted, route, pending, fi
             answer(accepted) if request.method == "POST" else next(polls) if request.url.path == route else error(404)
         )
 
-    [job] = simulation.run(relay, provider="relay")
-    assert job.status == "done"
+    [generation] = simulation.run(relay, provider="relay")
+    assert generation.status == "done"
     assert [request.method for request in simulation.requests].count("POST") == 1
 
 
 def test_a_task_that_fails_is_not_retried_even_on_a_free_provider():
     failed = answer({"status": "failed", "error": {"message": "upstream exploded"}})
-    [job], times = scripted([answer({"task_id": "t1", "status": "pending"}), failed])
-    assert "upstream exploded" in str(job.error.message)
+    [generation], times = scripted([answer({"task_id": "t1", "status": "pending"}), failed])
+    assert "upstream exploded" in str(generation.error.message)
     assert len(times) == 2
 
 
 @pytest.mark.parametrize("state", ["FAILED", "CANCELED", "UNKNOWN"])
 def test_dashscopes_task_ends_with_its_own_words(state):
     ended = answer({"output": {"task_status": state, "code": "DataInspectionFailed", "message": "not allowed"}})
-    [job], _ = scripted([answer({"output": {"task_id": "t1", "task_status": "PENDING"}}), ended], provider="relay")
-    assert job.error.code == "policy"
-    assert not job.resumable
+    [generation], _ = scripted(
+        [answer({"output": {"task_id": "t1", "task_status": "PENDING"}}), ended], provider="relay"
+    )
+    assert generation.error.code == "policy"
+    assert not generation.is_resumable
 
 
 def test_polls_are_not_paced_as_sends(user):
     user.configure(relay="rpm = 1")
     pending = [answer({"task_id": "t1", "status": "pending"})] * 6
-    [job], times = scripted(pending, provider="relay")
-    assert job.status == "done"
+    [generation], times = scripted(pending, provider="relay")
+    assert generation.status == "done"
     assert times[-1] < 30
 
 
 def test_a_task_whose_key_is_refused_says_so_within_a_minute():
     accepted = answer({"task_id": "t1"})
-    [job], times = scripted(itertools.chain([accepted], itertools.repeat(error(401, "key revoked"))), provider="relay")
-    assert "key revoked" in str(job.error.message)
+    [generation], times = scripted(
+        itertools.chain([accepted], itertools.repeat(error(401, "key revoked"))), provider="relay"
+    )
+    assert "key revoked" in str(generation.error.message)
     assert times[-1] < 60
 
 
@@ -184,22 +189,22 @@ def test_a_picture_that_was_withheld_is_not_asked_for_again_even_for_free():
 
 
 def test_a_task_that_no_route_knows_is_reported_with_its_id_and_can_be_resumed():
-    [job], _ = scripted(itertools.chain([answer({"task_id": "task_42"})], itertools.repeat(error(404))))
-    assert "task_42" in str(job.error.message)
-    assert job.resumable
+    [generation], _ = scripted(itertools.chain([answer({"task_id": "task_42"})], itertools.repeat(error(404))))
+    assert "task_42" in str(generation.error.message)
+    assert generation.is_resumable
 
 
 def test_a_full_queue_is_waited_for_whatever_retries_says(user):
     user.configure("retries = 0")
-    [job], times = scripted([error(503, "image queue is full")] * 7, provider="relay")
-    assert job.status == "done"
+    [generation], times = scripted([error(503, "image queue is full")] * 7, provider="relay")
+    assert generation.status == "done"
     assert len(times) == 8
     assert max(gaps(times)) == pytest.approx(30)
 
 
 def test_a_busy_provider_is_given_up_on_after_ten_minutes():
-    [job], times = scripted(itertools.repeat(error(503, "队列已满")))
-    assert job.error.code == "busy"
+    [generation], times = scripted(itertools.repeat(error(503, "队列已满")))
+    assert generation.error.code == "busy"
     assert 570 <= times[-1] <= 601
 
 
@@ -209,8 +214,8 @@ def test_retry_after_is_obeyed():
 
 
 def test_a_wait_of_hours_is_reported_instead():
-    [job], times = scripted([error(429, **{"retry-after": "7200"})], provider="relay")
-    assert "120 minutes" in str(job.error.message)
+    [generation], times = scripted([error(429, **{"retry-after": "7200"})], provider="relay")
+    assert "120 minutes" in str(generation.error.message)
     assert len(times) == 1
 
 
@@ -232,8 +237,8 @@ def test_a_bare_429_from_agnes_pauses_the_whole_tier(user):
 def test_agnes_is_paced_by_plan_and_tier(user, table, key, size, first_minute):
     user.configure(agnes=table)
     user.env["AGNES_API_KEY"] = key
-    jobs, times = scripted([], size=size, subjects=list("abc"), count=4 if first_minute > 1 else 1)
-    assert {job.status for job in jobs} == {"done"}
+    generations, times = scripted([], size=size, subjects=list("abc"), count=4 if first_minute > 1 else 1)
+    assert {generation.status for generation in generations} == {"done"}
     assert sum(at < 60 for at in times) == first_minute
 
 
@@ -256,9 +261,9 @@ def test_a_mistake_of_our_own_fails_one_image_and_keeps_its_reply(user, monkeypa
 @pytest.mark.parametrize("step", ["preview", "decode"])
 def test_running_out_of_memory_after_the_picture_came_does_not_cost_it(monkeypatch, step):
     monkeypatch.setattr(imaging, step, mock.Mock(side_effect=MemoryError))
-    [job], _ = scripted([], provider="relay")
-    assert job.status == "done"
-    assert job.original.path.read_bytes() == pictures.png(64, 64)
+    [generation], _ = scripted([], provider="relay")
+    assert generation.status == "done"
+    assert generation.original.path.read_bytes() == pictures.png(64, 64)
 
 
 def test_a_pause_from_before_the_clock_was_set_back_holds_nothing_up(service):
@@ -295,34 +300,42 @@ def test_a_folder_that_refuses_the_rename_does_not_cost_the_image(user, monkeypa
     monkeypatch.setattr("os.link", mock.Mock(side_effect=OSError))
     monkeypatch.setattr("agnes_mcp.files.disk.time", mock.Mock())
     monkeypatch.setattr(Path, "rename" if sys.platform == "win32" else "replace", rename)
-    [job], _ = scripted([], provider="relay")
-    assert job.original.path.parent == (user.output if refusals == 2 else user.state / "images")
+    [generation], _ = scripted([], provider="relay")
+    assert generation.original.path.parent == (user.output if refusals == 2 else user.state / "images")
     assert list(user.root.rglob("*.part")) == []
 
 
 def test_thirty_images_arrive_on_a_bad_day_without_a_429(user):
     user.configure(agnes="")
-    jobs, provoked, took, least = a_bad_day(seed=0)  # in which one image is refused seven times running
-    assert [job.status for job in jobs] == ["done"] * 30
+    generations, provoked, took, least = a_bad_day(seed=0)  # in which one image is refused seven times running
+    assert [generation.status for generation in generations] == ["done"] * 30
     assert provoked == 0
     assert took <= 1.15 * least  # simulated seconds
 
 
 def test_tls_that_cannot_be_set_up_costs_nothing(monkeypatch):
     monkeypatch.setattr(client, "trusted", mock.Mock(side_effect=ssl.SSLError("unknown error")))
-    [job] = Simulation().run(picture, provider="relay")
-    assert job.error.may_be_billed is False
+    [generation] = Simulation().run(picture, provider="relay")
+    assert generation.error.may_be_billed is False
 
 
-def test_a_paid_picture_is_saved_while_others_keep_the_bench_busy(user):
-    saved, prepare = [], Delivering.prepare
+def test_a_paid_picture_is_saved_while_others_fill_the_pool(user):
+    saved, build = [], Builder.build
 
-    def slowly(delivering, job):
+    def slowly(*arguments):
         with suppress(AssertionError):
             eventually(lambda: len(user.originals()) == 4, 5)
         saved.append(len(user.originals()))
-        prepare(delivering, job)
+        build(*arguments)
 
-    with mock.patch.object(Delivering, "prepare", slowly):
+    with mock.patch.object(Builder, "build", slowly):
         Simulation().run(picture, provider="relay", count=4)
     assert saved == [4] * 4
+
+
+def test_an_encoders_error_leaves_the_image_incomplete(user, cli, monkeypatch):
+    monkeypatch.setitem(encoders.ENCODERS, "webp", mock.Mock(side_effect=ValueError("no codec")))
+    [generation] = Simulation().run(picture, provider="relay", out="a.webp")
+    result = cli("get", generation.id)
+    assert "no codec" in result.stderr
+    assert result.exit_code == 1

@@ -21,9 +21,9 @@ def cover(picture, pixels, anchor):
     return shown(picture, frame(picture, pixels, anchor), pixels)
 
 
-def made(offer, provider):
+def made(model_size, provider):
     """What the stand-in would draw. It raises if the real service would refuse the request."""
-    return provider({name: value for name, value in (("size", offer.size), ("ratio", offer.ratio)) if value})
+    return provider({name: value for name, value in (("size", model_size.size), ("ratio", model_size.ratio)) if value})
 
 
 @pytest.mark.parametrize(
@@ -77,28 +77,28 @@ def test_an_impossible_ratio_is_refused(text):
     ],
 )
 def test_the_request_for_a_size(sizing, requested, request_, result):
-    offer, recipe = sizes.fit(requested, sizing, takes_auto=True)
-    assert (offer.size, offer.ratio) == request_
-    assert str(offer.pixels and sizes.result(recipe, offer.pixels)) == result
+    model_size, resize = sizes.fit(requested, sizing, takes_auto=True)
+    assert (model_size.size, model_size.ratio) == request_
+    assert str(model_size.pixels and sizes.result(resize, model_size.pixels)) == result
 
 
 @given(models, edges, edges)
 def test_any_exact_size_becomes_a_valid_request_and_those_very_pixels(model, width, height):
     sizing, provider = model
-    offer, recipe = sizes.fit(RequestedSize(f"{width}x{height}"), sizing)
-    assert made(offer, provider) == offer.pixels
-    assert sizes.result(recipe, offer.pixels) == (width, height)
+    model_size, resize = sizes.fit(RequestedSize(f"{width}x{height}"), sizing)
+    assert made(model_size, provider) == model_size.pixels
+    assert sizes.result(resize, model_size.pixels) == (width, height)
     if max(width, height) <= 2000:
-        assert offer.pixels.width >= width
-        assert offer.pixels.height >= height
+        assert model_size.pixels.width >= width
+        assert model_size.pixels.height >= height
 
 
 @given(models, st.sampled_from([None, *sizes.TIERS]), ratios)
 def test_any_ratio_becomes_a_valid_request_and_that_shape(model, tier, sides):
     sizing, provider = model
-    offer, recipe = sizes.fit(RequestedSize(tier, "{}:{}".format(*sides)), sizing)
-    assert made(offer, provider) == offer.pixels
-    assert sizes.result(recipe, offer.pixels).aspect == pytest.approx(sides[0] / sides[1], rel=0.02)
+    model_size, resize = sizes.fit(RequestedSize(tier, "{}:{}".format(*sides)), sizing)
+    assert made(model_size, provider) == model_size.pixels
+    assert sizes.result(resize, model_size.pixels).aspect == pytest.approx(sides[0] / sides[1], rel=0.02)
 
 
 @given(st.tuples(*[st.integers(1, 300)] * 4), st.sampled_from(["center", "top", "bottom", "left", "right"]))

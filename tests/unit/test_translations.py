@@ -55,7 +55,7 @@ SOURCE = Path(agnes_mcp.__file__).parent
 FILES = {path.stem for path in (SOURCE / "messages").glob("*.toml")} - {"help", "names"}
 MESSAGES = {f"{file}.{name}": entry for file in FILES for name, entry in wordings_in(file).items()}
 # Keys that the code puts together from a value.
-STATES = {*get_args(domain.Phase), *get_args(domain.Status), *FAMILIES["wait"], "missing"}
+STATES = {*get_args(domain.Phase), *get_args(domain.Status), *FAMILIES["wait"], "missing", "reused", "saving"}
 
 
 def wordings(entry):

@@ -1,17 +1,17 @@
-"""Where exports go: the `out` argument, and whether it can be written."""
+"""Where assets go: the `out` argument, and whether it can be written."""
 
 import glob
 import itertools
 import os
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Self
 
-from agnes_mcp.assets.originals import image_at
+from agnes_mcp.assets.files import image_at
 from agnes_mcp.domain import Destination, Format
 from agnes_mcp.errors import Refusal, quoted
 from agnes_mcp.files import disk
@@ -89,27 +89,58 @@ class Out:
         return Destination(self.path.parent, self.path.stem, self.path.suffix, self.overwrite, self.exact)
 
 
-def unique_names(wanted: Sequence[Destination]) -> list[Destination]:
-    """Those that would share a file, even if only on a disk that ignores letter case, are numbered."""
+def name_of_file(destination: Destination) -> str:
+    """Equal for destinations that differ only in their extension, or in what some disks ignore."""
+    return on_any_disk(destination.folder / destination.stem)
 
-    def key(destination: Destination) -> str:
-        return on_any_disk(destination.folder / destination.stem)
 
-    suffixes = defaultdict(list)
-    for destination in wanted:
-        suffixes[key(destination)].append(destination.suffix and destination.suffix.lower())
-    shared = {name for name, all_ in suffixes.items() if len(all_) > (1 if None in all_ else len(set(all_)))}
-    taken, found = set(suffixes), []
-    for destination in wanted:
-        free, number = destination, 0
-        while key(destination) in shared and key(free) in taken:
-            number += 1
-            free = replace(destination, stem=f"{destination.stem}-{number}", exact=False)
-        taken.add(key(free))
-        found.append(free)
-    for folder in {destination.folder for destination in found}:
-        disk.check_writable(folder, msg("outputs.out", path=quoted(folder)))
+def unique_names(wanted: Sequence[Destination], settled: Mapping[int, Destination] | None = None) -> list[Destination]:
+    """Those that would share a file are numbered. The `settled` ones, by their index, have their names already."""
+    settled = settled or {}
+    clashing = _clashing_names(wanted)
+    reserved = {name_of_file(destination) for destination in settled.values()}
+    taken = reserved | {name_of_file(destination) for destination in wanted}
+    seen, found = Counter[str](), []
+    for index, destination in enumerate(wanted):
+        name = name_of_file(destination)
+        seen[name] += 1
+        if index in settled:
+            destination = settled[index]
+        elif name in clashing or any(_clash(destination, other) for other in settled.values()):
+            numbered = (replace(destination, stem=f"{destination.stem}-{n}") for n in itertools.count(seen[name]))
+            destination = next(other for other in numbered if name_of_file(other) not in taken)
+        taken.add(name_of_file(destination))
+        found.append(destination)
     return found
+
+
+def _clashing_names(wanted: Sequence[Destination]) -> set[str]:
+    by_name: dict[str, list[Destination]] = {}
+    for destination in wanted:
+        by_name.setdefault(name_of_file(destination), []).append(destination)
+    return {name for name, alike in by_name.items() if any(_clash(*pair) for pair in itertools.combinations(alike, 2))}
+
+
+def _clash(one: Destination, other: Destination) -> bool:
+    if one.suffix and other.suffix and one.suffix.lower() != other.suffix.lower():
+        return False
+    return name_of_file(one) == name_of_file(other)
+
+
+def spelled_as(destination: Destination, file_format: str | None, source: Path | None) -> Destination:
+    """A picture that is written over itself keeps its extension as it is spelled, as in IMG_1.JPG."""
+    if not source or (source.parent, source.stem) != (destination.folder, destination.stem):
+        return destination
+    if destination.suffix:
+        is_itself = destination.suffix.lower() == source.suffix.lower()
+    else:
+        is_itself = file_format is not None and _FORMATS.get(source.suffix.lower()) == file_format
+    return replace(destination, suffix=source.suffix) if is_itself else destination
+
+
+def check_folders(destinations: Sequence[Destination]) -> None:
+    for folder in {destination.folder for destination in destinations}:
+        disk.check_writable(folder, msg("outputs.out", path=quoted(folder)))
 
 
 def check_free(destination: Destination, file_format: str | None) -> None:

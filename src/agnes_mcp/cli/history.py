@@ -80,7 +80,7 @@ def delete(ids: tuple[str, ...], files: bool) -> None:
     """Remove images from the history."""
     from agnes_mcp.service.library import deleting
 
-    done = deleting.delete(service(), ids, files=files)
+    done = deleting.delete(service(), ids, with_files=files)
     say(msg("cli.removed_with_files", count=done.removed) if files else msg("cli.removed", count=done.removed))
     for path in done.changed if files else ():
         say("cli.kept_changed", path=path)

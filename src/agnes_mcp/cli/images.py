@@ -1,7 +1,5 @@
 """Commands that make, collect, export and cancel images."""
 
-import sys
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +14,7 @@ from agnes_mcp.cli.common import (
     say,
     service,
 )
-from agnes_mcp.cli.progress import StatusLine, finish, wait_for, wait_for_a_list
+from agnes_mcp.cli.progress import finish, finish_a_list, wait_for, wait_for_a_list
 from agnes_mcp.messages import msg, sentences
 
 size_option = click.option("--size", help="1K to 4K, auto, exact pixels such as 1200x630, or one edge such as 640w.")
@@ -95,6 +93,7 @@ def get(ids: tuple[str, ...], as_json: bool) -> None:
 
 @click.command()
 @click.argument("ids", nargs=-1, required=True)
+@click.option("--prompt", help="In place of the whole earlier prompt.")
 @size_option
 @provider_option
 @model_option
@@ -104,8 +103,8 @@ def get(ids: tuple[str, ...], as_json: bool) -> None:
 def redo(as_json: bool, **options: Any) -> None:
     """Send failed images again, or remake one.
 
-    A batch's id means its missing images, which go into their own files. A finished image's id makes a new picture from
-    the same request, which takes over its file only with --overwrite.
+    A batch's id means its missing images, which go into their own files. A finished image's id or path makes a new
+    picture from the same request, which takes over its file only with --overwrite.
     """
     from agnes_mcp.service.arguments import Redo
     from agnes_mcp.service.making import generate as generating
@@ -135,9 +134,8 @@ def export(as_json: bool, **options: Any) -> None:
     from agnes_mcp.service.arguments import Export
     from agnes_mcp.service.making import export as exporting
 
-    with closing(StatusLine()) as line:
-        answer = exporting.export(service(), Export.read(given(options)), line.show)
-    finish(answer, as_json)
+    call, current = Export.read(given(options)), service()
+    finish(wait_for(lambda show: exporting.export(current, call, show)), as_json)
 
 
 @click.command()
@@ -160,37 +158,24 @@ def batch(file: Path, dry_run: bool, as_json: bool, **options: Any) -> None:
     """Make the images that a list still lacks.
 
     FILE is CSV, JSON Lines, or one prompt a line. The columns are prompt, out, size, ratio, images, provider and model.
-    A row whose file exists is skipped, so it is safe to run again.
+    Nothing is bought twice, so it is safe to run again.
     """
     from agnes_mcp.service.making import rows
     from agnes_mcp.service.making.lists import Run
 
     listed, note = rows.read(file)
     run = Run(service(), given(options))
-    missing, present = run.sorted_out(listed, file.stem if file.suffix else f"{file.name}-images")
-    remarks = run.check(missing)
-    say(sentences(note, msg("cli.to_make", count=len(missing), skipped=len(present)), remarks))
-    files = {"skipped": [row.item.out for row in present]}
+    survey = run.survey(listed, file.stem if file.suffix else f"{file.name}-images")
+    to_make, skipped = survey.to_make, [row.item.out for row in survey.skipped]
+    say(sentences(note, msg("cli.to_make", count=len(to_make), skipped=len(skipped)), survey.remarks))
     if dry_run and as_json:
-        return print_json({"missing": [row.item.out for row in missing], **files})
-    if dry_run:
-        return print_table(
-            [(str(row.number), row.item.out or "", row.item.size or "", row.item.prompt[:60]) for row in missing]
+        print_json({"missing": [row.item.out for row in to_make], "skipped": skipped})
+    elif dry_run:
+        print_table(
+            [(str(row.number), row.item.out or "", row.item.size or "", row.item.prompt[:60]) for row in to_make]
         )
-
-    images, stopped = wait_for_a_list(run, missing, quietly=as_json)
-    unsent = [row.item.out for row in missing[len(images) :]]
-    if as_json:
-        print_json({"images": images, "missing": unsent, **files})
-    if stopped:
-        say("cli.stopped_list")
-        sys.exit(130)
-    if unsent:
-        say("cli.not_sent", count=len(unsent))
-    if left := len(missing) - sum(image.status == "done" and not image.incomplete for image in images):
-        say("cli.still_missing", count=left)
-        sys.exit(1)
-    return None
+    else:
+        finish_a_list(wait_for_a_list(run, to_make, quietly=as_json), to_make, skipped, as_json)
 
 
 @click.command()

@@ -2,8 +2,10 @@
 
 import shutil
 import sys
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import click
@@ -16,13 +18,15 @@ from agnes_mcp.cli.common import (
     say,
     words,
 )
+from agnes_mcp.errors import Refusal
 from agnes_mcp.messages import Message, msg, sentences, verbatim
 
 if TYPE_CHECKING:
     from agnes_mcp.service.library.records import ImageRecord
-    from agnes_mcp.service.making.answers import Answer, Progress
+    from agnes_mcp.service.making.answers import Answer
     from agnes_mcp.service.making.collect import OnProgress
     from agnes_mcp.service.making.lists import Run
+    from agnes_mcp.service.making.progress import Progress
     from agnes_mcp.service.making.rows import Row
 
 _BAR = 12
@@ -33,6 +37,7 @@ class StatusLine:
 
     def __init__(self) -> None:
         self._live, self._state = sys.stderr.isatty(), ""
+        self.began = time.monotonic()
 
     def show(self, message: Message, before: str = "") -> None:
         line = words(message)
@@ -62,8 +67,8 @@ def wait_for(work: Callable[["OnProgress"], Awaitable["Answer"]]) -> "Answer":
 
     async def show(progress: "Progress") -> None:
         nonlocal batch
-        batch = progress.jobs[0].batch
-        _show(line, progress, 0, len(progress.jobs))
+        batch = progress.batch if progress.images[0].purchase else None
+        _show(line, progress, 0, len(progress.images))
 
     try:
         with closing(line):
@@ -73,8 +78,15 @@ def wait_for(work: Callable[["OnProgress"], Awaitable["Answer"]]) -> "Answer":
         sys.exit(130)
 
 
-def wait_for_a_list(run: "Run", rows: Sequence["Row"], *, quietly: bool) -> tuple[list["ImageRecord"], bool]:
-    """The images, which unless `quietly` are reported as they come, and whether Ctrl+C stopped the run."""
+@dataclass(frozen=True)
+class ListOutcome:
+    images: Sequence["ImageRecord"]
+    interrupted: bool = False  # by Ctrl+C
+    refusal: Message | None = None  # that stopped the run on its way
+
+
+def wait_for_a_list(run: "Run", rows: Sequence["Row"], *, quietly: bool) -> ListOutcome:
+    """Unless `quietly`, the images are reported as they come."""
     import anyio
 
     line, images = StatusLine(), list["ImageRecord"]()
@@ -93,14 +105,34 @@ def wait_for_a_list(run: "Run", rows: Sequence["Row"], *, quietly: bool) -> tupl
         with closing(line):
             anyio.run(work)
     except KeyboardInterrupt:
-        return images, True
-    return images, False
+        return ListOutcome(images, interrupted=True)
+    except Refusal as refusal:
+        return ListOutcome(images, refusal=refusal.message)
+    return ListOutcome(images)
+
+
+def finish_a_list(outcome: ListOutcome, rows: Sequence["Row"], skipped: Sequence[str | None], as_json: bool) -> None:
+    images = outcome.images
+    unsent = [row.item.out for row in rows[len(images) :]]
+    if as_json:
+        error = {"error": outcome.refusal} if outcome.refusal else {}
+        print_json({"images": images, "missing": unsent, "skipped": skipped, **error})
+    if outcome.interrupted:
+        say("cli.stopped_list")
+        sys.exit(130)
+    if outcome.refusal:
+        say(outcome.refusal)
+    if unsent:
+        say("cli.not_sent", count=len(unsent))
+    if left := len(rows) - sum(image.status == "done" and not image.incomplete for image in images):
+        say("cli.still_missing", count=left)
+        sys.exit(1)
 
 
 def _show(line: StatusLine, progress: "Progress", before: int, total: int) -> None:
-    done = before + len(progress.jobs) - len(progress.open)
+    done = before + len(progress.images) - len(progress.open)
     bar = f"[{'#' * (_BAR * done // total):-<{_BAR}}] {100 * done // total:2}% " if total > 1 else ""
-    line.show(progress.message, f"{bar}{progress.now - progress.jobs[0].created:4.0f} s  ")
+    line.show(progress.message, f"{bar}{time.monotonic() - line.began:4.0f} s  ")
 
 
 def finish(answer: "Answer", as_json: bool) -> None:
@@ -116,11 +148,8 @@ def finish(answer: "Answer", as_json: bool) -> None:
 
 
 def report(image: "ImageRecord") -> None:
-    heading = " ".join(
-        filter(
-            None, (image.id, one_line(image.subject or ""), words(msg(f"progress.{image.status}")), pixels_in(image))
-        )
-    )
+    state = msg("progress.reused") if image.reused and image.status == "done" else msg(f"progress.{image.status}")
+    heading = " ".join(filter(None, (image.id, one_line(image.subject or ""), words(state), pixels_in(image))))
     gone = msg("cli.file_gone", path=image.path) if image.missing else None
     remarks = one_line(sentences(*image.notes, gone, image.error.message if image.error else None))
     say(msg("cli.remarks", heading=heading, remarks=remarks) if remarks else verbatim(heading))

@@ -54,8 +54,9 @@ class Home:
         return self.data / "learned.json"
 
     @property
-    def exported(self) -> Path:
-        return self.data / "exported.txt"
+    def uploads(self) -> Path:
+        """Holds a downloaded or pasted picture until its export has read it."""
+        return self.data / "uploads"
 
     @property
     def references(self) -> Path:
@@ -79,8 +80,12 @@ class Home:
         """Takes bytes that were paid for but gave no picture."""
         return self.data / "unreadable"
 
-    def preview(self, job_id: str) -> Path:
-        return self.previews / f"{job_id}.jpg"
+    def preview(self, asset_id: str) -> Path:
+        return self.previews / f"{asset_id}.jpg"
+
+    def marker_of(self, generation_id: str) -> Path:
+        """Holds an original's digest, from before the file has its name until the history knows that name."""
+        return self.runners / f"{generation_id}.original"
 
     def lock_of(self, process: str) -> Path:
         """Held by that runner or server for as long as it lives."""

@@ -92,9 +92,9 @@ def cancel(call: Call) -> Images:
     return collect.cancel(call.service, Ids.read(call.body)).data
 
 
-def export(call: Call) -> Images:
-    """Takes `export_image`'s arguments."""
-    return exporting.export(call.service, Export.read(call.body)).data
+async def export(call: Call) -> Images:
+    """Takes `export_image`'s arguments, and answers once the files are written."""
+    return (await exporting.export(call.service, Export.read(call.body))).data
 
 
 def try_export(call: Call) -> exporting.Outline:
@@ -124,7 +124,7 @@ def record(call: Call) -> FullRecord:
 
 def delete(call: Call) -> deleting.Deletion:
     """Removes records, and with `?files=true` those of their files that have not been changed."""
-    return deleting.delete(call.service, call.ids, files=call.query.get("files") == "true")
+    return deleting.delete(call.service, call.ids, with_files=call.query.get("files") == "true")
 
 
 def try_delete(call: Call) -> deleting.Deletion:

@@ -63,7 +63,7 @@ def digest(data: bytes) -> str:
 
 
 def staged_path(folder: Path, tag: str | None = None) -> Path:
-    """A hidden name for a file being written. With a job's id as its tag, it can be found after a crash."""
+    """A hidden name for a file being written. With an image's id as its tag, it can be found after a crash."""
     return folder / f".agnes-{tag or secrets.token_hex(6)}.part"
 
 

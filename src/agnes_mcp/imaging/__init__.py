@@ -11,7 +11,7 @@ from agnes_mcp.imaging.decoding import (
     has_transparency,
     identify,
     pixels_of,
-    upright_pixels,
+    upright_info,
     verify,
 )
 from agnes_mcp.imaging.encoding import encode, encode_faithfully, encode_within, icon, saved, scaled
@@ -49,7 +49,7 @@ __all__ = [
     "shown",
     "stripped",
     "subject_of",
-    "upright_pixels",
+    "upright_info",
     "verify",
     "with_provenance_if_bare",
     "within",

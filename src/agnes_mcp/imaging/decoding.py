@@ -71,9 +71,9 @@ def verify(data: bytes) -> ImageInfo:
     return replace(info, flawed=flawed)
 
 
-def upright_pixels(data: bytes) -> Pixels:
-    """What `decode` would give, from the header alone."""
-    return _forgiving(_upright_pixels, data)[0]
+def upright_info(data: bytes) -> ImageInfo:
+    """With the pixels that `decode` would give, from the header alone."""
+    return _forgiving(_upright_info, data)[0]
 
 
 def decode(data: bytes, scale: float = 1) -> Decoded:
@@ -102,10 +102,10 @@ def _identify(data: bytes) -> ImageInfo:
         return _info(image)
 
 
-def _upright_pixels(data: bytes) -> Pixels:
+def _upright_info(data: bytes) -> ImageInfo:
     with _opened(data) as image:
         turned = "exif" in image.info and _orientation(image) >= 5
-        return Pixels(image.height, image.width) if turned else pixels_of(image)
+        return replace(_info(image), pixels=Pixels(image.height, image.width)) if turned else _info(image)
 
 
 def _verify(data: bytes) -> ImageInfo:

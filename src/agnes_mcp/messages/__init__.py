@@ -50,7 +50,10 @@ def msg(key: str, /, **values: object) -> Message:
     """A list becomes words with commas between them, and None becomes nothing."""
 
     def plain(value: object) -> str | Message:
-        return value if isinstance(value, Message) else "" if value is None else str(value)
+        if isinstance(value, Message):
+            return value
+        # A file's name that is not UTF-8 has characters which no JSON can carry.
+        return "" if value is None else str(value).encode(errors="replace").decode()
 
     kept = {name: tuple(map(plain, v)) if isinstance(v, list) else plain(v) for name, v in values.items()}
     return Message(key, kept)
@@ -90,7 +93,7 @@ class Reader:
         entry = wordings_in(file).get(name)
         if file == "names":
             return self._name(name, entry or {})
-        if not entry:  # stored by a newer release
+        if not entry:  # stored by another release
             return f"{value.key}: {self.words(tuple(map(self.words, value.values.values())))}"
         wording = next((entry[kind] for kind in _WORDINGS[self.front] if kind in entry), entry)
         return _SLOT.sub(lambda slot: self._filled(slot, value.values), wording[self.language]).strip()

@@ -94,14 +94,8 @@ class Client:
                         response = await client.send(built, stream=True)
                     await self._read(response, body, patience)
                     failure = None
-            except _BEFORE_SENDING as error:
-                failure = _untrusted(error, route) or Unreachable("net.unreachable", route=route, reason=reason(error))
-            except (httpx.HTTPError, httpx.InvalidURL, OSError, zlib.error) as error:
-                failure = NetworkError("net.broken", route=route, reason=reason(error))
-                if watch.shaking_hands:
-                    failure = Unreachable("net.unreachable", route=route, reason=reason(error))
             except Exception as error:  # carried out of the task group, which would wrap it
-                failure = error
+                failure = _translated(error, route, watch)
             exchange.cancel_scope.cancel()
         if isinstance(failure, NetworkError) and watch.tunnelling and not isinstance(failure, Unreachable):
             failure = Unreachable("net.unreachable", route=route, reason=msg("net.no_tunnel"))
@@ -245,6 +239,16 @@ def _trust(named: tuple[tuple[str, str], ...]) -> tuple[ssl.SSLContext, list[str
 
 def trusted() -> ssl.SSLContext:
     return _trust(_named_certificates())[0]
+
+
+def _translated(error: Exception, route: Message, watch: "_Watch") -> Exception:
+    if isinstance(error, _BEFORE_SENDING):
+        return _untrusted(error, route) or Unreachable("net.unreachable", route=route, reason=reason(error))
+    if not isinstance(error, httpx.HTTPError | httpx.InvalidURL | OSError | zlib.error):
+        return error
+    if watch.shaking_hands:
+        return Unreachable("net.unreachable", route=route, reason=reason(error))
+    return NetworkError("net.broken", route=route, reason=reason(error))
 
 
 def _untrusted(error: BaseException, route: Message) -> Untrusted | None:

@@ -16,8 +16,8 @@ def build(order: Order) -> HttpRequest:
     body = given(
         model=request.model,
         prompt=request.prompt,
-        size=request.offer.size,
-        ratio=request.offer.ratio,
+        size=request.model_size.size,
+        ratio=request.model_size.ratio,
         seed=request.seed,
         return_base64=None if by_link or order.images else True,
         # A real key here. At the top level `response_format` is refused and `image` is silently ignored.
@@ -32,7 +32,7 @@ def pace(request: Request, connection: Connection) -> Pace:
     subscription = connection.endpoint.subscription or (
         "token" if (connection.key or "").startswith("cpk-") else "free"
     )
-    tier = request.offer.size or ""
+    tier = request.model_size.size or ""
     return Pace(_PER_MINUTE[subscription].get(tier, 0), tier)
 
 

@@ -16,7 +16,7 @@ _VERSION = re.compile(r"(/v1(alpha|beta)?(/openai)?)?$")
 
 def _chat(order: Order, *, for_new_api: bool = True) -> HttpRequest:
     request = order.request
-    ratio, tier = sizes.ratio_and_tier(request.offer)
+    ratio, tier = sizes.ratio_and_tier(request.model_size)
     content = [{"type": "text", "text": request.prompt}]
     pictures = [{"type": "image_url", "image_url": {"url": image}} for image in order.images]
     shape = given(aspect_ratio=ratio, image_size=tier)
@@ -34,7 +34,7 @@ def _chat(order: Order, *, for_new_api: bool = True) -> HttpRequest:
 
 def _gemini(order: Order) -> HttpRequest:
     request = order.request
-    ratio, tier = sizes.ratio_and_tier(request.offer)
+    ratio, tier = sizes.ratio_and_tier(request.model_size)
     pictures = [
         {"inlineData": {"mimeType": image.media_type, "data": replace(image, bare=True)}} for image in order.images
     ]

@@ -122,19 +122,28 @@ class _Reading:
             case "quota":
                 return _final(sign, msg("provider.quota", name=name, quote=quote), self._about_money())
             case "model_not_found":
-                if "ModelNotOpen" in self.said.codes:
-                    return _final(sign, msg("provider.not_activated", name=name, quote=quote), msg("advice.activate"))
-                return _final(sign, msg("provider.no_model", name=name, quote=quote), msg("advice.other_model"))
-            case "denied":
-                return _final("auth", msg("provider.denied", name=name, quote=quote), msg("advice.access"))
-            case "auth":
-                source = self.connection.key and self.connection.key_source
-                key = msg("provider.key_from", source=source) if source else msg("provider.without_key")
-                remedy = (
-                    msg("advice.replace_key", name=name) if source else msg("advice.add_key", name=name, other=None)
-                )
-                advice = sentences(remedy, service.key_advice)
-                return _final(sign, msg("provider.auth", name=name, what=key, quote=quote), advice)
+                return self._no_model()
+            case "denied" | "auth":
+                return self._not_let_in(sign)
+
+    def _no_model(self) -> Fault:
+        name, quote = self.name, self.quote
+        if "ModelNotOpen" in self.said.codes:
+            return _final(
+                "model_not_found", msg("provider.not_activated", name=name, quote=quote), msg("advice.activate")
+            )
+        return _final("model_not_found", msg("provider.no_model", name=name, quote=quote), msg("advice.other_model"))
+
+    def _not_let_in(self, sign: Sign) -> Fault:
+        name, quote = self.name, self.quote
+        if sign == "denied":
+            return _final("auth", msg("provider.denied", name=name, quote=quote), msg("advice.access"))
+        if self.connection.key and (source := self.connection.key_source):
+            key, remedy = msg("provider.key_from", source=source), msg("advice.replace_key", name=name)
+        else:
+            key, remedy = msg("provider.without_key"), msg("advice.add_key", name=name, other=None)
+        advice = sentences(remedy, service_of(self.connection.endpoint).key_advice)
+        return _final("auth", msg("provider.auth", name=name, what=key, quote=quote), advice)
 
     def _by_status(self) -> Fault:
         status, quick = self.status, self.reply.seconds < _QUICK_SECONDS
@@ -190,11 +199,11 @@ class _Reading:
         return fault
 
     def _bad_request(self) -> Fault:
-        offer = self.request.offer if self.request else None
+        model_size = self.request.model_size if self.request else None
         words = f"{self.said.codes} {self.said.words}".replace(self.request.prompt, "") if self.request else ""
-        if offer and offer.wanted and _ABOUT_SIZE.search(words) and not _ABOUT_A_FILE.search(words):
-            sent = " ".join(filter(None, (offer.size, offer.ratio)))
-            size = sent if sent == offer.wanted else msg("provider.size_for", wanted=offer.wanted, sent=sent)
+        if model_size and model_size.wanted and _ABOUT_SIZE.search(words) and not _ABOUT_A_FILE.search(words):
+            sent = " ".join(filter(None, (model_size.size, model_size.ratio)))
+            size = sent if sent == model_size.wanted else msg("provider.size_for", wanted=model_size.wanted, sent=sent)
             cause = msg("provider.size", name=self.name, size=size, quote=self.quote)
             settable = not service_of(self.connection.endpoint).makes
             advice = sentences(msg("advice.other_size"), msg("advice.list_sizes", name=self.name) if settable else None)

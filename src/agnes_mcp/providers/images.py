@@ -15,17 +15,17 @@ _GENERATIONS = "/images/generations"
 
 def in_pixels(name: str = "size") -> Callable[[Order], Fields]:
     def fields(order: Order) -> Fields:
-        offer = order.request.offer
+        model_size = order.request.model_size
         if order.capabilities.takes_no_pixels:
             return as_ratio(str.lower)(order)
-        return given(**{name: str(offer.pixels) if offer.pixels else offer.size})
+        return given(**{name: str(model_size.pixels) if model_size.pixels else model_size.size})
 
     return fields
 
 
 def as_ratio(spell_tier: Callable[[str], str] = str.upper) -> Callable[[Order], Fields]:
     def fields(order: Order) -> Fields:
-        ratio, tier = sizes.ratio_and_tier(order.request.offer)
+        ratio, tier = sizes.ratio_and_tier(order.request.model_size)
         return given(aspect_ratio=ratio, resolution=tier and spell_tier(tier))
 
     return fields

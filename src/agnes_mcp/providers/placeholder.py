@@ -15,11 +15,11 @@ def build(order: Order) -> HttpReply:
     from agnes_mcp.imaging.placeholder import draw  # reading the settings should not load Pillow
 
     request = order.request
-    assert request.offer.pixels  # a menu with a default tier always settles on a size
+    assert request.model_size.pixels  # a menu with a default tier always settles on a size
     under = (order.images[0].path, order.mask.path) if order.mask else None
     transparent = request.background == "transparent"
     return HttpReply(
-        body=draw(request.offer.pixels, request.prompt, request.seed, transparent=transparent, under=under)
+        body=draw(request.model_size.pixels, request.prompt, request.seed, transparent=transparent, under=under)
     )
 
 

@@ -39,7 +39,7 @@ def prompt_for(request: Request, *, with_alpha: bool, with_mask: bool) -> str:
         )
         prompt = f"Edit the first image: {prompt}\n{_KEEP}{guide}"
     if keyed:
-        colour = "{} (#{:02X}{:02X}{:02X})".format(request.key, *KEY_COLOURS[request.key])
+        colour = "{} (#{:02X}{:02X}{:02X})".format(request.key_colour, *KEY_COLOURS[request.key_colour])
         framing = "" if request.mask else " The whole subject is in view, with a margin all round."
         prompt = (
             f"On a flat, solid {colour} background: {prompt}\nThe background is that one colour from edge to edge, "

@@ -1,5 +1,6 @@
 """The process that sends, downloads and saves, and outlives the server that started it; and a server's end of it.
 
-In the runner: `scheduler` starts what `policy` admits, and each `attempt` ends in a `delivery` and the `ledger`.
-In a server: `client` and `recovery`. Nothing is imported here, or every server would load httpx.
+In the runner: `scheduler` starts what `policy` admits, each `attempt` buys a picture, and its `arrival` has the
+`builder` make its files. In a server: `client`, `recovery`, and the same `builder` for exports.
+Nothing is imported here, or every server would load httpx.
 """

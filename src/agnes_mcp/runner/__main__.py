@@ -1,9 +1,9 @@
 """`python -m agnes_mcp.runner ID CONFIG_DIR DATA_DIR`, started by a server.
 
-Its jobs are those that the database assigns to it. Each line of standard input says that there are new ones, and is a
-JSON object of the connections that they need, by stamp. The end of the input means that the server is gone. Standard
-output carries `ready` once, then a job's id whenever its status changes, `idle` whenever no work is left, and `leaving`
-if it is told to terminate.
+Its work is what the database assigns to it. Each line of standard input says that there is more, and is a JSON object
+of the connections that it needs, by stamp. The end of the input means that the server is gone. Standard output carries
+`ready` once, then an image's id whenever its status changes, `idle` whenever no work is left, and `leaving` if it is
+told to terminate.
 """
 
 import asyncio

@@ -1,18 +1,17 @@
-"""One attempt at one image, from whichever phase it is in: ask, poll, download, save, record."""
+"""One attempt at buying a picture, from whichever phase it is in: ask, poll, download, save, record."""
 
 import functools
 import itertools
 import logging
 import traceback
 from dataclasses import replace
-from pathlib import Path
 
 from anyio import to_thread
 
 from agnes_mcp import providers
-from agnes_mcp.assets import keep_original, keep_unreadable
+from agnes_mcp.assets.originals import keep_unreadable
 from agnes_mcp.config import learned
-from agnes_mcp.domain import Connection, HttpReply, HttpRequest, Job, Receipt, Task
+from agnes_mcp.domain import Connection, Generation, HttpReply, HttpRequest, Image, Receipt, Task
 from agnes_mcp.errors import (
     BadImage,
     Fault,
@@ -30,9 +29,9 @@ from agnes_mcp.net.client import Client
 from agnes_mcp.providers import Found, WireFormat, credentials, images_in, service_of
 from agnes_mcp.redaction import redact, redacted, scrubbed, unseal_link
 from agnes_mcp.runner import model_lists, policy
-from agnes_mcp.runner.decode_pool import DecodePool, Slot
-from agnes_mcp.runner.delivery import Delivering
-from agnes_mcp.runner.ledger import Change, Ledger
+from agnes_mcp.runner.arrival import Arrival
+from agnes_mcp.runner.decode_pool import DecodePool
+from agnes_mcp.runner.ledger import Ledger
 from agnes_mcp.runner.policy import resume_advice
 from agnes_mcp.store import Tables, lifecycle
 
@@ -45,81 +44,71 @@ _WORTH_A_THREAD = 16_000_000  # reading a longer reply would hold up the others 
 
 
 class Attempting:
-    def __init__(self, ledger: Ledger, pool: DecodePool, job: Job, connection: Connection | None) -> None:
-        """Only a job that has its original can do without a connection."""
+    def __init__(self, ledger: Ledger, pool: DecodePool, image: Image, connection: Connection) -> None:
+        assert image.generation
         self._ledger, self._clock, self._pool = ledger, ledger.clock, pool
-        self._job, self._connection = job, connection
+        self._generation, self._to = image.generation, connection
+        self._client = Client(proxy=connection.proxy, seconds=connection.timeout)
+        self._arrival = Arrival(ledger, pool, image.generation, image.asset)
         self._wire_format: WireFormat | None = None
         self._extras: list[Found] = []
         self._notes: list[Message] = []
         self._unsaved: bytes | None = None  # what has been paid for, and is not on disk yet
-        self._delivering = Delivering(ledger.home)
-        self._slot = Slot(pool)
 
     async def run(self) -> bool:
-        """Whether the job has more to do. Never raises, or the others in flight would be lost too."""
+        """Whether the generation has more to do. Never raises, or the others in flight would be lost too."""
         try:
-            change = await self._carry_on()
-        except Exception as error:
-            change = await self._after(error if isinstance(error, Fault) else self._our_mistake(error))
-        self._slot.leave()
-        notes = [*self._notes, *[await self._keep_extra(extra) for extra in self._extras]]
-        try:
-            return await self._ledger.settle(
-                self._job.id, lambda tables, job: lifecycle.noting(change(tables, job), *notes)
-            )
-        finally:
-            self._delivering.discard()
-
-    @property
-    def _to(self) -> Connection:
-        assert self._connection
-        return self._connection
-
-    @property
-    def _client(self) -> Client:
-        return Client(proxy=self._to.proxy, seconds=self._to.timeout)
-
-    async def _carry_on(self) -> Change:
-        if self._job.phase != "processing":
             await self._get_the_original()
-        return await self._deliver()
+        except Exception as error:
+            self._arrival.let_go()
+            return await self._fail(error if isinstance(error, Fault) else self._our_mistake(error))
+
+        await self._ledger.settle(self._generation.id, self._finished)
+        if self._extras:  # only now, so that trouble with one cannot cost the picture that was asked for
+            self._arrival.let_go()
+            await self._ledger.add_notes(self._generation.id, await self._keep_extras())
+        await self._arrival.build_assets()
+        return False
+
+    def _finished(self, tables: Tables, stored: Generation) -> Generation:
+        timed = lifecycle.noting(self._timed(stored, None), *self._notes)
+        return self._arrival.record(tables, timed, self._generation.receipt, is_all=not self._extras)
 
     async def _get_the_original(self) -> None:
-        found = await self._ask() if self._job.phase == "sent" else None
+        found = await self._ask() if self._generation.phase == "sent" else None
         if isinstance(found, Task):
             await self._follow(Receipt(task=found))
-        if self._job.phase == "polling":
+        if self._generation.phase == "polling":
             found = await self._poll()
         if isinstance(found, list):
             first, *self._extras = found
-            self._job = replace(self._job, receipt=first.receipt)
+            self._generation = replace(self._generation, receipt=first.receipt)
             try:
                 if first.data:
                     return await self._save(first.data)
             except BadImage as error:
                 if not first.receipt.link:
                     cause = msg("provider.bad_image", name=self._to.endpoint.name, problem=error.message)
-                    outcome = Outcome.UNCLEAR if self._job.phase == "sent" else Outcome.ACCEPTED
+                    outcome = Outcome.UNCLEAR if self._generation.phase == "sent" else Outcome.ACCEPTED
                     raise Fault("bad_reply", cause, msg("advice.again"), outcome) from None
             await self._follow(first.receipt)
         return await self._download()
 
     async def _follow(self, receipt: Receipt) -> None:
         """Stored before it is acted on, so that another runner can take over."""
-        self._slot.leave()
-        self._job = lifecycle.follow(self._job, receipt)
-        await self._ledger.note(self._job.id, lambda _, job: lifecycle.follow(job, receipt))
+        self._arrival.let_go()
+        self._generation = lifecycle.follow(self._generation, receipt)
+        await self._ledger.note(self._generation.id, lambda _, generation: lifecycle.follow(generation, receipt))
 
     async def _ask(self) -> list[Found] | Task:
-        request, endpoint, home = self._job.request, self._to.endpoint, self._ledger.home
-        if not all((home.references / name).is_file() for name in self._job.copies):
+        request, endpoint, home = self._generation.request, self._to.endpoint, self._ledger.home
+        if not all((home.references / name).is_file() for name in request.copies):
             raise Fault("bad_request", msg("job.copy_gone"), msg("advice.give_again"), Outcome.REFUSED)
         wire_format = self._wire_format = policy.wire_format_for(
-            self._job, endpoint, learned.wire_format(home, endpoint, request)
+            self._generation, endpoint, learned.wire_format(home, endpoint, request)
         )
         build = functools.partial(
-            providers.build, wire_format, request, home.references, self._to, self._job.retries.wrong_ways
+            providers.build, wire_format, request, home.references, self._to, self._generation.retries.refused
         )
         call = await to_thread.run_sync(build) if service_of(endpoint).offline else build()
         try:
@@ -137,19 +126,23 @@ class Attempting:
         if isinstance(answer, Fault):
             raise await self._with_its_models(answer) if answer.cause.key == "provider.no_model" else answer
         self._unsaved, self._notes = None, policy.left_out(request, wire_format)
-        if self._job.retries.first_refusal:
+        if self._generation.retries.first_refusal:
             await to_thread.run_sync(learned.note_wire_format, home, endpoint, request, wire_format.name)
         return answer
 
     async def _with_its_models(self, fault: Fault) -> Fault:
         listed, service = await model_lists.models(self._ledger.home, self._to), service_of(self._to.endpoint)
         known = listed or (service.models if service.makes else ())
-        if others := [model for model in known if model != self._job.request.model]:
+        if others := [model for model in known if model != self._generation.request.model]:
             named: list[Message | str] = [*others[:_MODELS_NAMED]]
             if len(others) > _MODELS_NAMED:
                 named.append(msg("provider.and_more", count=len(others) - _MODELS_NAMED))
             endpoint = self._to.endpoint
-            lasting = msg("advice.set_model", name=endpoint.name) if self._job.request.model == endpoint.model else None
+            lasting = (
+                msg("advice.set_model", name=endpoint.name)
+                if self._generation.request.model == endpoint.model
+                else None
+            )
             fault.advice = sentences(msg("provider.offers", models=named), msg("advice.name_one"), lasting)
         return fault
 
@@ -159,7 +152,7 @@ class Attempting:
 
     async def _poll(self) -> list[Found]:
         """The task is never submitted again, so trouble with a poll only means polling again."""
-        stored, waited, misses = self._job.receipt.task, 0, 0
+        stored, waited, misses = self._generation.receipt.task, 0, 0
         assert stored
         task = stored
         for number in itertools.count(1):
@@ -168,12 +161,14 @@ class Attempting:
                 reply = await self._client.send(providers.poll(task, self._to))
             except NetworkError:
                 reply = HttpReply(status=503, body=b"")
-            answer = providers.read_poll(reply, task, self._job.request, self._to, self._clock.now())
+            answer = providers.read_poll(reply, task, self._generation.request, self._to, self._clock.now())
             if isinstance(answer, list):
                 return answer
             if isinstance(answer, Fault):
                 self._hold(reply.body)
-                self._job = replace(self._job, receipt=Receipt())  # it has ended, so there is nothing to resume
+                self._generation = replace(
+                    self._generation, receipt=Receipt()
+                )  # it has ended, so there is nothing to resume
                 raise answer
             if answer.state != task.state:
                 await self._follow(Receipt(task=(stored := answer)))
@@ -184,19 +179,19 @@ class Attempting:
                 break
         cause = msg("provider.task", name=self._to.endpoint.name, task=redact(stored.id, self._to.key))
         if not lost:
-            raise Fault("timeout", cause, resume_advice(self._job), Outcome.ACCEPTED)
+            raise Fault("timeout", cause, resume_advice(self._generation), Outcome.ACCEPTED)
         last = msg("provider.last_poll", quote=providers.fault_in(reply, self._to, now=0).quote)
-        raise Fault("bad_reply", sentences(cause, last), resume_advice(self._job), Outcome.ACCEPTED)
+        raise Fault("bad_reply", sentences(cause, last), resume_advice(self._generation), Outcome.ACCEPTED)
 
     async def _download(self) -> None:
-        assert self._job.receipt.link  # a reply with neither bytes nor a link is no image
+        assert self._generation.receipt.link  # a reply with neither bytes nor a link is no image
         advice = service_of(self._to.endpoint).download_advice
         for failures in range(self._to.retries + 1):
             if failures:
-                self._slot.leave()
+                self._arrival.let_go()
                 await self._clock.sleep(policy.backoff(failures - 1))
             try:
-                return await self._save(await self._fetch(self._job.receipt.link))
+                return await self._save(await self._fetch(self._generation.receipt.link))
             except BadImage as error:
                 problem = msg("provider.bad_file", problem=error.message)
             except NetworkError as error:
@@ -205,86 +200,62 @@ class Attempting:
                 if isinstance(error, ForbiddenAddress | TooLarge | Untrusted):
                     break
         cause = msg("provider.download", name=self._to.endpoint.name, problem=problem)
-        raise Fault("download", cause, sentences(advice, resume_advice(self._job)), Outcome.ACCEPTED)
+        raise Fault("download", cause, sentences(advice, resume_advice(self._generation)), Outcome.ACCEPTED)
 
     async def _fetch(self, link: str) -> bytes:
         url, home = unseal_link(link, self._to.key), self._to.endpoint.base_url
         return await self._client.download(url, home=home, credentials=credentials(self._to))
 
     async def _save(self, data: bytes) -> None:
-        """With a place free, the picture is decoded while it is written. Otherwise it waits for one on disk."""
-        self._unsaved, go_on = data, self._slot.is_free
-        keep = functools.partial(self._delivering.keep, data, self._job, go_on=go_on)
+        self._unsaved = data
         try:
-            original = await (self._slot.run(keep) if go_on else self._pool.take_in(keep))
+            await self._arrival.keep(data)
         except OSError as error:
             cause = msg("job.no_room", reason=reason(error))
-            advice = msg("advice.free_space", folder=self._job.delivery.output_dir)
-            resume = resume_advice(self._job) if self._job.receipt.link else None
+            advice = msg("advice.free_space", folder=self._generation.output_dir)
+            resume = resume_advice(self._generation) if self._generation.receipt.link else None
             raise Fault("disk", cause, sentences(advice, resume), Outcome.ACCEPTED) from None
-        self._job, self._unsaved = lifecycle.process(self._job, original, self._job.receipt), None
+        self._unsaved = None
 
-    async def _deliver(self) -> Change:
-        def processing(tables: Tables, job: Job) -> Job:
-            assert self._job.original
-            return lifecycle.process(job, self._job.original, self._job.receipt)
-
-        def check_in(tables: Tables, job: Job) -> Job:
-            self._delivering.check_claim(tables, job)
-            return processing(tables, job)
-
-        # What follows takes a while, and a crash in it must not orphan the original.
-        if self._extras or self._delivering.has_work(self._job):
-            await self._ledger.note(self._job.id, check_in)
-            await self._slot.run(lambda: self._delivering.prepare(self._job))
-        return lambda tables, job: self._delivering.finish(tables, self._timed(processing(tables, job), None))
+    async def _keep_extras(self) -> list[Message]:
+        """A relay that ignores the request may send several images, and all were paid for."""
+        return [await self._keep_extra(extra) for extra in self._extras]
 
     async def _keep_extra(self, extra: Found) -> Message:
-        """A relay that ignores the request may send several images, and all were paid for."""
-        data, home = extra.data, self._ledger.home
+        data, path = extra.data, None
         try:
             data = data or await self._fetch(extra.receipt.link or "")
-            kept = await to_thread.run_sync(lambda: keep_original(data, self._job, home.spare_output, decoding=False))
-            path: Path | None = kept[0].path
-        except Exception:  # nothing about an extra may cost the image that was asked for
-            path = await to_thread.run_sync(keep_unreadable, data, self._job, home.unreadable) if data else None
-        if path:
-            return msg("job.extra", path=path)
-        return msg("job.extra_lost", link=extra.receipt.link)
+            path = await self._arrival.keep_extra(data)
+        except Exception:
+            if data:
+                path = await to_thread.run_sync(
+                    keep_unreadable, data, self._generation.id, self._ledger.home.unreadable
+                )
+        return msg("job.extra", path=path) if path else msg("job.extra_lost", link=extra.receipt.link)
 
-    async def _after(self, fault: Fault) -> Change:
-        job, now = self._job, self._clock.now()
-        if job.original:
-            only = msg("job.only_original", cause=fault.cause)
-            kept = job.original
-            return lambda _, stored: lifecycle.noting(
-                lifecycle.finish(self._timed(lifecycle.process(stored, kept, job.receipt), None)), only
-            )
-
-        if self._unsaved and policy.ends_with_a_loss(job, fault, self._to):
+    async def _fail(self, fault: Fault) -> bool:
+        generation, now = self._generation, self._clock.now()
+        if self._unsaved and policy.ends_with_a_loss(generation, fault, self._to):
             data = scrubbed(self._unsaved, self._to.key)
-            if path := await to_thread.run_sync(keep_unreadable, data, job, self._ledger.home.unreadable):
+            if path := await to_thread.run_sync(keep_unreadable, data, generation.id, self._ledger.home.unreadable):
                 fault.cause = sentences(fault.cause, msg("job.unreadable", path=path))
+        notes = [*self._notes, *await self._keep_extras()]
+        pause = (fault.retry_after or 0) if fault.outcome is Outcome.BUSY else 0
 
-        def failed(tables: Tables, stored: Job) -> Job:
-            if (
-                fault.outcome is Outcome.BUSY
-                and stored.assignment
-                and 0 < (fault.retry_after or 0) <= policy.PROVIDER_PATIENCE
-            ):
-                # The other images would only be refused too.
-                tables.usage.pause(job.request.provider, stored.assignment.pace.tier, now, fault.retry_after or 0)
-            stored = replace(self._timed(stored, fault.code), receipt=job.receipt)
-            return policy.after_fault(stored, fault, self._wire_format, self._to, now)
+        def failed(tables: Tables, stored: Generation) -> Generation:
+            if stored.assignment and 0 < pause <= policy.PROVIDER_PATIENCE:  # the others would only be refused too
+                tables.usage.pause(generation.request.provider, stored.assignment.pace.tier, now, pause)
+            stored = replace(self._timed(stored, fault.code), receipt=generation.receipt)
+            return lifecycle.noting(policy.after_fault(stored, fault, self._wire_format, self._to, now), *notes)
 
-        return failed
+        return await self._ledger.settle(generation.id, failed)
 
-    def _timed(self, job: Job, error: str | None) -> Job:
-        if not job.attempts:  # an imported record may have none
-            return job
-        *earlier, last = job.attempts
+    def _timed(self, generation: Generation, error: str | None) -> Generation:
+        if not generation.attempts:  # an imported record may have none
+            return generation
+        *earlier, last = generation.attempts
         seconds = last.seconds or max(0, round(self._clock.now() - last.started, 3))  # resuming adds nothing
-        return replace(job, attempts=(*earlier, replace(last, seconds=seconds, error=error)))
+        return replace(generation, attempts=(*earlier, replace(last, seconds=seconds, error=error)))
 
     def _network_fault(self, error: NetworkError) -> Fault:
         cause = msg("provider.network", name=self._to.endpoint.name, problem=redacted(error.message, self._to.key))
@@ -300,8 +271,8 @@ class Attempting:
         return Fault("network", cause, msg("advice.again"), Outcome.UNCLEAR)
 
     def _our_mistake(self, error: Exception) -> Fault:
-        words = redact(f"{type(error).__name__}: {error}", self._connection.key if self._connection else None)
-        logging.error("%s: %s\n%s", self._job.id, words, "".join(traceback.format_tb(error.__traceback__)))
+        words = redact(f"{type(error).__name__}: {error}", self._to.key)
+        logging.error("%s: %s\n%s", self._generation.id, words, "".join(traceback.format_tb(error.__traceback__)))
         cause = msg("job.our_mistake", error=words)
         advice = msg("advice.report", log=self._ledger.home.log)
         return Fault("interrupted", cause, advice, Outcome.ACCEPTED)

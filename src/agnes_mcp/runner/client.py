@@ -34,19 +34,19 @@ class Runner:
         assert self.process.stdin
         assert self.process.stdout
         self.orders, self.words = self.process.stdin, self.process.stdout
-        # It holds its lock once it says so. Until then, a job in its name would look abandoned.
+        # It holds its lock once it says so. Until then, work in its name would look abandoned.
         if self.words.readline().strip() != b"ready":
             self.process.communicate()
             raise Refusal("job.no_runner", log=home.log)
 
     def send(self, connections: Sequence[Connection]) -> None:
         self.idle_since = None
-        with suppress(OSError):  # if it has just died, recovery settles its jobs
+        with suppress(OSError):  # if it has just died, recovery settles its work
             self.orders.write(_codec().dump_json({each.stamp: each for each in connections}) + b"\n")
             self.orders.flush()
 
     def dismiss(self) -> None:
-        """It finishes its open jobs and exits."""
+        """It finishes its work and exits."""
         with suppress(OSError):
             self.orders.close()
 
@@ -66,7 +66,7 @@ class RunnerClient:
 
     @contextmanager
     def engaged(self, connections: Sequence[Connection]) -> Iterator[str]:
-        """The id of a live runner, to assign jobs to. It is told of them, and given these connections, afterwards."""
+        """The id of a live runner, to assign work to. It is told of that, and given these connections, afterwards."""
         with self._lock:
             if self.closed:
                 raise Refusal("job.closing")

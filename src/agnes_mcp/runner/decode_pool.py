@@ -27,7 +27,7 @@ class DecodePool:
 
 
 class Slot:
-    """One picture's place at the bench. It is kept from step to step, so that pictures do not pile up half done."""
+    """One picture's slot in the pool. It is kept from step to step, so that pictures do not pile up half done."""
 
     def __init__(self, pool: DecodePool) -> None:
         self._pool, self._taken = pool, False

@@ -2,19 +2,21 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import anyio
 from anyio import to_thread
 
 from agnes_mcp.config.home import Home
-from agnes_mcp.domain import Job
+from agnes_mcp.domain import Generation
 from agnes_mcp.errors import Refusal, StoreUnavailable
+from agnes_mcp.messages import Message
 from agnes_mcp.store import Database, Tables, lifecycle
 
 DATABASE_PATIENCE = 600  # how long a locked or full database is waited for
-Change = Callable[[Tables, Job], Job]
+Change = Callable[[Tables, Generation], Generation]
 
 
 class Clock:
@@ -36,38 +38,55 @@ class Ledger:
     clock: Clock
     say: Callable[[str], None]
 
-    async def note(self, job_id: str, change: Change) -> None:
+    async def note(self, generation_id: str, change: Change) -> None:
         """Record a step on the way. Saving the image matters more, so a database in trouble is not waited for."""
         try:
-            await to_thread.run_sync(self._apply, job_id, change)
+            await to_thread.run_sync(self._apply, generation_id, change)
         except Refusal as refusal:
-            logging.warning("%s: %s", job_id, refusal)
+            logging.warning("%s: %s", generation_id, refusal)
 
-    async def settle(self, job_id: str, change: Change) -> bool:
-        """Record how an attempt ended. Returns whether the job has more to do."""
+    async def settle(self, generation_id: str, change: Change) -> bool:
+        """Record how an attempt ended. Returns whether the generation has more to do."""
         deadline, changed = self.clock.now() + DATABASE_PATIENCE, []
         while True:
             try:
-                changed = await to_thread.run_sync(self._apply, job_id, change)
+                changed = await to_thread.run_sync(self._apply, generation_id, change)
                 break
             except Refusal as refusal:
                 if not isinstance(refusal, StoreUnavailable) or self.clock.now() > deadline:
-                    logging.error("The outcome of %s could not be recorded. %s", job_id, refusal)
+                    logging.error("The outcome of %s could not be recorded. %s", generation_id, refusal)
                     break
                 await self.clock.sleep(1)
-        for name in dict.fromkeys((job_id, *(job.id for job in changed))):
+        for name in dict.fromkeys((generation_id, *(each.id for each in changed))):
             self.say(name)
-        return any(job.open for job in changed)
+        return any(generation.is_open for generation in changed)
 
-    def _apply(self, job_id: str, change: Change) -> list[Job]:
-        """The change is applied to the stored job, which a server may have touched since the runner read it."""
+    async def add_notes(self, generation_id: str, notes: Sequence[Message]) -> None:
+        """To a generation that has ended."""
+
+        def add() -> None:
+            with suppress(Refusal), self.database.writing() as tables:
+                if stored := tables.generations.get(generation_id):
+                    tables.save_generation(lifecycle.noting(stored, *notes))
+
+        await to_thread.run_sync(add)
+
+    def _apply(self, generation_id: str, change: Change) -> list[Generation]:
+        """The change is applied to what is stored, which a server may have touched since the runner read it."""
         with self.database.writing() as tables:
-            if not (stored := tables.jobs.get(job_id)) or stored.runner != self.runner:
+            stored = tables.generations.get(generation_id)
+            if not stored or stored.runner != self.runner:
                 return []
-            changed = [job := change(tables, stored)]
-            if not job.open:
-                before = tables.batches.get(job.batch)
-                if (batch := lifecycle.tally(before, job)) != before:
-                    tables.batches.save(batch)
-                changed += lifecycle.stopped_by(job, batch, tables.jobs.in_batch(job.batch) if job.error else ())
-            return [tables.jobs.save(replace(job, updated=self.clock.now())) for job in changed]
+            generation = change(tables, stored)
+            changed = [generation] if generation.is_open else [generation, *_end_in_its_batch(tables, generation)]
+            return [tables.save_generation(replace(each, updated=self.clock.now())) for each in changed]
+
+
+def _end_in_its_batch(tables: Tables, ended: Generation) -> list[Generation]:
+    """Returns the others that it stops."""
+    before = tables.batches.get(ended.batch)
+    batch = lifecycle.tally(before, ended)
+    if batch != before:
+        tables.batches.save(batch)
+    siblings = tables.generations.bought_by(ended.batch) if ended.error else []
+    return lifecycle.stopped_by(ended, batch, siblings)

@@ -1,19 +1,16 @@
-"""Who is still there. A runner, its server and a waiting call each show it by a lock, which dies with its holder."""
+"""Who is still there. Runners, servers, builders and waiting calls show it by a lock, which dies with its holder."""
 
-import os
 import re
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 
 from agnes_mcp.config.home import Home
 from agnes_mcp.domain import Batch
 from agnes_mcp.files import disk
 
 LOCK_NAME = re.compile(r"[0-9a-f]{12}(-server)?\.lock")
-_STAGING = ".staging"
-NOBODY = "nobody"  # as a job's runner, until a server adopts it
+NOBODY = "nobody"  # as a runner or a builder, until a server adopts its work
 
 
 def new_name() -> str:
@@ -32,26 +29,6 @@ def shown(home: Home, name: str) -> Iterator[None]:
             yield
     finally:
         forget(home, name)
-
-
-@contextmanager
-def staging_in(home: Home, folder: Path) -> Iterator[str]:
-    """A tag for a file that is being written into someone's folder. If this process dies, `sweep` removes that file."""
-    with shown(home, tag := new_name()):
-        disk.write_cache(note := home.lock_of(tag).with_suffix(_STAGING), os.fsencode(folder))
-        try:
-            yield tag
-        finally:
-            disk.discard(note)
-
-
-def sweep(home: Home) -> None:
-    for note in home.runners.glob(f"*{_STAGING}"):
-        with suppress(OSError):
-            if not is_there(home, note.stem):
-                disk.staged_path(Path(os.fsdecode(note.read_bytes())), note.stem).unlink(missing_ok=True)
-                note.unlink()
-                forget(home, note.stem)
 
 
 def is_there(home: Home, name: str) -> bool:

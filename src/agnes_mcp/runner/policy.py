@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from agnes_mcp.domain import MAX_IN_FLIGHT, Batch, Connection, Endpoint, Failure, Job, Pace, Request, Wait
+from agnes_mcp.domain import MAX_IN_FLIGHT, Batch, Connection, Endpoint, Failure, Generation, Pace, Request, Wait
 from agnes_mcp.errors import Fault, Outcome
 from agnes_mcp.messages import Message, msg, name_of, sentences
 from agnes_mcp.providers import WireFormat, wire_formats_for
@@ -16,36 +16,42 @@ PROVIDER_PATIENCE = 600  # how long a busy provider is waited for
 _FIRST_DELAY, _LONGEST_DELAY = 1.5, 30
 
 
-def in_turn(queued: Sequence[Job], running: Sequence[Job], batches: Mapping[str, Batch]) -> list[Job]:
+def in_turn(
+    queued: Sequence[Generation], running: Sequence[Generation], batches: Mapping[str, Batch]
+) -> list[Generation]:
     """The batch with the fewest images under way goes first, and among equals the one that has waited longest."""
-    ahead, places = Counter(job.batch for job in running), {}
-    for job in queued:
-        places[job.id] = ahead[job.batch], batches[job.batch].last_sent, batches[job.batch].created
-        ahead[job.batch] += 1
-    return sorted(queued, key=lambda job: places[job.id])
+    ahead, places = Counter(generation.batch for generation in running), {}
+    for generation in queued:
+        places[generation.id] = (
+            ahead[generation.batch],
+            batches[generation.batch].last_sent,
+            batches[generation.batch].created,
+        )
+        ahead[generation.batch] += 1
+    return sorted(queued, key=lambda generation: places[generation.id])
 
 
 @dataclass
 class Lane:
-    """One provider's recent past. Ask about its queued jobs in their turn: each answer books a place."""
+    """One provider's recent past. Ask about its queued generations in their turn: each answer books a place."""
 
     sends: list[tuple[float, str]]
     pauses: Mapping[str, float]
     in_flight: int
 
-    def admit(self, job: Job, pace: Pace, now: float) -> Wait | None:
-        """None if the job goes now."""
-        clock_was_set_back = job.attempts and job.attempts[-1].started > now
-        not_before = 0 if clock_was_set_back else job.retries.not_before
+    def admit(self, generation: Generation, pace: Pace, now: float) -> Wait | None:
+        """None if the generation goes now."""
+        clock_was_set_back = generation.attempts and generation.attempts[-1].started > now
+        not_before = 0 if clock_was_set_back else generation.retries.not_before
         wait = Wait("busy", self.pauses.get(pace.tier, 0))
         if not_before > wait.until:
-            wait = Wait(job.wait.reason if job.wait else "retry", not_before)
+            wait = Wait(generation.wait.reason if generation.wait else "retry", not_before)
         counted = sorted(at for at, tier in self.sends if pace.shared or tier == pace.tier)
         if 0 < pace.per_minute <= len(counted) and (turn := counted[-pace.per_minute] + WINDOW) > wait.until:
             wait = Wait("pacing", turn)
 
         if wait.until > now:
-            # A job that is backing off books nothing, since a place held for it could go unused.
+            # A generation that is backing off books nothing, since a place held for it could go unused.
             if not_before < wait.until:
                 self.sends.append((wait.until, pace.tier))
             return wait
@@ -60,10 +66,10 @@ def backoff(earlier_failures: int) -> float:
     return min(_FIRST_DELAY * 2.0 ** min(earlier_failures, 10) * random.uniform(1, 1.25), _LONGEST_DELAY)
 
 
-def wire_format_for(job: Job, endpoint: Endpoint, worked_before: str | None) -> WireFormat:
-    wire_formats = wire_formats_for(job.request, endpoint)
+def wire_format_for(generation: Generation, endpoint: Endpoint, worked_before: str | None) -> WireFormat:
+    wire_formats = wire_formats_for(generation.request, endpoint)
     untried = [
-        wire_format for wire_format in wire_formats if wire_format.name not in job.retries.wrong_ways
+        wire_format for wire_format in wire_formats if wire_format.name not in generation.retries.refused
     ] or wire_formats
     return next((wire_format for wire_format in untried if wire_format.name == worked_before), untried[0])
 
@@ -74,80 +80,86 @@ def left_out(request: Request, wire_format: WireFormat) -> list[Message]:
     return [msg("call.left_out", name=request.provider, argument=name_of("quality"))] if lost else []
 
 
-def _another_wire_format(job: Job, fault: Fault, tried: WireFormat, endpoint: Endpoint, now: float) -> Job | None:
-    """The same model by the next route, if the provider has one left."""
-    past, wire_formats = job.retries, wire_formats_for(job.request, endpoint)
+def _asked_differently(
+    generation: Generation, fault: Fault, tried: WireFormat, endpoint: Endpoint, now: float
+) -> Generation | None:
+    """The same model without the parameter that it refused, or by the next wire format, if there is one left."""
+    past = generation.retries
     if fault.wrong in ("background", "mask"):  # which can be put into words instead
-        if fault.wrong in past.wrong_ways or fault.wrong not in tried.carries:
+        if fault.wrong in past.refused or fault.wrong not in tried.carries:
             return None
-        retries = replace(past, wrong_ways=(*past.wrong_ways, fault.wrong))
+        retries = replace(past, refused=(*past.refused, fault.wrong))
     else:
-        refused = [
-            wire_format.name
-            for wire_format in wire_formats
-            if wire_format is tried or (fault.wrong == "route" and wire_format.route == tried.route)
-        ]
-        wrong_ways = (*past.wrong_ways, *refused)
-        if all(wire_format.name in wrong_ways for wire_format in wire_formats):
+        possible = wire_formats_for(generation.request, endpoint)
+        ruled_out = [each for each in possible if each.route == tried.route] if fault.wrong == "route" else [tried]
+        refused = (*past.refused, *(each.name for each in ruled_out))
+        if all(each.name in refused for each in possible):
             return None
-        retries = replace(past, wrong_ways=wrong_ways, first_refusal=past.first_refusal or (fault.cause, fault.advice))
+        retries = replace(past, refused=refused, first_refusal=past.first_refusal or (fault.cause, fault.advice))
     # Finding the route is part of one attempt, as far as anyone need know.
-    return lifecycle.retry(replace(job, attempts=job.attempts[:-1]), retries, Wait("retry", now))
+    return lifecycle.retry(replace(generation, attempts=generation.attempts[:-1]), retries, Wait("retry", now))
 
 
-def ends_with_a_loss(job: Job, fault: Fault, connection: Connection) -> bool:
+def ends_with_a_loss(generation: Generation, fault: Fault, connection: Connection) -> bool:
     """Whether a picture may have been made that will not be asked for again."""
     return fault.outcome is Outcome.ACCEPTED or (
-        fault.outcome in (Outcome.UNCLEAR, Outcome.DECLINED) and not _is_retried(job, fault, connection)
+        fault.outcome in (Outcome.UNCLEAR, Outcome.DECLINED) and not _is_retried(generation, fault, connection)
     )
 
 
-def _is_retried(job: Job, fault: Fault, connection: Connection) -> bool:
+def _is_retried(generation: Generation, fault: Fault, connection: Connection) -> bool:
     harmless = fault.outcome is Outcome.PASSING or (fault.outcome is Outcome.UNCLEAR and not connection.endpoint.paid)
-    return harmless and job.retries.failures < connection.retries and (fault.retry_after or 0) <= PROVIDER_PATIENCE
+    return (
+        harmless and generation.retries.failures < connection.retries and (fault.retry_after or 0) <= PROVIDER_PATIENCE
+    )
 
 
-def after_fault(job: Job, fault: Fault, wire_format: WireFormat | None, connection: Connection, now: float) -> Job:
-    """The job queued for another attempt, or failed. `way` is how it was asked for, if it was."""
-    if (
-        fault.wrong
-        and wire_format
-        and (rerouted := _another_wire_format(job, fault, wire_format, connection.endpoint, now))
-    ):
-        return rerouted
-    past = replace(job.retries, quote=fault.quote)
+def after_fault(
+    generation: Generation, fault: Fault, wire_format: WireFormat | None, connection: Connection, now: float
+) -> Generation:
+    """The generation queued for another attempt, or failed. `wire_format` is how it was asked for, if it was."""
+    if fault.wrong and wire_format:
+        rerouted = _asked_differently(generation, fault, wire_format, connection.endpoint, now)
+        if rerouted:
+            return rerouted
+    past = replace(generation.retries, quote=fault.quote)
     if fault.outcome is Outcome.BUSY:
         since = now if past.busy_since is None else min(past.busy_since, now)
         # Pacing may have held it back for longer than any backoff would, and then the doubling starts afresh.
-        refusals = 0 if job.attempts[-1].started - past.not_before > _LONGEST_DELAY else past.refusals
+        refusals = 0 if generation.attempts[-1].started - past.not_before > _LONGEST_DELAY else past.refusals
         until = now + max(backoff(refusals), fault.retry_after or 0)
         if until - since <= PROVIDER_PATIENCE:
             retries = replace(past, not_before=until, refusals=refusals + 1, busy_since=since)
-            return lifecycle.retry(job, retries, Wait("busy", until))
+            return lifecycle.retry(generation, retries, Wait("busy", until))
 
-    if _is_retried(job, fault, connection):
+    if _is_retried(generation, fault, connection):
         until = now + max(backoff(past.failures), fault.retry_after or 0)
-        return lifecycle.retry(job, replace(past, not_before=until, failures=past.failures + 1), Wait("retry", until))
+        retries = replace(past, not_before=until, failures=past.failures + 1)
+        return lifecycle.retry(generation, retries, Wait("retry", until))
+    return lifecycle.fail(generation, _failure(generation, fault, wire_format, paid=connection.endpoint.paid))
 
-    billed = connection.endpoint.paid and fault.outcome in (Outcome.UNCLEAR, Outcome.DECLINED, Outcome.ACCEPTED)
-    cause, advice = fault.cause, fault.advice
-    # What the usual route said tells most, where the others only fail to know the model.
-    if past.first_refusal and fault.wrong in ("route", "body"):
-        cause, advice = sentences(past.first_refusal[0], msg("provider.other_routes")), past.first_refusal[1]
-    elif (
-        past.first_refusal and wire_format and fault.code in ("bad_request", "bad_reply", "model_not_found", "network")
-    ):
-        cause = sentences(past.first_refusal[0], msg("provider.then_route", route=wire_format.route), cause)
-    tries, minutes = len(job.attempts), round((fault.retry_after or 0) / 60)
+
+def _failure(generation: Generation, fault: Fault, wire_format: WireFormat | None, *, paid: bool) -> Failure:
+    past, cause, advice = generation.retries, fault.cause, fault.advice
+    if past.first_refusal:
+        first_cause, first_advice = past.first_refusal
+        # What the usual route said tells most, where the others only fail to know the model.
+        if fault.wrong in ("route", "body"):
+            cause, advice = sentences(first_cause, msg("provider.other_routes")), first_advice
+        elif wire_format and fault.code in ("bad_request", "bad_reply", "model_not_found", "network"):
+            cause = sentences(first_cause, msg("provider.then_route", route=wire_format.route), cause)
+
+    billed = paid and fault.outcome in (Outcome.UNCLEAR, Outcome.DECLINED, Outcome.ACCEPTED)
+    minutes = round((fault.retry_after or 0) / 60)
     message = sentences(
         cause,
-        msg("job.tries", count=tries) if past.failures or past.refusals else None,
+        msg("job.tries", count=len(generation.attempts)) if past.failures or past.refusals else None,
         msg("job.long_wait", minutes=minutes) if minutes > 1 else None,
         msg("job.billed") if billed else msg("job.free"),
         advice,
     )
-    return lifecycle.fail(job, Failure(fault.code, message, billed))
+    return Failure(fault.code, message, billed)
 
 
-def resume_advice(job: Job) -> Message:
-    return msg("advice.resume", id=job.id, link=lifecycle.link_of(job))
+def resume_advice(generation: Generation) -> Message:
+    return msg("advice.resume", id=generation.id, link=lifecycle.link_of(generation))

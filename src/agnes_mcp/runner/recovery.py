@@ -1,93 +1,150 @@
-"""What a server puts right at every call: the jobs of dead runners, and jobs whose key or settings have changed."""
+"""Work whose runner or builder has died, or whose connection has changed. Any server that looks takes it over."""
 
 import functools
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from agnes_mcp.assets import salvage
 from agnes_mcp.config.home import Home
-from agnes_mcp.domain import Assignment, Connection, Failure, Job
+from agnes_mcp.domain import Asset, Assignment, Connection, Failure, Generation
+from agnes_mcp.errors import DamagedRecord
 from agnes_mcp.files import disk
 from agnes_mcp.messages import msg, sentences
 from agnes_mcp.providers import pace
-from agnes_mcp.runner import liveness
+from agnes_mcp.runner import builder, liveness
+from agnes_mcp.runner.arrival import keeper_of
 from agnes_mcp.runner.client import RunnerClient
 from agnes_mcp.runner.policy import resume_advice
 from agnes_mcp.store import Database, Tables, lifecycle
 
-MAX_ADOPTIONS = 3  # a job that has outlived this many runners may be what kills them
+MAX_ADOPTIONS = 3  # work that has outlived this many processes may be what kills them
 UNSENT_SECONDS = 86_400  # nobody expects an older request to be bought now
 Connect = Callable[[str], Connection | None]  # by a provider's name; None if it or its key is gone
 
 
-def assignment(runner: str, job: Job, connection: Connection | None) -> Assignment:
+def assignment(runner: str, generation: Generation, connection: Connection | None) -> Assignment:
     if not connection:
         return Assignment(runner=runner)
-    return Assignment(runner=runner, stamp=connection.stamp, pace=pace(job.request, connection))
+    return Assignment(runner=runner, stamp=connection.stamp, pace=pace(generation.request, connection))
 
 
-def sweep(client: RunnerClient, database: Database, home: Home, unfinished: list[Job], connect: Connect) -> list[str]:
-    """Returns the ids of the jobs that changed."""
-    connect, is_there = functools.cache(connect), functools.cache(functools.partial(liveness.is_there, home))
+class Sweep:
+    """One look at the unfinished work."""
 
-    def is_stale(job: Job, runner: str) -> bool:
-        """Another server's runner is left to that server, which may have keys of its own."""
-        if not job.assignment or not job.assignment.stamp or job.phase not in ("queued", "sent"):
+    def __init__(self, client: RunnerClient, database: Database, home: Home, connect: Connect) -> None:
+        self._client, self._database, self._home = client, database, home
+        self._connect = functools.cache(connect)
+        self._is_there = functools.cache(functools.partial(liveness.is_there, home))
+
+    def run(self, generations: list[Generation], assets: list[Asset]) -> list[str]:
+        """Returns the ids of the images that changed."""
+        orphans = [each for each in generations if self._is_dead(each.runner)]
+        stale = [each for each in generations if each not in orphans and self._has_an_old_connection(each)]
+        unbuilt = [asset for asset in assets if self._is_dead(asset.builder)]
+        if not (orphans or stale or unbuilt):
+            return []
+
+        connections = map(self._connect, {each.request.provider for each in (*orphans, *stale)})
+        with self._client.engaged([each for each in connections if each]) as runner, self._database.writing() as tables:
+            adopter = _Adopter(tables, self._home, runner, self._connect)
+            for generation in orphans:
+                adopter.adopt_generation(generation)
+            for generation in stale:
+                adopter.reconnect(generation)
+            for asset in unbuilt:
+                adopter.adopt_asset(asset)
+        self._clear_away(orphans, unbuilt)
+        return [each.id for each in (*orphans, *stale)] + [asset.generation or asset.id for asset in unbuilt]
+
+    def _is_dead(self, process: str | None) -> bool:
+        return process != self._client.id and not self._is_there(process or liveness.NOBODY)
+
+    def _has_an_old_connection(self, generation: Generation) -> bool:
+        assigned = generation.assignment
+        if not assigned or not assigned.stamp or generation.phase not in ("queued", "sent"):
             return False
-        connection = connect(job.request.provider)
-        if runner == client.id:
-            return connection.stamp != job.assignment.stamp if connection else job.phase == "queued"
-        unattended = job.phase == "queued" and not is_there(liveness.server_of(runner))
-        return unattended and connection is not None and connection.stamp != job.assignment.stamp
+        connection, is_queued = self._connect(generation.request.provider), generation.phase == "queued"
+        if assigned.runner == self._client.id:
+            return connection.stamp != assigned.stamp if connection else is_queued
+        # Another server's runner is left to that server, which may have keys of its own.
+        is_unattended = is_queued and not self._is_there(liveness.server_of(assigned.runner))
+        return is_unattended and connection is not None and connection.stamp != assigned.stamp
 
-    dead = {
-        job.id: job for job in unfinished if job.runner != client.id and not is_there(job.runner or liveness.NOBODY)
-    }
-    stale = {job.id: job for job in unfinished if job.id not in dead and is_stale(job, job.runner or "")}
-    if not (dead or stale):
-        return []
-    seen = dead | stale
-    connections = list(filter(None, map(connect, {job.request.provider for job in seen.values()})))
-    with client.engaged(connections) as runner, database.writing() as tables:
-        for job in filter(None, map(tables.jobs.get, seen)):
-            if job.runner != seen[job.id].runner or (job.id in stale and job.phase != seen[job.id].phase):
-                continue  # it has moved on meanwhile
-            connection = connect(job.request.provider)
-            mine = assignment(runner, job, connection)
-            job = _orphaned(tables, home, job, mine) if job.id in dead else _refreshed(job, mine)
-            tables.jobs.save(replace(job, updated=time.time()))
-    for name in {job.runner for job in dead.values() if job.runner}:
-        liveness.forget(home, name)
-        liveness.forget(home, liveness.server_of(name))
-    return list(seen)
+    def _clear_away(self, orphans: list[Generation], unbuilt: list[Asset]) -> None:
+        for name in {each.runner for each in orphans} | {asset.builder for asset in unbuilt}:
+            liveness.forget(self._home, name or liveness.NOBODY)
+            liveness.forget(self._home, liveness.server_of(name or liveness.NOBODY))
+        for generation_id in [each.id for each in orphans] + [asset.generation or asset.id for asset in unbuilt]:
+            disk.discard(self._home.marker_of(generation_id))
 
 
-def _refreshed(job: Job, mine: Assignment) -> Job:
-    if mine.stamp:
-        return replace(job, assignment=mine)
-    gone = msg("job.key_gone", name=job.request.provider)
-    return lifecycle.fail(job, Failure("auth", gone, may_be_billed=False))
+@dataclass(frozen=True)
+class _Adopter:
+    """Each method is given what was seen before the transaction, and does nothing if that has moved on since."""
 
+    tables: Tables
+    home: Home
+    runner: str
+    connect: Connect
 
-def _orphaned(tables: Tables, home: Home, job: Job, mine: Assignment) -> Job:
-    tired = job.adoptions >= MAX_ADOPTIONS
-    if job.phase == "queued":
-        wanted = not job.unwanted and liveness.is_wanted(home, tables.batches.get(job.batch))
-        if wanted and mine.stamp and not tired and time.time() - job.updated < UNSENT_SECONDS:
-            return lifecycle.adopt(job, mine)
-        return lifecycle.cancel(job, msg("job.never_sent"))
+    def reconnect(self, seen: Generation) -> None:
+        stored = self.tables.generations.get(seen.id)
+        if not stored or (stored.runner, stored.phase) != (seen.runner, seen.phase):
+            return
+        mine = self._assignment(stored)
+        if mine.stamp:
+            self._save(replace(stored, assignment=mine))
+        else:
+            gone = msg("job.key_gone", name=stored.request.provider)
+            self._save(lifecycle.fail(stored, Failure("auth", gone, may_be_billed=False)))
 
-    disk.discard(disk.staged_path(home.previews, job.id))
-    if original := salvage(job, home.spare_output):
-        job = lifecycle.process(job, original, job.receipt)
-        if not tired:
-            return lifecycle.adopt(job, mine)
-        return lifecycle.noting(lifecycle.finish(job), msg("outputs.interrupted"))
-    if job.phase == "sent":
-        lost = msg("job.lost")
-        return lifecycle.fail(job, Failure("interrupted", lost, may_be_billed=True))
-    if mine.stamp and not tired:
-        return lifecycle.adopt(job, mine)
-    cut_short = msg("job.not_fetched")
-    return lifecycle.fail(job, Failure("interrupted", sentences(cut_short, resume_advice(job)), may_be_billed=True))
+    def adopt_generation(self, seen: Generation) -> None:
+        stored = self.tables.generations.get(seen.id)
+        if stored and stored.runner == seen.runner:
+            self._save(self._unsent(stored) if stored.phase == "queued" else self._sent(stored))
+
+    def _unsent(self, generation: Generation) -> Generation:
+        is_wanted = not generation.unwanted and liveness.is_wanted(self.home, self.tables.batches.get(generation.batch))
+        is_recent = time.time() - generation.updated < UNSENT_SECONDS
+        if is_wanted and is_recent and self._can_carry_on(generation):
+            return lifecycle.adopt(generation, self._assignment(generation))
+        return lifecycle.cancel(generation, msg("job.never_sent"))
+
+    def _sent(self, generation: Generation) -> Generation:
+        if original := keeper_of(self.home, generation, self.tables.main_image(generation).asset).salvage():
+            for asset in self.tables.assets.of_generation(generation.id):
+                if asset.is_open:
+                    self.tables.save_asset(lifecycle.hand_to(asset, self.runner))
+            return lifecycle.finish(generation, original, generation.receipt)
+        if generation.phase == "sent":
+            return lifecycle.fail(generation, Failure("interrupted", msg("job.lost"), may_be_billed=True))
+        if self._can_carry_on(generation):
+            return lifecycle.adopt(generation, self._assignment(generation))
+        cut_short = sentences(msg("job.not_fetched"), resume_advice(generation))
+        return lifecycle.fail(generation, Failure("interrupted", cut_short, may_be_billed=True))
+
+    def adopt_asset(self, seen: Asset) -> None:
+        stored = self.tables.assets.get(seen.id)
+        if not stored or stored.builder != seen.builder:
+            return
+        try:
+            builder.discard_leftover(stored, self.tables.image_of(stored).generation)
+        except DamagedRecord as damage:
+            self.tables.save_asset(lifecycle.fail_to_build(stored, damage.message))
+            return
+        disk.discard(disk.staged_path(self.home.previews, stored.id))
+        if stored.is_export and not liveness.is_wanted(self.home, self.tables.batches.get(stored.batch)):
+            self.tables.save_asset(lifecycle.withdraw(stored))
+        elif stored.adoptions >= MAX_ADOPTIONS:
+            self.tables.save_asset(lifecycle.fail_to_build(stored, msg("outputs.interrupted")))
+        else:
+            self.tables.save_asset(replace(lifecycle.hand_to(stored, self.runner), adoptions=stored.adoptions + 1))
+
+    def _can_carry_on(self, generation: Generation) -> bool:
+        return generation.adoptions < MAX_ADOPTIONS and self.connect(generation.request.provider) is not None
+
+    def _assignment(self, generation: Generation) -> Assignment:
+        return assignment(self.runner, generation, self.connect(generation.request.provider))
+
+    def _save(self, generation: Generation) -> None:
+        self.tables.save_generation(replace(generation, updated=time.time()))

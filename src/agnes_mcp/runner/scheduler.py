@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -9,15 +10,16 @@ import anyio
 from anyio import to_thread
 from anyio.abc import TaskGroup
 
-from agnes_mcp.domain import Assignment, Connection, Job
+from agnes_mcp.domain import Asset, Assignment, Connection, Generation, Image
 from agnes_mcp.errors import Refusal, StoreUnavailable
 from agnes_mcp.runner import liveness, policy
 from agnes_mcp.runner.attempt import Attempting
-from agnes_mcp.runner.decode_pool import DecodePool
+from agnes_mcp.runner.builder import Builder, by_source
+from agnes_mcp.runner.decode_pool import DecodePool, Slot
 from agnes_mcp.runner.ledger import DATABASE_PATIENCE, Ledger
 from agnes_mcp.store import Tables, lifecycle
 
-# Other processes cancel jobs and free slots without telling us, so a runner with queued jobs looks again.
+# Other processes cancel generations and free slots without telling us, so a runner with queued generations looks again.
 _RECHECK_SECONDS = 1
 _RECHECK_WHEN_SHARING = 0.1
 
@@ -30,13 +32,14 @@ class _Turn:
     connections: Mapping[str, Connection]
     server_gone: bool
     winding_down: bool
-    starting: list[Job] = field(default_factory=list)
+    starting: list[tuple[Image, Connection]] = field(default_factory=list)
+    to_build: list[Asset] = field(default_factory=list)
     changed: list[str] = field(default_factory=list)
-    pause: float = math.inf  # how long nothing more can be due; finite while any job waits
+    pause: float = math.inf  # how long nothing more can be due; finite while any generation waits
 
-    def connection_for(self, job: Job) -> Connection | None:
-        """None until the one that was meant for this job has come down the pipe."""
-        return self.connections.get(job.assignment.stamp or "") if job.assignment else None
+    def connection_for(self, generation: Generation) -> Connection | None:
+        """None until the one that was meant for this generation has come down the pipe."""
+        return self.connections.get(generation.assignment.stamp or "") if generation.assignment else None
 
 
 class Scheduler:
@@ -44,8 +47,9 @@ class Scheduler:
         self._ledger, self._clock = ledger, ledger.clock
         self._pool = DecodePool()
         self._connections: dict[str, Connection] = {}
-        self._started: set[tuple[str, int]] = set()  # each job's id and round
-        self._running = 0
+        self._started: set[tuple[str, int]] = set()  # each generation's id and round
+        self._running = Counter[str]()  # the tasks, by the id of their generation or else their asset
+        self._passed_over = False  # an asset has to wait for a task of its generation
         self._due = self._server_gone = self._winding_down = False
         self._stirred = anyio.Event()
         self._stuck_since: float | None = None
@@ -79,26 +83,34 @@ class Scheduler:
                 self._stirred = stirred = anyio.Event()
                 if self._due or pause < math.inf:
                     self._due = False
-                    pause = await self._start_due_jobs(tasks)
+                    pause = await self._start_what_is_due(tasks)
                 if not (self._due or self._running or pause < math.inf):
                     if self._server_gone:
                         return
                     self._ledger.say("idle")
                 await self._sleep(pause, unless=stirred)
 
-    async def _start_due_jobs(self, tasks: TaskGroup) -> float:
+    async def _start_what_is_due(self, tasks: TaskGroup) -> float:
         turn = _Turn(self._clock.now(), dict(self._connections), self._server_gone, self._winding_down)
         try:
             await to_thread.run_sync(self._take, turn)
         except Refusal as refusal:
             return self._on_db_error(refusal)
         self._stuck_since = None
-        for job in turn.starting:
-            self._running += 1
-            self._started.add((job.id, job.round))
-            tasks.start_soon(self._attempt, job, turn.connection_for(job))
-        for job_id in turn.changed:
-            self._ledger.say(job_id)
+        for image, connection in turn.starting:
+            assert image.generation
+            self._started.add((image.generation.id, image.generation.round))
+            self._running[image.generation.id] += 1
+            tasks.start_soon(self._attempt, image, connection)
+        for assets in by_source(turn.to_build):
+            owner = assets[0].generation or assets[0].id
+            if owner in self._running:  # which may be building these already
+                self._passed_over = True
+                continue
+            self._running[owner] += 1
+            tasks.start_soon(self._build, assets, owner)
+        for generation_id in turn.changed:
+            self._ledger.say(generation_id)
         return turn.pause
 
     def _on_db_error(self, refusal: Refusal) -> float:
@@ -112,70 +124,87 @@ class Scheduler:
 
     def _take(self, turn: _Turn) -> None:
         """Deciding and marking are one transaction, so no other process can slip in."""
-        me, home = self._ledger.runner, self._ledger.home
+        me = self._ledger.runner
         with self._ledger.database.writing() as tables:
             turn.now = self._clock.now()  # the lock may have taken a while
             tables.usage.forget_the_past(turn.now)
-            jobs = tables.jobs.unfinished()
-            self._started &= {(job.id, job.round) for job in jobs}
-            alive = {
-                name for name in {job.runner for job in jobs} if name and (name == me or liveness.is_there(home, name))
-            }
-            jobs = [
-                self._reviewed(tables, turn, job) if job.runner == me else job for job in jobs if job.runner in alive
+            turn.to_build = [asset for asset in tables.assets.with_a_builder() if asset.builder == me]
+            unfinished = tables.generations.unfinished()
+            self._started &= {(each.id, each.round) for each in unfinished}
+            current = [
+                self._reviewed(tables, turn, each) if each.runner == me else each
+                for each in self._of_living_runners(unfinished)
             ]
             in_line = tables.usage.runners_in_line() | {me}
-            for provider in {job.request.provider for job in jobs if job.runner == me and job.phase == "queued"}:
-                theirs = [job for job in jobs if job.request.provider == provider]
-                queued = [job for job in theirs if job.phase == "queued" and job.runner in in_line]
-                self._share_out(tables, turn, queued, [job for job in theirs if job.status == "running"])
+            for provider in {each.request.provider for each in current if each.runner == me and each.phase == "queued"}:
+                theirs = [each for each in current if each.request.provider == provider]
+                queued = [each for each in theirs if each.phase == "queued" and each.runner in in_line]
+                self._share_out(tables, turn, queued, [each for each in theirs if each.status == "running"])
             if turn.pause < math.inf:
                 tables.usage.stand_in_line(me, turn.now)
 
-    def _reviewed(self, tables: Tables, turn: _Turn, job: Job) -> Job:
-        """One of our own jobs: dropped, left to another runner, resumed, or else as it was."""
-        if job.phase == "sent" or (job.phase != "queued" and (job.id, job.round) in self._started):
-            return job
-        ready = job.phase == "processing" or turn.connection_for(job)
-        if job.phase == "queued" and not liveness.is_wanted(self._ledger.home, tables.batches.get(job.batch)):
-            return self._save(tables, turn, job, lifecycle.cancel(job))
-        if turn.winding_down or (turn.server_gone and not ready):
-            return self._save(tables, turn, job, replace(job, assignment=Assignment(runner=liveness.NOBODY)))
-        if ready and job.phase != "queued":
-            turn.starting.append(job)
-        return job
+    def _of_living_runners(self, generations: list[Generation]) -> list[Generation]:
+        others = {each.runner for each in generations if each.runner} - {self._ledger.runner}
+        dead = {name for name in others if not liveness.is_there(self._ledger.home, name)}
+        return [each for each in generations if each.runner not in dead]
 
-    def _share_out(self, tables: Tables, turn: _Turn, queued: list[Job], running: list[Job]) -> None:
-        """Every runner works out the same order for a provider's jobs, and starts only its own."""
+    def _reviewed(self, tables: Tables, turn: _Turn, generation: Generation) -> Generation:
+        """One of our own: dropped, left to another runner, resumed, or else as it was."""
+        is_queued = generation.phase == "queued"
+        if generation.phase == "sent" or (not is_queued and (generation.id, generation.round) in self._started):
+            return generation
+        connection = turn.connection_for(generation)
+        if is_queued and not liveness.is_wanted(self._ledger.home, tables.batches.get(generation.batch)):
+            return self._save(tables, turn, generation, lifecycle.cancel(generation))
+        if turn.winding_down or (turn.server_gone and not connection):
+            left = replace(generation, assignment=Assignment(runner=liveness.NOBODY))
+            return self._save(tables, turn, generation, left)
+        if connection and not is_queued:
+            turn.starting.append((tables.main_image(generation), connection))
+        return generation
+
+    def _share_out(self, tables: Tables, turn: _Turn, queued: list[Generation], running: list[Generation]) -> None:
+        """Every runner works out the same order for a provider's generations, and starts only its own."""
         provider, me = queued[0].request.provider, self._ledger.runner
         lane = policy.Lane(tables.usage.sends(provider), tables.usage.pauses(provider), len(running))
-        batches = {name: tables.batches.get(name) for name in {job.batch for job in queued}}
-        sharing = any(job.runner != me for job in (*queued, *running))
-        for job in policy.in_turn(queued, running, batches):
-            assert job.assignment  # as every open job has
-            pace, connection = job.assignment.pace, turn.connection_for(job)
-            wait = lane.admit(job, pace, turn.now)
-            if job.runner != me or not connection:
+        batches = {name: tables.batches.get(name) for name in {generation.batch for generation in queued}}
+        sharing = any(generation.runner != me for generation in (*queued, *running))
+        for generation in policy.in_turn(queued, running, batches):
+            assert generation.assignment  # as every open generation has
+            pace, connection = generation.assignment.pace, turn.connection_for(generation)
+            wait = lane.admit(generation, pace, turn.now)
+            if generation.runner != me or not connection:
                 continue
             if wait:
-                self._save(tables, turn, job, replace(job, wait=wait))
+                self._save(tables, turn, generation, replace(generation, wait=wait))
                 recheck = _RECHECK_WHEN_SHARING if sharing and wait.reason == "slots" else _RECHECK_SECONDS
                 turn.pause = min(turn.pause, recheck, wait.until - turn.now if wait.until else math.inf)
                 continue
             if pace.per_minute:
                 tables.usage.note_send(provider, pace.tier, turn.now)
-            tables.batches.save(replace(batches[job.batch], last_sent=turn.now))
-            turn.starting.append(self._save(tables, turn, job, lifecycle.send(job, connection.key_source, turn.now)))
+            tables.batches.save(replace(batches[generation.batch], last_sent=turn.now))
+            sent = self._save(tables, turn, generation, lifecycle.send(generation, connection.key_source, turn.now))
+            turn.starting.append((tables.main_image(sent), connection))
 
-    def _save(self, tables: Tables, turn: _Turn, old: Job, new: Job) -> Job:
+    def _save(self, tables: Tables, turn: _Turn, old: Generation, new: Generation) -> Generation:
         if (new.status, new.runner) != (old.status, old.runner):
             turn.changed.append(new.id)
-        return old if new == old else tables.jobs.save(replace(new, updated=turn.now))
+        return old if new == old else tables.save_generation(replace(new, updated=turn.now))
 
-    async def _attempt(self, job: Job, connection: Connection | None) -> None:
-        if await Attempting(self._ledger, self._pool, job, connection).run():
-            self._due = True
-        self._running -= 1
+    async def _attempt(self, image: Image, connection: Connection) -> None:
+        has_more = await Attempting(self._ledger, self._pool, image, connection).run()
+        self._ended(image.id, look_again=has_more)
+
+    async def _build(self, assets: list[Asset], owner: str) -> None:
+        ledger, slot = self._ledger, Slot(self._pool)
+        await slot.run(lambda: Builder(ledger.runner, ledger.home, ledger.database, ledger.say).build(assets))
+        slot.leave()
+        self._ended(owner, look_again=False)
+
+    def _ended(self, owner: str, *, look_again: bool) -> None:
+        self._running -= Counter([owner])
+        if look_again or self._passed_over:
+            self._due, self._passed_over = True, False
         self._stirred.set()
 
     async def _sleep(self, seconds: float, unless: anyio.Event) -> None:

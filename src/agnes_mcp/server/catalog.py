@@ -40,7 +40,8 @@ TOOLS = {
             "Make an image from a prompt, or edit or combine the given images, and save it. Write the prompt as: "
             "subject, scene, style, lighting, composition. For an edit, say what to change and what to keep; an edit "
             "by id keeps its size, format and transparency. For a project's asset, give exact size and out. "
-            "For a set of up to 50, make one call with subjects, items or each. Returns "
+            "For a set of up to 50, make one call with subjects, items or each; with out, running it again buys only "
+            "what is new. Returns "
             "ids, paths and previews. A slow image comes back as queued or running: collect it with get_images. "
             "May cost money."
         ),
@@ -60,7 +61,8 @@ TOOLS = {
         title="Redo images",
         description=(
             "Complete a batch, buying only the pictures that are missing; or make a new picture from an image's "
-            "request, perhaps at another size or with another model. May cost money."
+            "request, perhaps with another prompt, size or model. Also moves a queued image to another provider. "
+            "May cost money."
         ),
         arguments=arguments.Redo,
         open_world=True,
@@ -77,7 +79,7 @@ TOOLS = {
         title="Export an image",
         description=(
             "Crop, pad, resize, convert, compress or cut out images into new files: one image or a whole folder, "
-            "at one size or several, or as a favicon. Local and free."
+            "at one size or several, or as a favicon. Local and free. If it is not finished, get_images collects it."
         ),
         arguments=arguments.Export,
         open_world=True,  # its image may be a URL

@@ -41,8 +41,8 @@ class Notices:
         while True:
             topics = await watch.next(gather=_GATHER_SECONDS)
             uris = {"agnes://defaults", "agnes://models"} if DEFAULTS in topics else set()
-            for job_id in topics - {DEFAULTS, HISTORY}:
-                uris |= {f"agnes://history/{job_id}{tail}" for tail in ("", "/preview", "/image")}
+            for image_id in topics - {DEFAULTS, HISTORY}:
+                uris |= {f"agnes://history/{image_id}{tail}" for tail in ("", "/preview", "/image")}
             if topics - {DEFAULTS}:
                 uris.add("agnes://history")
             await self._tell(uris, list_changed="agnes://history" in uris)

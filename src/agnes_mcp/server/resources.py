@@ -30,18 +30,18 @@ def read(service: Service, uri: str) -> Contents:
     match address.removeprefix("agnes://").split("/") if uri.startswith("agnes://") else None:
         case ["history"]:
             return _json(uri, history.search(service, Search.read({"limit": 50})))
-        case ["history", job_id] if not job_id.startswith("bat_"):
-            [record] = history.show(service, [job_id])
+        case ["history", image_id] if not image_id.startswith("bat_"):
+            [record] = history.show(service, [image_id])
             if "language" not in asked:
                 return _json(uri, record)
             reader = Reader("chat", language.of_page(asked["language"]))
             return _json(uri, replace(record, language=language.pinned()), reader)
-        case ["history", job_id, "preview"]:
-            return _blob(uri, viewing.preview(service, job_id), "image/jpeg")
-        case ["history", job_id, "image"]:
-            return _image(uri, viewing.picture(service, job_id), asked.get("part"))
-        case ["history", job_id, "source" as which] | ["history", job_id, "exports", which]:
-            return _image(uri, viewing.picture(service, job_id, which), asked.get("part"))
+        case ["history", image_id, "preview"]:
+            return _blob(uri, viewing.preview(service, image_id), "image/jpeg")
+        case ["history", image_id, "image"]:
+            return _image(uri, viewing.picture(service, image_id), asked.get("part"))
+        case ["history", image_id, "source" as which] | ["history", image_id, "exports", which]:
+            return _image(uri, viewing.picture(service, image_id, which), asked.get("part"))
         case ["models"]:
             return _json(uri, {"providers": defaults.capabilities(service)})
         case ["defaults"]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import mcp.types as types
-from anyio import from_thread, to_thread
+from anyio import to_thread
 from mcp.server.session import ServerSession
 
 from agnes_mcp.config import language
@@ -19,7 +19,8 @@ from agnes_mcp.service.context import Service
 from agnes_mcp.service.library import history, sources
 from agnes_mcp.service.library.records import as_json
 from agnes_mcp.service.making import collect, export, generate
-from agnes_mcp.service.making.answers import Answer, Progress, as_text
+from agnes_mcp.service.making.answers import Answer, as_text
+from agnes_mcp.service.making.progress import Progress
 from agnes_mcp.service.setup import defaults
 
 MODEL = Reader()
@@ -64,7 +65,7 @@ async def _run(
         case "cancel_images":
             return await to_thread.run_sync(collect.cancel, service, Ids.read(raw))
         case "export_image":
-            return await to_thread.run_sync(export.export, service, Export.read(raw), report.from_a_thread)
+            return await export.export(service, Export.read(raw), report)
         case "list_history":
             return await to_thread.run_sync(history.search, service, Search.read(raw))
         case "set_defaults":
@@ -86,9 +87,6 @@ class _Reporter:
         elapsed = self._elapsed()
         await self._session.report_progress(elapsed, elapsed + progress.eta_seconds, str(progress.message))
 
-    def from_a_thread(self, message: Message) -> None:
-        from_thread.run(self._session.report_progress, self._elapsed(), None, str(message))
-
 
 def _remarks(answer: Answer) -> list[Message]:
     """The first few only, since they are sent in every language."""
@@ -102,7 +100,7 @@ def _links(answer: Answer) -> list[types.ResourceLink]:
     return [
         types.ResourceLink(uri=image.resource, name=image.id, annotations=audience)
         for image in answer.data.images
-        if image.resource and image.id and image.width
+        if image.resource and image.width
     ]
 
 

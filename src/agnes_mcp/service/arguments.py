@@ -30,6 +30,7 @@ _ELSEWHERE = {
     "items": ("prompts",),
     "sizes": ("widths",),
 }
+ID = re.compile(r"(img|bat)_[a-z0-9]{6}|last", re.IGNORECASE)
 MAX_PROMPT = 32_000
 MAX_IMAGES = 50
 MAX_REFERENCES = 16
@@ -166,6 +167,15 @@ def _split(ids: list[str]) -> list[str]:
     return found
 
 
+def _split_ids_only(given: list[str]) -> list[str]:
+    """A path may hold spaces and commas."""
+    found = []
+    for text in given:
+        parts = _split([text])
+        found += parts if all(map(ID.fullmatch, parts)) else [text]
+    return found
+
+
 Word = BeforeValidator(_word)
 Name = Annotated[str, Field(max_length=200)]
 Size = Annotated[str, AfterValidator(parse_size)]
@@ -277,6 +287,10 @@ class Generate(_Sized):
         """Whether the result keeps the first image's own pixels."""
         return bool(self.mask) or self.fit == "extend"
 
+    @property
+    def is_for_many(self) -> bool:
+        return bool(self.subjects or self.items or self.each)
+
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         if len(ways := [name_of(way) for way in ("subjects", "items", "each") if getattr(self, way)]) > 1:
@@ -303,12 +317,19 @@ class Mask(Arguments):
 class Redo(Arguments):
     lists = ("ids",)
 
-    ids: IdList = Field(description="A batch id, for its missing images; or image ids, for new pictures.")
+    ids: Annotated[list[str], Field(max_length=100), AfterValidator(_split_ids_only)] = Field(
+        description="A batch id, for its missing images; or image ids or paths, for new pictures."
+    )
+    prompt: str | None = Field(None, max_length=MAX_PROMPT, description="In place of the whole earlier prompt.")
     size: Size | None = Field(None, description="1K to 4K, or exact pixels.")
     provider: Name | None = None
     model: Name | None = None
     quality: Quality | None = None
     overwrite: bool = Field(False, description="The new picture takes over the image's file; the old one is kept.")
+
+    @property
+    def changes_the_request(self) -> bool:
+        return any((self.prompt, self.size, self.provider, self.model, self.quality))
 
 
 class Export(_Sized):

@@ -27,7 +27,7 @@ class Watch:
 
 
 class Changes:
-    """A topic is a job's id, DEFAULTS, or HISTORY for the list as a whole."""
+    """A topic is an image's id, DEFAULTS, or HISTORY for the list as a whole."""
 
     def __init__(self) -> None:
         self._listeners: list[Callable[[str], object]] = []

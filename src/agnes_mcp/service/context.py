@@ -5,8 +5,8 @@ import functools
 import math
 import threading
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
@@ -15,7 +15,7 @@ from agnes_mcp.config import keys, presets
 from agnes_mcp.config.home import Home, awaits_its_move, host_homes
 from agnes_mcp.config.project import Hints
 from agnes_mcp.config.settings import Settings, load
-from agnes_mcp.domain import Connection, Job
+from agnes_mcp.domain import Connection
 from agnes_mcp.errors import Refusal, StoreUnavailable
 from agnes_mcp.files import disk
 from agnes_mcp.files.access import Access, Pasted, everyday_folders
@@ -59,6 +59,8 @@ class Service:
         self.changes = changes or Changes()
         self.runner = RunnerClient(self.home, self.changes.publish, self._after_a_runner)
         self.decoding = threading.BoundedSemaphore(DECODING_AT_ONCE)
+        self.exporting = threading.BoundedSemaphore(DECODING_AT_ONCE)  # apart, or long exports would hold up all else
+        self._builders: set[str] = set()
         self._erasing = threading.Lock()
 
     def for_call(self, caller: Caller, hints: Hints) -> Self:
@@ -95,33 +97,44 @@ class Service:
         except Refusal:
             return None
 
+    @contextmanager
+    def building_as(self, name: str) -> Iterator[None]:
+        """While it lasts, no other process takes over the assets that have this builder."""
+        with liveness.shown(self.home, name):
+            self._builders.add(name)
+            try:
+                yield
+            finally:
+                self._builders.remove(name)
+
+    def is_own(self, worker: str | None) -> bool:
+        """Whether this process hears of that runner's or builder's changes."""
+        return worker == self.runner.id or worker in self._builders
+
     def recover(self) -> None:
-        """Once in every operation on the history: recover what needs it, and erase private jobs past their hour."""
-        liveness.sweep(self.home)
+        """Once in every operation on the history: adopt abandoned work, and erase private images past their hour."""
+        cutoff = time.time() - PRIVATE_SECONDS
         with self.database.reading() as tables:
-            behind, unfinished = tables.old_release_has_written(), tables.jobs.unfinished()
-            cutoff = time.time() - PRIVATE_SECONDS
-            expired = [
-                job for job in tables.jobs.finished(private=True, before=cutoff, limit=1000) if job.updated < cutoff
-            ]
+            generations, assets = tables.generations.unfinished(), tables.assets.with_a_builder()
+            old = tables.generations.finished(private=True, before=cutoff, limit=1000)
+            expired = [generation.id for generation in old if generation.updated < cutoff]
+            expired += tables.assets.ids_without_a_generation(private=True, before=cutoff)
         with suppress(StoreUnavailable):  # reading still works, and the next call tries again
-            if behind:
-                with self.database.writing() as tables:  # which carries its changes over
-                    unfinished = tables.jobs.unfinished()
             if expired:
                 self.forget(expired)
         # Nor may broken settings or a runner that will not start stop a call that has no need of them.
         with suppress(Refusal):
-            if unfinished:
+            if generations or assets:
                 connect = functools.partial(self.connection, self.settings())
-                self.changes.publish(*recovery.sweep(self.runner, self.database, self.home, unfinished, connect))
+                sweep = recovery.Sweep(self.runner, self.database, self.home, connect)
+                self.changes.publish(*sweep.run(generations, assets))
 
     def _after_a_runner(self) -> None:
         with suppress(Refusal):
             self.recover()
         self.changes.publish(HISTORY)
 
-    def erase_private_jobs_later(self) -> None:
+    def erase_private_images_later(self) -> None:
         """For a server that is left running but gets no further call."""
 
         def erase() -> None:
@@ -133,21 +146,21 @@ class Service:
                         break
                     self.recover()
                     with self.database.reading() as tables:
-                        remaining = tables.jobs.has_private()
+                        remaining = tables.has_private()
             self._erasing.release()
 
         if self._erasing.acquire(blocking=False):
             threading.Thread(target=erase, daemon=True).start()
 
-    def forget(self, jobs: Sequence[Job]) -> None:
-        """Remove jobs from the history, with their previews and the reference copies that nothing else uses."""
+    def forget(self, ids: Sequence[str]) -> None:
+        """Remove images from the history, with their previews and the reference copies that nothing else uses."""
         with self.database.writing() as tables:
-            for job in jobs:
-                tables.jobs.delete(job)
-            for name in self.unused_copies(tables, {name for job in jobs for name in job.copies}):
+            removed = [tables.delete_image(image_id) for image_id in ids]
+            used = {name for each in removed for name in each.copies}
+            for name in self.unused_copies(tables, used):
                 disk.discard(self.home.references / name)
-        for job in jobs:
-            disk.discard(self.home.preview(job.id))
+        for asset_id in (asset_id for each in removed for asset_id in each.assets):
+            disk.discard(self.home.preview(asset_id))
         self.database.scrub()
         self.changes.publish(HISTORY)
 
@@ -156,7 +169,7 @@ class Service:
             of_presets = presets.load(self.home).copies()
         except Refusal:  # with the presets unreadable, any copy may be one of theirs
             return set()
-        return {name for name in names - of_presets if not tables.jobs.is_pointed_at(name)}
+        return {name for name in names - of_presets if not tables.is_linked(name)}
 
     def close(self) -> None:
         self.runner.close()

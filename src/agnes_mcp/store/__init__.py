@@ -1,7 +1,9 @@
-"""Batches and jobs: their life cycle, and the SQLite database in which every process of one user shares them."""
+"""Generations, assets and batches: their life cycles, and the database in which all processes share them."""
 
 from agnes_mcp.store import lifecycle
 from agnes_mcp.store.database import Database
-from agnes_mcp.store.tables import Filter, Tables, id_from
+from agnes_mcp.store.generations import Filter
+from agnes_mcp.store.rows import id_from
+from agnes_mcp.store.tables import Tables
 
 __all__ = ["Database", "Filter", "Tables", "id_from", "lifecycle"]

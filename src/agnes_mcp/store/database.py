@@ -3,17 +3,19 @@
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from agnes_mcp.errors import Newer, Refusal, StoreDamaged, StoreUnavailable
-from agnes_mcp.files.disk import locked
+from agnes_mcp.files.disk import is_held, locked
 from agnes_mcp.messages import Message, msg
-from agnes_mcp.store.migrations import MIGRATIONS, carry_over
+from agnes_mcp.store import migrations
 from agnes_mcp.store.tables import Tables
 
 _BUSY_SECONDS = 5
+_OLDER_RUNNER_SECONDS = 20  # how long one call waits for an older release to finish its images
 
 
 class Database:
@@ -29,21 +31,18 @@ class Database:
     def reading(self) -> Iterator[Tables]:
         with self._lock, self._translated():
             if self.path.exists():
-                with _transaction(self._connect(), "DEFERRED") as tables:
+                with self._transaction("DEFERRED") as tables:
                     yield tables
                 return
             # Hosts list resources as they start, and that must not create files.
             with closing(_connection(":memory:")) as empty:
-                _migrate(empty)
-                with _transaction(empty, "DEFERRED") as tables:
-                    yield tables
+                migrations.migrate(empty)
+                yield Tables(empty)
 
     @contextmanager
     def writing(self) -> Iterator[Tables]:
         """Excludes every other writer, in this process and in others."""
-        with self._lock, self._translated(), _transaction(self._connect(), "IMMEDIATE") as tables:
-            if tables.old_release_has_written():
-                carry_over(self._connect())
+        with self._lock, self._translated(), self._transaction("IMMEDIATE") as tables:
             yield tables
 
     def scrub(self) -> None:
@@ -64,6 +63,18 @@ class Database:
                         last.execute("PRAGMA schema_version")
                         connection.close()
 
+    @contextmanager
+    def _transaction(self, mode: str) -> Iterator[Tables]:
+        connection = self._connect()
+        connection.execute(f"BEGIN {mode}")
+        with connection:  # commits, or rolls back on an exception
+            self._check_version(connection)  # a later release may have migrated it since it was opened
+            yield Tables(connection)
+
+    def _check_version(self, connection: sqlite3.Connection) -> None:
+        if migrations.version_of(connection) > migrations.FORMAT:
+            raise Newer("history.newer", what=self.path)
+
     def _connect(self) -> sqlite3.Connection:
         seen = _identity(self.path)
         if seen != self._last_seen:
@@ -77,15 +88,24 @@ class Database:
         return self._connection
 
     def _open(self) -> sqlite3.Connection:
+        deadline = time.monotonic() + _OLDER_RUNNER_SECONDS
+        while True:
+            try:
+                return self._open_and_migrate()
+            except migrations.OlderRunnerAtWork:
+                if time.monotonic() > deadline:
+                    raise StoreUnavailable("history.older_at_work") from None
+                time.sleep(0.2)
+
+    def _open_and_migrate(self) -> sqlite3.Connection:
         # The switch to WAL fails under contention whatever the busy timeout, so processes take turns.
         with locked(self.path.with_suffix(".lock")):
             connection = _connection(self.path)
             try:
-                if _version(connection) > len(MIGRATIONS):
-                    raise Newer("history.newer", what=self.path)
+                self._check_version(connection)
                 for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = ON"):
                     connection.execute(f"PRAGMA {pragma}")
-                _migrate(connection)
+                migrations.migrate(connection, lambda runner: is_held(self.path.parent / f"runners/{runner}.lock"))
             except BaseException:
                 connection.close()
                 raise
@@ -130,24 +150,3 @@ def _identity(path: Path) -> tuple[int, int, int] | None:
 
 def _connection(path: Path | str) -> sqlite3.Connection:
     return sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-
-
-@contextmanager
-def _transaction(connection: sqlite3.Connection, mode: str) -> Iterator[Tables]:
-    connection.execute(f"BEGIN {mode}")
-    with connection:  # commits, or rolls back on an exception
-        yield Tables(connection)
-
-
-def _version(connection: sqlite3.Connection) -> int:
-    return int(connection.execute("PRAGMA user_version").fetchone()[0])
-
-
-def _migrate(connection: sqlite3.Connection) -> None:
-    for version in range(_version(connection), len(MIGRATIONS)):
-        with _transaction(connection, "IMMEDIATE"):
-            for statement in MIGRATIONS[version]:
-                connection.execute(statement)
-            if version == 1:
-                carry_over(connection)
-            connection.execute(f"PRAGMA user_version = {version + 1}")

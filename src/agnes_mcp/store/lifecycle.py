@@ -1,141 +1,128 @@
-"""Every change of a job's phase, and what a change means for its batch. Pure. docs/architecture.md has the diagram."""
+"""Every change of a generation's phase or an asset's state. Pure. docs/architecture.md has the diagrams."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from agnes_mcp.domain import Assignment, Attempt, Batch, Failure, ImageFile, Job, Output, Phase, Receipt, Retries, Wait
+from agnes_mcp.domain import (
+    Asset,
+    AssetState,
+    Assignment,
+    Attempt,
+    Batch,
+    Failure,
+    Generation,
+    ImageFile,
+    Phase,
+    Receipt,
+    Retries,
+    Wait,
+)
 from agnes_mcp.messages import Message, msg
 
 MAX_BILLED_FAILURES = 3
 # A step that could not be recorded, because the database was locked, is skipped rather than waited for.
-NEXT: dict[Phase, tuple[Phase, ...]] = {
+NEXT_PHASES: dict[Phase, tuple[Phase, ...]] = {
     "queued": ("sent", "failed", "cancelled"),
-    "sent": ("polling", "downloading", "processing", "done", "failed", "queued", "cancelled"),
-    "polling": ("downloading", "processing", "done", "failed"),
-    "downloading": ("processing", "done", "failed"),
-    "processing": ("done",),
-    "done": ("processing", "queued"),
+    "sent": ("polling", "downloading", "done", "failed", "queued", "cancelled"),
+    "polling": ("downloading", "done", "failed"),
+    "downloading": ("done", "failed"),
+    "done": (),
     "failed": ("queued", "polling", "downloading"),
     "cancelled": ("queued",),
 }
+NEXT_STATES: dict[AssetState, tuple[AssetState, ...]] = {
+    "waiting": ("building", "written", "failed", "cancelled"),
+    "building": ("written", "failed", "cancelled", "waiting"),
+    "written": ("waiting", "cancelled"),
+    "failed": ("waiting",),
+    "cancelled": ("waiting",),
+}
 
 
-def _to(job: Job, phase: Phase, **changes: Any) -> Job:
-    if phase != job.phase and phase not in NEXT[job.phase]:
-        raise ValueError(f"{job.id} cannot go from {job.phase} to {phase}")
-    return replace(replace(job, phase=phase, wait=None), **changes)
+# A generation, on its way to a picture
 
 
-def noting(job: Job, *notes: Message | None) -> Job:
-    for note in notes:
-        job = replace(job, notes=(*job.notes, note)) if note and note not in job.notes else job
-    return job
+def _to_phase(generation: Generation, phase: Phase, **changes: Any) -> Generation:
+    if phase != generation.phase and phase not in NEXT_PHASES[generation.phase]:
+        raise ValueError(f"{generation.id} cannot go from {generation.phase} to {phase}")
+    return replace(replace(generation, phase=phase, wait=None), **changes)
 
 
-def link_of(job: Job) -> Message | None:
+def noting(generation: Generation, *notes: Message | None) -> Generation:
+    new = [note for note in notes if note and note not in generation.notes]
+    return replace(generation, notes=(*generation.notes, *new))
+
+
+def link_of(generation: Generation) -> Message | None:
     """For telling where its picture can still be had."""
-    return msg("job.link", link=job.receipt.link) if job.receipt.link else None
+    return msg("job.link", link=generation.receipt.link) if generation.receipt.link else None
 
 
-# On the way to a picture
+def send(generation: Generation, key_source: Message | None, now: float) -> Generation:
+    return _to_phase(generation, "sent", attempts=(*generation.attempts, Attempt(now)), key_source=key_source)
 
 
-def send(job: Job, key_source: Message | None, now: float) -> Job:
-    return _to(job, "sent", attempts=(*job.attempts, Attempt(now)), key_source=key_source)
-
-
-def follow(job: Job, receipt: Receipt) -> Job:
+def follow(generation: Generation, receipt: Receipt) -> Generation:
     """The provider has answered with where the picture is, or with a task."""
-    return _to(job, "downloading" if receipt.link else "polling", receipt=receipt)
+    return _to_phase(generation, "downloading" if receipt.link else "polling", receipt=receipt)
 
 
-def process(job: Job, original: ImageFile, receipt: Receipt) -> Job:
-    return _to(job, "processing", original=original, receipt=receipt)
+def finish(generation: Generation, original: ImageFile, receipt: Receipt) -> Generation:
+    return _to_phase(generation, "done", original=original, receipt=receipt)
 
 
-def finish(job: Job) -> Job:
-    return _to(job, "done")
+def retry(generation: Generation, retries: Retries, wait: Wait) -> Generation:
+    if generation.unwanted:
+        return _to_phase(generation, "cancelled")
+    return _to_phase(generation, "queued", retries=retries, wait=wait)
 
 
-def retry(job: Job, retries: Retries, wait: Wait) -> Job:
-    return _to(job, "cancelled") if job.unwanted else _to(job, "queued", retries=retries, wait=wait)
+def fail(generation: Generation, failure: Failure) -> Generation:
+    return _to_phase(generation, "failed", error=failure)
 
 
-def fail(job: Job, failure: Failure) -> Job:
-    return _to(job, "failed", error=failure)
+def cancel(generation: Generation, note: Message | None = None) -> Generation:
+    """At once if that is still free. Otherwise it finishes, but is not retried."""
+    if generation.phase == "queued":
+        return noting(_to_phase(generation, "cancelled"), note)
+    return replace(generation, unwanted=True) if generation.is_open else generation
 
 
-def cancel(job: Job, note: Message | None = None) -> Job:
-    """At once if that is still free. Otherwise it finishes, into the history alone."""
-    if job.phase == "queued":
-        return noting(_to(job, "cancelled"), note)
-    return replace(job, unwanted=True) if job.open else job
+# A generation that is taken up again
 
 
-# Taking a job up again
+def send_again(generation: Generation, assignment: Assignment, notes: tuple[Message, ...]) -> Generation:
+    """For a picture in the place of one that never came."""
+    nothing_yet = replace(generation, retries=Retries(), receipt=Receipt(), resumed=False)
+    return _to_phase(_in_a_new_round(nothing_yet, assignment), "queued", notes=notes)
 
 
-def send_again(job: Job, assignment: Assignment, notes: tuple[Message, ...]) -> Job:
-    """For a new picture in the place of one that never came, or of which no file is left."""
-    nothing_yet = replace(job, retries=Retries(), receipt=Receipt(), resumed=False, original=None, outputs=())
-    return _to(_anew(nothing_yet, assignment), "queued", notes=notes)
-
-
-def resume(job: Job, assignment: Assignment) -> Job:
+def resume(generation: Generation, assignment: Assignment) -> Generation:
     """For free: the provider has the picture, or is making it."""
-    return follow(replace(_anew(job, assignment), resumed=True), job.receipt)
+    return follow(replace(_in_a_new_round(generation, assignment), resumed=True), generation.receipt)
 
 
-def write_again(job: Job, assignment: Assignment, notes: tuple[Message, ...]) -> Job:
-    """For free: the original is there, but the file that was asked for is not."""
-    others = tuple(replace(output, main=False) for output in job.outputs)
-    return _to(_anew(job, assignment), "processing", outputs=others, notes=notes)
+def _in_a_new_round(generation: Generation, assignment: Assignment) -> Generation:
+    return replace(generation, assignment=assignment, round=generation.round + 1, adoptions=0, error=None)
 
 
-def _anew(job: Job, assignment: Assignment) -> Job:
-    return replace(job, assignment=assignment, round=job.round + 1, adoptions=0, error=None, handed_over=False)
-
-
-def adopt(job: Job, assignment: Assignment) -> Job:
+def adopt(generation: Generation, assignment: Assignment) -> Generation:
     """It carries on in the same phase, under another runner."""
-    return replace(job, assignment=assignment, adoptions=job.adoptions + 1)
+    return replace(generation, assignment=assignment, adoptions=generation.adoptions + 1)
 
 
-# Its files
+# What a generation's end means for its batch
 
 
-def with_output(job: Job, output: Output) -> Job:
-    """The main one stands first, and takes the place of any earlier main one."""
-    others = [old for old in job.outputs if old.path != output.path]
-    if output.main:
-        return replace(job, outputs=(output, *(replace(old, main=False) for old in others)))
-    return replace(job, outputs=(*others, output))
-
-
-def with_file_moved(job: Job, old: Path, new: Path | None) -> Job:
-    """The file at `old` is now at `new`, or gone."""
-    original = job.original
-    if original and original.path == old:
-        original = replace(original, path=new) if new else None
-    outputs = [
-        replace(file, path=new or old) if file.path == old else file for file in job.outputs if new or file.path != old
-    ]
-    return replace(job, original=original, outputs=tuple(outputs))
-
-
-# Its batch
-
-
-def tally(batch: Batch, ended: Job) -> Batch:
-    if ended.error and ended.error.may_be_billed:
+def tally(batch: Batch, ended: Generation) -> Batch:
+    if ended.may_be_billed:
         return replace(batch, billed_failures=batch.billed_failures + 1)
     return replace(batch, billed_failures=0) if ended.phase == "done" else batch
 
 
-def stopped_by(failed: Job, batch: Batch, siblings: Sequence[Job]) -> list[Job]:
-    """The unsent images that would only fail in the same way, failed now and at no cost."""
+def stopped_by(failed: Generation, batch: Batch, siblings: Sequence[Generation]) -> list[Generation]:
+    """The unsent ones that would only fail in the same way, failed now and at no cost."""
     if not (error := failed.error):
         return []
     if error.code in ("auth", "quota", "model_not_found"):
@@ -144,10 +131,51 @@ def stopped_by(failed: Job, batch: Batch, siblings: Sequence[Job]) -> list[Job]:
         why = msg("job.stopped_after_failures", id=failed.id)
     else:
         return []
-    return [
-        fail(job, Failure(error.code, why, may_be_billed=False))
-        for job in siblings
-        if job.phase == "queued"
-        and job.request.provider == failed.request.provider
-        and (error.code != "model_not_found" or job.request.model == failed.request.model)
-    ]
+    unsent = [sibling for sibling in siblings if sibling.phase == "queued"]
+    alike = [sibling for sibling in unsent if sibling.request.provider == failed.request.provider]
+    if error.code == "model_not_found":
+        alike = [sibling for sibling in alike if sibling.request.model == failed.request.model]
+    return [fail(sibling, Failure(error.code, why, may_be_billed=False)) for sibling in alike]
+
+
+# An asset
+
+
+def _to_state(asset: Asset, state: AssetState, **changes: Any) -> Asset:
+    if state != asset.state and state not in NEXT_STATES[asset.state]:
+        raise ValueError(f"{asset.id} cannot go from {asset.state} to {state}")
+    return replace(replace(asset, state=state, builder=None, progress=None), **changes)
+
+
+def hand_to(asset: Asset, builder: str | None) -> Asset:
+    """It is to be built, perhaps anew. It has no builder while its generation has no picture."""
+    return _to_state(asset, "waiting", builder=builder, file=None, notes=(), error=None, unfit=False)
+
+
+def begin_building(asset: Asset, builder: str) -> Asset:
+    return _to_state(asset, "building", builder=builder)
+
+
+def write(asset: Asset, file: ImageFile | None, notes: tuple[Message, ...] = ()) -> Asset:
+    return _to_state(asset, "written", file=file, notes=notes, adoptions=0)
+
+
+def fail_to_build(asset: Asset, error: Message, *, unfit: bool = False) -> Asset:
+    return _to_state(asset, "failed", error=error, unfit=unfit, adoptions=0)
+
+
+def withdraw(asset: Asset) -> Asset:
+    """Its call was cancelled."""
+    return _to_state(asset, "cancelled", notes=() if asset.is_export else (msg("outputs.cancelled", path=asset.path),))
+
+
+def supersede(asset: Asset) -> Asset:
+    """A later call has named its file."""
+    path = asset.file.path if asset.file else asset.path
+    note = msg("outputs.export_claimed", path=path) if asset.is_export else msg("outputs.claimed", path=path)
+    return _to_state(asset, "cancelled", notes=(note,))
+
+
+def with_file(asset: Asset, file: ImageFile | None) -> Asset:
+    """Its file has moved. Or it is gone, and another is in its place."""
+    return replace(asset, file=file) if file else replace(supersede(asset), file=None)

@@ -6,17 +6,18 @@ import hashlib
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from agnes_mcp.assets import image_at
+from agnes_mcp.assets.files import image_at
 from agnes_mcp.config import keys, presets
 from agnes_mcp.config.home import dsh_home, variable
 from agnes_mcp.config.schema import expanded
-from agnes_mcp.domain import Attempt, Batch, Delivery, ImageFile, Job, ModelSize, Pixels, Receipt, Request
+from agnes_mcp.domain import Asset, Attempt, Batch, Entry, Generation, ImageFile, ModelSize, Pixels, Receipt, Request
 from agnes_mcp.errors import Refusal, reason
 from agnes_mcp.files.disk import read_text
 from agnes_mcp.hosts import jsonc
@@ -182,12 +183,12 @@ def _add(service: Service, line: _Line, folder: Path) -> bool:
     path, identity = folder / expanded(line.path), f"{line.id} {created} {line.path}"
     # The id follows from the line, which is how a repeated import knows it. Another one is tried if it is taken.
     for attempt in range(10):
-        job_id = id_from(hashlib.sha256(f"{attempt} {identity}".encode()).digest())
+        image_id = id_from(hashlib.sha256(f"{attempt} {identity}".encode()).digest())
         with service.database.reading() as tables:
-            holder = tables.jobs.get(job_id)
+            holder = tables.image(image_id)
         if not holder:
             break
-        if holder.created == created:
+        if holder.asset.created == created:
             return False
 
     info, suffix = image_at(path), PureWindowsPath(line.path).suffix.lstrip(".").lower()
@@ -196,8 +197,8 @@ def _add(service: Service, line: _Line, folder: Path) -> bool:
         if info
         else ImageFile(path, Pixels(0, 0), suffix, line.bytes or 0)
     )
-    job = Job(
-        id=job_id,
+    generation = Generation(
+        id=image_id,
         created=created,
         updated=created,
         phase="done",
@@ -205,9 +206,9 @@ def _add(service: Service, line: _Line, folder: Path) -> bool:
             provider="agnes",
             model=line.model or "",
             prompt=(line.prompt or "").strip() or PureWindowsPath(line.path).stem or line.path,
-            offer=ModelSize(line.size, line.ratio),
+            model_size=ModelSize(line.size, line.ratio),
         ),
-        delivery=Delivery(output_dir=path.parent),
+        output_dir=path.parent,
         attempts=(Attempt(created, (line.ms or 0) / 1000),),
         receipt=Receipt(link=line.url or None),
         # A file that is there but is no image must not become readable through an id.
@@ -215,5 +216,8 @@ def _add(service: Service, line: _Line, folder: Path) -> bool:
         notes=(msg("hosts.note"),),
     )
     with service.database.writing() as tables:
-        tables.add(Batch(created=created), [job], imported=True)
+        batch = Batch(id=tables.new_batch_id(), created=created, entries=(Entry(image_id),))
+        asset = Asset(output_dir=path.parent, batch=batch.id, created=created, state="written")
+        tables.add_generation(replace(generation, batch=batch.id), asset, imported=True)
+        tables.batches.add(batch)
     return True

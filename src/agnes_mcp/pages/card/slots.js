@@ -7,7 +7,7 @@ import { asDataUri, isNotFound, isUnsupported, read, readFile } from "./host.js"
 /**
  * One place in the card.
  * @typedef {object} Slot
- * @property {Picture} image its id is empty until the call has answered, and for the export of a user's own file
+ * @property {Picture} image its id is empty until the call has answered, and in older chats for the export of a user's own file
  * @property {boolean} [current] whether `image` needs no reading again
  * @property {string} [preview] as a data URI
  * @property {"unreachable" | "unreadable"} [trouble] why it cannot be followed
@@ -44,7 +44,7 @@ export function slotsOf(content) {
   if (found.length <= FEW && makers.size === 1 && previews.length === ready.length) {
     for (const [index, slot] of ready.entries()) slot.preview = previews[index];
   } else if (previews.length && ready.some(({ image }) => !image.id)) {
-    // But exports of the user's own files have no id to read them by.
+    // But in the results that older chats have saved, exports of the user's own files have no id to read them by.
     const notes = [...new Set(ready.flatMap(({ image }) => image.notes ?? []))];
     const sheet = slotFor({ status: "done", subject: t("card.files", { count: ready.length }), notes });
     return [{ ...sheet, preview: previews[0] }, ...found.filter((slot) => !ready.includes(slot))];

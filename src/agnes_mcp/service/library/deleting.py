@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from agnes_mcp import assets
-from agnes_mcp.assets import inputs
-from agnes_mcp.domain import ImageFile, Job
-from agnes_mcp.errors import Refusal
+from agnes_mcp.assets import files, inputs
+from agnes_mcp.domain import Generation, ImageFile
+from agnes_mcp.errors import DamagedRecord, Refusal
 from agnes_mcp.files import disk
 from agnes_mcp.service.context import Service
-from agnes_mcp.service.library import sources
+from agnes_mcp.service.library import lookup
+from agnes_mcp.store import Tables
 
 _AT_A_TIME = 1000  # keeps each transaction short enough for other processes to get a turn
 _CLOCK_SLACK = 2  # FAT keeps a file's time to two seconds
@@ -33,60 +33,85 @@ class Clearing:
 
 
 def foresee(service: Service, ids: Sequence[str]) -> Deletion:
-    return _deletion(_finished(service, ids))
+    return _deletion(service, ids)[0]
 
 
-def delete(service: Service, ids: Sequence[str], *, files: bool) -> Deletion:
+def delete(service: Service, ids: Sequence[str], *, with_files: bool) -> Deletion:
     """If a file cannot be deleted, every record stays, so that the same can be asked again."""
-    deletion = _deletion(jobs := _finished(service, ids))
-    for path in deletion.files if files else ():
-        disk.remove(path)
-    service.forget(jobs)
+    deletion, doomed = _deletion(service, ids)
+    if with_files:
+        for path in deletion.files:
+            disk.remove(path)
+    service.forget(doomed)
     return deletion
 
 
 def clear(service: Service) -> Clearing:
     """The files stay. So does the record of an image that was never fetched, which is the only way to it."""
     service.recover()
+    with service.database.reading() as tables:
+        damaged = tables.generations.damaged_ids()
+        exports = [
+            asset_id
+            for private in (False, True)
+            for asset_id in tables.assets.ids_without_a_generation(private=private, before=math.inf)
+        ]
+    if damaged or exports:
+        service.forget([*damaged, *exports])
+    listed, private = _clear_finished(service, private=False), _clear_finished(service, private=True)
+    return Clearing(len(damaged) + listed.removed + private.removed, listed.kept + private.kept)
+
+
+def _clear_finished(service: Service, *, private: bool) -> Clearing:
     removed = kept = 0
-    for private in (False, True):
-        unfetched: list[Job] = []
-        while True:
-            with service.database.reading() as tables:
-                jobs = tables.jobs.finished(private=private, before=math.inf, limit=_AT_A_TIME + len(unfetched))
-            unfetched = [job for job in jobs if job.resumable]
-            if not (doomed := [job for job in jobs if not job.resumable]):
-                break
-            service.forget(doomed)
-            removed += len(doomed)
-        kept += len(unfetched)
-    return Clearing(removed, kept)
+    while True:
+        with service.database.reading() as tables:
+            finished = tables.generations.finished(private=private, before=math.inf, limit=_AT_A_TIME + kept)
+        doomed = [generation.id for generation in finished if not generation.is_resumable]
+        kept = len(finished) - len(doomed)
+        if not doomed:
+            return Clearing(removed, kept)
+        service.forget(doomed)
+        removed += len(doomed)
 
 
-def _finished(service: Service, ids: Sequence[str]) -> list[Job]:
+def _deletion(service: Service, ids: Sequence[str]) -> tuple[Deletion, list[str]]:
+    """With the ids of the records that go."""
     service.recover()
     with service.database.reading() as tables:
-        jobs = sources.jobs_named(service, tables, ids)
-    if unfinished := [job.id for job in jobs if job.open]:
-        raise Refusal("history.unfinished", unfinished=unfinished)
-    return jobs
-
-
-def _deletion(jobs: Sequence[Job]) -> Deletion:
-    untouched = {file.path: _is_untouched(file, job) for job in jobs for file in job.files if assets.is_present(file)}
-    receipts = [job.receipt for job in jobs if job.resumable]
-    sent = {reference.source for job in jobs for reference in job.request.references}
-    return Deletion(
-        removed=len(jobs),
-        files=[path for path, same in untouched.items() if same],
-        changed=[path for path, same in untouched.items() if not same],
-        unfetched=[each.link or (each.task.id if each.task else "") for each in receipts],
+        damaged = [name for name in ids if _is_damaged(tables, name)]
+        generations = lookup.generations_named(service, tables, [name for name in ids if name not in damaged])
+        if unfinished := [each.id for each in generations if tables.main_image(each).is_open]:
+            raise Refusal("history.unfinished", unfinished=unfinished)
+        owned = [(file, each) for each in generations for file in _files_of(tables, each) if files.is_present(file)]
+    is_untouched = {file.path: _is_untouched(file, generation) for file, generation in owned}
+    receipts = [each.receipt for each in generations if each.is_resumable]
+    sent = {reference.source for each in generations for reference in each.request.references}
+    deletion = Deletion(
+        removed=len(generations) + len(damaged),
+        files=[path for path in is_untouched if is_untouched[path]],
+        changed=[path for path in is_untouched if not is_untouched[path]],
+        unfetched=[receipt.link or (receipt.task.id if receipt.task else "") for receipt in receipts],
         pasted=sum(map(inputs.is_upload, sent)),
     )
+    return deletion, [*damaged, *(each.id for each in generations)]
 
 
-def _is_untouched(file: ImageFile, job: Job) -> bool:
+def _is_damaged(tables: Tables, image_id: str) -> bool:
+    try:
+        tables.generations.get(image_id)
+    except DamagedRecord:
+        return True
+    return False
+
+
+def _files_of(tables: Tables, generation: Generation) -> list[ImageFile]:
+    found = [generation.original, *(asset.file for asset in tables.files_of(generation))]
+    return [file for file in found if file]
+
+
+def _is_untouched(file: ImageFile, generation: Generation) -> bool:
     """An older record has no digest, and a change may keep the length. There the file's date has to agree too."""
-    if not assets.is_intact(file):
+    if not files.is_intact(file):
         return False
-    return bool(file.digest) or file.path.stat().st_mtime <= max(job.created, job.updated) + _CLOCK_SLACK
+    return bool(file.digest) or file.path.stat().st_mtime <= max(generation.created, generation.updated) + _CLOCK_SLACK

@@ -8,13 +8,15 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from agnes_mcp.domain import Image
 from agnes_mcp.errors import NotFound, Refusal, quoted
 from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.service.arguments import Search
 from agnes_mcp.service.context import Service
-from agnes_mcp.service.library import records, sources, viewing
+from agnes_mcp.service.library import lookup, records
 from agnes_mcp.service.library.records import FullRecord, ImageRecord
-from agnes_mcp.store import Filter
+from agnes_mcp.service.library.sources import no_picture
+from agnes_mcp.store import Filter, Tables
 
 _DAYS_AGO = {"today": 0, "yesterday": 1, "今天": 0, "昨天": 1}
 _AGE = re.compile(r"([0-9]{1,6}) ?(min|h|d|w)(?:utes?|ours?|ays?|eeks?|s)?(?: ago)?")
@@ -46,38 +48,42 @@ def search(service: Service, call: Search, project: Path | None = None) -> Listi
     if not settings.values.history:
         return Listing(images=[], notes=(msg("history.off"),))
     with service.database.reading() as tables:
-        page = tables.jobs.page(wanted, call.limit, call.cursor)
-    images = [records.listed(job, settings.project.folder, time.time()) for job in page.jobs]
-    left_out = msg("history.left_out", count=page.newer)
-    return Listing(images=images, cursor=page.cursor, notes=(left_out,) if page.newer else ())
+        page = tables.generations.page(wanted, call.limit, call.cursor)
+        found = [(tables.main_image(generation), generation) for generation in page.generations]
+    images = [records.listed(image, generation, settings.project.folder, time.time()) for image, generation in found]
+    notes = (msg("history.left_out", count=page.damaged),) if page.damaged else ()
+    return Listing(images=images, cursor=page.cursor, notes=notes)
 
 
 def show(service: Service, ids: Sequence[str]) -> list[FullRecord]:
     project = service.settings().project.folder
     service.recover()
     with service.database.reading() as tables:
-        return [
-            records.full(job, [child.id for child in tables.jobs.pointing_at(job.id)], project, time.time())
-            for job in sources.jobs_named(service, tables, ids)
-        ]
+        return [_full_record(tables, image, project) for image in lookup.images_named(service, tables, ids)]
+
+
+def _full_record(tables: Tables, image: Image, project: Path | None) -> FullRecord:
+    children = [child.id for child in tables.generations.linking_to(image.id)]
+    exports = tables.files_of(image.generation) if image.generation else []
+    return records.full(image, children, exports, project, time.time())
 
 
 def show_remaining(service: Service, ids: Sequence[str]) -> list[FullRecord]:
     """For a page that follows images, some of which may be deleted meanwhile."""
     with service.database.reading() as tables:
-        remaining = [name for name in ids if tables.jobs.has(name)]
+        remaining = [name for name in ids if tables.generations.has(name) or tables.assets.get(name)]
     return show(service, remaining)
 
 
 def projects(service: Service) -> list[Path]:
     with service.database.reading() as tables:
-        return tables.jobs.projects(private=False)
+        return tables.generations.projects(private=False)
 
 
 def known_project(service: Service, folder: str) -> Path:
     """Only one that a host or a command has already worked in, so that no other folder is opened by naming it."""
     with service.database.reading() as tables:
-        if not any(Path(folder) in tables.jobs.projects(private=private) for private in (False, True)):
+        if not any(Path(folder) in tables.generations.projects(private=private) for private in (False, True)):
             raise NotFound("history.unknown_project", folder=quoted(folder))
     return Path(folder)
 
@@ -87,19 +93,20 @@ def complete(service: Service, prefix: str) -> list[str]:
     if not service.settings().values.history:
         return []
     with service.database.reading() as tables:
-        recent = [job.id for job in tables.jobs.page(Filter(), 50).jobs if job.id.startswith(prefix)]
-        return list(dict.fromkeys((*recent, *tables.jobs.ids_starting(prefix, 50))))[:50]
+        latest = tables.generations.page(Filter(), 50).generations
+        recent = [generation.id for generation in latest if generation.id.startswith(prefix)]
+        return list(dict.fromkeys((*recent, *tables.generations.ids_starting(prefix, 50))))[:50]
 
 
 def star(service: Service, ids: Sequence[str], *, starred: bool) -> int:
     with service.database.writing() as tables:
-        jobs = sources.jobs_named(service, tables, ids)
-        if unfinished := next((job for job in jobs if job.open), None):
-            raise viewing.no_file(unfinished)
-        for job in jobs:
-            tables.jobs.save(replace(job, starred=starred))
-    service.changes.publish(*(job.id for job in jobs))
-    return len(jobs)
+        generations = lookup.generations_named(service, tables, ids)
+        for generation in generations:
+            if generation.is_open:
+                raise no_picture(tables.main_image(generation))
+            tables.save_generation(replace(generation, starred=starred))
+    service.changes.publish(*(generation.id for generation in generations))
+    return len(generations)
 
 
 def moment(name: str, text: str, now: datetime, *, end_of_day: bool) -> float:

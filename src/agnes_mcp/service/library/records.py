@@ -1,4 +1,4 @@
-"""Jobs as every front shows them, and turning any result into JSON for its reader."""
+"""Images as every front shows them, and turning any result into JSON for its reader."""
 
 import math
 import re
@@ -8,9 +8,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from agnes_mcp.assets import is_present
-from agnes_mcp.domain import MAX_IN_FLIGHT, Failure, ImageFile, Job, Output, Status
-from agnes_mcp.messages import Message, Reader, msg
+from agnes_mcp import sizes
+from agnes_mcp.assets import files
+from agnes_mcp.domain import MAX_IN_FLIGHT, Asset, Failure, Generation, Image, ImageFile, Resize, Status
+from agnes_mcp.messages import Message, Reader, msg, sentences
 
 _SHORT_PROMPT = 200
 _SHORT_ALT = 80
@@ -43,8 +44,9 @@ class FileRecord:
 
 @dataclass(frozen=True, kw_only=True)
 class _Heading:
-    id: str | None = None  # the export of a file that is not in the history has none
+    id: str
     status: Status
+    reused: bool = False  # an earlier call bought it
     progress: Message | None = None
     subject: str | None = None
 
@@ -116,142 +118,198 @@ class FullRecord(ImageRecord):
 
 
 def of_file(file: ImageFile, project: Path | None) -> FileRecord:
-    inside = project is not None and file.path.is_relative_to(project)
+    file = files.as_it_is_now(file)
+    is_inside = project is not None and file.path.is_relative_to(project)
     return FileRecord(
         path=file.path,
-        relative_path=file.path.relative_to(project).as_posix() if project and inside else None,
+        relative_path=file.path.relative_to(project).as_posix() if project and is_inside else None,
         width=file.pixels.width,
         height=file.pixels.height,
         format=file.format,
         bytes=file.bytes,
-        missing=not is_present(file),
+        missing=not files.is_present(file),
     )
 
 
-def _core(job: Job, project: Path | None, now: float) -> ImageRecord:
-    done = job.phase == "done"
-    file = of_file(job.file, project) if done and job.file else FileRecord(missing=done)
-    return ImageRecord(
-        id=job.id,
-        status=job.status,
-        progress=state_of(job, now) if job.open else None,
-        subject=job.subject,
-        **vars(file),
-        restorable=file.missing and job.original is not None and is_present(job.original),
-        original=job.original.path if job.main_output and job.original else None,
-        provider=job.request.provider,
-        model=job.request.model,
-        parents=job.parents,
-        starred=job.starred,
-        incomplete=job.incomplete,
-        notes=(*job.notes, msg("history.newer", what=job.id)) if job.read_only else job.notes,
-        error=job.error,
-    )
-
-
-def result(job: Job, project: Path | None, now: float) -> ImageRecord:
-    """As a call for a few images gives it."""
-    record = _core(job, project, now)
-    return replace(record, markdown=markdown(job.subject or job.request.prompt, record.path) if record.path else None)
-
-
-def brief(job: Job, now: float, *, with_model: bool) -> ImageRecord:
-    """As a call for many gives it."""
-    r = _core(job, None, now)
-    short = ImageRecord(
-        id=r.id,
-        status=r.status,
-        subject=r.subject,
-        path=r.path,
-        missing=r.missing,
-        incomplete=r.incomplete,
-        notes=r.notes,
-        error=r.error,
-    )
-    return replace(short, provider=r.provider, model=r.model) if with_model else short
-
-
-def listed(job: Job, project: Path | None, now: float) -> ImageRecord:
-    prompt = _shortened(job.request.prompt, _SHORT_PROMPT)
-    return replace(_core(job, project, now), prompt=prompt, created=_iso(job.created), project=job.project)
-
-
-def of_export(
-    job: Job | None, name: str, output: Output, project: Path | None, notes: tuple[Message, ...]
-) -> ImageRecord:
+def _core(image: Image, project: Path | None, now: float) -> ImageRecord:
+    is_done, generation = image.status == "done", image.generation
+    file = of_file(image.file, project) if is_done and image.file else FileRecord(missing=is_done)
+    original = generation.original if generation and is_done else None
     record = ImageRecord(
-        status="done", **vars(of_file(output, project)), notes=notes, markdown=markdown(name, output.path)
+        id=image.id,
+        status=image.status,
+        reused=image.entry is not None and image.entry.reused,
+        progress=state_of(image, now) if image.is_open else None,
+        **vars(file),
+        restorable=file.missing and files.is_present(original),
+        incomplete=image.is_incomplete,
+        original=original.path if original and image.asset.file else None,
+        export=image.number,
+        notes=_notes(image),
+        error=_error(image),
     )
-    if not job:
+    if image.asset.is_export and not _is_its_generations_file(image):
+        return replace(record, subject=None if is_done else image.asset.subject)
+    return _with_its_generation(record, generation)
+
+
+def _is_its_generations_file(image: Image) -> bool:
+    """An export can take the place of the file that its generation was made for."""
+    return image.generation is not None and image.generation.main_asset == image.asset.id and image.number is None
+
+
+def _with_its_generation(record: ImageRecord, generation: Generation | None) -> ImageRecord:
+    if not generation:
         return record
-    number = [file.path for file in job.outputs].index(output.path) + 1
-    link = markdown(job.subject or job.request.prompt, output.path)
+    request = generation.request
     return replace(
-        record, id=job.id, original=job.original.path if job.original else None, export=number, markdown=link
+        record,
+        subject=generation.subject,
+        provider=request.provider,
+        model=request.model,
+        parents=generation.parents,
+        starred=generation.starred,
     )
 
 
-def full(job: Job, children: Sequence[str], project: Path | None, now: float) -> FullRecord:
-    request, recipe, receipt = job.request, job.delivery.recipe, job.receipt
-    last = job.attempts[-1] if job.attempts and not job.open else None
+def _notes(image: Image) -> tuple[Message, ...]:
+    asset, purchase = image.asset, image.purchase
+    notes = list(image.entry.notes) if image.entry else []
+    if purchase:
+        notes += purchase.notes
+    if not purchase or image.status == "done":
+        notes += asset.notes
+    if purchase and asset.error and asset.unfit:
+        notes.append(msg("outputs.only_the_original", why=asset.error, id=image.id))
+    elif purchase and asset.error:
+        notes.append(msg("outputs.failed", reason=asset.error))
+    return tuple(notes)
+
+
+def _error(image: Image) -> Failure | None:
+    if not image.purchase:
+        return Failure("bad_request", image.asset.error, may_be_billed=False) if image.asset.error else None
+    error = image.purchase.error
+    if error and image.entry and image.entry.held:
+        return replace(error, message=sentences(msg("call.held", id=image.id), error.message))
+    return error
+
+
+def result(image: Image, project: Path | None, now: float) -> ImageRecord:
+    """As a call for a few images gives it."""
+    record, generation = _core(image, project, now), image.generation
+    words = (generation.subject or generation.request.prompt) if generation else image.asset.subject
+    return replace(record, markdown=markdown(words, record.path) if record.path else None)
+
+
+def brief(image: Image, now: float, *, with_model: bool) -> ImageRecord:
+    """As a call for many gives it."""
+    record = _core(image, None, now)
+    if image.asset.is_export:
+        return replace(record, original=None, progress=None)
+    short = ImageRecord(
+        id=record.id,
+        status=record.status,
+        reused=record.reused,
+        subject=record.subject,
+        path=record.path,
+        missing=record.missing,
+        incomplete=record.incomplete,
+        notes=record.notes,
+        error=record.error,
+    )
+    return replace(short, provider=record.provider, model=record.model) if with_model else short
+
+
+def listed(image: Image, generation: Generation, project: Path | None, now: float) -> ImageRecord:
+    prompt = _shortened(generation.request.prompt, _SHORT_PROMPT)
+    created = _iso(generation.created)
+    return replace(_core(image, project, now), prompt=prompt, created=created, project=generation.project)
+
+
+def full(
+    image: Image, children: Sequence[str], exports: Sequence[Asset], project: Path | None, now: float
+) -> FullRecord:
+    record, generation = result(image, project, now), image.generation
+    if not generation:
+        return FullRecord(**vars(record), batch=image.asset.batch)
+    request, receipt = generation.request, generation.receipt
+    record = replace(record, prompt=request.prompt, created=_iso(generation.created), project=generation.project)
     return FullRecord(
-        **vars(
-            replace(result(job, project, now), prompt=request.prompt, created=_iso(job.created), project=job.project)
-        ),
-        batch=job.batch,
-        request=RequestRecord(
-            size=request.offer.size,
-            ratio=request.offer.ratio,
-            quality=request.quality,
-            background=request.background,
-            seed=request.seed,
-            exact=recipe.pixels and str(recipe.pixels),
-            crop=recipe.crop,
-            format=recipe.format,
-            fit="extend" if request.extending else None,
-        ),
+        **vars(record),
+        batch=generation.batch,
+        request=_request_record(image, generation),
         references=tuple(reference.source for reference in request.references),
         mask=request.mask.source if request.mask and not request.extending else None,
         children=tuple(children),
-        exports=tuple(of_file(output, project) for output in job.outputs),
-        wait=WaitRecord(job.wait.reason, max(0, round(job.wait.until - now)), _their_account(job))
-        if job.wait
-        else None,
-        attempts=tuple(AttemptRecord(_iso(each.started), each.seconds, each.error) for each in job.attempts),
-        duration_seconds=round(last.started + last.seconds - job.created, 1)
-        if last and last.seconds is not None
-        else None,
+        exports=tuple(of_file(asset.file, project) for asset in exports if asset.file),
+        wait=_wait_record(generation, now),
+        attempts=tuple(AttemptRecord(_iso(each.started), each.seconds, each.error) for each in generation.attempts),
+        duration_seconds=_duration(generation),
         usage=receipt.usage,
         revised_prompt=receipt.revised_prompt,
         task=receipt.task.id if receipt.task else None,
         link=receipt.link,
         reply_shape=receipt.layout,
-        key_source=job.key_source,
+        key_source=generation.key_source,
     )
 
 
-def state_of(job: Job, now: float) -> Message:
+def _request_record(image: Image, generation: Generation) -> RequestRecord:
+    request, resize = generation.request, image.asset.last_step(Resize) or Resize()
+    return RequestRecord(
+        size=request.model_size.size,
+        ratio=request.model_size.ratio,
+        quality=request.quality,
+        background=request.background,
+        seed=request.seed,
+        exact=resize.size if sizes.exact_of(resize.size) else None,
+        crop=resize.ratio,
+        format=image.asset.encoding.format,
+        fit="extend" if request.extending else None,
+    )
+
+
+def _wait_record(generation: Generation, now: float) -> WaitRecord | None:
+    if not generation.wait:
+        return None
+    return WaitRecord(generation.wait.reason, max(0, round(generation.wait.until - now)), _their_account(generation))
+
+
+def _duration(generation: Generation) -> float | None:
+    if generation.is_open or not generation.attempts:
+        return None
+    last = generation.attempts[-1]
+    return None if last.seconds is None else round(last.started + last.seconds - generation.created, 1)
+
+
+def state_of(image: Image, now: float) -> Message:
     """What an unfinished image is doing, or why it waits, with the provider's own words."""
-    state, quote = _our_account(job, now), _their_account(job)
-    return msg("progress.quoting", state=state, name=job.request.provider, quote=quote) if quote else state
+    generation = image.purchase
+    if not generation or not generation.is_open:
+        return image.asset.progress or (msg("progress.queued") if image.status == "queued" else msg("progress.saving"))
+    state, quote = _our_account(generation, now), _their_account(generation)
+    return msg("progress.quoting", state=state, name=generation.request.provider, quote=quote) if quote else state
 
 
-def _their_account(job: Job) -> str:
-    if job.phase == "polling" and job.receipt.task:
-        return job.receipt.task.state
-    held_up = job.wait and job.wait.reason in ("busy", "retry")
-    return _shortened(job.retries.quote, _SHORT_PROMPT) if held_up else ""
+def _their_account(generation: Generation) -> str:
+    if generation.phase == "polling" and generation.receipt.task:
+        return generation.receipt.task.state
+    if generation.wait and generation.wait.reason in ("busy", "retry"):
+        return _shortened(generation.retries.quote, _SHORT_PROMPT)
+    return ""
 
 
-def _our_account(job: Job, now: float) -> Message:
-    if job.phase == "sent" and len(job.attempts) > 1:
-        return msg("progress.sent_again", number=len(job.attempts))
-    if job.phase != "queued" or not job.wait:
-        return msg(f"progress.{job.phase}")
-    if job.wait.reason == "slots":
+def _our_account(generation: Generation, now: float) -> Message:
+    tries, wait = len(generation.attempts), generation.wait
+    if generation.phase == "sent" and tries > 1:
+        return msg("progress.sent_again", number=tries)
+    if generation.phase != "queued" or not wait:
+        return msg(f"progress.{generation.phase}")
+    if wait.reason == "slots":
         return msg("progress.slots", count=MAX_IN_FLIGHT)
-    what = msg("progress.attempt", number=len(job.attempts) + 1) if job.attempts else msg("progress.sending")
-    return msg("progress.waiting", why=msg(f"progress.{job.wait.reason}"), what=what, span=span(job.wait.until - now))
+    what = msg("progress.attempt", number=tries + 1) if tries else msg("progress.sending")
+    return msg("progress.waiting", why=msg(f"progress.{wait.reason}"), what=what, span=span(wait.until - now))
 
 
 def span(seconds: float) -> Message:

@@ -1,125 +1,156 @@
-"""From the ids, paths and URLs that a caller gives, to jobs and to pictures that are ready to send."""
+"""From an id, a path or a URL that a caller gives, to the picture that it means."""
 
 import re
-from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from agnes_mcp import assets, imaging
-from agnes_mcp.assets import View, inputs
+from agnes_mcp import imaging
+from agnes_mcp.assets import files, inputs
+from agnes_mcp.assets import sources as asset_sources
+from agnes_mcp.assets.draft import Draft
 from agnes_mcp.assets.inputs import Prepared
+from agnes_mcp.assets.steps import Resources
 from agnes_mcp.config.settings import Settings
-from agnes_mcp.domain import Box, ImageFile, Job, Output, Pixels, Reference
-from agnes_mcp.errors import NotFound, Refusal, quoted
+from agnes_mcp.domain import AssetSource, Image, SourceFile
+from agnes_mcp.errors import NotFound, Refusal
 from agnes_mcp.files import disk
 from agnes_mcp.files.paths import name_for, portable
 from agnes_mcp.imaging import Decoded, ImageInfo
 from agnes_mcp.messages import msg
+from agnes_mcp.runner import matting_model
+from agnes_mcp.service.arguments import ID
 from agnes_mcp.service.context import Service
-from agnes_mcp.store import Tables
+from agnes_mcp.service.library.lookup import image_named
 
-ID = re.compile(r"(img|bat)_[a-z0-9]{6}|last", re.IGNORECASE)
-_KEPT_MASK = re.compile(r"mask_([0-9a-f]{10})")
 RESOURCE = re.compile(r"agnes://history/(\w+)(?:/image|/exports/([1-9][0-9]{0,5}))?")
-
-
-def jobs_named(service: Service, tables: Tables, ids: Iterable[str]) -> list[Job]:
-    """The jobs behind image ids, batch ids and `last`, each once."""
-    found: dict[str, Job] = {}
-    for given in ids:
-        name = given.lower()
-        if name == "last":
-            jobs = [tables.jobs.last(service.settings().project.folder, done=True)]
-        else:
-            jobs = [*tables.jobs.in_batch(name)] if name.startswith("bat_") else [tables.jobs.get(name)]
-        if not any(jobs):
-            raise NotFound("history.no_image", id=quoted(given))
-        found |= {job.id: job for job in jobs if job}
-    return list(found.values())
-
-
-def job_named(service: Service, job_id: str) -> Job:
-    with service.database.reading() as tables:
-        job, *others = jobs_named(service, tables, [job_id])
-    if others:
-        raise Refusal("call.batch_id", batch=job_id, id=job.id)
-    return job
+_KEPT_MASK = re.compile(r"mask_([0-9a-f]{10})")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
-    """A picture that a caller named. It is read when it is needed, so that many are not held at once."""
+    """A picture that a caller named. One on disk is decoded when it is needed, so that many are not held at once."""
 
     name: str
     stem: str  # what a file that is made from it is called
-    view: Callable[[float], View]  # takes the scale that will do, where 1 is all of its detail
-    glance: Callable[[], Pixels]  # its pixels, from the header; refuses what is no picture
+    mark: str = ""  # added to that, if another source of the call has the same
+    info: ImageInfo  # from its header
+    content: AssetSource | bytes
+    image: Image | None = None  # if it comes from a generation
+    path: Path | None = None
     argument: str = "images"
     index: int | None = None
-    job: Job | None = None
-    file: ImageFile | None = None  # which of the job's it is
-    origin: str = ""  # a real path, or `last`: a name that may mean another picture next time
+    is_listed: bool = False  # it was found in a folder or a batch, and so may be left out
+
+    @property
+    def unique_stem(self) -> str:
+        return portable(f"{self.stem}-{self.mark}") if self.mark else self.stem
 
     def naming(self) -> AbstractContextManager[None]:
         return inputs.naming(self.argument, self.index, self.name)
 
     def label(self, prepared: Prepared) -> str:
-        return self.job.id if self.job else inputs.label(self.name, prepared)
+        return self.image.id if self.image else inputs.label(self.name, prepared)
 
-    def as_seen(self) -> tuple[bytes | None, Decoded]:
+    def load(self, service: Service, scale: asset_sources.ScaleNeeded | None = None) -> Draft:
+        """With all the detail that is to be had of it, unless less will do."""
+        if isinstance(self.content, bytes):
+            return asset_sources.of_bytes(self.content, scale)
+        generation = self.image.generation if self.image else None
+        return asset_sources.load(self.content, generation, resources_of(service), scale)
+
+    def is_readable(self, service: Service) -> bool:
+        """A header may be sound though the rest is cut short."""
+        try:
+            with service.decoding:
+                self.load(service)
+        except Refusal:
+            return False
+        return True
+
+    def load_as_seen(self, service: Service) -> tuple[bytes | None, Decoded]:
         """Its very pixels, and the file that holds them if one still does."""
-        if isinstance(self.file, Output) and assets.is_intact(self.file):
-            view = assets.views.of_bytes(assets.read_first(self.file) or b"")
-        else:
-            view = self.view(1)
-        if view.is_whole and view.pixels == view.crop.size:
-            return view.data, view.whole
-        return None, replace(
-            view.whole, picture=view.as_seen(), info=ImageInfo(view.format, view.pixels), orientation=1
-        )
+        file = self.image.asset.file if self.image else None
+        draft = asset_sources.of_bytes(files.read(file.path)) if file and files.is_present(file) else self.load(service)
+        if draft.is_uncropped and draft.pixels == draft.crop.size:
+            return draft.data, draft.whole
+        info = ImageInfo(self.info.format, draft.pixels)
+        return None, replace(draft.whole, picture=draft.at_its_size(), info=info, orientation=1)
 
-    @property
-    def cropped_from(self) -> tuple[Pixels, Box] | None:
-        """The pixels of the provider's picture, and the part of it that this shows."""
-        job, file = self.job, self.file
-        if job and job.original and not job.patch and isinstance(file, Output) and file.basis != "itself":
-            return file.crop and (job.original.pixels, file.crop)
-        return None
+
+def resources_of(service: Service) -> Resources:
+    return Resources(service.home.references, matting_model.getter(service.home, lambda progress: None))
 
 
 def locate(service: Service, settings: Settings, name: str) -> Source:
-    """An id, or the path of one of its files, means the picture that the user saw there."""
-    source = resource[1] if (resource := RESOURCE.fullmatch(name)) else name
-    if inputs.is_url(source) or inputs.is_data_uri(source):
-        data = inputs.fetch(source, settings.values.proxy)
-        stem = "image" if inputs.is_data_uri(source) else Path(unquote(urlsplit(source).path)).stem
-        return _of_bytes(name, stem, lambda: data)
-    if ID.fullmatch(source):  # whose files may be read wherever they are, since the product itself put them there
-        job = job_named(service, source)
-        if job.phase != "done":
-            wait = msg("advice.wait") if job.open else None
-            raise Refusal("call.no_picture", id=job.id, status=msg(f"progress.{job.status}"), wait=wait)
-        if resource and resource[2]:
-            if not (numbered := job.outputs[int(resource[2]) - 1 : int(resource[2])]):
-                raise NotFound("history.no_file", id=job.id)
-            return _of_job(service, name, numbered[0].path.stem, job, numbered[0], "")
-        origin = "last" if source.lower() == "last" else ""
-        return _of_job(service, name, _stem_of(job), job, job.main_output, origin)
-
-    if kept := _KEPT_MASK.fullmatch(source):
+    """Refuses what can be seen at a glance to be no picture."""
+    if resource := RESOURCE.fullmatch(name):
+        return _of_id(service, name, resource[1], int(resource[2] or 0))
+    if ID.fullmatch(name):
+        return _of_id(service, name, name, 0)
+    if inputs.is_data_uri(name):
+        return of_bytes(name, "image", inputs.from_data_uri(name))
+    if inputs.is_url(name):
+        return of_bytes(name, Path(unquote(urlsplit(name).path)).stem, inputs.fetch(name, settings.values.proxy))
+    if kept := _KEPT_MASK.fullmatch(name):
         if not (copy := next(service.home.references.glob(f"{kept[1]}*.png"), None)):
             raise NotFound("inputs.mask_gone")
-        return _of_bytes(name, "mask", lambda: disk.read_bytes(copy, inputs.MAX_BYTES))
+        return of_bytes(name, "mask", disk.read_bytes(copy, inputs.MAX_BYTES))
+    return _of_path(service, name, service.access(settings).for_reading(name))
 
-    path = service.access(settings).for_reading(source)
+
+def of_bytes(name: str, stem: str, data: bytes) -> Source:
+    return Source(name=name, stem=portable(stem), info=imaging.upright_info(data), content=data)
+
+
+def _of_id(service: Service, name: str, image_id: str, number: int) -> Source:
+    """An id's files may be read wherever they are, since the product itself put them there."""
+    image = image_named(service, image_id)
+    if image.status != "done":
+        raise no_picture(image)
+    if not number:
+        return _of_image(name, _stem_of(image), image)
     with service.database.reading() as tables:
-        made = [(job, file) for job in tables.jobs.pointing_at(path) for file in tables.jobs.files_at(job, path)]
-    for job, file in reversed(made):
-        if job.phase == "done" and not job.read_only and assets.is_intact(file):  # else it is the user's own by now
-            return _of_job(service, name, path.stem, job, file, str(path))
-    return replace(_of_bytes(name, path.stem, lambda: disk.read_bytes(path, inputs.MAX_BYTES)), origin=str(path))
+        numbered = tables.files_of(image.generation)[number - 1 : number] if image.generation else []
+    if not numbered or not numbered[0].file:
+        raise NotFound("history.no_file", id=image.id)
+    return _of_image(name, numbered[0].file.path.stem, Image(numbered[0], image.generation))
+
+
+def _of_path(service: Service, name: str, path: Path) -> Source:
+    """A generation's file that has been changed since may be anything, and so counts as the user's own."""
+    with service.database.reading() as tables:
+        made = [image for image in tables.images_at(path) if image.generation and image.status == "done"]
+    if image := next((image for image in made if files.is_intact(image.file)), None):
+        return _of_image(name, path.stem, image)
+    info = imaging.upright_info(disk.read_bytes(path, inputs.MAX_BYTES))
+    return Source(name=name, stem=portable(path.stem), info=info, content=SourceFile(path=path), path=path)
+
+
+def _of_image(name: str, stem: str, image: Image) -> Source:
+    content, file = asset_sources.source_of(image), image.file
+    assert file  # or it would have no source
+    info = (
+        imaging.upright_info(files.read(file.path)) if files.is_present(file) else ImageInfo(file.format, file.pixels)
+    )
+    generated = image if image.generation else None
+    return Source(name=name, stem=portable(stem), info=info, content=content, image=generated, path=file.path)
+
+
+def _stem_of(image: Image) -> str:
+    """The name that its caller chose, where there is one."""
+    asset, generation = image.asset, image.generation
+    if asset.file and (asset.destination or not generation):
+        return asset.file.path.stem
+    if generation and generation.subject:
+        return name_for(generation.subject)
+    return generation.original.path.stem if generation and generation.original else image.id
+
+
+def no_picture(image: Image) -> NotFound:
+    wait = msg("advice.wait") if image.is_open else None
+    return NotFound("call.no_picture", id=image.id, status=msg(f"progress.{image.status}"), wait=wait)
 
 
 def keep_mask(service: Service, data_uri: str) -> str:
@@ -131,55 +162,3 @@ def keep_mask(service: Service, data_uri: str) -> str:
     with inputs.keeping([copy], service.home.references) as keep:
         keep()
     return f"mask_{copy.name[:10]}"
-
-
-def _of_bytes(name: str, stem: str, read: Callable[[], bytes]) -> Source:
-    return Source(
-        name=name,
-        stem=portable(stem),
-        view=lambda scale: assets.views.of_bytes(read(), scale),
-        glance=lambda: imaging.upright_pixels(read()),
-    )
-
-
-def _of_job(service: Service, name: str, stem: str, job: Job, file: ImageFile | None, origin: str) -> Source:
-    shown = file or job.original
-    return Source(
-        name=name,
-        stem=portable(stem),
-        view=lambda _: assets.views.of_job(job, file, service.home.references),
-        glance=lambda: shown.pixels if shown else Pixels(0, 0),
-        job=job,
-        file=file,
-        origin=origin,
-    )
-
-
-def _stem_of(job: Job) -> str:
-    """The name that its caller chose, where there is one."""
-    if job.main_output and job.delivery.destination:
-        return job.main_output.path.stem
-    file = job.original or job.file
-    return name_for(job.subject) if job.subject else file.path.stem if file else job.id
-
-
-@dataclass(frozen=True)
-class SourceInfo:
-    """What an edit may inherit from its picture."""
-
-    pixels: Pixels
-    format: str
-    is_cut_out: bool
-    ours: bool
-    animated: bool = False
-
-
-@dataclass(frozen=True)
-class Input:
-    """A reference or a mask, ready to send."""
-
-    reference: Reference
-    prepared: Prepared
-    job: Job | None = None
-    origin: str = ""
-    seen: SourceInfo | None = None

@@ -8,8 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from agnes_mcp import assets
-from agnes_mcp.assets import inputs
+from agnes_mcp.assets import inputs, originals
 from agnes_mcp.files import disk
 from agnes_mcp.files.disk import is_held
 from agnes_mcp.files.paths import on_any_disk
@@ -18,6 +17,7 @@ from agnes_mcp.runner import liveness
 from agnes_mcp.service.context import Service
 
 _PREVIEW_NAME = re.compile(r"img_[a-z0-9]{6}\.jpg")
+_UPLOAD_NAME = re.compile(r"[0-9a-f]{12}")
 _SETTLED_SECONDS = 600  # anything younger may belong to a call that is still being prepared
 
 
@@ -39,11 +39,11 @@ class Space:
 def space(service: Service) -> Space:
     home, output_dir = service.home, service.settings().output_dir
     with service.database.reading() as tables:
-        count, recorded = tables.jobs.count(), tables.jobs.all_files()
+        count, recorded = tables.generations.count(), tables.all_files()
     # The output folder may hold anything of the user's, and earlier output folders are known only from the history.
-    originals = [path for path in _files(output_dir) if assets.ORIGINAL_NAME.fullmatch(path.name)]
+    kept = [path for path in _files(output_dir) if originals.ORIGINAL_NAME.fullmatch(path.name)]
     others = [path for own in (output_dir / "replaced", home.spare_output, home.unreadable) for path in _files(own)]
-    images = {on_any_disk(path): path for path in (*recorded, *originals, *others)}
+    images = {on_any_disk(path): path for path in (*recorded, *kept, *others)}
     return Space(
         records=count,
         images=_total(list(images.values())),
@@ -78,11 +78,14 @@ def _leftovers(service: Service) -> Iterator[Path]:
     previews = [path for path in _files(home.previews) if _PREVIEW_NAME.fullmatch(path.name)]
     copies = {path.name for path in _settled(home.references, inputs.COPY_NAME)}
     with service.database.reading() as tables:
-        unfinished = {job.id for job in tables.jobs.unfinished()}
-        orphans = [path for path in previews if not tables.jobs.has(path.stem)]
+        unfinished = {generation.id for generation in tables.generations.unfinished()}
+        is_building = bool(tables.assets.with_a_builder())
+        orphans = [path for path in previews if not tables.generations.has(path.stem)]  # an export's can be made again
         unused = service.unused_copies(tables, copies)
     yield from orphans
-    yield from (path for path in staged if not any(job_id in path.name for job_id in unfinished))
+    yield from (path for path in staged if not any(image_id in path.name for image_id in unfinished))
+    if not is_building:
+        yield from _settled(home.uploads, _UPLOAD_NAME)
     yield from filter(inputs.is_copy, (home.references / name for name in unused))
     yield from (path for path in _settled(home.runners, liveness.LOCK_NAME) if not is_held(path))
 

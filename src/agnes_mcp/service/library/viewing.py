@@ -4,20 +4,24 @@ import tempfile
 import zipfile
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from agnes_mcp import assets, imaging
-from agnes_mcp.assets import inputs
+from agnes_mcp import imaging
+from agnes_mcp.assets import files, inputs, pipeline
+from agnes_mcp.assets import sources as asset_sources
+from agnes_mcp.assets.destinations import inherited_format
 from agnes_mcp.config import presets
-from agnes_mcp.domain import MEDIA_TYPES, ImageFile, Job
+from agnes_mcp.domain import MEDIA_TYPES, Image, ImageFile, Stitch
 from agnes_mcp.errors import NotFound, Refusal, reason
 from agnes_mcp.files import disk
-from agnes_mcp.messages import msg
 from agnes_mcp.service.context import Service
-from agnes_mcp.service.library import sources
-from agnes_mcp.service.making import answers
+from agnes_mcp.service.library.lookup import image_named
+from agnes_mcp.service.library.sources import no_picture, resources_of
+
+_JPEG_END = b"\xff\xd9"
 
 
 @dataclass(frozen=True)
@@ -45,11 +49,30 @@ class Served:
             raise Refusal("files.unreadable", path=self.content, reason=reason(error)) from None
 
 
-def preview(service: Service, job_id: str) -> bytes:
-    job = sources.job_named(service, job_id)
-    if not (small := answers.preview_of(service, job)):
-        raise no_file(job)
+def preview(service: Service, image_id: str) -> bytes:
+    image = image_named(service, image_id)
+    if not (small := preview_of(service, image)):
+        raise _no_file(image)
     return small
+
+
+def preview_of(service: Service, image: Image) -> bytes | None:
+    """Its builder's, or one made now for an image that has none or whose file has been changed."""
+    if image.status != "done":
+        return None
+    path, file = service.home.preview(image.asset.id or image.id), image.file
+    is_changed = files.is_present(file) and not files.seems_intact(file)
+    with suppress(OSError):
+        if not is_changed and (cached := path.read_bytes()).endswith(_JPEG_END):  # a power cut can leave it short
+            return cached
+
+    made, original = None, image.generation.original if image.generation else None
+    shown = next((each for each in (file, original) if each and files.is_present(each)), None)
+    with suppress(Refusal, OSError), service.decoding:
+        made = pipeline.preview_of(imaging.decode(files.read(shown.path)).picture) if shown else None
+        if made and not is_changed and not image.is_incomplete:
+            disk.write_cache(path, made)
+    return made
 
 
 def preset_preview(service: Service, name: str, number: str) -> bytes:
@@ -62,21 +85,26 @@ def preset_preview(service: Service, name: str, number: str) -> bytes:
         return imaging.preview(imaging.decode(data).picture)
 
 
-def file_of(service: Service, job_id: str, which: str | None = None) -> ImageFile:
+def file_of(service: Service, image_id: str, which: str | None = None) -> ImageFile:
     """The file that was asked for, the `original`, or an export by its number from 1."""
-    job = sources.job_named(service, job_id)
-    files = {None: job.file, "original": job.original} | {str(n): file for n, file in enumerate(job.outputs, 1)}
-    if not (file := files.get(which)) or not assets.is_present(file):
-        raise no_file(job)
-    return file
+    image = image_named(service, image_id)
+    file = image.file if image.status == "done" and which is None else None
+    if image.generation and which == "original":
+        file = image.generation.original
+    elif image.generation and which:
+        with service.database.reading() as tables:
+            file = {str(n): asset.file for n, asset in enumerate(tables.files_of(image.generation), 1)}.get(which)
+    if not file or not files.is_present(file):
+        raise _no_file(image)
+    return files.as_it_is_now(file)
 
 
-def picture(service: Service, job_id: str, which: str | None = None) -> Served:
+def picture(service: Service, image_id: str, which: str | None = None) -> Served:
     """As `file_of`; or the `source` that it was edited from; or its file `restored`, if that has been moved."""
     if which not in ("source", "restored"):
-        return _of_file(file_of(service, job_id, which))
-    job = sources.job_named(service, job_id)
-    return _source(service, job) if which == "source" else _restored(service, job)
+        return _of_file(file_of(service, image_id, which))
+    image = image_named(service, image_id)
+    return _source(service, image) if which == "source" else _restored(service, image)
 
 
 def archive(service: Service, ids: Sequence[str]) -> IO[bytes]:
@@ -84,7 +112,7 @@ def archive(service: Service, ids: Sequence[str]) -> IO[bytes]:
     file, names = tempfile.TemporaryFile(), Counter[str]()  # noqa: SIM115 (its reader closes it)
     try:
         with zipfile.ZipFile(file, "w") as zipped:
-            for each in (picture(service, job_id, "restored") for job_id in ids):
+            for each in (picture(service, image_id, "restored") for image_id in ids):
                 names[each.name.casefold()] += 1
                 name, count = Path(each.name), names[each.name.casefold()]
                 zipped.writestr(
@@ -97,31 +125,31 @@ def archive(service: Service, ids: Sequence[str]) -> IO[bytes]:
     return file
 
 
-def no_file(job: Job) -> NotFound:
-    if job.phase == "done":
-        return NotFound("history.no_file", id=job.id)
-    return NotFound("call.no_picture", id=job.id, status=msg(f"progress.{job.status}"), wait=None)
+def _no_file(image: Image) -> NotFound:
+    return NotFound("history.no_file", id=image.id) if image.status == "done" else no_picture(image)
 
 
 def _of_file(file: ImageFile) -> Served:
     return Served(file.path.name, file.format, file.path)
 
 
-def _source(service: Service, job: Job) -> Served:
+def _source(service: Service, image: Image) -> Served:
     """From the copy that the record keeps, so it outlasts the parent's own record and file."""
-    source = job.patch.source if job.patch else next(iter(job.request.references), None)
+    references = image.generation.request.references if image.generation else ()
+    stitch = image.asset.last_step(Stitch)
+    source = stitch.source if stitch else next(iter(references), None)
     if not source or not (path := service.home.references / source.name).is_file():
-        raise no_file(job)
+        raise _no_file(image)
     return Served(path.name, path.suffix[1:], path)
 
 
-def _restored(service: Service, job: Job) -> Served:
-    if job.phase != "done" or not job.file:
-        raise no_file(job)
-    if assets.is_present(job.file):
-        return _of_file(job.file)
+def _restored(service: Service, image: Image) -> Served:
+    if image.status != "done" or not image.file:
+        raise _no_file(image)
+    if files.is_present(image.file):
+        return _of_file(image.file)
+    file_format = inherited_format(image.file.format)
     with service.decoding:
-        view = assets.views.of_job(job, job.main_output, service.home.references)
-        file_format = assets.inherited_format(view.format)
-        data = imaging.encode(view.as_seen(), file_format, provenance=view.whole.provenance)
-    return Served(f"{job.file.path.stem}.{file_format}", file_format, data)
+        draft = asset_sources.load(asset_sources.source_of(image), image.generation, resources_of(service))
+        data = imaging.encode(draft.at_its_size(), file_format, provenance=draft.whole.provenance)
+    return Served(f"{image.file.path.stem}.{file_format}", file_format, data)

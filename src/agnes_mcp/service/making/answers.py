@@ -1,74 +1,23 @@
-"""What a call for images gives back: its progress, then the records and pictures small enough for any host."""
+"""What a call for images gives back: the records, and pictures small enough for any host."""
 
 import json
-import math
-import statistics
-import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Self
 
-from agnes_mcp import assets, imaging
+from agnes_mcp import imaging
 from agnes_mcp.config.settings import Settings
-from agnes_mcp.domain import MAX_IN_FLIGHT, Job, Status
-from agnes_mcp.errors import Refusal
-from agnes_mcp.files import disk
+from agnes_mcp.domain import Image, Status
 from agnes_mcp.messages import Message, Reader, msg
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library import records
-from agnes_mcp.service.library.records import ImageRecord, as_json, span, state_of
-from agnes_mcp.store import Filter, Tables
+from agnes_mcp.service.library.records import ImageRecord, as_json
+from agnes_mcp.service.library.viewing import preview_of
+from agnes_mcp.service.making.progress import Progress
 
 FEW = 4
 _MAX_CHARACTERS = 146_000  # of the 150,000 that a result may have, leaving room for its envelope
 _MAX_TEXT = 100_000
 _SHEET_BYTES, _ON_A_SHEET = 80_000, 100
-_USUAL_SECONDS = 50
-
-
-@dataclass(frozen=True)
-class Progress:
-    jobs: Sequence[Job]
-    now: float
-    usual_seconds: float = _USUAL_SECONDS
-
-    @classmethod
-    def of(cls, tables: Tables, jobs: Sequence[Job]) -> Self:
-        """The forecast goes by what the latest images of the same sort took."""
-        sorts = {(job.request.provider, job.request.offer.size) for job in jobs if job.open}
-        recent = tables.jobs.page(Filter(status="done"), limit=8).jobs if sorts else []
-        alike = [job for job in recent if job.attempts and (job.request.provider, job.request.offer.size) in sorts]
-        return cls(
-            jobs, time.time(), statistics.median([job.attempts[-1].seconds or 0 for job in alike] or [_USUAL_SECONDS])
-        )
-
-    @property
-    def open(self) -> list[Job]:
-        return [job for job in self.jobs if job.open]
-
-    @property
-    def eta_seconds(self) -> int:
-        def seconds_left(position: int, job: Job) -> float:
-            if job.status == "running":
-                return self.usual_seconds - max(0, self.now - job.attempts[-1].started)
-            ahead = position // MAX_IN_FLIGHT * self.usual_seconds
-            return max(ahead, job.wait.until - self.now if job.wait else 0) + self.usual_seconds
-
-        return math.ceil(max(1, *(seconds_left(position, job) for position, job in enumerate(self.open))))
-
-    @property
-    def message(self) -> Message:
-        """One line for a call that has unfinished images."""
-        parts = [state_of(self.open[0], self.now)]
-        if len(self.jobs) > 1:
-            queued = [job for job in self.open if job.phase == "queued"]
-            parts = [msg("progress.finished", count=len(self.jobs) - len(self.open), total=len(self.jobs))]
-            if sent := len(self.open) - len(queued):
-                parts.append(msg("progress.some", count=sent, state=msg("progress.sent")))
-            if queued:
-                parts.append(msg("progress.some", count=len(queued), state=state_of(queued[0], self.now)))
-        return msg("progress.line", parts=parts, span=span(self.eta_seconds))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,47 +43,45 @@ def as_text(data: object, reader: Reader) -> str:
 
 
 def answer(service: Service, settings: Settings, progress: Progress) -> Answer:
-    data, jobs = _data(service, settings, progress), progress.jobs
+    data, images = _data(service, settings, progress), progress.images
     if not (settings.values.preview and service.caller.is_model):
         return Answer(data)
-    models = _models(jobs)
-    on_a_sheet = len(jobs) > FEW or bool(models)
-    if on_a_sheet and progress.open:  # or each poll would send it again
+    models = _models(images)
+    if len(images) <= FEW and not models:
+        pictures = [picture for image in images if (picture := preview_of(service, image))]
+        return Answer(data, [imaging.within(picture, _room(data) // len(pictures)) for picture in pictures])
+    if progress.open:  # or each poll would send the sheet again
         return Answer(data)
-    pictures = [preview_of(service, job) for job in jobs]
-    if not on_a_sheet:
-        return _with_previews(data, pictures)
-    words = ["missing" if job.phase == "done" else job.status for job in jobs]
-    return _with_a_sheet(data, pictures, words, models or _labels([job.subject for job in jobs]))
 
-
-def of_exports(service: Service, images: Sequence[ImageRecord], previews: Sequence[bytes | None]) -> Answer:
-    if len(images) <= FEW or not service.caller.is_model:
-        return _with_previews(Images(images=images), previews)
-    short = [replace(image, relative_path=None, original=None, markdown=None) for image in images]
-    data = Images(images=short if _length(short) <= _MAX_TEXT else [_terse(image) for image in short])
-    names = _labels([image.path.name if image.path else image.subject for image in images])
-    return _with_a_sheet(data, previews[:_ON_A_SHEET], [image.status for image in images], names)
-
-
-def _with_previews(data: Images, previews: Sequence[bytes | None]) -> Answer:
-    pictures = list(filter(None, previews))
-    return Answer(data, [imaging.within(picture, _room(data) // len(pictures)) for picture in pictures])
-
-
-def _with_a_sheet(
-    data: Images, previews: Sequence[bytes | None], words: Sequence[str], labels: Sequence[str]
-) -> Answer:
-    if not any(previews):
+    shown = images[:_ON_A_SHEET]
+    cells = [preview_of(service, image) or _word_for(image) for image in shown]
+    if all(isinstance(cell, str) for cell in cells):
         return Answer(data)
-    cells: list[bytes | str] = [preview or word for preview, word in zip(previews, words, strict=False)]
+    labels = models or _labels([_title_of(image) for image in shown])
     return Answer(data, [imaging.contact_sheet(cells, min(_room(data), _SHEET_BYTES), labels)])
 
 
-def _models(jobs: Sequence[Job]) -> list[str]:
+def after_cancelling(service: Service, settings: Settings, progress: Progress) -> Answer:
+    kept = msg("call.still_running")
+    return Answer(replace(_data(service, settings, progress), next=kept if progress.open else None))
+
+
+def _word_for(image: Image) -> str:
+    """In the place of a picture."""
+    return "missing" if image.status == "done" else image.status
+
+
+def _title_of(image: Image) -> str | None:
+    if image.purchase:
+        return image.purchase.subject
+    return image.file.path.name if image.file else image.asset.subject
+
+
+def _models(images: Sequence[Image]) -> list[str]:
     """If the images of one call differ in who made them, what tells each apart."""
-    makers = [(job.request.provider, job.request.model) for job in jobs]
-    if len(set(makers)) == 1 or len({job.batch for job in jobs}) > 1:
+    purchases = [image.purchase for image in images if image.purchase]
+    makers = [(purchase.request.provider, purchase.request.model) for purchase in purchases]
+    if len(purchases) < len(images) or len(set(makers)) == 1 or len({purchase.batch for purchase in purchases}) > 1:
         return []
     by_model = len({model for _, model in makers}) == len(set(makers))
     return _labels([model if by_model else f"{provider}: {model}" for provider, model in makers])
@@ -145,34 +92,40 @@ def _labels(texts: Sequence[str | None]) -> list[str]:
     return [text if text and text.isascii() and text.isprintable() else "" for text in texts]
 
 
-def after_cancelling(service: Service, settings: Settings, progress: Progress) -> Answer:
-    kept = msg("call.still_running")
-    return Answer(replace(_data(service, settings, progress), next=kept if progress.open else None))
-
-
 def _data(service: Service, settings: Settings, progress: Progress) -> Images:
-    jobs = progress.jobs
-    if len(jobs) <= FEW or service.caller.in_a_shell:
-        images = [records.result(job, settings.project.folder, progress.now) for job in jobs]
-    else:
-        with_model = bool(_models(jobs))
-        images = [records.brief(job, progress.now, with_model=with_model) for job in jobs]
-        if progress.open or _length(images) > _MAX_TEXT:
-            images = [_terse(image) for image in images]
+    images = _records(service, settings, progress)
     if service.caller.reach == "over a network":  # where a path is of no use
-        images = [
-            replace(image, resource=f"agnes://history/{image.id}/image" if image.path else None) for image in images
-        ]
-
-    batch = jobs[0].batch if len(jobs) > 1 and len({job.batch for job in jobs}) == 1 else None
+        images = [replace(image, resource=_resource_of(image)) for image in images]
+    batch = progress.batch if len(images) > 1 else None
     if progress.open:
-        ids = [batch] if batch else [job.id for job in progress.open]
+        ids = [batch] if batch else [image.id for image in progress.open]
         come_back = msg("call.come_back", ids=json.dumps(ids))
         return Images(images=images, batch=batch, eta_seconds=progress.eta_seconds, next=come_back)
-    if batch and any(job.phase != "done" or job.incomplete for job in jobs):
-        redo = msg("call.redo", batch=batch)
-        return Images(images=images, batch=batch, next=redo)
-    return Images(images=images, batch=batch)
+    return Images(images=images, batch=batch, next=_advice(progress.images, batch))
+
+
+def _records(service: Service, settings: Settings, progress: Progress) -> list[ImageRecord]:
+    images, caller = progress.images, service.caller
+    is_a_persons_export = not caller.is_model and all(image.asset.is_export for image in images)
+    if len(images) <= FEW or caller.in_a_shell or is_a_persons_export:
+        return [records.result(image, settings.project.folder, progress.now) for image in images]
+    with_model = bool(_models(images))
+    short = [records.brief(image, progress.now, with_model=with_model) for image in images]
+    return [_terse(record) for record in short] if progress.open or _length(short) > _MAX_TEXT else short
+
+
+def _resource_of(image: ImageRecord) -> str | None:
+    if not image.path:
+        return None
+    return f"agnes://history/{image.id}/{f'exports/{image.export}' if image.export else 'image'}"
+
+
+def _advice(images: Sequence[Image], batch: str | None) -> Message | None:
+    if batch and any(image.purchase and (image.status != "done" or image.is_incomplete) for image in images):
+        return msg("call.redo", batch=batch)
+    if any(image.status == "done" and image.entry and image.entry.reused for image in images):
+        return msg("call.reused")
+    return None
 
 
 def _terse(image: ImageRecord) -> ImageRecord:
@@ -180,7 +133,7 @@ def _terse(image: ImageRecord) -> ImageRecord:
     error = image.error
     if error and len(text := str(error.message)) > 60:
         error = replace(error, message=msg("call.cut_short", start=text[:60]))
-    return replace(image, subject=image.subject and image.subject[:40], notes=(), error=error)
+    return replace(image, subject=image.subject[:40] if image.subject else None, notes=(), error=error)
 
 
 def _length(data: object) -> int:
@@ -191,19 +144,3 @@ def _length(data: object) -> int:
 def _room(data: Images) -> int:
     """The bytes left for pictures, which grow by a third as base64."""
     return max(4000, (_MAX_CHARACTERS - _length(data)) * 3 // 4)
-
-
-def preview_of(service: Service, job: Job) -> bytes | None:
-    """The runner's, or one made now for an image that has none."""
-    if job.phase != "done":
-        return None
-    path, made = service.home.preview(job.id), None
-    with suppress(OSError):
-        if (cached := path.read_bytes()).endswith(b"\xff\xd9"):  # a power cut can leave a cache file short
-            return cached
-    with suppress(Refusal, OSError), service.decoding:
-        if (data := assets.read_first(job.file, job.original)) and (
-            made := assets.preview_of(imaging.decode(data).picture)
-        ):
-            disk.write_cache(path, made)
-    return made

@@ -9,19 +9,20 @@ import anyio
 from anyio import to_thread
 
 from agnes_mcp.config.settings import Settings
-from agnes_mcp.domain import Connection, Job
-from agnes_mcp.errors import Newer, Refusal, StoreDamaged, StoreUnavailable
+from agnes_mcp.domain import Connection, Generation, Image
+from agnes_mcp.errors import Refusal, StoreDamaged, StoreUnavailable
 from agnes_mcp.messages import msg, sentences
 from agnes_mcp.runner import liveness, recovery
 from agnes_mcp.service.arguments import Ids
 from agnes_mcp.service.context import Service
-from agnes_mcp.service.library import sources
+from agnes_mcp.service.library.lookup import images_named
 from agnes_mcp.service.making import answers
-from agnes_mcp.service.making.answers import Answer, Progress
+from agnes_mcp.service.making.answers import Answer
+from agnes_mcp.service.making.progress import Progress
 from agnes_mcp.store import Tables, lifecycle
 
 OnProgress = Callable[[Progress], Awaitable[None]]
-MAX_COLLECTED = 100
+MAX_COLLECTED = 200
 _TICK_SECONDS = 1
 _OTHER_RUNNER_SECONDS = 0.1  # another server's runner cannot wake us
 
@@ -34,67 +35,106 @@ async def collect(
     `must_resume` is for someone who asks for the download itself, and so has to be told if it cannot be tried.
     """
 
-    def begin() -> tuple[Settings, Sequence[Job]]:
+    def begin() -> tuple[Settings, list[str]]:
         settings = service.settings()
         service.recover()
-        jobs, connections = _look(service, call.ids).jobs, {}
-        for job in (job for job in jobs if job.resumable):
-            if connection := service.connection(settings, job.request.provider):
-                connections[job.id] = connection
-            elif must_resume:
-                raise Refusal("job.no_way_to_fetch", name=job.request.provider, link=lifecycle.link_of(job))
-        if connections:
-            _resume(service, connections)
-        return settings, jobs
+        images = _look(service, call.ids).images
+        _resume(service, _connections_for_resuming(service, settings, images, must_resume=must_resume))
+        # `last` may come to mean another image while this call waits.
+        return settings, [_look(service, [name]).images[0].id if name.lower() == "last" else name for name in call.ids]
 
     began = anyio.current_time()
-    return await wait_and_answer(service, *await to_thread.run_sync(begin), began, on_progress)
+    settings, ids = await to_thread.run_sync(begin)
+    return await _wait_and_answer(service, settings, ids, began + patience(service, settings), on_progress)
+
+
+def patience(service: Service, settings: Settings) -> float:
+    return settings.values.wait_seconds if service.caller.waits is None else service.caller.waits
+
+
+async def wait_for_own(
+    service: Service, settings: Settings, batch: str, call: str, deadline: float, on_progress: OnProgress | None
+) -> Answer:
+    """For the call that has just asked for the batch, and whose being cancelled cancels that."""
+    try:
+        return await _wait_and_answer(service, settings, [batch], deadline, on_progress)
+    except anyio.get_cancelled_exc_class():
+        # A host that merely quits has not changed its mind: what was sent still goes into its file.
+        if not service.runner.closed:
+            with anyio.CancelScope(shield=True), suppress(Refusal):
+                await to_thread.run_sync(_leave, service, batch, call)
+        raise
 
 
 def cancel(service: Service, call: Ids) -> Answer:
     settings = service.settings()
     service.recover()
     with service.database.writing() as tables:
-        ids = _cancel(tables, sources.jobs_named(service, tables, call.ids))
-    service.changes.publish(*ids)
+        images = images_named(service, tables, call.ids)
+        _cancel(tables, images)
+    service.changes.publish(*(image.id for image in images))
     return answers.after_cancelling(service, settings, _look(service, call.ids))
 
 
-def leave(service: Service, jobs: Sequence[Job], call: str) -> None:
+def _leave(service: Service, batch_id: str, call: str) -> None:
     """A call was cancelled, and so are its images, unless somebody else is counting on them."""
     with service.database.writing() as tables:
-        batches = [tables.batches.get(name) for name in {job.batch for job in jobs}]
-        dropped = {b.id for b in batches if not b.answered and set(liveness.waiting_for(service.home, b)) <= {call}}
-        ids = _cancel(tables, [stored for job in jobs if job.batch in dropped and (stored := tables.jobs.get(job.id))])
-    service.changes.publish(*ids)
+        images = tables.images_in(batch_id)
+        batches = [tables.batches.get(name) for name in {image.batch for image in images}]
+        unanswered = [batch for batch in batches if not batch.answered]
+        dropped = {batch.id for batch in unanswered if set(liveness.waiting_for(service.home, batch)) <= {call}}
+        _cancel(tables, [image for image in images if image.batch in dropped])
+    service.changes.publish(*(image.id for image in images))
 
 
-def _cancel(tables: Tables, jobs: Sequence[Job]) -> list[str]:
-    # A request that an older release's runner has sent is that runner's to record.
-    ours = [job for job in jobs if job.phase == "queued" or (job.open and job.assignment and job.assignment.stamp)]
-    return [tables.jobs.save(replace(lifecycle.cancel(job), updated=time.time())).id for job in ours]
+def _cancel(tables: Tables, images: Sequence[Image]) -> None:
+    """A picture that has been sent for goes into the history alone."""
+    for image in (image for image in images if image.is_open):
+        generation, asset = image.purchase, image.asset
+        if generation and generation.is_open:
+            tables.save_generation(replace(lifecycle.cancel(generation), updated=time.time()))
+        was_sent = generation is not None and generation.phase != "queued"
+        if asset.is_open and (asset.is_export or (was_sent and asset.destination)):
+            tables.save_asset(lifecycle.withdraw(asset))
 
 
-def _resume(service: Service, found: Mapping[str, Connection]) -> None:
-    """Fetch again the images that were made but not saved. `found` has each one's connection, by its id."""
-    with service.runner.engaged(list(found.values())) as runner, service.database.writing() as tables:
-        for job in map(tables.jobs.get, found):
-            if job and job.resumable:
-                job = replace(job, request=replace(job.request, provider=found[job.id].endpoint.name))
-                tables.jobs.save(lifecycle.resume(job, recovery.assignment(runner, job, found[job.id])))
+def _connections_for_resuming(
+    service: Service, settings: Settings, images: Sequence[Image], *, must_resume: bool
+) -> dict[str, Connection]:
+    """For the images that were made but not saved, by their ids."""
+    connections = {}
+    for generation in (image.purchase for image in images):
+        if not generation or not generation.is_resumable:
+            continue
+        if connection := service.connection(settings, generation.request.provider):
+            connections[generation.id] = connection
+        elif must_resume:
+            raise Refusal("job.no_way_to_fetch", name=generation.request.provider, link=lifecycle.link_of(generation))
+    return connections
 
 
-async def wait_and_answer(
-    service: Service, settings: Settings, jobs: Sequence[Job], began: float, on_progress: OnProgress | None
+def _resume(service: Service, connections: Mapping[str, Connection]) -> None:
+    if not connections:
+        return
+    with service.runner.engaged(list(connections.values())) as runner, service.database.writing() as tables:
+        for generation_id, connection in connections.items():
+            stored = tables.generations.get(generation_id)
+            if stored and stored.is_resumable:
+                renamed = replace(stored, request=replace(stored.request, provider=connection.endpoint.name))
+                resumed = lifecycle.resume(renamed, recovery.assignment(runner, renamed, connection))
+                tables.save_generation(replace(resumed, received=not service.caller.is_model))
+
+
+async def _wait_and_answer(
+    service: Service, settings: Settings, ids: Sequence[str], deadline: float, on_progress: OnProgress | None
 ) -> Answer:
-    patience = settings.values.wait_seconds if service.caller.waits is None else service.caller.waits
     try:
-        progress = await _wait(service, [job.id for job in jobs], began + patience, on_progress)
+        progress = await _wait(service, ids, deadline, on_progress)
     except StoreDamaged as damage:
         saved = msg("history.still_saved", folder=settings.output_dir)
         raise StoreDamaged(sentences(damage.message, saved)) from None
     answer = await to_thread.run_sync(answers.answer, service, settings, progress)
-    told = await to_thread.run_sync(_hand_over, service, progress.jobs)
+    told = await to_thread.run_sync(_hand_over, service, progress.images)
     try:
         await anyio.lowlevel.checkpoint_if_cancelled()
     except anyio.get_cancelled_exc_class():  # the answer will not be sent after all, so a repeat has to find these
@@ -106,7 +146,7 @@ async def wait_and_answer(
 
 async def _wait(service: Service, ids: Sequence[str], deadline: float, on_progress: OnProgress | None) -> Progress:
     with service.changes.watching() as watch:
-        told = tended = anyio.current_time()  # an image that comes at once needs no forecast
+        told = recovered = anyio.current_time()  # an image that comes at once needs no forecast
         while True:
             progress, now = await to_thread.run_sync(_look, service, ids), anyio.current_time()
             if not progress.open or now >= deadline:
@@ -114,43 +154,43 @@ async def _wait(service: Service, ids: Sequence[str], deadline: float, on_progre
             if on_progress and now - told >= _TICK_SECONDS / 2:
                 told = now
                 await on_progress(progress)
-            if now - tended >= _TICK_SECONDS:
-                tended = now
+            if now - recovered >= _TICK_SECONDS:
+                recovered = now
                 await to_thread.run_sync(service.recover)
-            ours = all(job.runner == service.runner.id for job in progress.open)
-            with anyio.move_on_after(min(deadline - now, _TICK_SECONDS if ours else _OTHER_RUNNER_SECONDS)):
+            will_be_woken = all(service.is_own(image.worker) for image in progress.open)
+            with anyio.move_on_after(min(deadline - now, _TICK_SECONDS if will_be_woken else _OTHER_RUNNER_SECONDS)):
                 await watch.next()
 
 
 def _look(service: Service, ids: Sequence[str]) -> Progress:
     with service.database.reading() as tables:
-        jobs = sources.jobs_named(service, tables, ids)
-        if len(jobs) > MAX_COLLECTED:
-            raise Refusal("call.too_many_ids", total=len(jobs), limit=MAX_COLLECTED)
-        return Progress.of(tables, jobs)
+        images = images_named(service, tables, ids)
+        if len(images) > MAX_COLLECTED:
+            raise Refusal("call.too_many_ids", total=len(images), limit=MAX_COLLECTED)
+        return Progress.of(tables, ids, images)
 
 
-def _hand_over(service: Service, shown: Sequence[Job]) -> list[Job]:
-    """From here on, unfinished images no longer depend on the call, and finished ones are not joined by a repeat."""
-    unfinished = {job.batch for job in shown if job.open}
-    finished = [job for job in shown if not (job.open or job.handed_over or job.read_only) and service.caller.is_model]
-    if unfinished or finished:
+def _hand_over(service: Service, shown: Sequence[Image]) -> list[Generation]:
+    """From here on, unfinished images no longer depend on the call, and finished ones count as received."""
+    unfinished = {image.batch for image in shown if image.is_open}
+    finished = [image.purchase for image in shown if image.purchase and not image.is_open]
+    told = [generation for generation in finished if not generation.received and service.caller.is_model]
+    if unfinished or told:
         # The caller must get its answer even if this cannot be recorded.
-        with suppress(StoreUnavailable, Newer), service.database.writing() as tables:
+        with suppress(StoreUnavailable), service.database.writing() as tables:
             for batch in map(tables.batches.get, unfinished):
                 tables.batches.save(replace(batch, answered=True))
-            _mark(tables, finished, handed_over=True)
-    return finished
+            _mark(tables, told, received=True)
+    return told
 
 
-def _take_back(service: Service, jobs: Sequence[Job]) -> None:
+def _take_back(service: Service, told: Sequence[Generation]) -> None:
     with suppress(Refusal), service.database.writing() as tables:
-        _mark(tables, jobs, handed_over=False)
-        for batch in {job.batch for job in jobs}:  # which puts it back among those that a repeat looks at
-            tables.batches.save(tables.batches.get(batch))
+        _mark(tables, told, received=False)
 
 
-def _mark(tables: Tables, seen: Sequence[Job], *, handed_over: bool) -> None:
+def _mark(tables: Tables, seen: Sequence[Generation], *, received: bool) -> None:
     for old in seen:
-        if (job := tables.jobs.get(old.id)) and job.round == old.round:
-            tables.jobs.save(replace(job, handed_over=handed_over))
+        stored = tables.generations.get(old.id)
+        if stored and stored.round == old.round:
+            tables.save_generation(replace(stored, received=received))

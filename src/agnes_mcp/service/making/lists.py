@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agnes_mcp import assets
+from agnes_mcp.assets.destinations import parse_out
 from agnes_mcp.config.settings import Settings
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files.paths import local_path, on_any_disk, slug
@@ -19,8 +19,18 @@ from agnes_mcp.service.context import Service
 from agnes_mcp.service.library.records import ImageRecord
 from agnes_mcp.service.making import generate, planning, rows, submit
 from agnes_mcp.service.making.collect import OnProgress
+from agnes_mcp.service.making.decide import Decision, Wanted
 from agnes_mcp.service.making.planning import Plan
 from agnes_mcp.service.making.rows import Row
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Each row has the whole path of its file as its `out`."""
+
+    to_make: Sequence[Row]
+    skipped: Sequence[Row]
+    remarks: Message
 
 
 @dataclass(frozen=True)
@@ -28,25 +38,43 @@ class Run:
     service: Service
     shared: Mapping[str, Any]  # arguments of `generate_image` for every row
 
-    def sorted_out(self, listed: Sequence[Row], name: str) -> tuple[list[Row], list[Row]]:
-        """The rows to make and those whose files exist, each with the whole path of its file as its `out`."""
+    def survey(self, listed: Sequence[Row], name: str) -> Survey:
+        """Checks every row before anything is sent."""
         Generate.read({**self.shared, "prompt": "any"})  # a mistake in these is no row's
+        settings, with_files = self.service.settings(), self._with_files(listed, name)
+        decided: list[tuple[Row, Wanted, Decision]] = []
+        for some in _in_calls([row for row in with_files if not self._is_someone_elses(row)]):
+            decided += self._rehearse(list(some), settings)
+        to_make = [row for row, _, decision in decided if not decision.changes_nothing]
+        numbers = {row.number for row in to_make}
+        skipped = [row for row in with_files if row.number not in numbers]
+        return Survey(to_make, skipped, self._remarks(decided, settings))
+
+    async def make(self, to_make: Sequence[Row], on_progress: OnProgress) -> AsyncIterator[Sequence[ImageRecord]]:
+        """Gives each call's images. It stops after one whose requests all failed, unless for what they asked for."""
+        for some in _in_calls(to_make):
+            answer = await generate.carry_out(self.service, functools.partial(self._plan, some), on_progress)
+            yield answer.data.images
+            sent = [image for image in answer.data.images if not image.reused]
+            if sent and all(image.error and image.error.code != "policy" for image in sent):
+                return
+
+    def _with_files(self, listed: Sequence[Row], name: str) -> list[Row]:
         access, seen = self.service.access(self.service.settings()), Counter[str]()
         taken: dict[str, int] = {}
-        missing, present = list[Row](), list[Row]()
+        found = []
         for row in listed:
             try:
                 if not (row.item.prompt or row.item.images or row.item.model or row.item.provider):
                     raise Refusal("call.invalid", name=name_of("prompt"), problem=msg("value.missing"))
                 path = access.for_writing(self._file_of(row.item, name, seen))
-                assets.parse_out(str(path), None, False, access).destination("")
+                parse_out(str(path), None, False, access).destination("")
             except Refusal as refusal:
                 raise rows.refused(row.number, refusal.message) from None
             if (other := taken.setdefault(on_any_disk(path), row.number)) != row.number:
                 raise rows.refused(row.number, msg("call.same_as_row", number=other, path=path))
-            exists = os.path.lexists(path) and not self.shared.get("overwrite")
-            (present if exists else missing).append(Row(row.number, row.item.model_copy(update={"out": str(path)})))
-        return missing, present
+            found.append(Row(row.number, row.item.model_copy(update={"out": str(path)})))
+        return found
 
     def _file_of(self, item: Item, name: str, seen: Counter[str]) -> str:
         """A row without a name gets one from what it says, which is the same wherever in the list it stands."""
@@ -59,43 +87,58 @@ class Run:
         mark = hashlib.sha256(f"{said}{seen[said]}".encode()).hexdigest()[:6]
         return str(path / f"{slug(item.prompt)}-{mark}{suffix}")
 
-    def check(self, missing: Sequence[Row]) -> Message:
-        """Everything, before anything is sent. Returns notes on rows that may be paid for twice, and on limits."""
-        settings, billed, wanted = self.service.settings(), [], Counter[str]()
-        for some in _in_calls(missing):
-            for row, job in zip(some, self._plan(some, settings).jobs, strict=True):
-                try:
-                    assert job.delivery.destination
-                    assets.check_free(job.delivery.destination, job.delivery.recipe.format)
-                except Refusal as refusal:
-                    raise rows.refused(row.number, refusal.message) from None
-                wanted[job.request.provider] += 1
-                with self.service.database.reading() as tables:
-                    old = tables.jobs.claimant(Path(row.item.out or ""))
-                if old and old.error and old.error.may_be_billed and not old.resumable:
-                    billed.append(row.number)
-        notes = [msg("call.billed_rows", rows=billed)] if billed else []
-        for name, count in wanted.items():
+    def _stays_whatever_it_says(self, row: Row) -> bool:
+        return os.path.lexists(row.item.out or "") and not self.shared.get("overwrite")
+
+    def _is_someone_elses(self, row: Row) -> bool:
+        """Its file is in no record, as in a fresh clone. That needs no plan, and so no key and no reference."""
+        if not self._stays_whatever_it_says(row):
+            return False
+        with self.service.database.reading() as tables:
+            return not tables.assets.at(Path(row.item.out or ""))
+
+    def _rehearse(self, some: list[Row], settings: Settings) -> list[tuple[Row, Wanted, Decision]]:
+        """A row that has its file is passed over if it can no longer be planned, as when its reference is gone."""
+        while some:
+            try:
+                plan = self._plan_items(some, settings)
+                break
+            except ItemRefused as refusal:
+                row = some.pop(refusal.index)
+                if not self._stays_whatever_it_says(row):
+                    raise rows.refused(row.number, refusal.problem) from None
+        else:
+            return []
+        decided = [(row, *pair) for row, pair in zip(some, submit.rehearse(self.service, plan), strict=True)]
+        for row, wanted, decision in decided:
+            try:
+                submit.check_replaceable(wanted, decision)
+            except Refusal as refusal:
+                raise rows.refused(row.number, refusal.message) from None
+        return decided
+
+    def _remarks(self, decided: Sequence[tuple[Row, Wanted, Decision]], settings: Settings) -> Message:
+        held = [row.number for row, _, decision in decided if decision.action == "hold"]
+        left = [row.number for row, _, decision in decided if decision.action == "leave"]
+        notes = [msg("call.held_rows", rows=held) if held else None, msg("call.left_rows", rows=left) if left else None]
+        purchases = Counter(wanted.generation.request.provider for _, wanted, decision in decided if decision.costs)
+        for name, count in purchases.items():
             with self.service.database.reading() as tables:
-                left = submit.left_today(tables, settings.provider(name).endpoint)
-            if left is not None and count > left:
-                notes.append(msg("call.beyond_today", name=name, left=left, wanted=count, step=MAX_IMAGES))
+                allowed = submit.left_today(tables, settings.provider(name).endpoint)
+            if allowed is not None and count > allowed:
+                notes.append(msg("call.beyond_today", name=name, left=allowed, wanted=count, step=MAX_IMAGES))
         return sentences(*notes)
 
-    async def make(self, missing: Sequence[Row], on_progress: OnProgress) -> AsyncIterator[Sequence[ImageRecord]]:
-        """Gives each call's images. It stops after one that wholly failed, unless that was for what it asked for."""
-        for some in _in_calls(missing):
-            answer = await generate.carry_out(self.service, functools.partial(self._plan, some), on_progress)
-            yield (images := answer.data.images)
-            if not any(image.status == "done" or (image.error and image.error.code == "policy") for image in images):
-                return
-
     def _plan(self, some: Sequence[Row], settings: Settings) -> Plan:
-        items = [row.item.model_dump(exclude_defaults=True) for row in some]
         try:
-            return planning.plan(self.service, settings, Generate.read({**self.shared, "out": None, "items": items}))
+            return self._plan_items(some, settings)
         except ItemRefused as refusal:
             raise rows.refused(some[refusal.index].number, refusal.problem) from None
+
+    def _plan_items(self, some: Sequence[Row], settings: Settings) -> Plan:
+        items = [row.item.model_dump(exclude_defaults=True) for row in some]
+        call = Generate.read({**self.shared, "out": None, "items": items})
+        return planning.plan(self.service, settings, call, is_a_list=True)
 
 
 def _in_calls(listed: Sequence[Row]) -> Iterator[Sequence[Row]]:

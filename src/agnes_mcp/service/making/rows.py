@@ -2,7 +2,6 @@
 
 import csv
 import difflib
-import io
 import itertools
 import json
 import re
@@ -53,23 +52,31 @@ def read(path: Path) -> tuple[list[Row], Message | None]:
         raise Refusal("call.workbook", path=path)
     text = disk.decode_text(data, str(path), _ENCODINGS).lstrip("\ufeff")
     text = re.sub(r"(?m)^```\w*(?=\r?$)", "", text)  # the fence around a list that was copied from a chat
-    lines, note = [line.strip() for line in re.split(r"\r\n?|\n", text)], None
-    is_csv = path.suffix.lower() in (".csv", ".tsv")
-    if path.suffix.lower() in (".jsonl", ".ndjson", ".json") or re.match(r'\s*\{\s*"', text):
-        raw = _from_json(lines)
-    elif table := _table(text, is_csv):
-        raw, note = table.rows(), table.note()
-    elif is_csv:
-        raise Refusal("call.no_header", path=path, names=list(Item.model_fields))
-    else:
-        raw = ((number, {"prompt": line}) for number, line in enumerate(lines, 1) if line)
-
-    given = list(raw)
+    raw, note = _rows_in(text, path)
+    given = list(itertools.islice(raw, MAX_ROWS + 1))
     if not given:
         raise Refusal("call.no_rows", path=path)
     if len(given) > MAX_ROWS:
-        raise Refusal("call.too_many_rows", path=path, total=f"{len(given):,}", limit=f"{MAX_ROWS:,}")
+        raise Refusal("call.too_many_rows", path=path, limit=f"{MAX_ROWS:,}")
     return [_row(*each) for each in given], note
+
+
+def _rows_in(text: str, path: Path) -> tuple[Raw, Message | None]:
+    """They are read only as they are asked for, so that a list which is far too long takes no memory."""
+    lines = (line.strip() for line in _lines_of(text))
+    is_csv = path.suffix.lower() in (".csv", ".tsv")
+    if path.suffix.lower() in (".jsonl", ".ndjson", ".json") or re.match(r'\s*\{\s*"', text):
+        return _from_json(lines), None
+    if table := _table(text, is_csv):
+        return table.rows(), table.note()
+    if is_csv:
+        raise Refusal("call.no_header", path=path, names=list(Item.model_fields))
+    return ((number, {"prompt": line}) for number, line in enumerate(lines, 1) if line), None
+
+
+def _lines_of(text: str) -> Iterator[str]:
+    """With their endings."""
+    return (line[0] for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
 
 
 def _row(number: int, values: dict[str, object]) -> Row:
@@ -79,7 +86,7 @@ def _row(number: int, values: dict[str, object]) -> Row:
         raise refused(number, refusal.message) from None
 
 
-def _from_json(lines: list[str]) -> Raw:
+def _from_json(lines: Iterator[str]) -> Raw:
     for number, line in enumerate(lines, 1):
         try:
             value = json.loads(line) if line else None
@@ -131,14 +138,13 @@ def _table(text: str, is_csv: bool) -> _Table | None:
     """The separator is the one under which a row near the top names the most columns."""
     found = []
     for separator in _SEPARATORS:
-        stream = io.StringIO(text, newline="")
-        for number in range(1, _TITLE_ROWS + 1):
-            line = stream.readline()[:1000].strip("\r\n")
+        for number, whole_line in enumerate(itertools.islice(_lines_of(text), _TITLE_ROWS), 1):
+            line = whole_line[:1000].strip("\r\n")
             header = _header_of(next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
             # In other text, a line with a few such words among others is a prompt.
             is_header = is_csv or separator == "\t" or all(name in _COLUMNS for name in header if name)
             if is_header and (named := {_COLUMNS[name] for name in header if name in _COLUMNS}):
-                below = io.StringIO(text[stream.tell() :], newline="")
+                below = itertools.islice(_lines_of(text), number, None)
                 cells = csv.reader(below, delimiter=separator, skipinitialspace=True, strict=True)
                 found.append((named, _Table(header, cells, number + 1)))
     # One word alone, such as "model", is more likely a prompt than a header.

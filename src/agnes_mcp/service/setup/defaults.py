@@ -119,8 +119,8 @@ def capabilities(service: Service) -> list[ProviderCapabilities]:
 
 
 def _pixels(capabilities: Capabilities, tier: str, ratio: str) -> str:
-    offer, recipe = sizes.fit(sizes.RequestedSize(tier, ratio), capabilities.sizing)
-    return str(offer.pixels and sizes.result(recipe, offer.pixels))
+    model_size, resize = sizes.fit(sizes.RequestedSize(tier, ratio), capabilities.sizing)
+    return str(model_size.pixels and sizes.result(resize, model_size.pixels))
 
 
 def _what_each_can_do(provider: Provider, settings: Settings) -> dict[str, Message]:
@@ -136,8 +136,8 @@ def _what_each_can_do(provider: Provider, settings: Settings) -> dict[str, Messa
 
 def in_brief(capabilities: Capabilities) -> Message:
     largest = sizes.fit(sizes.RequestedSize(sizes.TIERS[-1], "1:1"), capabilities.sizing)[0].pixels
-    if isinstance(capabilities.sizing, sizes.Menu) and largest and not capabilities.sizing.offer(largest).ratio:
-        largest = max(capabilities.sizing.offers, key=lambda pixels: pixels.area)
+    if isinstance(capabilities.sizing, sizes.Menu) and largest and not capabilities.sizing.model_size(largest).ratio:
+        largest = max(capabilities.sizing.model_sizes, key=lambda pixels: pixels.area)
     parts = (
         msg("call.can_size", pixels=largest) if largest else msg("call.can_no_size"),
         msg("call.can_references", count=capabilities.references)

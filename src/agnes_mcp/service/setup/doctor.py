@@ -61,7 +61,7 @@ def _local_checks(service: Service, settings: Settings) -> list[Check]:
     def history() -> Message:
         disk.check_writable(service.home.data, str(service.home.data))
         with service.database.reading() as tables:
-            count = tables.jobs.count()
+            count = tables.generations.count()
         return msg("doctor.records", count=count, database=service.home.database)
 
     def default_provider() -> Message:

@@ -18,7 +18,7 @@ import tomlkit
 from agnes_mcp.config.home import Home, awaits_its_move, earlier_folders, windows_folder
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files import disk
-from agnes_mcp.store import Database
+from agnes_mcp.store import Database, Tables
 
 _LOG = "history.db-wal"
 # Records point into the first two by their whole paths. The others only matter to running processes.
@@ -107,17 +107,30 @@ def _merge_history(database: Path, log: Path, home: Home, number: int) -> None:
     with tempfile.TemporaryDirectory(dir=home.data) as scratch:
         _copy_history(database, log, copy := Path(scratch, database.name))
         try:
-            with closing(Database(copy)) as other, other.writing() as theirs:
-                jobs = theirs.jobs.everything()
-            with closing(Database(home.database)) as main, main.writing() as ours:
-                for job in jobs:
-                    if not (known := ours.jobs.get(job.id)):
-                        ours.jobs.add(job, imported=False)
-                    elif job.updated > known.updated:
-                        ours.jobs.save(job)
+            with (
+                closing(Database(copy)) as other,
+                other.writing() as theirs,
+                closing(Database(home.database)) as main,
+                main.writing() as ours,
+            ):
+                _merge_tables(theirs, ours)
         except Refusal as refusal:
             _copy_history(database, log, kept := home.database.with_stem(f"history.other-{number}"))
             logging.warning("A second history could not be merged, and is kept as %s: %s", kept.name, refusal)
+
+
+def _merge_tables(theirs: Tables, ours: Tables) -> None:
+    """Of two versions of one image, the later is kept."""
+    for generation in theirs.generations.everything():
+        known = ours.generations.get(generation.id)
+        if known and known.updated >= generation.updated:
+            continue
+        ours.delete_image(generation.id)
+        ours.generations.insert(generation, imported=False)
+        for asset in theirs.assets.of_generation(generation.id):
+            ours.add_asset(asset)
+        ours.save_generation(generation)
+        ours.batches.add(theirs.batches.get(generation.batch))
 
 
 def _clear_away(earlier: Sequence[Path]) -> None:

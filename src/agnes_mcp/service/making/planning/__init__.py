@@ -1,10 +1,11 @@
-"""From a call's arguments to a checked plan. Whatever the arguments alone rule out is refused here.
+"""From a call's arguments to the files that it wants. Whatever the arguments alone rule out is refused here.
 
-`plans` takes the call apart (`parts`), and for each part settles what it leaves open (`inheritance`), any region or
-extension (`patching`) and any `key_colour`. `redoing` starts from stored requests instead.
+`generating` takes a call apart (`parts`), and for each part settles what it leaves open (`options`), its `pictures`,
+any `regions` and any `key_colour`. `redoing` starts from stored requests instead, and `exporting` buys nothing.
 """
 
-from agnes_mcp.service.making.planning.plans import Plan, plan
+from agnes_mcp.service.making.planning.exporting import ExportPlan, plan_export
+from agnes_mcp.service.making.planning.generating import Plan, plan
 from agnes_mcp.service.making.planning.redoing import plan_another_try, plan_redo
 
-__all__ = ["Plan", "plan", "plan_another_try", "plan_redo"]
+__all__ = ["ExportPlan", "Plan", "plan", "plan_another_try", "plan_export", "plan_redo"]

@@ -9,7 +9,7 @@ from agnes_mcp import imaging
 from agnes_mcp.assets import inputs
 from agnes_mcp.assets.inputs import Prepared
 from agnes_mcp.domain import KEY_COLOURS, KeyColour
-from agnes_mcp.service.library.sources import Input
+from agnes_mcp.service.library.resolve_sources import Input
 
 _WHITE = (255, 255, 255)
 # For each key: the words that name a colour near it, and those for things that usually have one.

@@ -1,20 +1,18 @@
 """A call for many images, taken apart: one part for each item or source, and in each the wording of its images."""
 
-import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from agnes_mcp.assets import Out, parse_out
+from agnes_mcp.assets.destinations import Out, parse_out
+from agnes_mcp.domain import Image
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files.access import Access
 from agnes_mcp.files.paths import local_path
-from agnes_mcp.messages import Message
 from agnes_mcp.service.arguments import MAX_IMAGES, MAX_PROMPT, Generate, Item, ItemRefused
-from agnes_mcp.service.context import Service
-from agnes_mcp.service.library.resolve_sources import SourceResolver
-from agnes_mcp.service.making import earlier
+from agnes_mcp.service.library.resolve_sources import OwnResults, SourceResolver
+from agnes_mcp.service.library.sources import Source
 from agnes_mcp.sizes import exact_of
 
 _SUBJECT_LENGTH = 60
@@ -27,13 +25,13 @@ class Part:
     call: Generate
     out: Out | None
     subject: str | None = None  # what tells it from the other parts, for a person
-    stem: str | None = None  # and for a file in a folder, if not its prompt
+    stem: str | None = None  # and for a file in a folder, if not its prompt or its source
+    source: Source | None = None  # its picture out of `each`
     item: int | None = None
     has_own_file: bool = False
-    note: Message | None = None
 
 
-def parts_of(service: Service, call: Generate, access: Access, resolver: SourceResolver) -> list[Part]:
+def parts_of(call: Generate, access: Access, resolver: SourceResolver) -> list[Part]:
     if (total := call.count * max(1, len(call.subjects), len(call.items))) > MAX_IMAGES:
         raise Refusal("call.too_many", total=total, limit=MAX_IMAGES)
     out = _out(call, call.out, access)
@@ -42,15 +40,16 @@ def parts_of(service: Service, call: Generate, access: Access, resolver: SourceR
     if not call.each:
         return [Part(call, out)]
 
+    def has_made(image: Image) -> bool:
+        """Edits to the same names are the same. Into a mere folder, they must also have the same words."""
+        words = call.prompt if out and out.is_folder else ""
+        return image.purchase is not None and words in image.purchase.request.prompt
+
     resolver.references(call.images)  # first, so that an error gives their numbers as the call has them
-    results = functools.partial(earlier.edits, service, call, out) if out else None
-    found, skipped = resolver.many("each", call.each, MAX_IMAGES // call.count, results)
+    found = resolver.many("each", call.each, MAX_IMAGES // call.count, OwnResults(out, has_made) if out else None)
     out = out.for_sources(len(found)) if out else None
-    parts = [
-        Part(call.model_copy(update={"images": [source.name, *call.images]}), out, source.stem, source.stem)
-        for source in found
-    ]
-    return [replace(parts[0], note=skipped), *parts[1:]]
+    calls = [call.model_copy(update={"images": [source.name, *call.images]}) for source in found]
+    return [Part(each, out, source.unique_stem, source=source) for each, source in zip(calls, found, strict=True)]
 
 
 @contextmanager
@@ -66,12 +65,7 @@ def in_item(index: int | None) -> Iterator[None]:
 def _of_item(call: Generate, shared: Out | None, index: int, access: Access) -> Part:
     item = call.items[index]
     with in_item(index):
-        out = shared
-        if item.out:
-            start = Path() if not shared else shared.pattern if shared.is_folder else shared.pattern.parent
-            path = start / local_path(item.out, shares=True)
-            ending = "/" if item.out.endswith(("/", "\\")) else "" if path.suffix else f".{call.format or 'png'}"
-            out = _out(call, f"{path}{ending}", access)
+        out = _out(call, _item_out(call, shared, item.out), access) if item.out else shared
         return Part(
             call.model_copy(update=_overrides(call, item)),
             out,
@@ -80,6 +74,17 @@ def _of_item(call: Generate, shared: Out | None, index: int, access: Access) -> 
             item=index,
             has_own_file=bool(item.out and out and not out.is_folder and not out.slots),
         )
+
+
+def _item_out(call: Generate, shared: Out | None, text: str) -> str:
+    """It starts at the call's folder, and is a file unless it ends with a slash."""
+    start = Path()
+    if shared:
+        start = shared.pattern if shared.is_folder else shared.pattern.parent
+    path = start / local_path(text, shares=True)
+    if text.endswith(("/", "\\")):
+        return f"{path}/"
+    return str(path) if path.suffix else f"{path}.{call.format or 'png'}"
 
 
 def _overrides(call: Generate, item: Item) -> dict[str, object]:
@@ -114,15 +119,16 @@ def _out(call: Generate, text: str | None, access: Access) -> Out | None:
 
 def expand(call: Generate, template: str | None) -> list[tuple[str | None, str]]:
     """Each image's subject and prompt."""
-    template = "{prompt}" if not template else template if "{prompt}" in template else f"{{prompt}}, {template}"
+    template = template or "{prompt}"
+    if "{prompt}" not in template:
+        template = f"{{prompt}}, {template}"
     prompt = call.prompt
     if call.subjects and "{subject}" not in prompt + template:
         prompt = f"{{subject}}, {prompt}"
     prompt = _filled(template, "{prompt}", prompt)
-    prompts: list[tuple[str | None, str]] = [
-        (subject, _filled(prompt, "{subject}", subject)) for subject in call.subjects
-    ]
-    return [each for each in prompts or [(None, prompt)] for _ in range(call.count)]
+    if not call.subjects:
+        return [(None, prompt)] * call.count
+    return [(subject, _filled(prompt, "{subject}", subject)) for subject in call.subjects for _ in range(call.count)]
 
 
 def _filled(text: str, slot: str, value: str) -> str:

@@ -4,206 +4,281 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
-from agnes_mcp import assets, sizes
+from agnes_mcp import sizes
+from agnes_mcp.assets import files
+from agnes_mcp.assets.destinations import name_of_file
 from agnes_mcp.assets.inputs import Prepared
 from agnes_mcp.config import keys
 from agnes_mcp.config.presets import Choices
 from agnes_mcp.config.settings import Settings
-from agnes_mcp.domain import Connection, Delivery, Destination, Job, ModelSize, Recipe, Reference
-from agnes_mcp.errors import Refusal
+from agnes_mcp.domain import (
+    Asset,
+    Connection,
+    Destination,
+    Generation,
+    Image,
+    ModelSize,
+    Original,
+    Reference,
+    Request,
+    Resize,
+    Step,
+    Stitch,
+)
+from agnes_mcp.errors import NotFound, Refusal, quoted
 from agnes_mcp.messages import Message
 from agnes_mcp.providers import Capabilities, capabilities_of
-from agnes_mcp.service.arguments import MAX_IMAGES, Redo
+from agnes_mcp.service.arguments import ID, MAX_IMAGES, Redo
 from agnes_mcp.service.context import Service
-from agnes_mcp.service.library import sources
-from agnes_mcp.service.library.resolve_sources import SourceResolver
-from agnes_mcp.service.library.sources import Input
-from agnes_mcp.service.making.planning import patching, plans
-from agnes_mcp.service.making.planning.plans import Plan
+from agnes_mcp.service.library.lookup import images_named, is_batch_id
+from agnes_mcp.service.library.resolve_sources import Input, SourceResolver
+from agnes_mcp.service.making.decide import Wanted
+from agnes_mcp.service.making.planning import key_colour, limits, regions
+from agnes_mcp.service.making.planning.generating import Plan, name_without_a_file, single_call_by
 from agnes_mcp.service.setup import select_provider
 from agnes_mcp.sizes import RequestedSize
+from agnes_mcp.store import Tables
 
 
 def plan_redo(service: Service, settings: Settings, call: Redo) -> Plan:
-    return _Redoing(service, settings, call).plan()
+    """A batch's id means its images that have no picture or no file. A finished image asks for a new take."""
+    service.recover()
+    new_takes: dict[str, Image] = {}
+    unfinished: dict[str, Image] = {}
+    with service.database.reading() as tables:
+        for name in call.ids:
+            for image in _named(service, settings, tables, name):
+                if image.status != "done" or (is_batch_id(name) and _lacks_only_its_file(image, call)):
+                    unfinished[image.id] = image
+                elif not is_batch_id(name) or _needs_another_picture(image):
+                    new_takes[image.id] = image
+    if not (new_takes or unfinished):
+        raise Refusal("call.nothing_to_redo", ids=call.ids)
+    return _Redoing(service, settings, call).plan([*new_takes.values()], [*unfinished.values()])
 
 
 def plan_another_try(service: Service, settings: Settings, ids: Sequence[str]) -> Plan:
     """One more try at each request: into its own file if it has no picture, and otherwise beside the first."""
     with service.database.reading() as tables:
-        jobs = sources.jobs_named(service, tables, ids)
-    retried = [job for job in jobs if job.phase in ("failed", "cancelled") and not _its_name_is_taken(job)]
-    fresh = [job for job in jobs if job not in retried]
-    return _Redoing(service, settings, Redo.read({"ids": ids})).plan_for(fresh, retried)
+        images = [image for name in ids for image in _named(service, settings, tables, name)]
+    unfinished = [each for each in images if each.status in ("failed", "cancelled") and not _is_taken(each.asset)]
+    new_takes = [each for each in images if each not in unfinished]
+    return _Redoing(service, settings, Redo.read({"ids": ids})).plan(new_takes, unfinished)
+
+
+def _named(service: Service, settings: Settings, tables: Tables, name: str) -> list[Image]:
+    if is_batch_id(name) and ID.fullmatch(name):
+        return [image for image in images_named(service, tables, [name]) if image.purchase]
+    # Here `last` is whatever was last asked for, which is most often redone because it failed.
+    latest = tables.generations.last(settings.project.folder, done=False) if name.lower() == "last" else None
+    if latest:
+        return [tables.main_image(latest)]
+    if ID.fullmatch(name):
+        images = images_named(service, tables, [name])
+    else:
+        images = tables.images_at(service.access(settings).for_reading(name))
+    if not images or not images[0].generation:
+        raise NotFound("call.not_generated", name=quoted(name))
+    return [_as_it_was_asked_for(tables, images[0], images[0].generation)]
+
+
+def _as_it_was_asked_for(tables: Tables, image: Image, generation: Generation) -> Image:
+    """An export's new take goes through all the steps that led to it, if those are known."""
+    asset = image.asset
+    if asset.id and asset.sources and isinstance(asset.sources[0], Original):
+        return Image(replace(asset, steps=asset.all_steps, sources=(Original(generation=generation.id),)), generation)
+    first = tables.assets.get(generation.id) or asset
+    return Image(replace(asset, steps=first.steps), generation)
+
+
+def _is_taken(asset: Asset) -> bool:
+    return asset.claim is not None and os.path.lexists(asset.claim)
+
+
+def _lacks_only_its_file(image: Image, call: Redo) -> bool:
+    """It was cancelled on its way, or its file was deleted, and nothing else has that file's name."""
+    asset, original = image.asset, image.generation.original if image.generation else None
+    if asset.unfit or not asset.destination or files.is_present(asset.file) or not files.is_present(original):
+        return False
+    return call.overwrite or not _is_taken(asset)
+
+
+def _needs_another_picture(image: Image) -> bool:
+    """Its own could not be cut out or stitched, and no other has filled its file since."""
+    asset = image.asset
+    is_filled = asset.destination and not asset.destination.overwrite and asset.path and os.path.lexists(asset.path)
+    return asset.unfit and not is_filled
 
 
 class _Redoing:
     def __init__(self, service: Service, settings: Settings, call: Redo) -> None:
         self._service, self._settings, self._call = service, settings, call
+        self._resolver = SourceResolver(service, settings)
         self._connections: dict[str, Connection] = {}
-        self._resolver, self._copies = SourceResolver(service, settings), list[Prepared]()
+        self._copies: list[Prepared] = []
 
-    def plan(self) -> Plan:
-        """A batch's id means its images that have no picture or no file. A finished image's id asks for another."""
-        fresh, retried = {}, {}
-        self._service.recover()
-        with self._service.database.reading() as tables:
-            for name in self._call.ids:
-                # Here `last` is whatever was last asked for, which is most often redone because it failed.
-                latest = name.lower() == "last" and tables.jobs.last(self._settings.project.folder, done=False)
-                for job in [latest] if latest else sources.jobs_named(self._service, tables, [name]):
-                    if job.phase != "done":
-                        retried[job.id] = job
-                    elif not name.lower().startswith("bat_"):
-                        fresh[job.id] = job
-                    elif job.is_unmade:
-                        fresh |= {} if _has_a_file_by_now(job) else {job.id: job}
-                    elif self._can_be_written(job):
-                        retried[job.id] = job
-        if not (fresh or retried):
-            raise Refusal("call.nothing_to_redo", ids=self._call.ids)
-        return self.plan_for(list(fresh.values()), list(retried.values()))
-
-    def _can_be_written(self, job: Job) -> bool:
-        """It was cancelled on its way, or its file was deleted, and nothing else has that file's name."""
-        if not (job.delivery.destination and job.original and assets.is_present(job.original)):
-            return False
-        if job.main_output and assets.is_present(job.main_output):
-            return False
-        return self._call.overwrite or not _its_name_is_taken(job)
-
-    def plan_for(self, fresh: list[Job], retried: list[Job]) -> Plan:
-        if (total := len(fresh) + len(retried)) > MAX_IMAGES:
+    def plan(self, new_takes: Sequence[Image], unfinished: Sequence[Image]) -> Plan:
+        if (total := len(new_takes) + len(unfinished)) > MAX_IMAGES:
             raise Refusal("call.too_many_ids", total=total, limit=MAX_IMAGES)
-        call, project = self._call, self._settings.project.folder
-        retries = tuple(map(self._retry_of, retried))
-        jobs = tuple(map(self._another_like, fresh))
-        signature = plans.signature_of(
-            project, [job.id for job in fresh], call.overwrite, [job.request for job in jobs]
-        )
-        names_a_file = any(job.delivery.claim for job in jobs)
-        return Plan(
-            jobs=jobs,
-            retries=retries,
-            connections=self._connections,
-            copies=tuple(self._copies),
-            signature=signature,
-            names_a_file=names_a_file,
-        )
+        wanted = [*map(self._completion, unfinished), *map(self._new_take, new_takes)]
+        return Plan(wanted=wanted, connections=self._connections, copies=self._copies)
 
-    def _another_like(self, old: Job) -> Job:
-        # One whose cut-out or stitch came to nothing has still to fill its file.
-        unfilled = assets.is_more_than_the_original(old) and not old.main_output and not _its_name_is_taken(old)
-        new = self._changed(old, _its_file(old) if self._call.overwrite or unfilled else None)
-        return Job(
-            request=replace(new.request, seed=None),  # or it would be the same picture
-            delivery=new.delivery,
-            patch=old.patch,
+    def _completion(self, image: Image) -> Wanted:
+        generation, asset = image.generation, image.asset
+        assert generation
+        if not image.purchase:
+            raise Refusal("call.not_generated", name=image.id)
+        # The first call's leave to replace the file holds until a later call names that file.
+        had_leave = asset.is_open and asset.destination is not None and asset.destination.overwrite
+        destination = self._permitted(asset, asset.destination, overwrite=self._call.overwrite or had_leave)
+        if generation.phase in ("failed", "cancelled") or (generation.is_open and self._call.changes_the_request):
+            generation, asset = self._changed(generation, asset)
+        generation = replace(generation, output_dir=self._settings.output_dir)
+        return Wanted(generation=generation, asset=replace(asset, destination=destination), asking="redo")
+
+    def _new_take(self, image: Image) -> Wanted:
+        old, settings, private = image.generation, self._settings, not self._settings.values.history
+        assert old
+        changed, asset = self._changed(old, image.asset)
+        request = replace(changed.request, seed=None)  # or it would be the same picture
+        old_key = old.stands_for or old.request.key
+        is_the_same_request = not self._call.changes_the_request and old_key != request.key
+        # If the model never got the last take, a path or `last` now means that, and this call is its repeat.
+        is_a_repeat = not old.received and old.id not in map(str.lower, self._call.ids)
+        generation = Generation(
+            request=request,
+            output_dir=settings.output_dir,
             project=old.project,
             subject=old.subject,
             parents=old.parents,
-            private=not self._settings.values.history,
-            notes=new.notes,
+            source_pixels=old.source_pixels,
+            redo_of=(old.redo_of if is_a_repeat else None) or old.id,
+            stands_for=old_key if is_the_same_request else None,
+            private=private,
+            notes=changed.notes,
         )
+        takes_the_file = self._call.overwrite or (not asset.file and not _is_taken(asset))
+        destination = (
+            self._permitted(asset, _its_file(asset), overwrite=self._call.overwrite) if takes_the_file else None
+        )
+        draft = Asset(
+            steps=asset.steps,
+            encoding=asset.encoding,
+            destination=destination,
+            name=(asset.name or name_of_file(destination)) if destination else name_without_a_file(old.project),
+            output_dir=settings.output_dir,
+            made_from=None if asset.is_export else asset.made_from,
+            private=private,
+            preview=settings.values.preview,
+        )
+        is_paid = self._connections[request.provider].endpoint.paid
+        return Wanted(generation=generation, asset=draft, asking=single_call_by(self._service), is_paid=is_paid)
 
-    def _retry_of(self, job: Job) -> Job:
-        if job.phase in ("failed", "cancelled"):
-            return self._changed(job, job.delivery.destination)
-        return replace(job, delivery=replace(job.delivery, destination=self._permitted(job, job.delivery.destination)))
-
-    def _permitted(self, job: Job, destination: Destination | None) -> Destination | None:
-        if destination and self._service.caller.is_model:
+    def _permitted(self, asset: Asset, destination: Destination | None, *, overwrite: bool) -> Destination | None:
+        if not destination:
+            return None
+        if self._service.caller.is_model:
             # The file may be in another project, and a model may write only where it could have named.
-            self._service.access(self._settings).for_writing(str(destination.path(job.delivery.recipe.format)))
-        return destination and replace(destination, overwrite=self._call.overwrite)
+            self._service.access(self._settings).for_writing(str(destination.path(asset.encoding.format)))
+        return replace(destination, overwrite=overwrite)
 
-    def _changed(self, job: Job, destination: Destination | None) -> Job:
-        call, settings, old = self._call, self._settings, job.request
-        saved = [Choices(provider=settings.provider(old.provider).endpoint.name)] if not call.provider else []
+    def _changed(self, generation: Generation, asset: Asset) -> tuple[Generation, Asset]:
+        call, old = self._call, generation.request
+        request, capabilities = self._with_its_model(old)
+        limits.check_references(capabilities, request.model, len(old.references))
+        limits.check_length(capabilities, request)
+        if old.mask and not asset.last_step(Stitch) and not capabilities.mask:
+            raise Refusal("call.old_mask", model=request.model)
+
+        notes: list[Message | None] = []
+        has_moved = (request.provider.lower(), request.model) != (old.provider.lower(), old.model)
+        is_an_unsized_edit = bool(old.references) and old.model_size == ModelSize()
+        if call.size or has_moved or not (is_an_unsized_edit or sizes.takes(capabilities.sizing, old.model_size)):
+            model_size, resize, shortfall = _sized_anew(generation, asset, call.size, capabilities)
+            request, asset = replace(request, model_size=model_size), replace(asset, steps=_ending_in(resize, asset))
+            notes.append(shortfall)
+        if has_moved:  # the new model may take less, though one that takes a mask takes as much
+            given = [self._within(reference, capabilities.reference_bytes) for reference in old.references]
+            request = replace(request, references=tuple(each.reference for each in given))
+            notes += [limits.note_on_shrinking(each, capabilities) for each in given]
+        return replace(generation, request=request, notes=tuple(note for note in notes if note)), asset
+
+    def _with_its_model(self, old: Request) -> tuple[Request, Capabilities]:
+        call, settings = self._call, self._settings
+        saved = [] if call.provider else [Choices(provider=settings.provider(old.provider).endpoint.name)]
         provider = select_provider.provider_for(settings, call.provider, call.model, saved)
         name = provider.endpoint.name
-        moved = name.lower() != old.provider.lower()
-        model = call.model or (not moved and old.model) or provider.endpoint.model
+        own_model = old.model if name.lower() == old.provider.lower() else None
+        model = call.model or own_model or provider.endpoint.model
         capabilities = capabilities_of(provider.endpoint, model)
         if name not in self._connections:
             self._connections[name] = keys.connect(provider, settings)
-        plans.check_references(capabilities, model, len(old.references))
-        plans.check_length(capabilities, replace(old, provider=name))
-        if old.mask and not job.patch and not capabilities.mask:
-            raise Refusal("call.old_mask", model=model)
-
-        offer, recipe, notes = old.offer, job.delivery.recipe, []
-        unsized_edit = bool(old.references) and offer == ModelSize()
-        if call.size or model != old.model or moved or not (unsized_edit or sizes.takes(capabilities.sizing, offer)):
-            offer, recipe, shortfall = _sized_anew(job, call.size, capabilities)
-            notes.append(shortfall)
-        references = old.references
-        if moved or model != old.model:  # the new one may take less, though one that takes a mask takes as much
-            given = [self._within(reference, capabilities.reference_bytes) for reference in references]
-            references = tuple(image.reference for image in given)
-            notes += [plans.shrinking(image, capabilities) for image in given]
-        destination = self._permitted(job, destination)
-
         request = replace(
             old,
             provider=name,
             model=model,
-            offer=offer,
-            quality=plans.quality_for(capabilities, call.quality or old.quality),
+            prompt=call.prompt or old.prompt,
+            quality=limits.quality_for(capabilities, call.quality or old.quality),
             seed=old.seed if old.seed is not None and old.seed in (capabilities.seeds or ()) else None,
-            references=references,
         )
-        delivery = Delivery(
-            output_dir=settings.output_dir, recipe=recipe, destination=destination, preview=settings.values.preview
-        )
-        return replace(job, request=request, delivery=delivery, notes=tuple(filter(None, notes)))
+        if call.prompt and not old.references:  # whose copies hold the old colour
+            request = replace(request, key_colour=key_colour.choose(call.prompt, []))
+        return request, capabilities
 
     def _within(self, reference: Reference, limit: int) -> Input:
-        def prepared(name: str) -> Input:
-            self._copies.append((given := self._resolver.copy(Reference(reference.source, name), limit)).prepared)
+        given = self._resolver.copy(Reference(reference.source, reference.name), limit)
+        self._copies.append(given.prepared)
+        if not reference.flat:
             return given
-
-        given, flat = prepared(reference.name), reference.flat and prepared(reference.flat).reference.name
-        return replace(given, reference=replace(given.reference, flat=flat))
-
-
-def _its_name_is_taken(job: Job) -> bool:
-    return job.delivery.claim is not None and os.path.lexists(job.delivery.claim)
+        flat = self._resolver.copy(Reference(reference.source, reference.flat), limit)
+        self._copies.append(flat.prepared)
+        return replace(given, reference=replace(given.reference, flat=flat.reference.name))
 
 
-def _has_a_file_by_now(job: Job) -> bool:
-    wanted = job.delivery.destination
-    return bool(wanted and not wanted.overwrite and os.path.lexists(wanted.path(job.delivery.recipe.format)))
-
-
-def _its_file(job: Job) -> Destination | None:
+def _its_file(asset: Asset) -> Destination | None:
     """Where its picture is, or was meant to go. An original is never replaced."""
-    wanted, output = job.delivery.destination, job.main_output
-    if wanted and output and output.path.parent == wanted.folder:
-        wanted = Destination(wanted.folder, output.path.stem, output.path.suffix)
-    return wanted and replace(wanted, exact=True)
+    wanted, file = asset.destination, asset.file
+    if not wanted:
+        return None
+    if file and file.path.parent == wanted.folder:
+        wanted = Destination(wanted.folder, file.path.stem, file.path.suffix)
+    return replace(wanted, exact=True)
 
 
-def _sized_anew(job: Job, size: str | None, capabilities: Capabilities) -> tuple[ModelSize, Recipe, Message | None]:
-    recipe = job.delivery.recipe
-    if job.patch:
-        offer = patching.offer_for(job.patch.window, size if size in sizes.TIERS else None, capabilities)
-        both = sizes.with_both_edges(size, recipe.crop, (recipe.pixels or job.patch.canvas.size).aspect)
-        return offer, replace(recipe, pixels=sizes.exact_of(both) or recipe.pixels), None
-    requested = sizes.merge([_wish_behind(job, size)])
-    offer, fitted = sizes.fit(requested, capabilities.sizing, takes_auto=capabilities.takes_auto)
-    return offer, replace(recipe, pixels=fitted.pixels, crop=fitted.crop), sizes.shortfall(requested, offer)
+def _ending_in(resize: Resize, asset: Asset) -> tuple[Step, ...]:
+    """Its steps, with another in the place of its last resizing."""
+    places = [index for index, step in enumerate(asset.steps) if isinstance(step, Resize)]
+    last = places[-1] if places else len(asset.steps)
+    return (*asset.steps[:last], resize, *asset.steps[last + 1 :])
 
 
-def _wish_behind(job: Job, size: str | None) -> RequestedSize:
+def _sized_anew(
+    generation: Generation, asset: Asset, size: str | None, capabilities: Capabilities
+) -> tuple[ModelSize, Resize, Message | None]:
+    before = asset.last_step(Resize) or Resize()
+    exact = sizes.exact_of(before.size)
+    if stitch := asset.last_step(Stitch):
+        model_size = regions.model_size_for(stitch.window, size if size in sizes.TIERS else None, capabilities)
+        both_edges = sizes.with_both_edges(size, before.ratio, (exact or stitch.canvas.size).aspect)
+        return model_size, sizes.resize_to(sizes.exact_of(both_edges) or exact, before.ratio), None
+    requested = sizes.merge([_size_behind(generation, asset, size)])
+    model_size, resize = sizes.fit(requested, capabilities.sizing, takes_auto=capabilities.takes_auto)
+    return model_size, resize, sizes.shortfall(requested, model_size)
+
+
+def _size_behind(generation: Generation, asset: Asset, size: str | None) -> RequestedSize:
     """What was asked for, at a new size if there is one, in the same shape."""
-    offer, recipe = job.request.offer, job.delivery.recipe
-    if sizes.exact_of(size) or (recipe.pixels and not size):
-        return RequestedSize(size or str(recipe.pixels))
-    if recipe.pixels:
-        return RequestedSize(size, f"{recipe.pixels.width}:{recipe.pixels.height}")
+    drawn, resize = generation.request.model_size, asset.last_step(Resize) or Resize()
+    exact = asset.file.pixels if asset.is_export and asset.file else sizes.exact_of(resize.size)
+    if sizes.exact_of(size) or (exact and not size):
+        return RequestedSize(size or str(exact))
+    if exact:
+        return RequestedSize(size, f"{exact.width}:{exact.height}")
+
     # An imported record holds whatever its plugin sent.
-    ratio = recipe.crop or (offer.ratio and sizes.parse_ratio(offer.ratio))
-    pixels = offer.pixels or (job.original.pixels if size and job.original and job.original.pixels.area else None)
-    before = sizes.tier_of(offer.pixels) if offer.pixels else offer.size and sizes.parse_size(offer.size)
-    return RequestedSize(size or before, ratio, pixels and pixels.aspect)
+    ratio = resize.ratio or (sizes.parse_ratio(drawn.ratio) if drawn.ratio else None)
+    if drawn.pixels:
+        return RequestedSize(size or sizes.tier_of(drawn.pixels), ratio, drawn.pixels.aspect)
+    original = generation.original
+    aspect = original.pixels.aspect if size and original and original.pixels.area else None
+    return RequestedSize(size or (sizes.parse_size(drawn.size) if drawn.size else None), ratio, aspect)

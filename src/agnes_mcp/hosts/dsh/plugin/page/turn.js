@@ -45,7 +45,7 @@ export function TurnTail(props) {
   const seen = new Set();
   const cards = [];
   for (const call of calls) {
-    const pictures = imagesOf(call).map((image) => (toolOf(call) === "export_image" ? image.path : image.id));
+    const pictures = imagesOf(call).map((image) => (image.export ? image.path : image.id));
     const isNew = pictures.some((picture) => !seen.has(picture));
     if (pictures.length) cards.push(h(TailCard, { key: call.seq, sessionId, call, isNew }));
     for (const picture of pictures) seen.add(picture);
@@ -87,7 +87,6 @@ function showsMore(poll, turn) {
 
 /** @type {(sessionId: string, call: Dsh.ToolCall) => string} */
 const keyOf = (sessionId, { callId, seq }) => `${sessionId} ${callId} ${seq}`;
-const toolOf = (/** @type {Dsh.ToolCall} */ call) => call.call?.name.replace("mcp__agnes__", "");
 const inputOf = (/** @type {Dsh.ToolCall} */ call) => parsed(call.argsRaw ?? call.call?.argsRaw);
 
 /**

@@ -1,0 +1,46 @@
+"""A picture between one step and the next."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from agnes_mcp import imaging
+from agnes_mcp.domain import Box, Pixels
+from agnes_mcp.imaging import Decoded, ImageInfo, Picture
+from agnes_mcp.messages import Message
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft:
+    """Cropping and resizing only change `crop` and `pixels`, so a later step still has all the detail to draw on."""
+
+    whole: Decoded
+    data: bytes | None  # a file that holds just `whole`, if one does
+    crop: Box
+    pixels: Pixels
+    key_colour: tuple[int, int, int] | None = None  # that its background is known to have, though not all round
+    notes: tuple[Message, ...] = ()
+    doubt: Message | None = None  # why it cannot be vouched for, and so may replace nothing
+
+    @classmethod
+    def of(cls, decoded: Decoded, data: bytes | None) -> Self:
+        pixels = imaging.pixels_of(decoded.picture)
+        return cls(whole=decoded, data=data, crop=pixels.box, pixels=pixels)
+
+    @property
+    def is_uncropped(self) -> bool:
+        return self.crop == imaging.pixels_of(self.whole.picture).box
+
+    def in_detail(self) -> Picture:
+        return imaging.shown(self.whole.picture, self.crop, self.crop.size)
+
+    def at_its_size(self) -> Picture:
+        return imaging.shown(self.whole.picture, self.crop, self.pixels)
+
+    def with_picture(self, picture: Picture, pixels: Pixels) -> Self:
+        whole = replace(self.whole, picture=picture, altered=True)
+        return replace(self, whole=whole, data=None, crop=imaging.pixels_of(picture).box, pixels=pixels)
+
+    def as_png(self) -> Self:
+        """For a picture that only a PNG could hold without loss."""
+        info = ImageInfo("png", imaging.pixels_of(self.whole.picture))
+        return replace(self, whole=replace(self.whole, info=info, orientation=1))

@@ -1,0 +1,70 @@
+"""Looking at image files that are on disk."""
+
+import os
+from pathlib import Path
+
+from agnes_mcp import imaging
+from agnes_mcp.domain import Content, ImageFile
+from agnes_mcp.errors import Refusal
+from agnes_mcp.files import disk
+from agnes_mcp.imaging import ImageInfo
+
+MAX_FILE_BYTES = 300_000_000
+
+
+def read(path: Path) -> bytes:
+    """A link put in a file's place is refused, or an id would open whatever that leads to."""
+    if os.path.islink(path):  # noqa: PTH114 (it never raises)
+        raise Refusal("files.not_ordinary", path=path)
+    return disk.read_bytes(path, MAX_FILE_BYTES)
+
+
+def image_at(path: Path) -> ImageInfo | None:
+    try:
+        return imaging.verify(read(path))
+    except Refusal:
+        return None
+
+
+def content_at(path: Path) -> Content | None:
+    """None if the name is free. What cannot be read has a content that matches no file's."""
+    if not os.path.lexists(path):
+        return None
+    try:
+        data = read(path)
+    except Refusal:
+        return Content(-1, "")
+    return Content(len(data), disk.digest(data))
+
+
+def is_present(file: ImageFile | None) -> bool:
+    return file is not None and os.path.isfile(file.path) and not os.path.islink(file.path)  # noqa: PTH113, PTH114
+
+
+def is_intact(file: ImageFile | None) -> bool:
+    """Whether the file still holds what was written to it."""
+    return file is not None and file.holds(content_at(file.path))
+
+
+def seems_intact(file: ImageFile | None) -> bool:
+    """By its length alone, where reading it would take too long."""
+    try:
+        return file is not None and is_present(file) and file.path.stat().st_size == file.bytes
+    except OSError:
+        return False
+
+
+def measured(path: Path) -> ImageFile:
+    data = read(path)
+    info = imaging.upright_info(data)
+    return ImageFile(path, info.pixels, info.format, len(data), disk.digest(data))
+
+
+def as_it_is_now(file: ImageFile) -> ImageFile:
+    """A person may have changed it."""
+    if seems_intact(file) or not is_present(file):
+        return file
+    try:
+        return measured(file.path)
+    except Refusal:
+        return file

@@ -1,0 +1,100 @@
+"""Putting a rendering on disk: `stage`, then `Staged.place`.
+
+All that is slow happens in the first. So the second can share a transaction with the check that the name is still this
+asset's to take, and with the record of the new file.
+"""
+
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from agnes_mcp.assets.files import image_at, is_intact
+from agnes_mcp.assets.pipeline import Rendering
+from agnes_mcp.domain import Asset, Destination, Generation, ImageFile
+from agnes_mcp.errors import Refusal, reason
+from agnes_mcp.files import disk
+from agnes_mcp.messages import Message, msg
+
+_LONGEST_STEM = 70
+
+
+@dataclass(frozen=True)
+class Placed:
+    file: ImageFile
+    notes: tuple[Message, ...] = ()
+    replaced: Path | None = None  # where the file that had this name went
+
+
+@dataclass(frozen=True)
+class Staged:
+    """A file that is whole on disk, in its folder, but has no name yet."""
+
+    path: Path
+    wanted: ImageFile
+
+    def place(self, replaced_folder: Path, *, overwrite: bool, may_be_there: bool) -> Placed:
+        """`may_be_there` says that a process which died may have got this far, and then its file is taken as it is."""
+        if may_be_there and is_intact(self.wanted):
+            return Placed(self.wanted)
+        with _writing(self.wanted.path):
+            if overwrite and image_at(self.wanted.path):
+                kept = self._replace(replaced_folder)
+                return Placed(self.wanted, (msg("outputs.replaced", path=kept),), kept)
+            return Placed(replace(self.wanted, path=disk.publish(self.path, self.wanted.path.name)))
+
+    def _replace(self, replaced_folder: Path) -> Path:
+        """The old file is copied first, so that a crash at any point leaves both pictures on disk."""
+        target = self.wanted.path
+        private_as_it_was = stat.S_IMODE(target.stat().st_mode) | stat.S_IWUSR
+        with disk.staging(target.read_bytes(), replaced_folder, mode=private_as_it_was) as copy:
+            kept = disk.publish(copy, target.name)
+        with suppress(OSError):  # not every disk has permissions
+            shutil.copymode(target, self.path)
+        try:
+            disk.replace(self.path, target)
+        except PermissionError as error:
+            disk.discard(kept)
+            raise Refusal("outputs.in_use", path=target, reason=reason(error)) from None
+        return kept
+
+    def discard(self) -> None:
+        disk.discard(self.path)
+
+
+def home_folder(asset: Asset, generation: Generation | None) -> Path:
+    """Where it goes without a destination. A generation's own file lies beside its original, wherever that landed."""
+    if generation and generation.original and not asset.is_export:
+        return generation.original.path.parent
+    return asset.output_dir
+
+
+def destination_of(asset: Asset, generation: Generation | None, rendering: Rendering) -> Destination:
+    """Its own, or else one under the product's name for it."""
+    if asset.destination:
+        return asset.destination
+    stem = asset.subject
+    if generation and generation.original and not asset.is_export:
+        stem = generation.original.path.stem
+    return Destination(home_folder(asset, generation), f"{stem[:_LONGEST_STEM]}-{rendering.info.pixels}")
+
+
+def stage(rendering: Rendering, destination: Destination, tag: str) -> Staged:
+    info, data = rendering.info, rendering.data
+    wanted = ImageFile(destination.path(info.format), info.pixels, info.format, len(data), disk.digest(data))
+    with _writing(wanted.path):
+        return Staged(disk.stage(data, destination.folder, tag), wanted)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    """Minutes may have passed since the folder was judged, and a link in its place could lead anywhere."""
+    try:
+        if Path(os.path.realpath(path.parent)) != path.parent:
+            raise Refusal("outputs.relinked", folder=path.parent)
+        yield
+    except OSError as error:
+        raise Refusal("outputs.unwritten", path=path, reason=reason(error)) from None

@@ -1,0 +1,109 @@
+"""What an asset is built from: choosing that for an image, and reading it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from agnes_mcp import imaging
+from agnes_mcp.assets import files
+from agnes_mcp.assets.draft import Draft
+from agnes_mcp.assets.steps import Resources, apply_all
+from agnes_mcp.domain import (
+    KEY_COLOURS,
+    Asset,
+    AssetSource,
+    CutOut,
+    Fill,
+    Generation,
+    Image,
+    ImageFile,
+    Original,
+    Pad,
+    Pixels,
+    Resize,
+    SourceFile,
+    Step,
+    Stitch,
+)
+from agnes_mcp.errors import NotFound
+from agnes_mcp.imaging import Decoded, ImageInfo, Provenance
+
+ScaleNeeded = Callable[[Pixels], float]  # how much of a file's detail will be used, where 1 is all of it
+
+
+def source_of(image: Image, *, before_its_jpeg: bool = False) -> AssetSource:
+    """An image's file as it is now, with all the detail that is still to be had of it.
+
+    `before_its_jpeg` is for a cut-out that the file put on white, and keeps its transparency.
+    """
+    asset, generation, file = image.asset, image.generation, image.file
+    if not file or not (files.is_present(file) or (generation and files.is_present(generation.original))):
+        raise NotFound("history.file_gone", id=image.id)
+    itself = SourceFile(path=file.path, generated=generation is not None)
+    if not generation or (files.is_present(file) and not files.is_intact(file)):
+        return itself
+    if not asset.file:
+        return Original(generation=generation.id, steps=() if asset.unfit else _cutting_and_stitching(asset))
+    if files.is_present(file) and not _has_more_behind_it(asset, asset.file, generation):
+        return itself
+
+    steps = list(asset.all_steps)
+    if asset.encoding.max_bytes:  # to which pixels may have given way
+        steps.append(Resize(size=str(file.pixels)))
+    if file.format == "jpg" and not before_its_jpeg:
+        steps.append(Fill())
+    return Original(generation=generation.id, steps=tuple(steps))
+
+
+def _cutting_and_stitching(asset: Asset) -> tuple[Step, ...]:
+    steps = [step for step in asset.all_steps if isinstance(step, CutOut | Stitch)]
+    return tuple(replace(step, required=False) if isinstance(step, CutOut) else step for step in steps)
+
+
+def _has_more_behind_it(asset: Asset, file: ImageFile, generation: Generation) -> bool:
+    """Whether going through its steps again would give more than its file has, and is worth the time."""
+    original = generation.original
+    if not original or not files.seems_intact(original) or file.format == "ico":
+        return False
+    if not asset.sources or not isinstance(asset.sources[0], Original):
+        return False
+    cut_out, stitch = asset.last_step(CutOut), asset.last_step(Stitch)
+    if asset.last_step(Pad) or (cut_out and cut_out.matting):
+        return False
+    is_all_of_it = file.format == "png" and file.pixels == (stitch.canvas.size if stitch else original.pixels)
+    return not (is_all_of_it and (cut_out or stitch))
+
+
+def load(
+    source: AssetSource, generation: Generation | None, resources: Resources, scale: ScaleNeeded | None = None
+) -> Draft:
+    if isinstance(source, SourceFile):
+        draft = of_bytes(files.read(source.path), scale)
+        return replace(draft, whole=_as_generated(draft.whole)) if source.generated else draft
+    if not generation or not generation.original or not files.is_present(generation.original):
+        raise NotFound("history.file_gone", id=source.generation)
+    data = files.read(generation.original.path)
+    original = of_original(generation, data, imaging.decode(data), imaging.verify(data))
+    draft = apply_all(source.steps, original, resources)
+    return replace(draft, notes=(), doubt=None)  # they were told when that file was made
+
+
+def of_bytes(data: bytes, scale: ScaleNeeded | None = None) -> Draft:
+    """A JPEG is read at a smaller size where that will do, which is far quicker."""
+    if not scale or (info := imaging.upright_info(data)).format != "jpg":
+        return Draft.of(imaging.decode(data), data)
+    draft = Draft.of(imaging.decode(data, scale(info.pixels)), data)
+    return draft if draft.pixels == info.pixels else replace(draft, data=None, pixels=info.pixels)
+
+
+def of_original(generation: Generation, data: bytes, decoded: Decoded, verified: ImageInfo) -> Draft:
+    """Only verifying the bytes finds every flaw in them."""
+    request = generation.request
+    # A picture that was transparent may fill its frame. Of any other, the background goes nearly all round.
+    was_clear = request.mask or (request.references and request.references[0].flat)
+    key_colour = KEY_COLOURS[request.key_colour] if was_clear and request.background == "transparent" else None
+    return replace(Draft.of(_as_generated(replace(decoded, info=verified)), data), key_colour=key_colour)
+
+
+def _as_generated(decoded: Decoded) -> Decoded:
+    """A model is known to have made it, whether or not its file says so."""
+    return replace(decoded, provenance=decoded.provenance or Provenance())

@@ -1,0 +1,82 @@
+"""What it takes to talk to a provider. None of it is stored."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from agnes_mcp.domain.file import MEDIA_TYPES
+from agnes_mcp.messages import Message
+
+Route = Literal["images", "chat", "gemini"]
+Subscription = Literal["free", "enterprise", "token"]  # Agnes's plans
+MAX_IN_FLIGHT = 8  # requests at once, for each provider
+
+
+@dataclass(frozen=True, kw_only=True)
+class Endpoint:
+    """A configured provider."""
+
+    name: str
+    kind: str = "openai"  # which of the known services it is
+    base_url: str = ""
+    model: str = ""
+    subscription: Subscription | None = None
+    response: Literal["url", "base64"] = "url"
+    edits: Literal["multipart", "json"] = "multipart"
+    route: Route | None = None
+    sizes: tuple[str, ...] | None = None
+    paid: bool = True
+    daily_limit: int = 0
+    rpm: int | None = None
+    auth_header: str = "Authorization"
+    extra: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Connection:
+    """All that it takes to call a provider. It holds the key, so it is never stored."""
+
+    endpoint: Endpoint
+    key: str | None = field(default=None, repr=False)
+    key_source: Message | None = None
+    proxy: str | None = field(default=None, repr=False)
+    timeout: float
+    retries: int
+
+    @property
+    def stamp(self) -> str:
+        """Changes with the key or any setting, and is too short to give anything away."""
+        return hashlib.sha256(repr((self, self.key, self.proxy)).encode()).hexdigest()[:8]
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A reference's copy on disk. It is read only as it is sent, so eight requests do not hold it eight times."""
+
+    path: Path
+    bare: bool = False  # in JSON, its base64 alone rather than a data URI
+
+    @property
+    def media_type(self) -> str:
+        return MEDIA_TYPES[self.path.suffix[1:]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class HttpRequest:
+    method: str = "POST"
+    url: str
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    json: Mapping[str, Any] | None = None  # an `Upload` anywhere in it stands for its data URI
+    form: Mapping[str, str] | None = None
+    files: tuple[tuple[str, Upload], ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class HttpReply:
+    status: int = 200
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: bytes = field(repr=False)
+    url: str = ""
+    seconds: float = 0

@@ -1,0 +1,55 @@
+"""Image files, and where they go."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from agnes_mcp.domain.geometry import Pixels
+
+Format = Literal["png", "jpg", "webp", "avif"]
+MEDIA_TYPES = {
+    "png": "image/png",
+    "jpg": "image/jpeg",
+    "webp": "image/webp",
+    "gif": "image/gif",
+    "avif": "image/avif",
+    "ico": "image/x-icon",
+}
+
+
+@dataclass(frozen=True)
+class Content:
+    """Enough to tell one file's bytes from another's."""
+
+    bytes: int
+    digest: str
+
+
+@dataclass(frozen=True)
+class ImageFile:
+    """A file as it was when it was written."""
+
+    path: Path
+    pixels: Pixels
+    format: str
+    bytes: int
+    digest: str | None = None  # the oldest records have none
+
+    def holds(self, content: Content | None) -> bool:
+        if content is None:
+            return False
+        return content.digest == self.digest if self.digest else content.bytes == self.bytes
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Without a suffix, the format supplies one."""
+
+    folder: Path
+    stem: str
+    suffix: str | None = None
+    overwrite: bool = False
+    exact: bool = False  # the call named this very file, so a name like it would not do
+
+    def path(self, file_format: str | None) -> Path:
+        return self.folder / (self.stem + (self.suffix or f".{file_format or 'png'}"))

@@ -1,0 +1,170 @@
+"""What is bought: one picture from a provider."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from agnes_mcp.domain.file import ImageFile
+from agnes_mcp.domain.geometry import Pixels
+from agnes_mcp.domain.request import Request
+from agnes_mcp.messages import Message
+
+Phase = Literal["queued", "sent", "polling", "downloading", "done", "failed", "cancelled"]
+Status = Literal["queued", "running", "done", "failed", "cancelled"]  # what callers see
+ErrorCode = Literal[
+    "auth",
+    "quota",
+    "policy",
+    "bad_request",
+    "model_not_found",
+    "busy",
+    "timeout",
+    "network",
+    "bad_reply",
+    "download",
+    "disk",
+    "interrupted",
+]
+
+
+@dataclass(frozen=True)
+class Failure:
+    code: ErrorCode
+    message: Message
+    may_be_billed: bool
+
+
+@dataclass(frozen=True)
+class Attempt:
+    started: float
+    seconds: float | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Wait:
+    """Why a queued image has not gone yet, and when it should."""
+
+    reason: Literal["pacing", "slots", "busy", "retry"]
+    until: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Retries:
+    """Where an image stands with its retries."""
+
+    not_before: float = 0
+    failures: int = 0
+    refusals: int = 0
+    busy_since: float | None = None
+    quote: str = ""  # the provider's latest answer
+    refused: tuple[str, ...] = ()  # the wire formats and parameters that it has refused, at no cost
+    first_refusal: tuple[Message, Message] | None = None  # the cause and the advice, from the first of those
+
+
+@dataclass(frozen=True)
+class Pace:
+    """A request's place under a rate limit, where 0 means none. A `shared` limit counts all tiers together."""
+
+    per_minute: int = 0
+    tier: str = ""
+    shared: bool = False
+
+
+@dataclass(frozen=True)
+class Task:
+    """Work that a provider has taken on, and the routes at which it may report on it."""
+
+    id: str
+    routes: tuple[str, ...]
+    state: str = ""  # in the provider's word
+
+
+@dataclass(frozen=True, kw_only=True)
+class Receipt:
+    """What the provider said besides the picture."""
+
+    layout: str = ""  # where in the reply the picture was
+    task: Task | None = None
+    link: str | None = None
+    revised_prompt: str | None = None
+    usage: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assignment:
+    """Which runner has an open generation, and the connection that it is to use."""
+
+    runner: str
+    stamp: str | None = None
+    pace: Pace = Pace()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Generation:
+    """From before it is sent until it leaves the history. Only `store.lifecycle` changes its phase."""
+
+    request: Request
+    output_dir: Path
+    id: str = ""
+    main_asset: str = ""  # the file that its id means
+    batch: str = ""  # the call that first asked for it
+    project: Path | None = None
+    created: float = 0
+    updated: float = 0
+    subject: str | None = None
+    parents: tuple[str, ...] = ()
+    source_pixels: Pixels | None = None  # of the picture that it edits, as its caller saw that
+    redo_of: str | None = None  # the generation of which it is a new take
+    stands_for: str | None = None  # the key of the request that it answers, if a redo has changed that since
+    private: bool = False
+    starred: bool = False
+
+    phase: Phase = "queued"
+    assignment: Assignment | None = None
+    round: int = 0  # rises whenever it is taken up anew, so that each time is run and counted once
+    adoptions: int = 0
+    resumed: bool = False  # its link or task has had a second chance
+    unwanted: bool = False  # cancelled after it was sent: it may finish, but is not retried
+    received: bool = True  # false while a model that asked for it has not been told the outcome
+    wait: Wait | None = None
+    retries: Retries = Retries()
+
+    key_source: Message | None = None
+    attempts: tuple[Attempt, ...] = ()
+    receipt: Receipt = Receipt()
+    original: ImageFile | None = None
+    notes: tuple[Message, ...] = ()
+    error: Failure | None = None
+
+    @property
+    def status(self) -> Status:
+        match self.phase:
+            case "sent" | "polling" | "downloading":
+                return "running"
+            case other:
+                return other
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in ("queued", "running")
+
+    @property
+    def runner(self) -> str | None:
+        return self.assignment.runner if self.assignment and self.is_open else None
+
+    @property
+    def is_resumable(self) -> bool:
+        """Failed, but the provider has the picture or is making it."""
+        return self.phase == "failed" and bool(self.receipt.link or self.receipt.task)
+
+    @property
+    def may_be_billed(self) -> bool:
+        """Failed, and perhaps not for free."""
+        return self.error is not None and self.error.may_be_billed
+
+    @property
+    def is_unbilled(self) -> bool:
+        """Ended with no picture and at no cost."""
+        return self.phase in ("failed", "cancelled") and not self.may_be_billed

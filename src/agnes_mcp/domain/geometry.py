@@ -1,0 +1,46 @@
+"""Sizes and boxes, in pixels."""
+
+from typing import Literal, NamedTuple
+
+Anchor = Literal["center", "top", "bottom", "left", "right"]
+
+
+class Pixels(NamedTuple):
+    width: int
+    height: int
+
+    def __str__(self) -> str:
+        return f"{self.width}x{self.height}"
+
+    @property
+    def aspect(self) -> float:
+        return self.width / self.height
+
+    @property
+    def area(self) -> int:
+        return self.width * self.height
+
+    @property
+    def box(self) -> "Box":
+        return Box(0, 0, self.width, self.height)
+
+
+class Box(NamedTuple):
+    """A part of a picture. It may reach beyond the picture's edges."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @property
+    def size(self) -> Pixels:
+        return Pixels(self.right - self.left, self.bottom - self.top)
+
+    def moved(self, across: int, down: int) -> "Box":
+        return Box(self.left + across, self.top + down, self.right + across, self.bottom + down)
+
+    def within(self, other: "Box") -> "Box":
+        """What the two share."""
+        left, top = max(self.left, other.left), max(self.top, other.top)
+        return Box(left, top, max(left, min(self.right, other.right)), max(top, min(self.bottom, other.bottom)))

@@ -1,0 +1,96 @@
+"""What callers see: images, in batches."""
+
+from dataclasses import dataclass
+
+from agnes_mcp.domain.asset import Asset, AssetState
+from agnes_mcp.domain.file import ImageFile
+from agnes_mcp.domain.generation import Generation, Status
+from agnes_mcp.messages import Message
+
+_STATUS_OF_AN_EXPORT: dict[AssetState, Status] = {
+    "waiting": "queued",
+    "building": "running",
+    "written": "done",
+    "failed": "failed",
+    "cancelled": "cancelled",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One of a batch's images, and how its call came by it."""
+
+    asset: str
+    reused: bool = False  # an earlier call bought it
+    held: bool = False  # it was not sent again, since its failure may have been billed
+    notes: tuple[Message, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Batch:
+    """One call for images."""
+
+    id: str = ""
+    created: float = 0
+    entries: tuple[Entry, ...] = ()
+    waiters: tuple[str, ...] = ()  # the calls that are waiting for it
+    answered: bool = False  # a caller has been told to come back for the rest, so that goes on with nobody waiting
+    last_sent: float = 0
+    billed_failures: int = 0  # in a row
+
+
+@dataclass(frozen=True)
+class Image:
+    """An asset, with the generation that it comes from, if it comes from one."""
+
+    asset: Asset
+    generation: Generation | None = None
+    entry: Entry | None = None  # if it was found by its batch
+    number: int | None = None  # among its generation's files, unless it was found by the generation's id
+
+    @property
+    def purchase(self) -> Generation | None:
+        """The generation that its call asked for. An export asks for none."""
+        return None if self.asset.is_export else self.generation
+
+    @property
+    def id(self) -> str:
+        """An export goes by its generation's id and its number, once it is written."""
+        if self.generation and (self.purchase or self.asset.state == "written"):
+            return self.generation.id
+        return self.asset.id
+
+    @property
+    def status(self) -> Status:
+        if not self.purchase:
+            return _STATUS_OF_AN_EXPORT[self.asset.state]
+        if self.purchase.phase == "done" and self.asset.is_open:
+            return "running"
+        return self.purchase.status
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in ("queued", "running")
+
+    @property
+    def is_incomplete(self) -> bool:
+        """It has only the provider's picture, in place of the file that was asked for."""
+        return self.status == "done" and self.asset.state != "written"
+
+    @property
+    def batch(self) -> str:
+        """The one on which its progress depends."""
+        return self.purchase.batch if self.purchase else self.asset.batch
+
+    @property
+    def worker(self) -> str | None:
+        """The process that has it."""
+        if self.purchase and self.purchase.is_open:
+            return self.purchase.runner
+        return self.asset.builder
+
+    @property
+    def file(self) -> ImageFile | None:
+        if self.asset.file or not self.purchase:
+            return self.asset.file
+        return self.purchase.original

@@ -1,0 +1,80 @@
+"""What a provider is asked for, and the key by which two requests are known to be the same."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from typing import Literal
+
+from agnes_mcp.domain.geometry import Pixels
+
+KeyColour = Literal["green", "magenta", "blue", "cyan"]  # a background's colour, to be cut away
+KEY_COLOURS: dict[KeyColour, tuple[int, int, int]] = {
+    "green": (0, 255, 0),
+    "magenta": (255, 0, 255),
+    "blue": (0, 0, 255),
+    "cyan": (0, 255, 255),
+}
+
+
+@dataclass(frozen=True)
+class ModelSize:
+    """A size that a model takes: what is sent, and the pixels that should come back. Empty leaves it to the model."""
+
+    size: str | None = None
+    ratio: str | None = None
+    pixels: Pixels | None = None
+    wanted: str | None = field(default=None, compare=False)  # the call's own words, for explaining a refusal
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A picture of which the data folder keeps a copy. The copy's `name` is its digest and its format."""
+
+    source: str = field(compare=False)  # what the caller called it
+    name: str
+    flat: str | None = None  # a copy without alpha, for a model that has none
+
+
+def copies_of(*references: Reference | None) -> list[str]:
+    present = [reference for reference in references if reference]
+    return [reference.name for reference in present] + [reference.flat for reference in present if reference.flat]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    provider: str
+    model: str
+    prompt: str
+    model_size: ModelSize = ModelSize()
+    quality: str | None = None
+    background: str | None = None
+    seed: int | None = None
+    variant: int = 0  # tells apart the pictures of a call that asks for the same several times
+    references: tuple[Reference, ...] = ()
+    mask: Reference | None = None
+    extending: bool = False
+    # What stands in for a transparent background or a mask, wherever the model or its route turns out to lack them.
+    key_colour: KeyColour = "green"
+    marked: Reference | None = None  # the first reference, with the mask's outline drawn on it
+
+    @property
+    def key(self) -> str:
+        """Equal for requests that would buy the same picture. It is stored, so a change to it needs a migration."""
+        decisive = {
+            "provider": self.provider.lower(),
+            "model": self.model,
+            "prompt": self.prompt,
+            "size": [self.model_size.size, self.model_size.ratio],
+            "quality": self.quality,
+            "background": self.background,
+            "seed": self.seed,
+            "variant": self.variant,
+            "references": [reference.name for reference in self.references],
+            "mask": self.mask.name if self.mask else None,
+            "extending": self.extending,
+        }
+        return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()[:32]
+
+    @property
+    def copies(self) -> list[str]:
+        return copies_of(*self.references, self.mask, self.marked)

@@ -1,0 +1,73 @@
+"""What can be done to a picture on its way into a file. `assets.steps` does it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from agnes_mcp.domain.geometry import Anchor, Box
+from agnes_mcp.domain.request import Reference
+
+
+@dataclass(frozen=True, kw_only=True)
+class CutOut:
+    """Makes the background transparent, unless it is already."""
+
+    kind: Literal["cut_out"] = "cut_out"
+    matting: bool = False  # the matting model may be used, where the background is not of one strong colour
+    required: bool = True  # otherwise a picture that cannot be cut out goes on as it is
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stitch:
+    """Puts a model's answer back into its source. The boxes are in the source's pixels."""
+
+    kind: Literal["stitch"] = "stitch"
+    source: Reference
+    window: Box  # what the model was shown
+    canvas: Box  # the result, which is larger than the source for an extension
+    mask: Reference | None = None  # the area that may change, as it was painted
+    box: Box | None = None  # or as a box
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trim:
+    """Keeps only a cut-out's subject."""
+
+    kind: Literal["trim"] = "trim"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Crop:
+    kind: Literal["crop"] = "crop"
+    box: Box
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resize:
+    """To a size or a shape, cropping away whatever does not fit."""
+
+    kind: Literal["resize"] = "resize"
+    size: str | None = None
+    ratio: str | None = None
+    anchor: Anchor | None = None  # without one, it keeps as much as it can of an earlier crop
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pad:
+    """To a size or a shape, adding a border."""
+
+    kind: Literal["pad"] = "pad"
+    size: str | None = None
+    ratio: str | None = None
+    anchor: Anchor = "center"
+    clear: bool = False  # otherwise the border is white, unless the picture has transparency
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fill:
+    """Puts a colour behind all that is transparent."""
+
+    kind: Literal["fill"] = "fill"
+    colour: tuple[int, int, int] = (255, 255, 255)
+
+
+Step = CutOut | Stitch | Trim | Crop | Resize | Pad | Fill

@@ -1,0 +1,95 @@
+"""A picture's bytes have come: keeping the original, recording it, and building the assets that wait for it."""
+
+import functools
+from pathlib import Path
+
+from anyio import to_thread
+
+from agnes_mcp import sizes
+from agnes_mcp.assets import pipeline, sources
+from agnes_mcp.assets.draft import Draft
+from agnes_mcp.assets.originals import OriginalKeeper
+from agnes_mcp.config.home import Home
+from agnes_mcp.domain import Asset, Generation, ImageFile, Receipt, Resize, Stitch
+from agnes_mcp.files import disk
+from agnes_mcp.imaging import ImageInfo
+from agnes_mcp.messages import Message, msg
+from agnes_mcp.runner.builder import Builder
+from agnes_mcp.runner.decode_pool import DecodePool, Slot
+from agnes_mcp.runner.ledger import Ledger
+from agnes_mcp.store import Tables, lifecycle
+
+
+def keeper_of(home: Home, generation: Generation, asset: Asset) -> OriginalKeeper:
+    beside_its_file = [asset.destination.folder] if asset.destination else []
+    return OriginalKeeper(generation, (home.spare_output, *beside_its_file), home.marker_of(generation.id))
+
+
+class Arrival:
+    """Its methods are called in their order here. `asset` is the main one, as it was when the request went."""
+
+    def __init__(self, ledger: Ledger, pool: DecodePool, generation: Generation, asset: Asset) -> None:
+        self._ledger, self._pool, self._slot = ledger, pool, Slot(pool)
+        self._generation, self._asset = generation, asset
+        self._keeper = keeper_of(ledger.home, generation, asset)
+        self._original: tuple[ImageFile, ImageInfo] | None = None
+        self._draft: Draft | None = None
+        self._to_build: list[Asset] = []
+        self._is_recorded = False
+
+    async def keep(self, data: bytes) -> None:
+        """With a slot free, the picture is decoded while it is written. Otherwise it waits for one on disk.
+
+        Raises BadImage if the bytes are no whole image, OSError if no folder takes them.
+        """
+        if self._slot.is_free:
+            decoding = pipeline.is_likely_to_need_work(self._asset)
+            kept = await self._slot.run(functools.partial(self._keeper.keep, data, decoding=decoding))
+        else:
+            kept = await self._pool.take_in(functools.partial(self._keeper.keep, data, decoding=False))
+        self._original = kept.file, kept.info
+        if kept.decoded:
+            self._draft = sources.of_original(self._generation, data, kept.decoded, kept.info)
+
+    def record(self, tables: Tables, stored: Generation, receipt: Receipt, *, is_all: bool) -> Generation:
+        """Takes on the waiting assets. With `is_all`, no more is to come, so one that needs no work ends here."""
+        assert self._original
+        original, info = self._original
+        self._to_build = []
+        for asset in (asset for asset in tables.assets.of_generation(stored.id) if asset.is_open):
+            if is_all and pipeline.needs_no_work(asset, info, original.bytes):
+                tables.assets.update(lifecycle.write(asset, None))
+            else:
+                tables.assets.update(taken := lifecycle.begin_building(asset, self._ledger.runner))
+                self._to_build.append(taken)
+        self._is_recorded = True
+        return lifecycle.noting(lifecycle.finish(stored, original, receipt), *self._notes_on(original))
+
+    async def keep_extra(self, data: bytes) -> Path:
+        kept = await to_thread.run_sync(functools.partial(self._keeper.keep, data, decoding=False))
+        return kept.file.path
+
+    async def build_assets(self) -> None:
+        ledger = self._ledger
+        if self._is_recorded:
+            disk.discard(self._keeper.marker)
+        if self._to_build:
+            builder = Builder(ledger.runner, ledger.home, ledger.database, ledger.say)
+            await self._slot.run(lambda: builder.build(self._to_build, self._draft))
+        self.let_go()
+
+    def let_go(self) -> None:
+        """Before anything that may take long."""
+        self._draft = None
+        self._slot.leave()
+
+    def _notes_on(self, original: ImageFile) -> list[Message]:
+        notes, wanted = [], self._generation.output_dir
+        if original.path.parent != wanted:
+            notes.append(msg("job.elsewhere", wanted=wanted, folder=original.path.parent))
+        expected, resize = self._generation.request.model_size.pixels, self._asset.last_step(Resize)
+        if expected and not self._asset.last_step(Stitch):
+            is_resized = resize is not None and resize.size is not None
+            if not sizes.honoured(expected, original.pixels, any_tier=is_resized):
+                notes.append(msg("provider.other_size", sent=original.pixels, expected=expected))
+        return notes

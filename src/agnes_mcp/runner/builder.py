@@ -1,0 +1,234 @@
+"""Building assets and recording them. A runner does it for what it has bought, and a server for its own exports."""
+
+import logging
+import os
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+from agnes_mcp.assets import files, pipeline, placing, sources
+from agnes_mcp.assets.draft import Draft
+from agnes_mcp.assets.pipeline import Pipeline, Rendering
+from agnes_mcp.assets.placing import Placed, Staged
+from agnes_mcp.assets.steps import Resources, UnfitPicture
+from agnes_mcp.config.home import Home
+from agnes_mcp.domain import Asset, Generation, SourceFile
+from agnes_mcp.errors import BadImage, Refusal, StoreUnavailable, quoted
+from agnes_mcp.files import disk
+from agnes_mcp.messages import Message, msg
+from agnes_mcp.runner import matting_model
+from agnes_mcp.runner.ledger import DATABASE_PATIENCE
+from agnes_mcp.store import Database, Tables, lifecycle
+
+T = TypeVar("T")
+_DEPENDANTS_NAMED = 10
+
+
+@dataclass
+class _Attempt:
+    """What came of one asset, as far as it has got."""
+
+    asset: Asset
+    generation: Generation | None
+    rendering: Rendering | None = None
+    staged: Staged | None = None  # none is needed where the original serves
+    placed: Placed | None = None  # kept, since the transaction may fail and be tried again
+    error: Exception | None = None
+
+
+@dataclass(frozen=True)
+class Builder:
+    name: str
+    home: Home
+    database: Database
+    on_change: Callable[[str], None]  # takes an id
+
+    def build(self, assets: Sequence[Asset], source: Draft | None = None) -> None:
+        """Builds assets that share their source, which may be at hand already. Never raises."""
+        try:
+            self._build(assets, source)
+        except Refusal as refusal:
+            logging.error("%s could not be recorded. %s", assets[0].id, refusal)
+        for given in assets[0].sources:
+            if isinstance(given, SourceFile) and given.temporary:
+                disk.discard(given.path)
+
+    def _build(self, wanted: Sequence[Asset], source: Draft | None) -> None:
+        assets, generation = self._patiently(lambda tables: self._begin(tables, wanted))
+        if not assets:
+            return
+        resources = Resources(self.home.references, matting_model.getter(self.home, self._tell))
+        shared: Pipeline | Exception
+        try:
+            shared = Pipeline(source or _load(assets, generation, resources), resources)
+        except Exception as error:
+            shared = error
+        while assets:
+            if changed := self._build_one(_Attempt(assets.pop(0), generation), shared):
+                assets.append(changed)
+
+    def _begin(self, tables: Tables, wanted: Sequence[Asset]) -> tuple[list[Asset], Generation | None]:
+        """They are read anew, since a later call may have changed or cancelled them."""
+        assets = []
+        for asset in (tables.assets.get(asset.id) for asset in wanted):
+            if asset and asset.builder == self.name:
+                is_begun = asset.state == "building"
+                assets.append(asset if is_begun else tables.save_asset(lifecycle.begin_building(asset, self.name)))
+        return assets, tables.image_of(assets[0]).generation if assets else None
+
+    def _build_one(self, attempt: _Attempt, shared: Pipeline | Exception) -> Asset | None:
+        """Returns the asset if a later call has meanwhile asked for another file of it."""
+        try:
+            if isinstance(shared, Exception):
+                raise shared
+            self._stage(attempt, shared.render(attempt.asset))
+        except Exception as error:  # of whatever kind, since the asset must not stay open for ever
+            if not isinstance(error, Refusal):
+                logging.exception("%s was not built", attempt.asset.id)
+            attempt.error = error
+        try:
+            stored = self._patiently(lambda tables: self._record(tables, attempt))
+        finally:
+            if attempt.staged:
+                attempt.staged.discard()
+        self.on_change(attempt.asset.generation or attempt.asset.id)
+        return stored if stored and stored.builder == self.name else None
+
+    def _stage(self, attempt: _Attempt, rendering: Rendering) -> None:
+        asset, attempt.rendering = attempt.asset, rendering
+        if asset.destination or asset.is_export or not rendering.is_its_source:
+            destination = placing.destination_of(asset, attempt.generation, rendering)
+            attempt.staged = placing.stage(rendering, destination, _tag(self.name, asset))
+
+    def _record(self, tables: Tables, attempt: _Attempt) -> Asset | None:
+        """The file gets its name inside this transaction, so that no later call can claim it in between."""
+        stored, built = tables.assets.get(attempt.asset.id), attempt.asset
+        if not stored or stored.builder != self.name:
+            return stored
+        if (stored.steps, stored.encoding, stored.path) != (built.steps, built.encoding, built.path):
+            return stored
+        if attempt.staged and not attempt.placed and not attempt.error:
+            _place(attempt, attempt.staged, stored)
+        if attempt.error:
+            unfit = isinstance(attempt.error, UnfitPicture)
+            return tables.save_asset(lifecycle.fail_to_build(stored, _cause(attempt.error), unfit=unfit))
+
+        assert attempt.rendering
+        self._save_preview(stored, attempt.rendering.preview)
+        if not attempt.placed:
+            return tables.save_asset(lifecycle.write(stored, None))
+        return _record_file(tables, stored, attempt.rendering, attempt.placed)
+
+    def _save_preview(self, asset: Asset, preview: bytes | None) -> None:
+        path = self.home.preview(asset.id)
+        try:
+            disk.write_cache(path, preview) if preview else disk.discard(path)
+        except OSError as error:
+            logging.warning("The preview of %s was not saved: %s", asset.id, error)
+
+    def _tell(self, progress: Message) -> None:
+        with suppress(Refusal), self.database.writing() as tables:
+            for asset in tables.assets.with_a_builder():
+                if asset.builder == self.name and asset.state == "building":
+                    tables.save_asset(replace(asset, progress=progress))
+
+    def _patiently(self, work: Callable[[Tables], T]) -> T:
+        deadline = time.monotonic() + DATABASE_PATIENCE
+        while True:
+            try:
+                with self.database.writing() as tables:
+                    return work(tables)
+            except StoreUnavailable:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(1)
+
+
+def by_source(assets: Sequence[Asset]) -> list[list[Asset]]:
+    """In the groups that `Builder.build` takes."""
+    groups: dict[object, list[Asset]] = {}
+    for asset in assets:
+        groups.setdefault((asset.sources, asset.generation), []).append(asset)
+    return list(groups.values())
+
+
+def discard_leftover(asset: Asset, generation: Generation | None) -> None:
+    """Of its builder, which has died."""
+    folder = asset.destination.folder if asset.destination else placing.home_folder(asset, generation)
+    disk.discard(disk.staged_path(folder, _tag(asset.builder or "", asset)))
+
+
+def _tag(builder: str, asset: Asset) -> str:
+    """For its staged file. A builder that has lost the asset may still be at work beside the next."""
+    return disk.digest(f"{builder} {asset.id}".encode())[:12]
+
+
+def _load(assets: Sequence[Asset], generation: Generation | None, resources: Resources) -> Draft:
+    [source] = assets[0].sources
+    if not isinstance(source, SourceFile):
+        return sources.load(source, generation, resources)
+    try:
+        is_the_callers = not (source.generated or source.temporary)
+        if is_the_callers and Path(os.path.realpath(source.path.parent)) != source.path.parent:
+            raise Refusal("outputs.relinked", folder=source.path.parent)
+        return sources.load(source, generation, resources, lambda pixels: pipeline.scale_needed(assets, pixels))
+    except BadImage as error:
+        raise Refusal(
+            "inputs.bad", which=quoted(assets[0].made_from or assets[0].subject), problem=error.message
+        ) from None
+
+
+def _place(attempt: _Attempt, staged: Staged, stored: Asset) -> None:
+    overwrite = stored.destination is not None and stored.destination.overwrite
+    is_doubtful = attempt.rendering is not None and attempt.rendering.doubt is not None
+    replaced_folder = placing.home_folder(stored, attempt.generation) / "replaced"
+    try:
+        placed = staged.place(
+            replaced_folder, overwrite=overwrite and not is_doubtful, may_be_there=stored.adoptions > 0
+        )
+    except Refusal as refusal:
+        attempt.error = refusal
+        return
+    wanted, got = staged.wanted.path.name, placed.file.path.name
+    if got != wanted and overwrite and is_doubtful:
+        placed = replace(placed, notes=(msg("outputs.not_replaced", wanted=wanted, name=got),))
+    elif got != wanted:
+        placed = replace(placed, notes=(msg("outputs.renamed", wanted=wanted, name=got),))
+    attempt.placed = placed
+
+
+def _record_file(tables: Tables, asset: Asset, rendering: Rendering, placed: Placed) -> Asset:
+    path = placed.file.path
+    generation = tables.image_of(asset).generation
+    takes_over = generation and any(other.id == generation.main_asset for other in tables.assets.at(path))
+    notes = [rendering.doubt, *rendering.notes, *placed.notes]
+    if placed.replaced:
+        notes.append(_dependants(tables, path, asset))
+    tables.move_file(path, placed.replaced)
+
+    if asset.destination and not asset.destination.exact:  # it keeps the free name that it has taken
+        asset = replace(asset, destination=replace(asset.destination, stem=path.stem, suffix=path.suffix))
+    written = tables.save_asset(lifecycle.write(asset, placed.file, tuple(note for note in notes if note)))
+    # The record keeps pointing at the file in the project, rather than at the copy that was moved away.
+    if takes_over and (generation := tables.image_of(written).generation):
+        tables.save_generation(replace(generation, main_asset=written.id))
+    return written
+
+
+def _dependants(tables: Tables, path: Path, replacing: Asset) -> Message | None:
+    """The files that were exported from one that has now been replaced."""
+    exports = [asset for asset in tables.assets.made_from(path) if asset.is_export and asset.batch != replacing.batch]
+    paths = [asset.file.path for asset in exports if asset.file and files.is_present(asset.file)]
+    stale = [other for other in paths if other != path and other.parent.name != "replaced"]
+    return msg("outputs.dependants", paths=stale[-_DEPENDANTS_NAMED:]) if stale else None
+
+
+def _cause(error: Exception) -> Message:
+    if isinstance(error, Refusal):
+        return error.message
+    if isinstance(error, MemoryError):
+        return msg("outputs.no_memory")
+    return msg("job.our_mistake", error=f"{type(error).__name__}: {error}")

@@ -1,0 +1,195 @@
+"""The one rule for asking again: what to do about one wanted file, given what is known and what is on disk. Pure.
+
+docs/asking-again.md gives it as users meet it.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from agnes_mcp.domain import Asset, Content, Destination, Generation
+
+DAY = 86_400
+SINGLE_HOLD_SECONDS = 600
+
+Asking = Literal[
+    "once",  # a person's single call, which is meant each time
+    "repeat",  # a model's single call, which it makes again when it thinks that the first was lost
+    "set",  # many files by name, which are the same however often they are asked for
+    "list",  # the same, and it owns the files that it has written
+    "redo",  # an image that is named, and is to be completed whatever its failure may have cost
+]
+Action = Literal[
+    "wait",  # for the picture that is under way
+    "keep",  # the file, which is as wanted
+    "keep_changed",  # the file, which someone has changed or replaced
+    "keep_outdated",  # the file, which was made by other steps
+    "build",  # the file from the original, for free
+    "fetch",  # the picture that the provider has made, for free
+    "hold",  # the request back, since its failure may have been billed
+    "resend",  # the request that brought no picture
+    "buy",
+    "leave",  # a file that has the name and is not from this request
+]
+Disk = Callable[[Path], Content | None]  # None where a name is free
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wanted:
+    """One file of a call. Its generation and its asset are drafts, which are stored only if they are needed."""
+
+    generation: Generation
+    asset: Asset
+    asking: Asking
+    is_paid: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Known:
+    """An earlier asset of the same request, for the same name."""
+
+    generation: Generation
+    asset: Asset
+    has_original: bool = False
+    is_awaited: bool = False  # another call is waiting for it now
+    batch_is_unsettled: bool = False  # one of its call's images was never received, or some failed within a day
+
+
+@dataclass(frozen=True)
+class Decision:
+    action: Action
+    destination: Destination | None
+    known: Known | None = None
+
+    @property
+    def costs(self) -> bool:
+        return self.action in ("buy", "resend")
+
+    @property
+    def changes_nothing(self) -> bool:
+        return self.action in ("keep", "keep_changed", "keep_outdated", "leave")
+
+
+def decide(wanted: Wanted, known: Sequence[Known], disk: Disk, now: float) -> Decision:
+    """`known` is latest first. The first rule that fits wins."""
+    same = [each for each in known if _is_the_same_picture(wanted, each, now)]
+    case = _Case(wanted, same, disk, now)
+    for rule in (case.under_way, case.in_its_file, case.bought, case.failed):
+        if decision := rule():
+            return decision
+    return Decision("leave" if case.is_blocked else "buy", case.destination)
+
+
+def _is_the_same_picture(wanted: Wanted, known: Known, now: float) -> bool:
+    """Or else the call is for a new take of the request."""
+    generation, asset = known.generation, known.asset
+    if wanted.asking in ("set", "list", "redo"):
+        return True
+    if asset.state == "failed" and not asset.unfit and now - generation.updated < DAY:
+        return True  # nothing was wrong with the picture, and nobody has had its file
+    if wanted.asking == "once" or not _asks_the_same_of_it(wanted.asset, asset):
+        return False
+    if not generation.received or known.batch_is_unsettled:
+        # The same call twice at once asks for two pictures, unless they could only go into the same file.
+        return not known.is_awaited or _names_a_file(wanted.asset)
+    is_a_fresh_loss = generation.may_be_billed and now - generation.updated < SINGLE_HOLD_SECONDS
+    return is_a_fresh_loss or _can_be_fetched(generation)
+
+
+def _asks_the_same_of_it(wanted: Asset, earlier: Asset) -> bool:
+    return wanted.has_steps_of(earlier) and wanted.encoding.format == earlier.encoding.format
+
+
+def _names_a_file(asset: Asset) -> bool:
+    return asset.destination is not None and asset.destination.suffix is not None
+
+
+def _can_be_fetched(generation: Generation) -> bool:
+    """A link that has failed twice has probably expired."""
+    return generation.is_resumable and not generation.resumed
+
+
+def place_of(wanted: Asset, earlier: Asset) -> Destination | None:
+    """A file keeps the name that it was given, though others may have joined its set since."""
+    if not wanted.destination or not earlier.destination:
+        return wanted.destination
+    suffix = wanted.destination.suffix
+    if not suffix and wanted.encoding.format in (None, earlier.encoding.format):
+        suffix = earlier.destination.suffix
+    return replace(wanted.destination, folder=earlier.destination.folder, stem=earlier.destination.stem, suffix=suffix)
+
+
+class _Case:
+    def __init__(self, wanted: Wanted, same: Sequence[Known], disk: Disk, now: float) -> None:
+        self._wanted, self._same, self._disk, self._now = wanted, same, disk, now
+        self.destination = place_of(wanted.asset, same[0].asset) if same else wanted.asset.destination
+        self._path = self.destination.path(wanted.asset.encoding.format) if self.destination else None
+        self._is_taken = self._path is not None and disk(self._path) is not None
+        self._overwrites = self.destination is not None and self.destination.overwrite
+        self._is_exact = self.destination is not None and self.destination.exact
+
+    @property
+    def is_blocked(self) -> bool:
+        """Whether a new file could neither replace the one that has its name, nor take another name."""
+        return self._is_taken and self._is_exact and not self._overwrites
+
+    def under_way(self) -> Decision | None:
+        known = self._first(lambda each: each.generation.is_open or _is_being_built(each))
+        if not known:
+            return None
+        destination, earlier = self.destination, known.asset.destination
+        if known.asset.is_open and known.asset.path == self._path:
+            if destination and earlier and earlier.overwrite:  # the first call's leave to replace the file stands
+                destination = replace(destination, overwrite=True)
+        elif self.is_blocked:
+            return Decision("leave", destination)
+        is_moved = self._wanted.asking == "redo" and self._wanted.generation.request != known.generation.request
+        return Decision("resend" if is_moved and known.generation.phase == "queued" else "wait", destination, known)
+
+    def in_its_file(self) -> Decision | None:
+        known = self._first(lambda each: self._made_the_file(each) and self._wanted.asset.has_steps_of(each.asset))
+        return Decision("keep", self.destination, known) if known else None
+
+    def bought(self) -> Decision | None:
+        author = self._first(self._made_the_file)
+        known = author or self._first(lambda each: each.generation.phase == "done")
+        if not known:
+            return None
+        if author and self.destination and self._wanted.asking == "list" and author.has_original:
+            return Decision("build", replace(self.destination, overwrite=True), author)
+        takes_a_free_name = not self._is_exact and known.asset.state != "written"
+        if not self._is_taken or self._overwrites or takes_a_free_name:
+            return Decision("build", self.destination, known) if known.has_original else None
+        if self.is_blocked and self._wanted.asking in ("once", "repeat"):  # whose caller has never seen its picture
+            return Decision("leave", self.destination)
+        return Decision("keep_outdated" if author else "keep_changed", self.destination, known)
+
+    def failed(self) -> Decision | None:
+        known = self._first(lambda each: each.generation.phase in ("failed", "cancelled"))
+        if not known:
+            return None
+        failed, is_a_redo = known.generation, self._wanted.asking == "redo"
+        can_fetch = _can_be_fetched(failed) and failed.request.key == self._wanted.generation.request.key
+        is_a_recent_loss = self._wanted.is_paid and failed.may_be_billed and self._now - failed.updated < DAY
+        if is_a_recent_loss and not can_fetch and not is_a_redo:
+            return Decision("hold", self.destination, known)
+        if self.is_blocked:
+            return Decision("leave", self.destination)
+        return Decision("fetch" if can_fetch else "resend", self.destination, known)
+
+    def _made_the_file(self, known: Known) -> bool:
+        """Whether the file that is there is as this asset wrote it."""
+        if known.asset.state != "written":
+            return False
+        file = known.asset.file or known.generation.original
+        if not file or self._path not in (None, file.path):
+            return False
+        return file.holds(self._disk(file.path))
+
+    def _first(self, fits: Callable[[Known], bool]) -> Known | None:
+        return next(filter(fits, self._same), None)
+
+
+def _is_being_built(known: Known) -> bool:
+    return known.generation.phase == "done" and known.asset.is_open

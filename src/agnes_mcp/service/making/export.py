@@ -1,0 +1,142 @@
+"""New files from existing pictures, at no cost.
+
+The process that is asked builds them itself, since starting a runner would take longer than most exports do. If it goes
+away after it has answered, the next server hands the rest to a runner.
+"""
+
+import base64
+import math
+import os
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+
+import anyio
+from anyio import to_thread
+
+from agnes_mcp import imaging
+from agnes_mcp.assets import pipeline, placing
+from agnes_mcp.assets.pipeline import Pipeline, Rendering
+from agnes_mcp.domain import Asset, Batch, CutOut, Entry, SourceFile
+from agnes_mcp.errors import Refusal, reason
+from agnes_mcp.files import disk
+from agnes_mcp.messages import Message
+from agnes_mcp.runner import liveness
+from agnes_mcp.runner.builder import Builder, by_source
+from agnes_mcp.service.arguments import Export
+from agnes_mcp.service.context import Service
+from agnes_mcp.service.library.records import FileRecord
+from agnes_mcp.service.library.sources import resources_of
+from agnes_mcp.service.making import collect
+from agnes_mcp.service.making.answers import Answer
+from agnes_mcp.service.making.collect import OnProgress
+from agnes_mcp.service.making.planning import ExportPlan, plan_export
+
+_PIXELS_AT_ONCE = 64_000_000  # each takes about 10 bytes while it is worked on
+
+
+async def export(service: Service, call: Export, on_progress: OnProgress | None = None) -> Answer:
+    began, waiter = anyio.current_time(), liveness.new_name()
+    settings = await to_thread.run_sync(service.settings)
+    plan = await to_thread.run_sync(plan_export, service, settings, call)
+    with liveness.shown(service.home, waiter):
+        batch = await to_thread.run_sync(_start, service, plan, waiter)
+        patience = settings.values.wait_seconds if service.caller.is_model else math.inf
+        answer = await collect.wait_for_own(service, settings, batch, waiter, began + patience, on_progress)
+    first_error = answer.data.images[0].error
+    if len(plan.sources) == 1 and answer.statuses == {"failed"} and first_error:
+        raise Refusal(first_error.message)
+    return answer
+
+
+def _start(service: Service, plan: ExportPlan, waiter: str) -> str:
+    """Returns the batch's id."""
+    service.recover()
+    builder = Builder(liveness.new_name(), service.home, service.database, service.changes.publish)
+    with ExitStack() as stack:
+        stack.enter_context(service.building_as(builder.name))
+        drafts = [
+            asset for each in plan.sources for asset in _with_a_file_to_read(service, each.source.content, each.assets)
+        ]
+        with service.database.writing() as tables:
+            batch_id, now = tables.new_batch_id(), time.time()
+            assets = [
+                tables.add_asset(replace(each, builder=builder.name, batch=batch_id, created=now)) for each in drafts
+            ]
+            for asset in assets:
+                tables.claim(asset)
+            entries = (Entry(assets[0].id, notes=plan.notes), *(Entry(asset.id) for asset in assets[1:]))
+            tables.batches.add(Batch(id=batch_id, created=now, entries=entries, waiters=(waiter,)))
+        arguments = service, builder, assets, _threads_for(plan), stack.pop_all()
+        threading.Thread(target=_build_all, args=arguments, daemon=True).start()
+    if assets[0].private:
+        service.erase_private_images_later()
+    return batch_id
+
+
+def _with_a_file_to_read(service: Service, content: object, assets: Sequence[Asset]) -> Sequence[Asset]:
+    """A download or an upload is put on disk, so that another process could take the work over."""
+    if not isinstance(content, bytes):
+        return assets
+    disk.make_private_folder(service.home.data)
+    try:
+        with disk.staging(content, service.home.uploads, mode=0o600) as staged:
+            source = SourceFile(path=disk.publish(staged, liveness.new_name()), temporary=True)
+    except OSError as error:
+        raise Refusal("files.unwritten", path=service.home.uploads, reason=reason(error)) from None
+    return [replace(asset, sources=(source,)) for asset in assets]
+
+
+def _threads_for(plan: ExportPlan) -> int:
+    if any(isinstance(step, CutOut) for step in plan.sources[0].assets[0].steps):  # which uses every core by itself
+        return 1
+    largest = max(1, *(each.source.info.pixels.area for each in plan.sources))
+    return max(1, min(os.cpu_count() or 1, _PIXELS_AT_ONCE // largest))
+
+
+def _build_all(service: Service, builder: Builder, assets: Sequence[Asset], threads: int, shown: ExitStack) -> None:
+    def build(group: Sequence[Asset]) -> None:
+        if not service.runner.closed:
+            builder.build(group)
+
+    with shown, service.exporting, ThreadPoolExecutor(threads) as pool:
+        for group in by_source(assets):
+            pool.submit(build, group)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outline:
+    count: int  # of all the files
+    files: Sequence[FileRecord]  # those of the first source
+    picture: str  # the largest of those, as a small data URI
+    notes: tuple[Message, ...] = ()
+
+
+def outline(service: Service, call: Export) -> Outline:
+    """What an export would write, or why it would be refused. Nothing is written."""
+    plan = plan_export(service, service.settings(), call)
+    source, assets = plan.sources[0].source, plan.sources[0].assets
+    with service.decoding:
+        with source.naming():
+            draft = source.load(service, lambda pixels: pipeline.scale_needed(assets, pixels))
+        renderings = list(map(Pipeline(draft, resources_of(service)).render, assets))
+        largest = max(renderings, key=lambda rendering: rendering.info.pixels)
+        small = imaging.preview(imaging.decode(largest.data).picture)
+    doubt = [largest.doubt] if largest.doubt else []
+    return Outline(
+        count=len(plan.sources) * len(assets),
+        files=list(map(_as_it_would_be, assets, renderings)),
+        picture=f"data:image/jpeg;base64,{base64.b64encode(small).decode()}",
+        notes=(*plan.notes, *doubt, *largest.notes),
+    )
+
+
+def _as_it_would_be(asset: Asset, rendering: Rendering) -> FileRecord:
+    destination, info = placing.destination_of(asset, None, rendering), rendering.info
+    names = disk.names_like(destination.path(info.format))
+    path = next(name for name in names if destination.overwrite or not os.path.lexists(name))
+    width, height = info.pixels
+    return FileRecord(path=path, width=width, height=height, format=info.format, bytes=len(rendering.data))

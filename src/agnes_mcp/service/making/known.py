@@ -1,0 +1,118 @@
+"""Gathering what `decide` needs for a whole plan, from the database and the disk."""
+
+import functools
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from agnes_mcp.assets import files
+from agnes_mcp.assets.destinations import name_of_file, unique_names
+from agnes_mcp.config.home import Home
+from agnes_mcp.domain import Content, Destination, Generation
+from agnes_mcp.errors import DamagedRecord
+from agnes_mcp.runner import liveness
+from agnes_mcp.service.making.decide import DAY, Decision, Known, Wanted, decide, place_of
+from agnes_mcp.store import Tables
+
+Decided = list[tuple[Wanted, Decision]]
+
+
+class Contents:
+    """What files hold. One that is as it was is not read again, so a look beforehand keeps a transaction short."""
+
+    def __init__(self) -> None:
+        self._read = functools.cache(lambda path, version: files.content_at(path))
+
+    def __call__(self, path: Path) -> Content | None:
+        try:
+            found = os.lstat(path)
+        except OSError:
+            return None
+        return self._read(path, (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+
+    def look_at(self, wanted: Sequence[Wanted]) -> None:
+        for each in wanted:
+            if each.asset.path:
+                self(each.asset.path)
+
+
+def decide_all(tables: Tables, home: Home, wanted: Sequence[Wanted], contents: Contents, now: float) -> Decided:
+    memory = _Memory(tables, home, now)
+    known = [memory.about(each) for each in wanted]
+    named = _with_unique_names(wanted, known)
+    return [(each, decide(each, earlier, contents, now)) for each, earlier in zip(named, known, strict=True)]
+
+
+def _with_unique_names(wanted: Sequence[Wanted], known: Sequence[list[Known]]) -> list[Wanted]:
+    """A set's files keep the names that they have, and the others are numbered around them."""
+    indexes: list[int] = []
+    destinations: list[Destination] = []
+    settled: dict[int, Destination] = {}
+    for index, (each, earlier) in enumerate(zip(wanted, known, strict=True)):
+        if not each.asset.destination:
+            continue
+        if earlier and each.asking in ("set", "list", "redo"):
+            settled[len(indexes)] = place_of(each.asset, earlier[0].asset) or each.asset.destination
+        indexes.append(index)
+        destinations.append(each.asset.destination)
+
+    named = list(wanted)
+    for index, asked, unique in zip(indexes, destinations, unique_names(destinations, settled), strict=True):
+        each = wanted[index]
+        is_a_variant = unique != asked and each.asking in ("once", "repeat")  # whose number nobody has named
+        destination = replace(unique, exact=False) if is_a_variant else unique
+        named[index] = replace(each, asset=replace(each.asset, destination=destination))
+    return named
+
+
+class _Memory:
+    def __init__(self, tables: Tables, home: Home, now: float) -> None:
+        self._tables, self._home, self._now = tables, home, now
+        self._is_awaited = functools.cache(self._has_waiters)
+        self._is_unsettled = functools.cache(self._has_loose_ends)
+
+    def about(self, wanted: Wanted) -> list[Known]:
+        """Latest first."""
+        if wanted.asking == "redo":
+            assets = [asset for asset in [self._tables.assets.get(wanted.asset.id)] if asset]
+        else:
+            names = {wanted.asset.name}
+            if wanted.asset.destination:
+                names.add(name_of_file(wanted.asset.destination))
+            assets = self._tables.assets.asked_for(wanted.generation.request.key, names)
+
+        found = []
+        for asset in assets:
+            with suppress(DamagedRecord):
+                generation = self._tables.image_of(asset).generation
+                if generation and _may_answer(generation, wanted):
+                    known = Known(
+                        generation=generation, asset=asset, has_original=files.seems_intact(generation.original)
+                    )
+                    found.append(self._for_a_repeat(known) if wanted.asking == "repeat" else known)
+        return found
+
+    def _for_a_repeat(self, known: Known) -> Known:
+        batch = known.generation.batch
+        if known.generation.received and not self._is_unsettled(batch):
+            return known
+        return replace(known, batch_is_unsettled=True, is_awaited=self._is_awaited(batch))
+
+    def _has_waiters(self, batch_id: str) -> bool:
+        return bool(liveness.waiting_for(self._home, self._tables.batches.get(batch_id)))
+
+    def _has_loose_ends(self, batch_id: str) -> bool:
+        members = self._tables.generations.bought_by(batch_id)
+        if not all(member.received for member in members):
+            return True
+        phases = {member.phase for member in members}
+        is_partly_failed = "done" in phases and not phases.isdisjoint({"failed", "cancelled"})
+        return is_partly_failed and self._now - max(member.updated for member in members) < DAY
+
+
+def _may_answer(generation: Generation, wanted: Wanted) -> bool:
+    """A new take of an image is answered by nothing but an earlier try at that take."""
+    is_a_new_take = wanted.asking != "redo" and wanted.generation.redo_of is not None
+    return not is_a_new_take or generation.redo_of == wanted.generation.redo_of

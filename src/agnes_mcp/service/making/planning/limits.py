@@ -1,0 +1,74 @@
+"""Holding a request to what its model can do. What would make the picture wrong is refused, and the rest is noted."""
+
+from agnes_mcp.config.presets import Choices
+from agnes_mcp.domain import Request
+from agnes_mcp.errors import Refusal
+from agnes_mcp.messages import Message, msg, name_of
+from agnes_mcp.providers import Capabilities, prompt_for
+from agnes_mcp.service.arguments import Generate
+from agnes_mcp.service.library.resolve_sources import Input
+
+
+def check_call(call: Generate, preset: Choices, capabilities: Capabilities, provider: str, model: str) -> None:
+    check_references(capabilities, model, len(call.images), len(preset.images))
+    if call.mask and call.fit == "extend":
+        raise Refusal("call.extend_or_mask")
+    if call.mask and not call.images:
+        raise Refusal("call.lone_mask")
+    if call.fit == "extend" and not call.images:
+        raise Refusal("call.extend_what")
+    if call.seed is not None and capabilities.seeds and call.seed not in capabilities.seeds:
+        raise Refusal("call.seed", first=capabilities.seeds[0], last=capabilities.seeds[-1], name=provider)
+
+
+def check_references(capabilities: Capabilities, model: str, images: int, styles: int = 0) -> None:
+    total, limit = images + styles, capabilities.references
+    if total and not limit:
+        raise Refusal("call.no_references", name=model)
+    if total > limit:
+        counting = msg("call.counting", count=styles) if styles else None
+        raise Refusal("call.references", name=model, limit=limit, total=total, counting=counting)
+
+
+def check_length(capabilities: Capabilities, request: Request) -> None:
+    """The words that may have to stand in for a mask or for transparency count too."""
+    if not capabilities.prompt_length:
+        return
+    as_sent = prompt_for(request, with_alpha=capabilities.backgrounds, with_mask=capabilities.mask)
+    length = len(request.prompt)
+    limit = capabilities.prompt_length - (len(as_sent) - length)
+    if length > limit:
+        raise Refusal("call.prompt_limit", name=request.provider, limit=f"{limit:,}", length=f"{length:,}")
+
+
+def quality_for(capabilities: Capabilities, wanted: str | None) -> str | None:
+    """The model's best, in place of one that is beyond it."""
+    if wanted in capabilities.qualities:
+        return wanted
+    if wanted in (None, "auto") or not capabilities.qualities:
+        return None
+    return list(capabilities.qualities)[-1]
+
+
+def seed_for(capabilities: Capabilities, seed: int | None, variant: int) -> int | None:
+    if seed is None or not capabilities.seeds:
+        return None
+    return (seed + variant) % capabilities.seeds.stop
+
+
+def note_on_shrinking(given: Input, capabilities: Capabilities) -> Message | None:
+    if not given.prepared.shrunk:
+        return None
+    megabytes = capabilities.reference_bytes // 1_000_000
+    return msg("inputs.shrunk", source=given.reference.source, pixels=given.prepared.pixels, limit=megabytes)
+
+
+def notes_on_what_was_dropped(call: Generate, request: Request, capabilities: Capabilities) -> list[Message]:
+    notes = []
+    if call.quality and not request.quality:
+        notes.append(msg("call.left_out", name=request.model, argument=name_of("quality")))
+    if call.seed is not None and not capabilities.seeds:
+        notes.append(msg("call.left_out", name=request.model, argument=name_of("seed")))
+    if call.quality and request.quality not in (None, call.quality):
+        notes.append(msg("call.other_quality", model=request.model, wanted=call.quality, used=request.quality))
+    return notes

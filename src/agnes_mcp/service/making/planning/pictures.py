@@ -1,0 +1,76 @@
+"""The pictures that go up with a request."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from agnes_mcp import imaging
+from agnes_mcp.assets.inputs import Prepared
+from agnes_mcp.domain import Generation, Reference, Stitch
+from agnes_mcp.providers import Capabilities
+from agnes_mcp.service.arguments import ID, Generate
+from agnes_mcp.service.context import Service
+from agnes_mcp.service.library import sources
+from agnes_mcp.service.library.resolve_sources import Input, SourceInfo, SourceResolver
+from agnes_mcp.service.library.sources import Source
+from agnes_mcp.service.making.planning import regions
+from agnes_mcp.service.making.planning.regions import Region
+
+
+@dataclass(frozen=True)
+class Pictures:
+    inputs: Sequence[Input]  # the call's references and then its preset's
+    region: Region | None = None
+    parents: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class PictureFinder:
+    service: Service
+    resolver: SourceResolver
+    call: Generate
+    styles: Sequence[Reference]
+    capabilities: Capabilities
+
+    def locate(self) -> tuple[list[Source], Source | None]:
+        """The call's references, and its mask if that is a picture."""
+        mask = self.call.mask
+        return self.resolver.references(self.call.images, None if not mask or regions.is_box(mask) else mask)
+
+    def prepare(self) -> Pictures:
+        return self._prepare(self.locate()[0], {})
+
+    def prepare_as_before(self, index: int) -> Pictures | None:
+        """With one reference as it was before the edit that made it, if it was made by one."""
+        located, _ = self.locate()
+        source, image = located[index], located[index].image
+        if not image or not image.purchase or index >= len(image.purchase.request.references):
+            return None
+        if index or not self.call.patches:
+            return self._prepare(located, {index: self._earlier_input(source, image.purchase, index)})
+        if not (stitch := image.asset.last_step(Stitch)):
+            return None
+        before = sources.of_bytes(stitch.source.source, source.stem, self.resolver.bytes_of(stitch.source))
+        return self._prepare([before, *located[1:]], {})
+
+    def _earlier_input(self, source: Source, edit: Generation, index: int) -> Input:
+        reference = edit.request.references[index]
+        data = self.resolver.bytes_of(reference)
+        with self.service.decoding:
+            decoded = imaging.decode(data)
+        picture = decoded.picture
+        prepared = Prepared(data, decoded.info.format, imaging.pixels_of(picture), imaging.has_transparency(picture))
+        pixels, was_generated = edit.source_pixels or source.info.pixels, bool(ID.fullmatch(reference.source))
+        info = SourceInfo(pixels, source.info.format, imaging.is_cut_out(picture), was_generated)
+        return Input(Reference(reference.source, reference.name), prepared, info)
+
+    def _prepare(self, located: Sequence[Source], ready: dict[int, Input]) -> Pictures:
+        """Of a picture that is edited in part, only a window is sent."""
+        limit, region = self.capabilities.reference_bytes, None
+        if self.call.patches:
+            with self.service.decoding:
+                region = regions.plan(self.service, self.call, located[0], self.locate()[1], self.capabilities)
+            ready = ready | {0: region.window}
+        inputs = [ready.get(index) or self.resolver.ready(source, limit) for index, source in enumerate(located)]
+        inputs += [self.resolver.copy(style, limit) for style in self.styles]
+        parents = tuple(dict.fromkeys(source.image.id for source in located if source.image))
+        return Pictures(inputs, region, parents)

@@ -1,0 +1,45 @@
+"""The table of batches."""
+
+import sqlite3
+from collections.abc import Sequence
+
+from pydantic import TypeAdapter
+
+from agnes_mcp.domain import Batch
+from agnes_mcp.store.rows import all_loaded, linking_to, loaded, set_links
+
+_CODEC = TypeAdapter(Batch)
+
+
+class Batches:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection, self._sql = connection, connection.execute
+
+    def get(self, batch_id: str) -> Batch:
+        """One that is unknown or damaged is empty, and holds up no image."""
+        row = self._sql("SELECT data FROM batches WHERE id = ?", (batch_id,)).fetchone()
+        batch = loaded(_CODEC, row[0]) if row else None
+        return batch or Batch(id=batch_id, answered=True)
+
+    def add(self, batch: Batch) -> None:
+        self.save(batch)
+        set_links(self._connection, "batch", batch.id, [entry.asset for entry in batch.entries])
+
+    def save(self, batch: Batch) -> None:
+        data = _CODEC.dump_json(batch, exclude_defaults=True).decode()
+        self._sql("INSERT INTO batches VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET data = ?2", (batch.id, data))
+
+    def of_just(self, asset_ids: Sequence[str]) -> Batch | None:
+        """The one that has these assets, in this order, and no other."""
+        rows = self._sql(f"SELECT data FROM batches WHERE {linking_to('batch')}", (asset_ids[0],)).fetchall()
+        for batch in all_loaded(_CODEC, rows):
+            if [entry.asset for entry in batch.entries] == list(asset_ids):
+                return batch
+        return None
+
+    def forget_asset(self, asset_id: str) -> None:
+        """A batch goes with its last asset."""
+        owners = self._sql(f"SELECT id FROM batches WHERE {linking_to('batch')}", (asset_id,)).fetchall()
+        self._sql("DELETE FROM links WHERE target = ? AND +kind = 'batch'", (asset_id,))
+        is_empty = "NOT EXISTS (SELECT 1 FROM links WHERE kind = 'batch' AND owner = ?1)"
+        self._connection.executemany(f"DELETE FROM batches WHERE id = ?1 AND {is_empty}", owners)

@@ -1,0 +1,188 @@
+"""The table of generations, which is also the history."""
+
+import re
+import sqlite3
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from agnes_mcp.domain import Generation
+from agnes_mcp.errors import DamagedRecord, Refusal, quoted
+from agnes_mcp.store.rows import all_loaded, linking_to, loaded, searchable, set_links, spelled
+
+CODEC = TypeAdapter(Generation)
+Condition = tuple[str, Sequence[object]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filter:
+    query: str = ""
+    since: float | None = None
+    until: float | None = None
+    status: str | None = None
+    starred: bool = False
+    project: Path | None = None
+
+
+@dataclass(frozen=True)
+class Page:
+    generations: list[Generation]
+    cursor: str | None  # for the next page, if there is one
+    damaged: int  # records that had to be left out
+
+
+class Generations:
+    """Changes go through `Tables`, which keeps the other tables in step."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection, self._sql = connection, connection.execute
+
+    def insert(self, generation: Generation, *, imported: bool) -> None:
+        # `seq` says which image is the latest, whatever the clock does. One from another program never is.
+        seq = "(SELECT min(0, coalesce(min(seq), 0)) - 1 FROM generations)" if imported else "NULL"
+        project = spelled(generation.project) if generation.project else None
+        self._sql(
+            f"INSERT INTO generations (seq, id, batch, created, private, project) VALUES ({seq}, ?, ?, ?, ?, ?)",
+            (generation.id, generation.batch, generation.created, generation.private, project),
+        )
+
+    def update(self, generation: Generation) -> None:
+        data = CODEC.dump_json(generation, exclude_defaults=True).decode()
+        self._sql(
+            "UPDATE generations SET runner = ?, starred = ?, key = ?, stands_for = ?, data = ? WHERE id = ?",
+            (generation.runner, generation.starred, generation.request.key, generation.stands_for, data, generation.id),
+        )
+        original = [generation.original.path] if generation.original else []
+        targets: list[str | Path] = [*generation.parents, *generation.request.copies, *original]
+        set_links(self._connection, "generation", generation.id, targets)
+
+    def index(self, generation: Generation, status: str, file_names: Sequence[str]) -> None:
+        """What a listing filters on, which depends on the generation's assets too."""
+        words = "" if generation.private else searchable("\n".join((generation.request.prompt, *file_names)))
+        self._sql("UPDATE generations SET status = ?, search = ? WHERE id = ?", (status, words, generation.id))
+
+    def delete(self, generation_id: str) -> None:
+        self._sql("DELETE FROM generations WHERE id = ?", (generation_id,))
+        set_links(self._connection, "generation", generation_id, ())
+
+    def get(self, generation_id: str) -> Generation | None:
+        row = self._sql("SELECT data FROM generations WHERE id = ?", (generation_id,)).fetchone()
+        if not row:
+            return None
+        if not (generation := loaded(CODEC, row[0])):
+            raise DamagedRecord("history.damaged_record", id=generation_id)
+        return generation
+
+    def has(self, generation_id: str) -> bool:
+        return self._sql("SELECT 1 FROM generations WHERE id = ?", (generation_id,)).fetchone() is not None
+
+    def bought_by(self, batch: str) -> list[Generation]:
+        return self._where("batch = ? ORDER BY seq", batch)
+
+    def unfinished(self) -> list[Generation]:
+        """Those of every runner, oldest first."""
+        return self._where("runner IS NOT NULL ORDER BY +seq")
+
+    def linking_to(self, target: str | Path) -> list[Generation]:
+        """Those that have this original, this parent or this reference copy."""
+        return self._where(f"{linking_to('generation')} ORDER BY seq", spelled(target))
+
+    def last(self, project: Path | None, *, done: bool) -> Generation | None:
+        """An image that was made outside any project, as in the console, counts in all of them."""
+        rows = self._sql(
+            "SELECT data, id FROM generations WHERE (+status = 'done' OR NOT ?) AND coalesce(project = ?, 1) "
+            "ORDER BY seq DESC LIMIT 1",
+            (done, spelled(project) if project else None),
+        ).fetchall()
+        return self.get(rows[0][1]) if rows else None
+
+    def finished(self, *, private: bool, before: float, limit: int) -> list[Generation]:
+        clause = "private = ? AND created < ? AND +status NOT IN ('queued', 'running') LIMIT ?"
+        return self._where(clause, private, before, limit)
+
+    def everything(self) -> list[Generation]:
+        return self._where("1 ORDER BY seq")
+
+    def damaged_ids(self) -> list[str]:
+        rows = self._sql("SELECT id, data FROM generations")
+        return [generation_id for generation_id, data in rows if not loaded(CODEC, data)]
+
+    def count(self) -> int:
+        return int(self._sql("SELECT count(*) FROM generations WHERE private = 0").fetchone()[0])
+
+    def projects(self, *, private: bool) -> list[Path]:
+        """Each is one step along the index, however many records it has."""
+        found, after = [], ""
+        while row := self._sql(
+            "SELECT data, project FROM generations WHERE private = ? AND project > ? ORDER BY project LIMIT 1",
+            (private, after),
+        ).fetchone():
+            data, after = row
+            generation = loaded(CODEC, data)  # the column may be in lower case
+            found.append(generation.project if generation and generation.project else Path(after))
+        return found
+
+    def ids_starting(self, prefix: str, limit: int) -> list[str]:
+        rows = self._sql(
+            "SELECT id FROM generations WHERE id >= ? AND id < ? AND +private = 0 LIMIT ?",
+            (prefix, f"{prefix}~", limit),
+        )
+        return [row[0] for row in rows]
+
+    def page(self, wanted: Filter, limit: int, cursor: str | None = None) -> Page:
+        """Newest first."""
+        conditions = _conditions(wanted)
+        if cursor:
+            conditions.append(("(created, seq) < (?, ?)", _position(cursor)))
+        rows = self._sql(
+            f"SELECT data, created, seq FROM generations WHERE {' AND '.join(text for text, _ in conditions)} "
+            "ORDER BY created DESC, seq DESC LIMIT ?",
+            (*(value for _, values in conditions for value in values), limit + 1),
+        ).fetchall()
+        shown, following = rows[:limit], None
+        if len(rows) > limit:
+            _, created, seq = shown[-1]
+            following = f"{created!r}_{seq}"
+        generations = all_loaded(CODEC, shown)
+        return Page(generations, following, damaged=len(shown) - len(generations))
+
+    def _where(self, clause: str, *values: object) -> list[Generation]:
+        return all_loaded(CODEC, self._sql(f"SELECT data FROM generations WHERE {clause}", values).fetchall())
+
+
+def _conditions(wanted: Filter) -> list[Condition]:
+    conditions: list[Condition] = [("private = 0", ()), *map(_matching, _words(wanted.query))]
+    if wanted.starred:
+        conditions.append(("starred = 1", ()))
+    optional = {
+        "created >= ?": wanted.since,
+        "created < ?": wanted.until,
+        "status = ?": wanted.status,
+        "project = ?": spelled(wanted.project) if wanted.project else None,
+    }
+    return conditions + [(text, [value]) for text, value in optional.items() if value is not None]
+
+
+def _words(query: str) -> list[str]:
+    """Punctuation parts them, unless it is all that there is. An underscore belongs to ids and file names."""
+    text = searchable(query)
+    spaced = "".join(" " if unicodedata.category(c)[0] == "P" and c != "_" else c for c in text)
+    return list(dict.fromkeys(spaced.split() or text.split()))
+
+
+def _matching(word: str) -> Condition:
+    """By substring rather than a full-text index, whose trigrams miss one- and two-character Chinese words."""
+    if re.fullmatch(r"(img|bat)_[a-z0-9]{6}", word):  # which a camera's IMG_123456 looks like too
+        return "(instr(search, ?) OR seq IN (SELECT seq FROM generations WHERE id = ? OR batch = ?))", [word] * 3
+    return "instr(search, ?)", [word]
+
+
+def _position(cursor: str) -> tuple[float, int]:
+    created, _, seq = cursor.partition("_")
+    try:
+        return float(created), int(seq[:18])
+    except ValueError:
+        raise Refusal("history.cursor", cursor=quoted(cursor)) from None

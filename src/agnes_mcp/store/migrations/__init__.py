@@ -1,0 +1,47 @@
+"""From any earlier format of the database to today's. A new format adds a step, and never changes a released one."""
+
+import sqlite3
+from collections.abc import Callable
+
+from agnes_mcp.store.migrations import format_4
+from agnes_mcp.store.migrations.formats_1_to_3 import FORMAT_1, FORMAT_2, FORMAT_3, take_over_format_1
+
+Change = str | Callable[[sqlite3.Connection], None]
+_STEPS: tuple[tuple[Change, ...], ...] = (
+    FORMAT_1,
+    FORMAT_2,
+    FORMAT_3,
+    (take_over_format_1, *format_4.TABLES, format_4.convert, *format_4.OLD_TABLES_DROPPED),
+)
+FORMAT = len(_STEPS)
+
+
+class OlderRunnerAtWork(Exception):
+    """It could not record its images in the new format."""
+
+
+def version_of(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def migrate(connection: sqlite3.Connection, is_alive: Callable[[str], bool] = lambda runner: False) -> None:
+    """In one transaction, so that a crash leaves the file as it was."""
+    version = version_of(connection)
+    if version == FORMAT:
+        return
+    connection.execute("BEGIN IMMEDIATE")
+    with connection:
+        if any(map(is_alive, _runners_with_work(connection, version))):
+            raise OlderRunnerAtWork
+        for change in (change for step in _STEPS[version:] for change in step):
+            if isinstance(change, str):
+                connection.execute(change)
+            else:
+                change(connection)
+        connection.execute(f"PRAGMA user_version = {FORMAT}")
+
+
+def _runners_with_work(connection: sqlite3.Connection, version: int) -> list[str]:
+    tables = {0: (), 1: ("jobs",)}.get(version, ("jobs", "history"))
+    queries = [f"SELECT DISTINCT runner FROM {table} WHERE runner IS NOT NULL" for table in tables]
+    return [runner for query in queries for (runner,) in connection.execute(query)]

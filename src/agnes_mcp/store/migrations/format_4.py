@@ -1,0 +1,234 @@
+"""Format 4 parts each job into a generation and its assets.
+
+It works on plain JSON and uses none of today's classes, so that it stays as it is when they change.
+"""
+
+import hashlib
+import itertools
+import json
+import re
+import sqlite3
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from agnes_mcp.files.paths import on_any_disk
+from agnes_mcp.store.migrations.format_4_assets import Json, assets_of, path_of
+from agnes_mcp.store.rows import spelled
+
+TABLES = (
+    "DROP TABLE links",
+    "ALTER TABLE batches RENAME TO old_batches",
+    # `data` is the whole value as JSON. The other columns repeat the parts that queries need.
+    """CREATE TABLE generations (
+        seq INTEGER PRIMARY KEY,
+        id TEXT NOT NULL UNIQUE,
+        batch TEXT NOT NULL,
+        created REAL NOT NULL,
+        private INTEGER NOT NULL,
+        project TEXT,
+        status TEXT,
+        runner TEXT,
+        starred INTEGER,
+        key TEXT,
+        stands_for TEXT,
+        search TEXT,
+        data TEXT
+    )""",
+    # Holds all that a listing filters on, so that a search never reads the wide rows.
+    "CREATE INDEX generations_listing ON generations (private, created, seq, status, search)",
+    "CREATE INDEX generations_by_batch ON generations (batch)",
+    "CREATE INDEX generations_by_project ON generations (private, project, created, seq)",
+    "CREATE INDEX generations_by_key ON generations (key)",
+    "CREATE INDEX generations_standing_in ON generations (stands_for) WHERE stands_for IS NOT NULL",
+    "CREATE INDEX generations_open ON generations (runner) WHERE runner IS NOT NULL",
+    "CREATE INDEX generations_starred ON generations (private, starred, created, seq) WHERE starred = 1",
+    """CREATE TABLE assets (
+        seq INTEGER PRIMARY KEY,
+        id TEXT NOT NULL UNIQUE,
+        generation TEXT,
+        created REAL NOT NULL,
+        private INTEGER NOT NULL,
+        state TEXT,
+        builder TEXT,
+        name TEXT,
+        final_name TEXT,
+        claim TEXT,
+        made_from TEXT,
+        file_name TEXT,
+        data TEXT
+    )""",
+    "CREATE INDEX assets_by_generation ON assets (generation, private, created)",
+    "CREATE INDEX assets_open ON assets (builder) WHERE builder IS NOT NULL",
+    "CREATE INDEX assets_by_claim ON assets (claim) WHERE claim IS NOT NULL",
+    "CREATE INDEX assets_by_source ON assets (made_from) WHERE made_from IS NOT NULL",
+    "CREATE TABLE batches (id TEXT PRIMARY KEY, data TEXT NOT NULL)",
+    # What each row uses: files, parents and reference copies; and for a batch, its assets.
+    "CREATE TABLE links (kind TEXT, owner TEXT, target TEXT, PRIMARY KEY (kind, owner, target)) WITHOUT ROWID",
+    "CREATE INDEX links_by_target ON links (target)",
+)
+OLD_TABLES_DROPPED = tuple(
+    f"DROP TABLE {table}" for table in ("jobs", "rests", "history", "pointers", "claims", "old_batches")
+)
+_UNCHANGED = (
+    *("id", "batch", "project", "created", "updated", "subject", "parents", "private", "starred", "assignment"),
+    *("round", "adoptions", "resumed", "unwanted", "wait", "key_source", "attempts", "receipt", "original", "error"),
+)
+_DAMAGE = (ValueError, KeyError, TypeError, AttributeError, IndexError)
+
+
+def convert(connection: sqlite3.Connection) -> None:
+    conversion = _Conversion(connection)
+    rows = connection.execute("SELECT batch, seq, data FROM history ORDER BY batch, seq")
+    for batch_id, members in itertools.groupby(rows, key=lambda row: row[0]):
+        conversion.add_batch(batch_id, [(seq, data) for _, seq, data in members])
+
+
+class _Conversion:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._sql = connection.execute
+        folder_and_seed = "json_extract(data, '$.delivery.destination.folder'), json_extract(data, '$.request.seed')"
+        self._seeds = set(self._sql(f"SELECT {folder_and_seed} FROM history WHERE json_valid(data)"))
+
+    def add_batch(self, batch_id: str, members: list[tuple[int, str]]) -> None:
+        batch = self._parsed("SELECT data FROM old_batches WHERE id = ?", batch_id) or {"answered": True}
+        variants, entries = Counter[str](), []
+        for seq, data in members:
+            self._copy_row(seq)
+            try:
+                entries.append({"asset": self._add_job(json.loads(data), batch, variants)})
+            except _DAMAGE:
+                continue  # the row keeps its old text, as a damaged record
+        kept = {name: batch[name] for name in ("created", "answered") if name in batch}
+        self._sql(
+            "INSERT INTO batches VALUES (?, ?)", (batch_id, json.dumps(kept | {"id": batch_id, "entries": entries}))
+        )
+        self._link("batch", batch_id, [entry["asset"] for entry in entries])
+
+    def _copy_row(self, seq: int) -> None:
+        columns = "seq, id, batch, created, private, project, status, starred, search, data"
+        self._sql(f"INSERT INTO generations ({columns}) SELECT {columns} FROM history WHERE seq = ?", (seq,))
+
+    def _add_job(self, job: Json, batch: Json, variants: Counter[str]) -> str:
+        name = _name_of(job)
+        request = _request_of(job)
+        alike = _key(request | {"seed": None}) + name
+        request["variant"] = variants[alike]
+        variants[alike] += 1
+
+        main, *exports = assets_of(job, holds_its_claim=self._holds_its_claim(job))
+        main |= {"name": name, "made_from": self._source_of(job)}
+        generation = _generation_of(job, request, batch) | {"notes": main.pop("other_notes")}
+        generation["stands_for"] = self._key_with_unshifted_seed(job, request)
+        is_open = generation["phase"] not in ("done", "failed", "cancelled")
+        runner = job["assignment"]["runner"] if is_open else None
+        self._sql(
+            "UPDATE generations SET runner = ?, key = ?, stands_for = ?, data = ? WHERE id = ?",
+            (runner, _key(request), generation["stands_for"], json.dumps(generation), job["id"]),
+        )
+        original = [job["original"]["path"]] if job.get("original") else []
+        references = (*request.get("references", ()), request.get("mask"), request.get("marked"))
+        self._link("generation", job["id"], [*job.get("parents", ()), *_copies(*references), *original])
+        for asset in (main, *exports):
+            self._add_asset(asset, job)
+        return str(job["id"])
+
+    def _add_asset(self, asset: Json, job: Json) -> None:
+        destination, file, patch = asset.get("destination"), asset.get("file"), job.get("patch") or {}
+        is_claiming = (
+            destination and asset["state"] == "waiting" and (destination.get("exact") or destination.get("overwrite"))
+        )
+        columns = {
+            **{name: asset.get(name) for name in ("id", "generation", "created", "private", "state", "builder")},
+            "name": asset.get("name", ""),
+            "final_name": on_any_disk(Path(destination["folder"], destination["stem"])) if destination else None,
+            "claim": spelled(path_of(job)) if is_claiming else None,
+            "made_from": spelled(asset["made_from"]) if asset.get("made_from") else None,
+            "file_name": Path(file["path"]).name if file else None,
+            "data": json.dumps(asset),
+        }
+        self._sql(f"INSERT INTO assets ({', '.join(columns)}) VALUES (:{', :'.join(columns)})", columns)
+        self._link(
+            "asset", asset["id"], _copies(patch.get("source"), patch.get("mask")) + ([file["path"]] if file else [])
+        )
+
+    def _holds_its_claim(self, job: Json) -> bool:
+        """Format 1 kept no claims, so one that nobody else holds counts too."""
+        holder = self._sql("SELECT job FROM claims WHERE path = ?", (spelled(path_of(job)),)).fetchone()
+        return not holder or bool(holder[0] == job["id"])
+
+    def _source_of(self, job: Json) -> str | None:
+        """A reference was remembered by its id if it had one, and otherwise by its path."""
+        if not job["request"].get("references"):
+            return None
+        source = job["request"]["references"][0]["source"]
+        if parent := self._parsed("SELECT data FROM history WHERE id = ?", source):
+            return path_of(parent) or None
+        return str(Path(job.get("project") or "", source))
+
+    def _key_with_unshifted_seed(self, job: Json, request: Json) -> str | None:
+        """A set's seed used to rise from file to file, and now rises only from variant to variant."""
+        if request.get("seed") is None or not (destination := job["delivery"].get("destination")):
+            return None
+        first = request["seed"]
+        while (destination["folder"], first - 1) in self._seeds:
+            first -= 1
+        return _key(request | {"seed": first + request["variant"]})
+
+    def _parsed(self, query: str, value: str) -> Json:
+        row = self._sql(query, (value,)).fetchone()
+        try:
+            return dict(json.loads(row[0]))
+        except _DAMAGE:
+            return {}
+
+    def _link(self, kind: str, owner: str, targets: list[str]) -> None:
+        for target in targets:
+            self._sql("INSERT OR IGNORE INTO links VALUES (?, ?, ?)", (kind, owner, spelled(Path(target))))
+
+
+def _request_of(job: Json) -> Json:
+    renamed = {"offer": "model_size", "key": "key_colour"}
+    return {renamed.get(name, name): value for name, value in job["request"].items()}
+
+
+def _generation_of(job: Json, request: Json, batch: Json) -> Json:
+    phase = job.get("phase", "queued")
+    retries = dict(job.get("retries") or {})
+    retries["refused"] = retries.pop("wrong_ways", ())
+    return {name: job[name] for name in _UNCHANGED if name in job} | {
+        "request": request,
+        "output_dir": job["delivery"]["output_dir"],
+        "main_asset": job["id"],
+        "phase": "done" if phase == "processing" else phase,
+        "retries": retries,
+        "received": job.get("handed_over") or not batch.get("signature"),  # only a model's call had a signature
+    }
+
+
+def _name_of(job: Json) -> str:
+    """The number that told a call's files apart is no part of the name that was asked for."""
+    if not (destination := job["delivery"].get("destination")):
+        return on_any_disk(Path(job.get("project") or "", "*"))
+    stem = destination["stem"] if destination.get("exact") else re.sub(r"-\d+$", "", destination["stem"])
+    return on_any_disk(Path(destination["folder"], stem))
+
+
+def _key(request: Json) -> str:
+    size, mask = request.get("model_size", {}), request.get("mask")
+    decisive: dict[str, Any] = {
+        **{name: request.get(name) for name in ("model", "prompt", "quality", "background", "seed")},
+        "provider": request["provider"].lower(),
+        "size": [size.get("size"), size.get("ratio")],
+        "variant": request.get("variant", 0),
+        "references": [reference["name"] for reference in request.get("references", ())],
+        "mask": mask["name"] if mask else None,
+        "extending": request.get("extending", False),
+    }
+    return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def _copies(*references: Json | None) -> list[str]:
+    return [
+        reference[name] for reference in references if reference for name in ("name", "flat") if reference.get(name)
+    ]

@@ -1,0 +1,65 @@
+"""What the tables share: ids, values as JSON, and links from a row to the things that it uses."""
+
+import secrets
+import sqlite3
+import sys
+import unicodedata
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+_ALPHABET = "23456789abcdefghjkmnpqrstuvwxyz"  # nothing that reads as something else
+Kind = Literal["generation", "asset", "batch"]
+T = TypeVar("T")
+
+
+def id_from(noise: bytes, prefix: str = "img") -> str:
+    return f"{prefix}_{''.join(_ALPHABET[byte % len(_ALPHABET)] for byte in noise[:6])}"
+
+
+def unused_id(connection: sqlite3.Connection, prefix: str) -> str:
+    taken = " UNION ".join(f"SELECT 1 FROM {table} WHERE id = ?1" for table in ("generations", "assets", "batches"))
+    while True:
+        candidate = id_from(secrets.token_bytes(6), prefix)
+        if not connection.execute(taken, (candidate,)).fetchone():
+            return candidate
+
+
+def loaded(codec: TypeAdapter[T], data: str) -> T | None:
+    """None for a damaged row, which must not stop the work on any other."""
+    try:
+        return codec.validate_json(data)
+    except ValidationError:
+        return None
+
+
+def all_loaded(codec: TypeAdapter[T], rows: Iterable[tuple[str, ...]]) -> list[T]:
+    values = [loaded(codec, row[0]) for row in rows]
+    return [value for value in values if value is not None]
+
+
+def set_links(connection: sqlite3.Connection, kind: Kind, owner: str, targets: Iterable[str | Path]) -> None:
+    connection.execute("DELETE FROM links WHERE kind = ? AND owner = ?", (kind, owner))
+    rows = {(kind, owner, spelled(target)) for target in targets}
+    connection.executemany("INSERT INTO links VALUES (?, ?, ?)", rows)
+
+
+def links_of(connection: sqlite3.Connection, image_id: str) -> list[str]:
+    query = "SELECT target FROM links WHERE kind IN ('generation', 'asset') AND owner = ?"
+    return [target for (target,) in connection.execute(query, (image_id,))]
+
+
+def linking_to(kind: Kind) -> str:
+    """A condition that takes the target as its one value."""
+    return f"id IN (SELECT owner FROM links WHERE target = ? AND +kind = '{kind}')"
+
+
+def spelled(target: str | Path) -> str:
+    """One spelling for each file, on the systems that ignore letter case."""
+    return str(target).lower() if sys.platform in ("win32", "darwin") else str(target)
+
+
+def searchable(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()

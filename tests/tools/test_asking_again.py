@@ -1,0 +1,224 @@
+"""A set that is run again buys only what is new, and replaces nothing that was approved."""
+
+import shutil
+
+import pytest
+from mcp import MCPError
+
+from tests.support import artist, pictures
+from tests.support.standin import cut, refuse
+
+EACH = {"each": ["photos"], "out": "white/{name}.jpg", "provider": "relay"}
+ICONS = {"subjects": ["a", "b"], "out": "icons/{subject}.png", "provider": "relay", "size": "16x16"}
+ITEMS = {"items": [{"prompt": name, "out": f"icons/{name}.png"} for name in "ab"], "provider": "relay"}
+
+
+@pytest.fixture(autouse=True)
+def _small_pictures(user):
+    user.agnes.pixels = user.relay.pixels = 64, 64
+
+
+@pytest.fixture
+def add_photo(user):
+    def add(name):
+        count = len(list(user.project.glob("photos/*")))
+        return user.write(f"photos/{name}", pictures.png(60 + count, 40))
+
+    return add
+
+
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+def reused(result):
+    return [image.get("reused", False) for image in result.images]
+
+
+@pytest.mark.parametrize(
+    ("out", "names"),
+    [
+        ("icons/", ["a.png", "b.png", "c.png"]),
+        ("icons/{subject}.png", ["a.png", "b.png", "c.png"]),
+        ("icons/icon.png", ["icon-1.png", "icon-2.png", "icon-3.png"]),
+    ],
+)
+def test_one_more_subject_is_one_more_purchase(user, host, out, names):
+    host.generate(**ICONS | {"out": out, "subjects": ["b", "c"]})
+    assert reused(host.generate(**ICONS | {"out": out, "subjects": ["a", "b", "c"]})) == [False, True, True]
+    assert names_in(user.project / "icons") == names
+
+
+@pytest.mark.parametrize("change", [{}, {"out": "white/"}, {"count": 2}, {"seed": 5, "provider": "agnes"}], ids=str)
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_photo_that_sorts_first_shifts_nothing(user, host, add_photo, change, overwrite):
+    for name in ("b.png", "a.png"):
+        add_photo(name)
+        host.generate(**EACH | change, overwrite=overwrite)
+    assert len(user.relay.seen + user.agnes.seen) == 2 * change.get("count", 1)
+
+
+def test_a_file_keeps_its_name_when_a_twin_joins_its_source(user, host, add_photo):
+    for name in ("a.jpg", "a.png"):
+        add_photo(name)
+        host.generate(**EACH)
+    assert names_in(user.project / "white") == ["a-png.jpg", "a.jpg"]
+    assert len(user.relay.seen) == 2
+
+
+def test_a_lone_file_keeps_its_name_when_a_second_source_comes(user, host, add_photo):
+    for name in ("a.png", "b.png"):
+        add_photo(name)
+        host.generate(**EACH | {"out": "white/shop.jpg"})
+    assert names_in(user.project / "white") == ["shop-b.jpg", "shop.jpg"]
+
+
+def test_one_more_variant_is_one_more_purchase(user, host):
+    host.generate(**ICONS)
+    assert reused(host.generate(**ICONS, count=2)) == [True, False, True, False]
+    assert names_in(user.project / "icons") == ["a-2.png", "a.png", "b-2.png", "b.png"]
+
+
+def test_a_subject_that_is_named_twice_is_two_pictures_each_time(user, host):
+    runs = [host.generate(**ICONS | {"subjects": ["a", "a"]}) for _ in range(2)]
+    assert [image["id"] for image in runs[1].images] == [image["id"] for image in runs[0].images]
+    assert len(user.relay.seen) == 2
+
+
+def test_a_set_that_is_merely_run_again_has_the_same_batch_and_says_how_to_get_new_pictures(host):
+    first, second = host.generate(**ICONS), host.generate(**ICONS, overwrite=True)
+    assert second.data["batch"] == first.data["batch"]
+    assert "redo_images" in second.data["next"]
+
+
+@pytest.mark.parametrize("how", ["by hand", "by another prompt", "on another machine"])
+def test_a_file_that_is_there_stays_and_blocks_no_other(user, host, add_photo, how):
+    add_photo("a.png")
+    if how != "on another machine":
+        host.generate(**EACH)
+    if how == "by another prompt":
+        host.generate("better", images=["photos/a.png"], out="white/a.jpg", overwrite=True, size="1K")
+    else:
+        user.write("white/a.jpg", pictures.phone_photo())
+    approved, bought = (user.project / "white/a.jpg").read_bytes(), len(user.relay.seen)
+    add_photo("b.png")
+    kept, _ = host.generate(**EACH).images
+    assert "stays" in kept["notes"][0]
+    assert kept["relative_path"] == "white/a.jpg"
+    assert (user.project / "white/a.jpg").read_bytes() == approved
+    assert len(user.relay.seen) == bought + 1
+
+
+def test_overwrite_brings_back_a_changed_file_for_free(user, host):
+    host.generate(**ICONS)
+    ours = (user.project / "icons/a.png").read_bytes()
+    user.write("icons/a.png", pictures.png(9, 9))
+    host.generate(**ICONS, overwrite=True)
+    assert (user.project / "icons/a.png").read_bytes() == ours
+    assert names_in(user.output / "replaced") == ["a.png"]
+    assert len(user.relay.seen) == 2
+
+
+def test_with_nothing_left_to_do_the_refusal_says_what_overwrite_would_buy(user, host):
+    host.generate("flat", **ITEMS)
+    assert "overwrite would buy 2" in host.generate("round", **ITEMS).refusal
+
+
+def test_another_request_takes_free_names_where_they_come_from_its_subjects_and_keeps_them(user, host):
+    for style in ("flat", "round", "round"):
+        host.generate(style, **ICONS)
+    assert names_in(user.project / "icons") == ["a-2.png", "a.png", "b-2.png", "b.png"]
+
+
+def test_a_deleted_set_and_another_format_are_free(user, host):
+    host.generate(**ICONS)
+    shutil.rmtree(user.project / "icons")
+    host.generate(**ICONS)
+    host.generate(**ICONS | {"out": "icons/{subject}.webp"})
+    assert names_in(user.project / "icons") == ["a.png", "a.webp", "b.png", "b.webp"]
+    assert len(user.relay.seen) == 2
+
+
+def test_another_size_is_free_but_replaces_a_file_only_with_overwrite(user, host):
+    host.generate(**ICONS)
+    widths = [
+        host.generate(**ICONS | {"size": "32x32"}, overwrite=allowed).images[0]["width"] for allowed in (False, True)
+    ]
+    assert widths == [16, 32]
+    assert len(user.relay.seen) == 2
+
+
+def test_a_picture_whose_file_could_not_be_written_is_not_bought_again(user, host):
+    user.relay.usual = lambda exchange, usual=user.relay.usual: (user.write("icons", "in the way"), usual(exchange))
+    assert host.generate(**ICONS).images[0]["incomplete"]
+    (user.project / "icons").unlink()
+    host.generate(**ICONS)
+    assert names_in(user.project / "icons") == ["a.png", "b.png"]
+    assert len(user.relay.seen) == 2
+
+
+@pytest.mark.parametrize("change", [{}, {"out": "photos/"}, {"ratio": "1:1"}, {"size": "2K"}], ids=str)
+def test_an_edit_in_place_is_made_once(user, host, add_photo, change):
+    for name in ("a.png", "b.png", "c.png"):
+        add_photo(name)
+    user.relay.next.append(refuse(400, "no", "content_policy_violation"))
+    for _ in range(3):
+        host.generate(**EACH | {"out": "photos/{name}.png", "overwrite": True} | change)
+    assert len(user.relay.made) == 3
+    assert len(names_in(user.output / "replaced")) == 3
+
+
+@pytest.mark.parametrize(
+    "part", [{"mask": "25%,25%,50%,50%"}, {"fit": "extend", "ratio": "2:1"}], ids=["mask", "extend"]
+)
+def test_a_region_or_an_extension_in_place_is_made_once(user, host, part):
+    user.relay.pixels = None
+    user.relay.usual = artist.draws(lambda seen, size: seen.uploads[0][1])
+    user.write("photos/a.png", pictures.encoded(artist.street(300, 200)))
+    call = EACH | {"out": "photos/{name}.png", "overwrite": True} | part
+    assert [reused(host.generate(**call)) for _ in range(2)] == [[False], [True]]
+
+
+def test_another_edit_in_place_starts_from_the_first_ones_result(user, host, add_photo):
+    add_photo("a.png")
+    in_place = EACH | {"out": "photos/{name}.png", "overwrite": True}
+    first = host.generate("brighter", **in_place).image
+    assert host.generate("with a hat", **in_place).image["parents"] == [first["id"]]
+
+
+def test_what_may_have_been_billed_waits_for_a_redo_while_the_set_grows(user, host):
+    user.relay.next.append(cut)
+    host.generate(**ICONS | {"subjects": ["a"]})
+    held, _ = host.generate(**ICONS).images
+    assert "redo_images" in held["error"]["message"]
+    assert len(user.relay.seen) == 2
+    assert host.call("redo_images", ids=[held["id"]]).image["relative_path"] == "icons/a.png"
+
+
+@pytest.mark.parametrize("redo", [{}, {"seed": 5, "provider": "agnes"}], ids=["plain", "seeded"])
+def test_a_new_take_is_the_sets_picture_from_then_on(host, redo):
+    host.generate(**ICONS | redo)
+    better = host.call("redo_images", ids=["icons/a.png"], overwrite=True).image
+    assert host.generate(**ICONS | redo, overwrite=True).images[0]["id"] == better["id"]
+
+
+@pytest.mark.parametrize("redo", [{"prompt": "in other words"}, {"provider": "agnes"}], ids=str)
+def test_a_failure_that_was_redone_in_another_way_is_not_sent_as_it_was(user, host, redo):
+    call = ICONS | {"subjects": ["a"]}
+    user.relay.next.append(refuse(400, "no", "content_policy_violation"))
+    host.call("redo_images", ids=[host.generate(**call).images[0]["id"]], **redo)
+    assert reused(host.generate(**call, overwrite=True)) == [True]
+
+
+def test_deleting_a_batch_spares_what_it_only_found(user, host, cli):
+    user.write("icons/a.png", pictures.png(9, 9))
+    cli("history", "delete", host.generate(**ITEMS).data["batch"], "--files")
+    assert names_in(user.project / "icons") == ["a.png"]
+
+
+def test_a_file_in_the_way_that_is_no_picture_cannot_be_read_by_its_id(user, host):
+    user.write("icons/a.png", "a secret")
+    in_the_way, _ = host.generate(**ITEMS).images
+    assert "is not an image" in in_the_way["error"]["message"]
+    with pytest.raises(MCPError):
+        host.read(f"agnes://history/{in_the_way['id']}/image")
