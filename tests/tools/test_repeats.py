@@ -243,6 +243,12 @@ def test_a_repeat_buys_nothing_while_one_of_its_images_has_not_been_received(use
     assert host.generate(**call).data["batch"] == batch
 
 
+def test_a_single_call_for_one_file_of_a_partly_failed_set_is_a_new_take(user, host):
+    user.relay.next.append(POLICY)
+    made = next(image for image in host.generate("{subject}", **ICONS).images if image["status"] == "done")
+    assert host.generate(made["subject"], provider="relay", out="icons/", overwrite=True).image["id"] != made["id"]
+
+
 def test_after_a_day_a_partly_failed_batch_is_no_longer_joined(user, host, monkeypatch):
     user.relay.next.append(POLICY)
     call = {"provider": "relay", "count": 2}

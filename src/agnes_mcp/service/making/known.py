@@ -39,7 +39,7 @@ class Contents:
 
 
 def decide_all(tables: Tables, home: Home, wanted: Sequence[Wanted], contents: Contents, now: float) -> Decided:
-    memory = _Memory(tables, home, now)
+    memory = _Memory(tables, home, now, len(wanted))
     known = [memory.about(each) for each in wanted]
     named = _with_unique_names(wanted, known)
     return [(each, decide(each, earlier, contents, now)) for each, earlier in zip(named, known, strict=True)]
@@ -68,8 +68,8 @@ def _with_unique_names(wanted: Sequence[Wanted], known: Sequence[list[Known]]) -
 
 
 class _Memory:
-    def __init__(self, tables: Tables, home: Home, now: float) -> None:
-        self._tables, self._home, self._now = tables, home, now
+    def __init__(self, tables: Tables, home: Home, now: float, call_size: int) -> None:
+        self._tables, self._home, self._now, self._call_size = tables, home, now, call_size
         self._is_awaited = functools.cache(self._has_waiters)
         self._is_unsettled = functools.cache(self._has_loose_ends)
 
@@ -105,6 +105,8 @@ class _Memory:
 
     def _has_loose_ends(self, batch_id: str) -> bool:
         members = self._tables.generations.bought_by(batch_id)
+        if len(members) > self._call_size:  # a call for a part of that batch is no repeat of it
+            return False
         if not all(member.received for member in members):
             return True
         phases = {member.phase for member in members}
