@@ -166,7 +166,9 @@ class Scheduler:
     def _share_out(self, tables: Tables, turn: _Turn, queued: list[Generation], running: list[Generation]) -> None:
         """Every runner works out the same order for a provider's generations, and starts only its own."""
         provider, me = queued[0].request.provider, self._ledger.runner
-        lane = policy.Lane(tables.usage.sends(provider), tables.usage.pauses(provider), len(running))
+        # A picture keeps its slot until it is built, or replies would pile up in memory beside the decoded ones.
+        in_flight = len(running) + sum(asset.state == "building" for asset in turn.to_build)
+        lane = policy.Lane(tables.usage.sends(provider), tables.usage.pauses(provider), in_flight)
         batches = {name: tables.batches.get(name) for name in {generation.batch for generation in queued}}
         sharing = any(generation.runner != me for generation in (*queued, *running))
         for generation in policy.in_turn(queued, running, batches):
