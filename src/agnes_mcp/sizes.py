@@ -189,7 +189,7 @@ class Grid:
 
 
 def ratio_and_tier(model_size: ModelSize) -> tuple[str | None, str | None]:
-    """For a protocol that cannot name pixels."""
+    """For a wire format that cannot name pixels."""
     if model_size.ratio or not (pixels := model_size.pixels):
         return model_size.ratio, model_size.size if model_size.size in TIERS else None
     ratio = min(_USUAL_RATIOS, key=lambda ratio: _distance(aspect_of(ratio), pixels.aspect))

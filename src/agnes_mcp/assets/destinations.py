@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Self
 
 from agnes_mcp.assets.files import image_at
-from agnes_mcp.domain import Destination, Format
+from agnes_mcp.domain import Asset, Destination, Format
 from agnes_mcp.errors import Refusal, quoted
 from agnes_mcp.files import disk
 from agnes_mcp.files.access import Access
@@ -92,6 +92,11 @@ class Out:
 def name_of_file(destination: Destination) -> str:
     """Equal for destinations that differ only in their extension, or in what some disks ignore."""
     return on_any_disk(destination.folder / destination.stem)
+
+
+def names_of(asset: Asset) -> set[str]:
+    """The one that it was asked for by, and the one that it was given."""
+    return {asset.name, name_of_file(asset.destination)} if asset.destination else {asset.name}
 
 
 def unique_names(wanted: Sequence[Destination], settled: Mapping[int, Destination] | None = None) -> list[Destination]:

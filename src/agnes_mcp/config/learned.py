@@ -16,7 +16,7 @@ _WIRE_FORMAT_SECONDS = 86_400  # then the usual route is tried again, in case it
 class _Learned(BaseModel):
     address: str
     models: list[str] = []
-    ways: dict[str, tuple[str, float]] = {}  # the protocol that worked, and when that was found
+    ways: dict[str, tuple[str, float]] = {}  # the wire format that worked, and when that was found
 
 
 _BY_PROVIDER = TypeAdapter(dict[str, _Learned])

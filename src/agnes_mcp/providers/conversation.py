@@ -1,4 +1,4 @@
-"""The two protocols in which a picture is a model's turn in a conversation: chat completions, and Gemini's own."""
+"""The two wire formats in which a picture is a model's turn in a conversation: chat completions, and Gemini's own."""
 
 import functools
 import re

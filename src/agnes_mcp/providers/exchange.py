@@ -1,4 +1,4 @@
-"""One request to a configured provider: what its model can do there, the ways to ask, and reading the answer."""
+"""One request to a configured provider: what its model can do there, the wire formats to try, and the answer."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -70,7 +70,7 @@ def wire_formats_for(request: Request, endpoint: Endpoint) -> list[WireFormat]:
 def build(
     wire_format: WireFormat, request: Request, copies: Path, connection: Connection, refused: Collection[str] = ()
 ) -> HttpRequest | HttpReply:
-    """What the model or the way lacks, or the provider has `refused`, is put into words and pictures instead."""
+    """What the model or the wire format lacks, or the provider has `refused`, is put into words and pictures."""
     capabilities = capabilities_of(connection.endpoint, request.model)
     with_alpha = capabilities.backgrounds and "background" in wire_format.carries and "background" not in refused
     with_mask = capabilities.mask and "mask" in wire_format.carries and "mask" not in refused

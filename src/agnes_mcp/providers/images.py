@@ -43,7 +43,7 @@ def dialect(
     headers: Mapping[str, str] | None = None,
     carries: Collection[Feature] = (),
 ) -> WireFormat:
-    """The protocol in JSON, as one service spells it. The user's `extra` fields come before those sent `always`."""
+    """The wire format in JSON, as one service spells it. The user's `extra` fields come before those sent `always`."""
 
     def build(order: Order) -> HttpRequest:
         request, extra = order.request, order.connection.endpoint.extra

@@ -1,4 +1,4 @@
-"""What a wire protocol is, and what all of them build their requests from."""
+"""What a wire format is, and what all of them build their requests from."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -50,8 +50,8 @@ class Builder:
         """Builds assets that share their source, which may be at hand already. Never raises."""
         try:
             self._build(assets, source)
-        except Refusal as refusal:
-            logging.error("%s could not be recorded. %s", assets[0].id, refusal)
+        except Exception:  # which in a runner would end the requests in flight too
+            logging.exception("%s could not be recorded", assets[0].id)
         for given in assets[0].sources:
             if isinstance(given, SourceFile) and given.temporary:
                 disk.discard(given.path)
@@ -168,27 +168,24 @@ def _tag(builder: str, asset: Asset) -> str:
 
 def _load(assets: Sequence[Asset], generation: Generation | None, resources: Resources) -> Draft:
     [source] = assets[0].sources
-    if not isinstance(source, SourceFile):
-        return sources.load(source, generation, resources)
+    if isinstance(source, SourceFile) and not (source.generated or source.temporary):
+        folder = source.path.parent  # judged when the call came, and a link in its place could lead anywhere
+        if Path(os.path.realpath(folder)) != folder:
+            raise Refusal("outputs.relinked", folder=folder)
     try:
-        is_the_callers = not (source.generated or source.temporary)
-        if is_the_callers and Path(os.path.realpath(source.path.parent)) != source.path.parent:
-            raise Refusal("outputs.relinked", folder=source.path.parent)
         return sources.load(source, generation, resources, lambda pixels: pipeline.scale_needed(assets, pixels))
     except BadImage as error:
-        raise Refusal(
-            "inputs.bad", which=quoted(assets[0].made_from or assets[0].subject), problem=error.message
-        ) from None
+        name = source.path.name if isinstance(source, SourceFile) and not source.temporary else assets[0].id
+        raise Refusal("inputs.bad", which=quoted(name), problem=error.message) from None
 
 
 def _place(attempt: _Attempt, staged: Staged, stored: Asset) -> None:
     overwrite = stored.destination is not None and stored.destination.overwrite
     is_doubtful = attempt.rendering is not None and attempt.rendering.doubt is not None
     replaced_folder = placing.home_folder(stored, attempt.generation) / "replaced"
+    may_replace = overwrite and not is_doubtful
     try:
-        placed = staged.place(
-            replaced_folder, overwrite=overwrite and not is_doubtful, may_be_there=stored.adoptions > 0
-        )
+        placed = staged.place(replaced_folder, overwrite=may_replace, may_be_there=stored.adoptions > 0)
     except Refusal as refusal:
         attempt.error = refusal
         return

@@ -1,6 +1,5 @@
 """Images as every front shows them, and turning any result into JSON for its reader."""
 
-import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields, is_dataclass, replace
@@ -10,8 +9,9 @@ from typing import Any
 
 from agnes_mcp import sizes
 from agnes_mcp.assets import files
-from agnes_mcp.domain import MAX_IN_FLIGHT, Asset, Failure, Generation, Image, ImageFile, Resize, Status
+from agnes_mcp.domain import Asset, Failure, Generation, Image, ImageFile, Resize, Status
 from agnes_mcp.messages import Message, Reader, msg, sentences
+from agnes_mcp.service.library.states import providers_words, shortened, state_of
 
 _SHORT_PROMPT = 200
 _SHORT_ALT = 80
@@ -222,7 +222,7 @@ def brief(image: Image, now: float, *, with_model: bool) -> ImageRecord:
 
 
 def listed(image: Image, generation: Generation, project: Path | None, now: float) -> ImageRecord:
-    prompt = _shortened(generation.request.prompt, _SHORT_PROMPT)
+    prompt = shortened(generation.request.prompt, _SHORT_PROMPT)
     created = _iso(generation.created)
     return replace(_core(image, project, now), prompt=prompt, created=created, project=generation.project)
 
@@ -273,7 +273,7 @@ def _request_record(image: Image, generation: Generation) -> RequestRecord:
 def _wait_record(generation: Generation, now: float) -> WaitRecord | None:
     if not generation.wait:
         return None
-    return WaitRecord(generation.wait.reason, max(0, round(generation.wait.until - now)), _their_account(generation))
+    return WaitRecord(generation.wait.reason, max(0, round(generation.wait.until - now)), providers_words(generation))
 
 
 def _duration(generation: Generation) -> float | None:
@@ -283,50 +283,11 @@ def _duration(generation: Generation) -> float | None:
     return None if last.seconds is None else round(last.started + last.seconds - generation.created, 1)
 
 
-def state_of(image: Image, now: float) -> Message:
-    """What an unfinished image is doing, or why it waits, with the provider's own words."""
-    generation = image.purchase
-    if not generation or not generation.is_open:
-        return image.asset.progress or (msg("progress.queued") if image.status == "queued" else msg("progress.saving"))
-    state, quote = _our_account(generation, now), _their_account(generation)
-    return msg("progress.quoting", state=state, name=generation.request.provider, quote=quote) if quote else state
-
-
-def _their_account(generation: Generation) -> str:
-    if generation.phase == "polling" and generation.receipt.task:
-        return generation.receipt.task.state
-    if generation.wait and generation.wait.reason in ("busy", "retry"):
-        return _shortened(generation.retries.quote, _SHORT_PROMPT)
-    return ""
-
-
-def _our_account(generation: Generation, now: float) -> Message:
-    tries, wait = len(generation.attempts), generation.wait
-    if generation.phase == "sent" and tries > 1:
-        return msg("progress.sent_again", number=tries)
-    if generation.phase != "queued" or not wait:
-        return msg(f"progress.{generation.phase}")
-    if wait.reason == "slots":
-        return msg("progress.slots", count=MAX_IN_FLIGHT)
-    what = msg("progress.attempt", number=tries + 1) if tries else msg("progress.sending")
-    return msg("progress.waiting", why=msg(f"progress.{wait.reason}"), what=what, span=span(wait.until - now))
-
-
-def span(seconds: float) -> Message:
-    if seconds < 120:
-        return msg("progress.seconds", count=max(1, math.ceil(seconds)))
-    return msg("progress.minutes", count=round(seconds / 60))
-
-
 def markdown(text: str, path: Path) -> str:
-    alt = re.sub(r"[\\\[\]<>`]", r"\\\g<0>", _shortened(" ".join(text.split()), _SHORT_ALT))
+    alt = re.sub(r"[\\\[\]<>`]", r"\\\g<0>", shortened(" ".join(text.split()), _SHORT_ALT))
     target = re.sub(r"[<>]", r"\\\g<0>", path.as_posix())
     return f"![{alt}](<{target}>)"
 
 
 def _iso(moment: float) -> str:
     return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds")
-
-
-def _shortened(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"

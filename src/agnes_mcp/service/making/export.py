@@ -71,7 +71,7 @@ def _start(service: Service, plan: ExportPlan, waiter: str) -> str:
             entries = (Entry(assets[0].id, notes=plan.notes), *(Entry(asset.id) for asset in assets[1:]))
             tables.batches.add(Batch(id=batch_id, created=now, entries=entries, waiters=(waiter,)))
         arguments = service, builder, assets, _threads_for(plan), stack.pop_all()
-        threading.Thread(target=_build_all, args=arguments, daemon=True).start()
+        threading.Thread(target=_build_all, args=arguments).start()
     if assets[0].private:
         service.erase_private_images_later()
     return batch_id

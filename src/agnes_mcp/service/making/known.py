@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from agnes_mcp.assets import files
-from agnes_mcp.assets.destinations import name_of_file, unique_names
+from agnes_mcp.assets.destinations import names_of, unique_names
 from agnes_mcp.config.home import Home
 from agnes_mcp.domain import Content, Destination, Generation
 from agnes_mcp.errors import DamagedRecord
@@ -78,10 +78,7 @@ class _Memory:
         if wanted.asking == "redo":
             assets = [asset for asset in [self._tables.assets.get(wanted.asset.id)] if asset]
         else:
-            names = {wanted.asset.name}
-            if wanted.asset.destination:
-                names.add(name_of_file(wanted.asset.destination))
-            assets = self._tables.assets.asked_for(wanted.generation.request.key, names)
+            assets = self._tables.assets.asked_for(wanted.generation.request.key, names_of(wanted.asset))
 
         found = []
         for asset in assets:

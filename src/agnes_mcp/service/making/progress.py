@@ -10,7 +10,7 @@ from typing import Self
 from agnes_mcp.domain import MAX_IN_FLIGHT, Generation, Image
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.service.library.lookup import is_batch_id
-from agnes_mcp.service.library.records import span, state_of
+from agnes_mcp.service.library.states import span, state_of
 from agnes_mcp.store import Filter, Tables
 
 _USUAL_SECONDS = 50

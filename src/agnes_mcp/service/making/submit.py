@@ -79,14 +79,13 @@ def _check_output_folder(plan: Plan) -> None:
 
 
 def _check_for_taken_names(decided: Decided) -> None:
-    taken = [_path(wanted, decision) for wanted, decision in decided if decision.action == "leave"]
-    asking = decided[0][0].asking
-    if not taken or asking == "list":
-        return
-    if asking in ("once", "repeat"):
-        raise Refusal("outputs.exists", path=taken[0])
-    if all(decision.changes_nothing for _, decision in decided):
-        raise Refusal("call.nothing_left_to_do", path=taken[0], count=len(taken))
+    left = [(wanted, decision) for wanted, decision in decided if decision.action == "leave"]
+    for wanted, decision in left:
+        if wanted.asking in ("once", "repeat"):
+            raise Refusal("outputs.exists", path=_path(wanted, decision))
+    is_a_list = decided[0][0].asking == "list"  # which names such rows itself
+    if left and not is_a_list and all(decision.changes_nothing for _, decision in decided):
+        raise Refusal("call.nothing_left_to_do", path=_path(*left[0]), count=len(left))
 
 
 def left_today(tables: Tables, endpoint: Endpoint) -> int | None:

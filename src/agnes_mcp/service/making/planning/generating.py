@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from agnes_mcp import sizes
 from agnes_mcp.assets import destinations
@@ -13,9 +12,8 @@ from agnes_mcp.assets.inputs import Prepared
 from agnes_mcp.config import keys, presets
 from agnes_mcp.config.presets import Choices
 from agnes_mcp.config.settings import Settings
-from agnes_mcp.domain import Asset, Connection, CutOut, Destination, Generation, KeyColour, Request, Resize, Step
+from agnes_mcp.domain import Asset, Connection, CutOut, Generation, Image, KeyColour, Request, Resize, Step
 from agnes_mcp.errors import Refusal
-from agnes_mcp.files.paths import name_for, on_any_disk, portable, slug
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.providers import capabilities_of
 from agnes_mcp.service.arguments import Generate
@@ -23,7 +21,7 @@ from agnes_mcp.service.context import DECODING_AT_ONCE, Service
 from agnes_mcp.service.library.resolve_sources import Input, SourceResolver
 from agnes_mcp.service.library.sources import Source
 from agnes_mcp.service.making.decide import Asking, Wanted
-from agnes_mcp.service.making.planning import key_colour, limits, options
+from agnes_mcp.service.making.planning import key_colour, limits, naming, options
 from agnes_mcp.service.making.planning.options import ResolvedOptions
 from agnes_mcp.service.making.planning.parts import Part, expand, in_item, parts_of
 from agnes_mcp.service.making.planning.pictures import PictureFinder, Pictures
@@ -41,11 +39,6 @@ class Plan:
 
 def single_call_by(service: Service) -> Asking:
     return "repeat" if service.caller.is_model else "once"
-
-
-def name_without_a_file(project: Path | None) -> str:
-    """What an asset that has no destination is known by."""
-    return on_any_disk((project or Path()) / "*")
 
 
 def plan(service: Service, settings: Settings, call: Generate, *, is_a_list: bool = False) -> Plan:
@@ -68,10 +61,9 @@ def plan(service: Service, settings: Settings, call: Generate, *, is_a_list: boo
         raise resolver.first_skipped
     connections = {name: connection for _, each in planned for name, connection in each.connections.items()}
     _check_files([(part, wanted) for part, each in planned for wanted in each.wanted])
+    all_wanted = [wanted for _, each in planned for wanted in each.wanted]
     return Plan(
-        wanted=_with_distinct_variants(
-            [wanted for _, each in planned for wanted in each.wanted], connections, call.seed
-        ),
+        wanted=_with_distinct_variants(all_wanted, connections, call.seed),
         connections=connections,
         copies=[copy for _, each in planned for copy in each.copies],
         notes=resolver.notes,
@@ -136,27 +128,21 @@ class _PartPlanner:
     def _plan_from_its_earlier_source(self) -> Plan | None:
         """When an edit in place, or of `last`, is asked for again, its source has become its result."""
         for index, source in enumerate(self._finder.locate()[0]):
-            if not self._may_be_its_own_result(source) or not source.image or not source.image.purchase:
+            if not source.image or not self._may_be_its_own_result(source, source.image):
                 continue
-            edit, names = source.image.purchase, _names_of(source.image.asset)
             with suppress(Refusal):
-                pictures = self._finder.prepare_as_before(index)
-                planned = self._plan(pictures) if pictures else None
-                for wanted in planned.wanted if planned else ():
-                    if (
-                        wanted.generation.request.key in (edit.request.key, edit.stands_for)
-                        and _names_of(wanted.asset) & names
-                    ):
+                if pictures := self._finder.prepare_as_before(index):
+                    planned = self._plan(pictures)
+                    if any(_has_made(wanted, source.image) for wanted in planned.wanted):
                         return planned
         return None
 
-    def _may_be_its_own_result(self, source: Source) -> bool:
-        edit = source.image.purchase if source.image else None
-        if not edit or not source.image or edit.id == source.name.lower():  # an id means the same picture for good
+    def _may_be_its_own_result(self, source: Source, image: Image) -> bool:
+        if not image.purchase or image.id == source.name.lower():  # an id means the same picture for good
             return False
         if self._asking == "repeat":
-            return not edit.received
-        return self._asking != "once" and source.image.asset.made_from == source.path
+            return not image.purchase.received
+        return self._asking != "once" and image.asset.made_from == source.path
 
     def _plan(self, pictures: Pictures) -> Plan:
         call, capabilities, region = self._call, self._capabilities, pictures.region
@@ -236,38 +222,19 @@ class _PartPlanner:
         variant = number % self._call.count
         seed = limits.seed_for(self._capabilities, self._call.seed, variant)
         request = replace(generation.request, prompt=prompt, variant=variant, seed=seed)
-        destination, name = self._place(asset, first, subject)
         return Wanted(
             generation=replace(generation, request=request, subject=subject or self._part.subject),
-            asset=replace(asset, destination=destination, name=name),
+            asset=naming.with_its_place(asset, self._part, first, subject, generation.project),
             asking=self._asking,
             is_paid=self._connection.endpoint.paid,
         )
 
-    def _place(self, asset: Asset, first: Source | None, subject: str | None) -> tuple[Destination | None, str]:
-        """Where it goes, and the name that it is known by, which is the same whatever other sources the call has."""
-        out, source = self._part.out, self._part.source
-        if not out:
-            return None, name_without_a_file(self._settings.project.folder)
-        exact = sizes.exact_of((asset.last_step(Resize) or Resize()).size)
-        width = exact.width if exact else None
-        stem = source.unique_stem if source else self._stem(subject, private=asset.private)
-        destination = out.filled(name=first.unique_stem if first else None, subject=stem, width=width).destination(stem)
-        plain = destination
-        if source:
-            plain = (
-                out.for_sources(2).filled(name=source.stem, subject=source.stem, width=width).destination(source.stem)
-            )
-        return destinations.spelled_as(destination, asset.encoding.format, asset.made_from), destinations.name_of_file(
-            plain
-        )
 
-    def _stem(self, subject: str | None, *, private: bool) -> str:
-        if subject:
-            return name_for(subject)
-        if self._part.stem:
-            return portable(self._part.stem)
-        return slug("" if private else self._part.subject or self._call.prompt)
+def _has_made(wanted: Wanted, image: Image) -> bool:
+    """Whether the image is from this very request, for this very name."""
+    keys = (image.generation.request.key, image.generation.stands_for) if image.generation else ()
+    has_its_name = not destinations.names_of(wanted.asset).isdisjoint(destinations.names_of(image.asset))
+    return wanted.generation.request.key in keys and has_its_name
 
 
 def _steps(request: Request, pictures: Pictures, resize: Resize) -> tuple[Step, ...]:
@@ -277,7 +244,3 @@ def _steps(request: Request, pictures: Pictures, resize: Resize) -> tuple[Step, 
     if pictures.region:
         steps.append(pictures.region.stitch)
     return (*steps, resize)
-
-
-def _names_of(asset: Asset) -> set[str]:
-    return {asset.name, destinations.name_of_file(asset.destination)} if asset.destination else {asset.name}

@@ -34,7 +34,8 @@ from agnes_mcp.service.library.lookup import images_named, is_batch_id
 from agnes_mcp.service.library.resolve_sources import Input, SourceResolver
 from agnes_mcp.service.making.decide import Wanted
 from agnes_mcp.service.making.planning import key_colour, limits, regions
-from agnes_mcp.service.making.planning.generating import Plan, name_without_a_file, single_call_by
+from agnes_mcp.service.making.planning.generating import Plan, single_call_by
+from agnes_mcp.service.making.planning.naming import name_without_a_file
 from agnes_mcp.service.setup import select_provider
 from agnes_mcp.sizes import RequestedSize
 from agnes_mcp.store import Tables
