@@ -222,3 +222,98 @@ def test_a_file_in_the_way_that_is_no_picture_cannot_be_read_by_its_id(user, hos
     assert "is not an image" in in_the_way["error"]["message"]
     with pytest.raises(MCPError):
         host.read(f"agnes://history/{in_the_way['id']}/image")
+
+
+@pytest.mark.parametrize("between", ["an export", "another edit"])
+def test_a_script_that_works_in_place_pays_only_the_first_time(user, host, add_photo, between):
+    add_photo("a.png")
+    in_place = {"out": "photos/{name}.png", "overwrite": True}
+    paid, results = [], []
+    for _ in range(2):
+        host.generate("on white", **EACH | in_place)
+        if between == "an export":
+            host.call("export_image", image="photos", size="20w", **in_place)
+        else:
+            host.generate("with a shadow", **EACH | in_place)
+        paid.append(len(user.relay.seen))
+        results.append((user.project / "photos/a.png").read_bytes())
+    assert paid[1] == paid[0]
+    assert results[1] == results[0]
+
+
+@pytest.mark.parametrize("how", [shutil.move, shutil.copytree], ids=["moved", "copied"])
+def test_a_set_knows_its_files_in_another_folder(user, host, how):
+    host.generate(**ICONS, count=2)
+    how(user.project / "icons", user.project / "assets")
+    found = host.generate(**ICONS | {"out": "assets/{subject}.png"}, count=2).images
+    assert len(user.relay.seen) == 4
+    assert found[0]["relative_path"] == "assets/a-1.png"
+
+
+def test_results_that_are_in_no_record_are_not_taken_for_sources(user, host, add_photo):
+    for name in ("a.png", "a-white.png", "b.png"):
+        add_photo(name)
+    host.generate(**EACH | {"out": "photos/{name}-white.png"})
+    assert names_in(user.project / "photos") == ["a-white.png", "a.png", "b-white.png", "b.png"]
+
+
+def test_overwrite_gives_a_set_the_names_that_were_taken(user, host):
+    host.generate("flat", **ICONS)
+    host.generate("round", **ICONS)
+    assert host.generate("round", **ICONS, overwrite=True).images[0]["relative_path"] == "icons/a.png"
+    assert len(user.relay.seen) == 4
+
+
+def test_a_run_in_another_format_does_not_change_what_a_set_means(user, host):
+    call = ICONS | {"out": "icons/"}
+    host.generate(**call)
+    host.generate(**call, format="webp")
+    assert host.generate(**call).images[0]["relative_path"] == "icons/a.png"
+
+
+def test_a_file_that_is_kept_does_not_say_again_that_it_replaced_one(user, host):
+    user.write("icons/a.png", pictures.png(9, 9))
+    host.generate(**ICONS, overwrite=True)
+    assert "notes" not in host.generate(**ICONS, overwrite=True).images[0]
+
+
+def refused_set(user, host):
+    user.relay.next.extend([refuse(400, "no", "content_policy_violation")] * 2)
+    return host.generate("{subject} icon", **ICONS).data["batch"]
+
+
+def test_a_redo_fills_in_each_images_subject(user, host):
+    host.call("redo_images", ids=[refused_set(user, host)], prompt="kind {subject}")
+    assert sorted(seen.fields["prompt"] for seen in user.relay.seen[2:]) == ["kind a", "kind b"]
+
+
+def test_a_redo_does_not_give_different_images_one_prompt(user, host):
+    assert "{subject}" in host.call("redo_images", ids=[refused_set(user, host)], prompt="kind").refusal
+
+
+def test_a_failed_image_is_redone_by_the_path_that_it_was_meant_for(user, host):
+    refused_set(user, host)
+    assert host.call("redo_images", ids=["icons/b.png"]).image["relative_path"] == "icons/b.png"
+
+
+def test_a_redo_tries_the_link_before_it_buys_however_often_the_set_has(user, host):
+    call = ICONS | {"provider": "agnes"}
+    user.configure("retries = 0")
+    user.agnes.next_downloads.extend([refuse(404, "gone")] * 4)
+    batch = [host.generate(**call) for _ in range(2)][1].data["batch"]
+    assert host.call("redo_images", ids=[batch]).images[0]["status"] == "done"
+    assert len(user.agnes.seen) == 2
+
+
+def test_an_export_is_not_called_done_by_a_redo(user, host, add_photo):
+    add_photo("a.png")
+    add_photo("b.png")
+    batch = host.call("export_image", image="photos", size="20w", out="small/").data["batch"]
+    assert "Export again" in host.call("redo_images", ids=[batch]).refusal
+
+
+def test_deleting_names_the_files_and_takes_an_exports_id(user, host, add_photo, cli):
+    add_photo("a.png")
+    export = host.call("export_image", image="photos/a.png", out="small.png").image
+    assert "small.png" in cli("history", "delete", export["id"], "--files").output
+    assert not (user.project / "small.png").exists()

@@ -170,7 +170,7 @@ def test_a_changed_row_leaves_its_file_and_says_so(user, cli):
     user.write("list.csv", TWO)
     cli("batch", "list.csv")
     user.write("list.csv", TWO.replace("an owl", "a hen"))
-    assert "are not what made their files" in cli("batch", "list.csv").stderr
+    assert "other than what made their files" in cli("batch", "list.csv").stderr
     cli("batch", "list.csv", "--overwrite")
     assert [seen.fields["prompt"] for seen in user.agnes.seen[2:]] == ["a hen"]
 

@@ -122,7 +122,8 @@ def test_a_reply_that_came_while_the_computer_slept_is_read(user, host):
 
 def test_a_redo_that_gives_up_on_a_link_says_so_and_keeps_it(user, host):
     user.configure("retries = 0")
-    user.agnes.next_downloads.extend([refuse(404, "gone")] * 2)
+    user.agnes.next_downloads.extend([refuse(404, "gone")] * 3)
     ids = [host.generate(size="1K").images[0]["id"]]
     host.call("get_images", ids=ids)
+    assert "Another redo buys" in host.call("redo_images", ids=ids).text
     assert "/files/0.png" in host.call("redo_images", ids=ids).image["notes"][0]

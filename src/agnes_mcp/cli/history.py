@@ -82,6 +82,8 @@ def delete(ids: tuple[str, ...], files: bool) -> None:
 
     done = deleting.delete(service(), ids, with_files=files)
     say(msg("cli.removed_with_files", count=done.removed) if files else msg("cli.removed", count=done.removed))
+    for path in done.files if files else ():
+        click.echo(path)
     for path in done.changed if files else ():
         say("cli.kept_changed", path=path)
     for link in done.unfetched:

@@ -50,6 +50,7 @@ class Destination:
     suffix: str | None = None
     overwrite: bool = False
     exact: bool = False  # the call named this very file, so a name like it would not do
+    taken_stem: str | None = None  # the one that it would have had, if another file had not had it
 
     def path(self, file_format: str | None) -> Path:
         return self.folder / (self.stem + (self.suffix or f".{file_format or 'png'}"))

@@ -126,6 +126,7 @@ class Generation:
     round: int = 0  # rises whenever it is taken up anew, so that each time is run and counted once
     adoptions: int = 0
     resumed: bool = False  # its link or task has had a second chance
+    resumed_by_a_redo: bool = False  # after which the next redo buys a new picture
     unwanted: bool = False  # cancelled after it was sent: it may finish, but is not retried
     received: bool = True  # false while a model that asked for it has not been told the outcome
     wait: Wait | None = None

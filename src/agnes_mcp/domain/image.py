@@ -22,6 +22,7 @@ class Entry:
 
     asset: str
     reused: bool = False  # an earlier call bought it
+    kept: bool = False  # its file was there already, and what there was to say of its making has been said
     held: bool = False  # it was not sent again, since its failure may have been billed
     notes: tuple[Message, ...] = ()
 

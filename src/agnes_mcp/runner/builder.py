@@ -207,7 +207,9 @@ def _record_file(tables: Tables, asset: Asset, rendering: Rendering, placed: Pla
     tables.move_file(path, placed.replaced)
 
     if asset.destination and not asset.destination.exact:  # it keeps the free name that it has taken
-        asset = replace(asset, destination=replace(asset.destination, stem=path.stem, suffix=path.suffix))
+        wanted = asset.destination
+        taken_stem = wanted.taken_stem or (wanted.stem if wanted.stem != path.stem else None)
+        asset = replace(asset, destination=replace(wanted, stem=path.stem, suffix=path.suffix, taken_stem=taken_stem))
     written = tables.save_asset(lifecycle.write(asset, placed.file, tuple(note for note in notes if note)))
     # The record keeps pointing at the file in the project, rather than at the copy that was moved away.
     if takes_over and (generation := tables.image_of(written).generation):

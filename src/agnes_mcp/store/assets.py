@@ -12,6 +12,7 @@ from agnes_mcp.store.rows import all_loaded, linking_to, set_links, spelled
 
 CODEC = TypeAdapter(Asset)
 _LATEST_TAKES = 8  # as far back as a call looks for the same request
+_OF_A_REQUEST = "generation IN (SELECT id FROM generations WHERE key = ? OR stands_for = ?) AND +name != ''"
 
 
 class Assets:
@@ -72,14 +73,21 @@ class Assets:
     def made_from(self, path: Path) -> list[Asset]:
         return self._where("made_from = ? ORDER BY seq", spelled(path))
 
+    def meant_for(self, path: Path) -> list[Asset]:
+        """Those that were to be written there, whatever became of them, latest first."""
+        named = self._where("final_name = ? ORDER BY seq DESC", on_any_disk(path.with_suffix("")))
+        return [asset for asset in named if asset.path == path]
+
+    def of_request(self, key: str) -> list[Asset]:
+        """Those that a request was to fill, latest first."""
+        return self._where(f"{_OF_A_REQUEST} ORDER BY seq DESC LIMIT {_LATEST_TAKES}", key, key)
+
     def asked_for(self, key: str, names: Collection[str]) -> list[Asset]:
-        """Those that the same request was to fill under one of these names, latest first."""
+        """Those of them that have one of these names."""
         marks = ", ".join("?" * len(names))
-        return self._where(
-            "generation IN (SELECT id FROM generations WHERE key = ? OR stands_for = ?) AND +name != '' "
-            f"AND (+name IN ({marks}) OR +final_name IN ({marks})) ORDER BY seq DESC LIMIT {_LATEST_TAKES}",
-            *(key, key, *names, *names),
-        )
+        has_the_name = f"(+name IN ({marks}) OR +final_name IN ({marks}))"
+        clause = f"{_OF_A_REQUEST} AND {has_the_name} ORDER BY seq DESC LIMIT {_LATEST_TAKES}"
+        return self._where(clause, key, key, *names, *names)
 
     def ids_without_a_generation(self, *, private: bool, before: float) -> list[str]:
         """Of those that have ended."""

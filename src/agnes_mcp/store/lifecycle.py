@@ -94,7 +94,7 @@ def cancel(generation: Generation, note: Message | None = None) -> Generation:
 
 def send_again(generation: Generation, assignment: Assignment, notes: tuple[Message, ...]) -> Generation:
     """For a picture in the place of one that never came."""
-    nothing_yet = replace(generation, retries=Retries(), receipt=Receipt(), resumed=False)
+    nothing_yet = replace(generation, retries=Retries(), receipt=Receipt(), resumed=False, resumed_by_a_redo=False)
     return _to_phase(_in_a_new_round(nothing_yet, assignment), "queued", notes=notes)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agnes_mcp.assets import files, inputs
-from agnes_mcp.domain import Generation, ImageFile
+from agnes_mcp.domain import Generation, Image, ImageFile
 from agnes_mcp.errors import DamagedRecord, Refusal
 from agnes_mcp.files import disk
 from agnes_mcp.service.context import Service
@@ -80,21 +80,26 @@ def _deletion(service: Service, ids: Sequence[str]) -> tuple[Deletion, list[str]
     service.recover()
     with service.database.reading() as tables:
         damaged = [name for name in ids if _is_damaged(tables, name)]
-        generations = lookup.generations_named(service, tables, [name for name in ids if name not in damaged])
-        if unfinished := [each.id for each in generations if tables.main_image(each).is_open]:
+        exports = [asset for asset in map(tables.assets.get, ids) if asset and not asset.generation]
+        others = {*damaged, *(asset.id for asset in exports)}
+        generations = lookup.generations_named(service, tables, [name for name in ids if name not in others])
+        images = [*map(tables.main_image, generations), *map(Image, exports)]
+        if unfinished := [image.id for image in images if image.is_open]:
             raise Refusal("history.unfinished", unfinished=unfinished)
         owned = [(file, each) for each in generations for file in _files_of(tables, each) if files.is_present(file)]
     is_untouched = {file.path: _is_untouched(file, generation) for file, generation in owned}
+    written = [each.file for each in exports if each.file and each.sources]  # one without a source was only found
+    is_untouched |= {file.path: files.is_intact(file) for file in written if files.is_present(file)}
     receipts = [each.receipt for each in generations if each.is_resumable]
     sent = {reference.source for each in generations for reference in each.request.references}
     deletion = Deletion(
-        removed=len(generations) + len(damaged),
+        removed=len(generations) + len(others),
         files=[path for path in is_untouched if is_untouched[path]],
         changed=[path for path in is_untouched if not is_untouched[path]],
         unfetched=[receipt.link or (receipt.task.id if receipt.task else "") for receipt in receipts],
         pasted=sum(map(inputs.is_upload, sent)),
     )
-    return deletion, [*damaged, *(each.id for each in generations)]
+    return deletion, [*others, *(each.id for each in generations)]
 
 
 def _is_damaged(tables: Tables, image_id: str) -> bool:

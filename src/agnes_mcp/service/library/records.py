@@ -175,6 +175,8 @@ def _with_its_generation(record: ImageRecord, generation: Generation | None) -> 
 def _notes(image: Image) -> tuple[Message, ...]:
     asset, purchase = image.asset, image.purchase
     notes = list(image.entry.notes) if image.entry else []
+    if image.entry and image.entry.kept:
+        return tuple(notes)
     if purchase:
         notes += purchase.notes
     if not purchase or image.status == "done":

@@ -46,11 +46,13 @@ class Input:
 class OwnResults:
     """How a call knows what it wrote among its sources when it was run before.
 
-    A name cannot tell: shot-2.jpg beside shot.jpg, or logo.jpg beside logo.png, may well be a picture of its own.
+    Mostly a name cannot tell: shot-2.jpg beside shot.jpg, or logo.jpg beside logo.png, may be a picture of its own.
+    Only an `out` such as `{name}-white.jpg` marks its files, which are then known without a record, as in a clone.
     """
 
     out: Out
     is_its_work: Callable[[Image], bool]
+    goes_by_marks: bool = False  # where taking a result for a source would cost money
 
     def among(self, tables: Tables, listed: Sequence[Path]) -> set[Path]:
         results = set()
@@ -58,7 +60,13 @@ class OwnResults:
             others = set(listed) - {path}
             if any(image.asset.made_from in others and self.is_its_work(image) for image in tables.images_at(path)):
                 results.add(path)
-        return results
+        return results | self._marked(listed)
+
+    def _marked(self, listed: Sequence[Path]) -> set[Path]:
+        named = self.out.path
+        if not self.goes_by_marks or "{name}" not in named.stem or named.stem == "{name}":
+            return set()
+        return {named.with_name(named.name.replace("{name}", path.stem)) for path in listed} & set(listed)
 
 
 class SourceResolver:

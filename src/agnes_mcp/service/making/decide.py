@@ -94,7 +94,7 @@ def _is_the_same_picture(wanted: Wanted, known: Known, now: float) -> bool:
         # The same call twice at once asks for two pictures, unless they could only go into the same file.
         return not known.is_awaited or _names_a_file(wanted.asset)
     is_a_fresh_loss = generation.may_be_billed and now - generation.updated < SINGLE_HOLD_SECONDS
-    return is_a_fresh_loss or _can_be_fetched(generation)
+    return is_a_fresh_loss or _can_be_fetched(generation, wanted.asking)
 
 
 def _asks_the_same_of_it(wanted: Asset, earlier: Asset) -> bool:
@@ -105,25 +105,33 @@ def _names_a_file(asset: Asset) -> bool:
     return asset.destination is not None and asset.destination.suffix is not None
 
 
-def _can_be_fetched(generation: Generation) -> bool:
-    """A link that has failed twice has probably expired."""
-    return generation.is_resumable and not generation.resumed
+def _can_be_fetched(generation: Generation, asking: Asking) -> bool:
+    """A link that has failed twice has probably expired. A redo would give it up for good, so it tries for itself."""
+    has_been_tried = generation.resumed_by_a_redo if asking == "redo" else generation.resumed
+    return generation.is_resumable and not has_been_tried
 
 
-def place_of(wanted: Asset, earlier: Asset) -> Destination | None:
+def place_of(wanted: Asset, known: Sequence[Known]) -> Destination | None:
     """A file keeps the name that it was given, though others may have joined its set since."""
-    if not wanted.destination or not earlier.destination:
+    if not wanted.destination or not known:
+        return wanted.destination
+    in_its_format = [each for each in known if each.asset.encoding.format == wanted.encoding.format]
+    earlier = (in_its_format or known)[0].asset
+    if not (given := earlier.destination):
         return wanted.destination
     suffix = wanted.destination.suffix
     if not suffix and wanted.encoding.format in (None, earlier.encoding.format):
-        suffix = earlier.destination.suffix
-    return replace(wanted.destination, folder=earlier.destination.folder, stem=earlier.destination.stem, suffix=suffix)
+        suffix = given.suffix
+    place = replace(wanted.destination, folder=given.folder, suffix=suffix)
+    if place.overwrite and given.taken_stem:
+        return replace(place, stem=given.taken_stem)
+    return replace(place, stem=given.stem, taken_stem=given.taken_stem)
 
 
 class _Case:
     def __init__(self, wanted: Wanted, same: Sequence[Known], disk: Disk, now: float) -> None:
         self._wanted, self._same, self._disk, self._now = wanted, same, disk, now
-        self.destination = place_of(wanted.asset, same[0].asset) if same else wanted.asset.destination
+        self.destination = place_of(wanted.asset, same)
         self._path = self.destination.path(wanted.asset.encoding.format) if self.destination else None
         self._is_taken = self._path is not None and disk(self._path) is not None
         self._overwrites = self.destination is not None and self.destination.overwrite
@@ -170,7 +178,8 @@ class _Case:
         if not known:
             return None
         failed, is_a_redo = known.generation, self._wanted.asking == "redo"
-        can_fetch = _can_be_fetched(failed) and failed.request.key == self._wanted.generation.request.key
+        is_unchanged = failed.request.key == self._wanted.generation.request.key
+        can_fetch = is_unchanged and _can_be_fetched(failed, self._wanted.asking)
         is_a_recent_loss = self._wanted.is_paid and failed.may_be_billed and self._now - failed.updated < DAY
         if is_a_recent_loss and not can_fetch and not is_a_redo:
             return Decision("hold", self.destination, known)

@@ -10,7 +10,7 @@ from pathlib import Path
 from agnes_mcp.assets import files
 from agnes_mcp.assets.destinations import names_of, unique_names
 from agnes_mcp.config.home import Home
-from agnes_mcp.domain import Content, Destination, Generation
+from agnes_mcp.domain import Asset, Content, Destination, Generation
 from agnes_mcp.errors import DamagedRecord
 from agnes_mcp.runner import liveness
 from agnes_mcp.service.making.decide import DAY, Decision, Known, Wanted, decide, place_of
@@ -39,7 +39,7 @@ class Contents:
 
 
 def decide_all(tables: Tables, home: Home, wanted: Sequence[Wanted], contents: Contents, now: float) -> Decided:
-    memory = _Memory(tables, home, now, len(wanted))
+    memory = _Memory(tables, home, contents, now, len(wanted))
     known = [memory.about(each) for each in wanted]
     named = _with_unique_names(wanted, known)
     return [(each, decide(each, earlier, contents, now)) for each, earlier in zip(named, known, strict=True)]
@@ -54,7 +54,7 @@ def _with_unique_names(wanted: Sequence[Wanted], known: Sequence[list[Known]]) -
         if not each.asset.destination:
             continue
         if earlier and each.asking in ("set", "list", "redo"):
-            settled[len(indexes)] = place_of(each.asset, earlier[0].asset) or each.asset.destination
+            settled[len(indexes)] = place_of(each.asset, earlier) or each.asset.destination
         indexes.append(index)
         destinations.append(each.asset.destination)
 
@@ -68,8 +68,9 @@ def _with_unique_names(wanted: Sequence[Wanted], known: Sequence[list[Known]]) -
 
 
 class _Memory:
-    def __init__(self, tables: Tables, home: Home, now: float, call_size: int) -> None:
-        self._tables, self._home, self._now, self._call_size = tables, home, now, call_size
+    def __init__(self, tables: Tables, home: Home, contents: Contents, now: float, call_size: int) -> None:
+        self._tables, self._home, self._contents = tables, home, contents
+        self._now, self._call_size = now, call_size
         self._is_awaited = functools.cache(self._has_waiters)
         self._is_unsettled = functools.cache(self._has_loose_ends)
 
@@ -79,17 +80,33 @@ class _Memory:
             assets = [asset for asset in [self._tables.assets.get(wanted.asset.id)] if asset]
         else:
             assets = self._tables.assets.asked_for(wanted.generation.request.key, names_of(wanted.asset))
+        if not assets and wanted.asking in ("set", "list"):
+            assets = self._from_another_folder(wanted)
 
         found = []
         for asset in assets:
             with suppress(DamagedRecord):
-                generation = self._tables.image_of(asset).generation
+                generation = self._tables.generations.get(asset.generation or "")
                 if generation and _may_answer(generation, wanted):
                     known = Known(
                         generation=generation, asset=asset, has_original=files.seems_intact(generation.original)
                     )
                     found.append(self._for_a_repeat(known) if wanted.asking == "repeat" else known)
         return found
+
+    def _from_another_folder(self, wanted: Wanted) -> list[Asset]:
+        """The request's file, if it has been moved or copied to where it is wanted. It has no record there yet."""
+        destination, name = wanted.asset.destination, wanted.asset.name
+        for asset in self._tables.assets.of_request(wanted.generation.request.key):
+            if not (destination and asset.destination and asset.file) or Path(asset.name).name != Path(name).name:
+                continue
+            file = replace(asset.file, path=destination.folder / asset.file.path.name)
+            if file.holds(self._contents(file.path)):
+                place = replace(asset.destination, folder=destination.folder)
+                return [
+                    replace(asset, id="", name=name, file=file, destination=place, made_from=wanted.asset.made_from)
+                ]
+        return []
 
     def _for_a_repeat(self, known: Known) -> Known:
         batch = known.generation.batch

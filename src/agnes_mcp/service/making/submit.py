@@ -145,7 +145,7 @@ class _Submission:
             return self._buy(wanted, decision)
         if not known:
             path = _path(wanted, decision)
-            return Entry(self._asset_at(path, wanted).id, notes=(msg("call.left", path=path),))
+            return Entry(self._asset_at(path, wanted).id, kept=True, notes=(msg("call.left", path=path),))
         if decision.action == "hold":
             return Entry(known.asset.id, reused=True, held=True)
         if decision.action == "keep":
@@ -154,7 +154,7 @@ class _Submission:
             path = _path(wanted, decision)
             changed, outdated = msg("call.kept_changed", path=path), msg("call.kept_outdated", path=path)
             note = changed if decision.action == "keep_changed" else outdated
-            return Entry(self._asset_at(path, wanted).id, reused=True, notes=(note,))
+            return Entry(self._asset_at(path, wanted).id, reused=True, kept=True, notes=(note,))
         return self._take_up(wanted, decision, known)
 
     def _buy(self, wanted: Wanted, decision: Decision) -> Entry:
@@ -174,14 +174,15 @@ class _Submission:
         return Entry(image.asset.id)
 
     def _keep(self, wanted: Wanted, decision: Decision, known: Known) -> Entry:
-        generation = replace(self._stored(known), main_asset=known.asset.id)
+        asset = known.asset if known.asset.id else self.tables.add_asset(known.asset)
+        generation = replace(self._stored(known), main_asset=asset.id)
         if wanted.asking == "repeat":  # if this answer is lost too, the next repeat has to find the image again
             generation = replace(generation, received=False)
         if generation != known.generation:
             self.tables.save_generation(generation)
         if decision.destination and decision.destination.overwrite:
-            self.tables.claim(replace(known.asset, destination=decision.destination))
-        return Entry(known.asset.id, reused=True)
+            self.tables.claim(replace(asset, destination=decision.destination))
+        return Entry(asset.id, reused=True, kept=known.generation.received)
 
     def _take_up(self, wanted: Wanted, decision: Decision, known: Known) -> Entry:
         asset = self._asset_for(wanted, decision, known)
@@ -196,6 +197,7 @@ class _Submission:
         elif decision.action == "fetch":
             renamed = replace(generation, request=wanted.generation.request)  # its provider may be spelled anew
             generation = lifecycle.resume(renamed, self._assignment(renamed))
+            generation = replace(generation, resumed_by_a_redo=wanted.asking == "redo")
         elif generation.phase == "queued" and generation.request.provider in self.plan.connections:
             generation = replace(generation, assignment=self._assignment(generation))
         elif generation.is_open and wanted.asking == "redo" and wanted.generation.request != generation.request:

@@ -27,6 +27,7 @@ from agnes_mcp.service.making.planning.parts import Part, expand, in_item, parts
 from agnes_mcp.service.making.planning.pictures import PictureFinder, Pictures
 from agnes_mcp.service.setup import select_provider
 from agnes_mcp.sizes import RequestedSize
+from agnes_mcp.store import Tables
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,21 +129,22 @@ class _PartPlanner:
     def _plan_from_its_earlier_source(self) -> Plan | None:
         """When an edit in place, or of `last`, is asked for again, its source has become its result."""
         for index, source in enumerate(self._finder.locate()[0]):
-            if not source.image or not self._may_be_its_own_result(source, source.image):
-                continue
-            with suppress(Refusal):
-                if pictures := self._finder.prepare_as_before(index):
-                    planned = self._plan(pictures)
-                    if any(_has_made(wanted, source.image) for wanted in planned.wanted):
-                        return planned
+            for edit in self._edits_that_may_be_this_one(source):
+                with suppress(Refusal):
+                    if pictures := self._finder.prepare_as_before(edit, index):
+                        planned = self._plan(pictures)
+                        if any(_has_made(wanted, edit) for wanted in planned.wanted):
+                            return planned
         return None
 
-    def _may_be_its_own_result(self, source: Source, image: Image) -> bool:
-        if not image.purchase or image.id == source.name.lower():  # an id means the same picture for good
-            return False
+    def _edits_that_may_be_this_one(self, source: Source) -> list[Image]:
+        image = source.image
+        if not image or self._asking == "once" or image.id == source.name.lower():  # an id means one picture for good
+            return []
         if self._asking == "repeat":
-            return not image.purchase.received
-        return self._asking != "once" and image.asset.made_from == source.path
+            return [image] if image.purchase and not image.purchase.received else []
+        with self._service.database.reading() as tables:
+            return _edits_in_place(tables, image)
 
     def _plan(self, pictures: Pictures) -> Plan:
         call, capabilities, region = self._call, self._capabilities, pictures.region
@@ -228,6 +230,19 @@ class _PartPlanner:
             asking=self._asking,
             is_paid=self._connection.endpoint.paid,
         )
+
+
+def _edits_in_place(tables: Tables, latest: Image) -> list[Image]:
+    """All that have led to a file by replacing it, latest first. Exports in place may lie between them."""
+    path, edits = latest.file.path if latest.file else None, []
+    image = latest if latest.asset.made_from == path else None
+    while image and (generation := image.generation):
+        asset = image.asset if image.purchase else tables.assets.get(generation.id)
+        if not asset or asset.made_from != path:
+            break
+        edits.append(Image(asset, generation))
+        image = tables.image(generation.parents[0]) if generation.parents else None
+    return edits
 
 
 def _has_made(wanted: Wanted, image: Image) -> bool:

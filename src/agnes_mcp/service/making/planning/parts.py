@@ -46,7 +46,8 @@ def parts_of(call: Generate, access: Access, resolver: SourceResolver) -> list[P
         return image.purchase is not None and words in image.purchase.request.prompt
 
     resolver.references(call.images)  # first, so that an error gives their numbers as the call has them
-    found = resolver.many("each", call.each, MAX_IMAGES // call.count, OwnResults(out, has_made) if out else None)
+    results = OwnResults(out, has_made, goes_by_marks=True) if out else None
+    found = resolver.many("each", call.each, MAX_IMAGES // call.count, results)
     out = out.for_sources(len(found)) if out else None
     calls = [call.model_copy(update={"images": [source.name, *call.images]}) for source in found]
     return [Part(each, out, source.unique_stem, source=source) for each, source in zip(calls, found, strict=True)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from agnes_mcp import imaging
 from agnes_mcp.assets.inputs import Prepared
-from agnes_mcp.domain import Generation, Reference, Stitch
+from agnes_mcp.domain import Generation, Image, Reference, Stitch
 from agnes_mcp.providers import Capabilities
 from agnes_mcp.service.arguments import ID, Generate
 from agnes_mcp.service.context import Service
@@ -39,11 +39,11 @@ class PictureFinder:
     def prepare(self) -> Pictures:
         return self._prepare(self.locate()[0], {})
 
-    def prepare_as_before(self, index: int) -> Pictures | None:
-        """With one reference as it was before the edit that made it, if it was made by one."""
+    def prepare_as_before(self, image: Image, index: int) -> Pictures | None:
+        """With one reference as it was before the edit that gave this image."""
         located, _ = self.locate()
-        source, image = located[index], located[index].image
-        if not image or not image.purchase or index >= len(image.purchase.request.references):
+        source = located[index]
+        if not image.purchase or index >= len(image.purchase.request.references):
             return None
         if index or not self.call.patches:
             return self._prepare(located, {index: self._earlier_input(source, image.purchase, index)})

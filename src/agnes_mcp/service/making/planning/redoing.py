@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from agnes_mcp import sizes
 from agnes_mcp.assets import files
@@ -69,7 +70,10 @@ def plan_another_try(service: Service, settings: Settings, ids: Sequence[str]) -
 
 def _named(service: Service, settings: Settings, tables: Tables, name: str) -> list[Image]:
     if is_batch_id(name) and ID.fullmatch(name):
-        return [image for image in images_named(service, tables, [name]) if image.purchase]
+        images = images_named(service, tables, [name])
+        if not any(image.purchase for image in images):
+            raise Refusal("call.redo_of_an_export", batch=name)
+        return [image for image in images if image.purchase]
     # Here `last` is whatever was last asked for, which is most often redone because it failed.
     latest = tables.generations.last(settings.project.folder, done=False) if name.lower() == "last" else None
     if latest:
@@ -77,10 +81,16 @@ def _named(service: Service, settings: Settings, tables: Tables, name: str) -> l
     if ID.fullmatch(name):
         images = images_named(service, tables, [name])
     else:
-        images = tables.images_at(service.access(settings).for_reading(name))
+        path = service.access(settings).for_reading(name)
+        images = [image for image in tables.images_at(path) if image.generation] or _never_written(tables, path)
     if not images or not images[0].generation:
         raise NotFound("call.not_generated", name=quoted(name))
     return [_as_it_was_asked_for(tables, images[0], images[0].generation)]
+
+
+def _never_written(tables: Tables, path: Path) -> list[Image]:
+    images = map(tables.image_of, tables.assets.meant_for(path))
+    return [image for image in images if image.purchase and image.status != "done"]
 
 
 def _as_it_was_asked_for(tables: Tables, image: Image, generation: Generation) -> Image:
@@ -121,8 +131,17 @@ class _Redoing:
     def plan(self, new_takes: Sequence[Image], unfinished: Sequence[Image]) -> Plan:
         if (total := len(new_takes) + len(unfinished)) > MAX_IMAGES:
             raise Refusal("call.too_many_ids", total=total, limit=MAX_IMAGES)
+        self._check_prompt([image.generation for image in (*new_takes, *unfinished) if image.generation])
         wanted = [*map(self._completion, unfinished), *map(self._new_take, new_takes)]
         return Plan(wanted=wanted, connections=self._connections, copies=self._copies)
+
+    def _check_prompt(self, generations: Sequence[Generation]) -> None:
+        prompt = self._call.prompt or ""
+        if "{subject}" in prompt:
+            if bare := next((each for each in generations if not each.subject), None):
+                raise Refusal("call.no_subject_to_fill", id=bare.id)
+        elif prompt and len({each.request.prompt for each in generations}) > 1:
+            raise Refusal("call.one_prompt_for_all")
 
     def _completion(self, image: Image) -> Wanted:
         generation, asset = image.generation, image.asset
@@ -185,7 +204,7 @@ class _Redoing:
 
     def _changed(self, generation: Generation, asset: Asset) -> tuple[Generation, Asset]:
         call, old = self._call, generation.request
-        request, capabilities = self._with_its_model(old)
+        request, capabilities = self._with_its_model(old, generation.subject)
         limits.check_references(capabilities, request.model, len(old.references))
         limits.check_length(capabilities, request)
         if old.mask and not asset.last_step(Stitch) and not capabilities.mask:
@@ -204,7 +223,7 @@ class _Redoing:
             notes += [limits.note_on_shrinking(each, capabilities) for each in given]
         return replace(generation, request=request, notes=tuple(note for note in notes if note)), asset
 
-    def _with_its_model(self, old: Request) -> tuple[Request, Capabilities]:
+    def _with_its_model(self, old: Request, subject: str | None) -> tuple[Request, Capabilities]:
         call, settings = self._call, self._settings
         saved = [] if call.provider else [Choices(provider=settings.provider(old.provider).endpoint.name)]
         provider = select_provider.provider_for(settings, call.provider, call.model, saved)
@@ -218,12 +237,12 @@ class _Redoing:
             old,
             provider=name,
             model=model,
-            prompt=call.prompt or old.prompt,
+            prompt=call.prompt.replace("{subject}", subject or "") if call.prompt else old.prompt,
             quality=limits.quality_for(capabilities, call.quality or old.quality),
             seed=old.seed if old.seed is not None and old.seed in (capabilities.seeds or ()) else None,
         )
         if call.prompt and not old.references:  # whose copies hold the old colour
-            request = replace(request, key_colour=key_colour.choose(call.prompt, []))
+            request = replace(request, key_colour=key_colour.choose(request.prompt, []))
         return request, capabilities
 
     def _within(self, reference: Reference, limit: int) -> Input:
