@@ -94,7 +94,7 @@ def _is_the_same_picture(wanted: Wanted, known: Known, now: float) -> bool:
         # The same call twice at once asks for two pictures, unless they could only go into the same file.
         return not known.is_awaited or _names_a_file(wanted.asset)
     is_a_fresh_loss = generation.may_be_billed and now - generation.updated < SINGLE_HOLD_SECONDS
-    return is_a_fresh_loss or _can_be_fetched(generation, wanted.asking)
+    return is_a_fresh_loss or _can_be_fetched(generation, wanted)
 
 
 def _asks_the_same_of_it(wanted: Asset, earlier: Asset) -> bool:
@@ -105,9 +105,9 @@ def _names_a_file(asset: Asset) -> bool:
     return asset.destination is not None and asset.destination.suffix is not None
 
 
-def _can_be_fetched(generation: Generation, asking: Asking) -> bool:
+def _can_be_fetched(generation: Generation, wanted: Wanted) -> bool:
     """A link that has failed twice has probably expired. A redo would give it up for good, so it tries for itself."""
-    has_been_tried = generation.resumed_by_a_redo if asking == "redo" else generation.resumed
+    has_been_tried = wanted.generation.resumed_by_a_redo if wanted.asking == "redo" else generation.resumed
     return generation.is_resumable and not has_been_tried
 
 
@@ -179,7 +179,7 @@ class _Case:
             return None
         failed, is_a_redo = known.generation, self._wanted.asking == "redo"
         is_unchanged = failed.request.key == self._wanted.generation.request.key
-        can_fetch = is_unchanged and _can_be_fetched(failed, self._wanted.asking)
+        can_fetch = is_unchanged and _can_be_fetched(failed, self._wanted)
         is_a_recent_loss = self._wanted.is_paid and failed.may_be_billed and self._now - failed.updated < DAY
         if is_a_recent_loss and not can_fetch and not is_a_redo:
             return Decision("hold", self.destination, known)

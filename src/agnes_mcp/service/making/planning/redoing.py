@@ -65,7 +65,13 @@ def plan_another_try(service: Service, settings: Settings, ids: Sequence[str]) -
         images = [image for name in ids for image in _named(service, settings, tables, name)]
     unfinished = [each for each in images if each.status in ("failed", "cancelled") and not _is_taken(each.asset)]
     new_takes = [each for each in images if each not in unfinished]
-    return _Redoing(service, settings, Redo.read({"ids": ids})).plan(new_takes, unfinished)
+    return _Redoing(service, settings, Redo.read({"ids": ids})).plan(new_takes, list(map(_giving_up, unfinished)))
+
+
+def _giving_up(image: Image) -> Image:
+    """A page offers the download beside this, so someone who has tried that means to buy."""
+    assert image.generation
+    return replace(image, generation=replace(image.generation, resumed_by_a_redo=image.generation.resumed))
 
 
 def _named(service: Service, settings: Settings, tables: Tables, name: str) -> list[Image]:
