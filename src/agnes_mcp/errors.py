@@ -72,9 +72,8 @@ class Fault(Exception):
         self.code, self.cause, self.advice = code, cause, advice
         self.outcome, self.retry_after = outcome, retry_after
         self.quote = ""  # the provider's status and words
-        self.wrong: Literal["route", "body", "background", "mask"] | None = (
-            None  # what to change, if another way of asking may work
-        )
+        # What to change, if another way of asking may work.
+        self.wrong: Literal["route", "body", "image[]", "background", "mask"] | None = None
 
 
 class NetworkError(Worded):

@@ -107,7 +107,17 @@ def tier_of(pixels: Pixels, tiers: Sequence[str] = TIERS) -> str:
 
 def honoured(expected: Pixels, got: Pixels, *, any_tier: bool) -> bool:
     """Whether a picture is, near enough, of the ratio and tier that were asked for."""
-    return _distance(expected.aspect, got.aspect) < 0.02 and (any_tier or _distance(expected.area, got.area) < 0.2)
+    return have_one_shape(expected, got) and (any_tier or _distance(expected.area, got.area) < 0.2)
+
+
+def have_one_shape(one: Pixels, other: Pixels) -> bool:
+    """As far as the eye can tell."""
+    return _distance(one.aspect, other.aspect) < 0.02
+
+
+def share_cropped(pixels: Pixels, shape: Pixels) -> float:
+    """How much of a picture is lost in giving it another shape."""
+    return 1 - min(pixels.aspect / shape.aspect, shape.aspect / pixels.aspect)
 
 
 def _edge(tier: str) -> int:

@@ -126,8 +126,8 @@ def test_slash_image_edits_a_pasted_picture_into_the_chats_project(user, dsh):
     user.write(user.home / ".dsh/attachments/v1/objects" / digest[:2] / digest, data)
     assert dsh.order(line=" at night --size 50x70 -o art/a.webp", pasted=[f"sha256:{digest}"])["kind"] == "success"
     eventually((user.project / "art/a.webp").exists)
-    assert user.agnes.seen[0].fields["prompt"] == "at night"
-    assert user.agnes.seen[0].upload().size == (40, 30)
+    assert user.agnes.seen[0].fields["prompt"].splitlines()[0] == "at night"
+    assert user.agnes.seen[0].upload().width == 40
 
 
 def test_slash_image_twice_makes_two_images(user, dsh):

@@ -91,7 +91,8 @@ class Simulation:
         with closing(Service(COMMAND_LINE)) as service:
             service.runner = _InProcessRunner()
             call = Generate.read({"prompt": prompt, **arguments})
-            with liveness.shown(service.home, "call"):
+            with liveness.shown(service.home, "call"), public_names(), respx.mock(assert_all_called=False) as router:
+                router.route().respond(404)  # to the question for its models
                 batch = submit.submit(service, planning.plan(service, service.settings(), call), "call")
             with service.database.writing() as tables:
                 tables.batches.save(replace(tables.batches.get(batch), answered=True))

@@ -162,7 +162,8 @@ class Exchange(BaseHTTPRequestHandler):
     def do_GET(self):
         standin, self.close_connection = self.standin, True
         if re.fullmatch(r"/v1(beta|/images)?/models(\?.*)?", self.path):
-            listed = {"data": [{"id": name} for name in standin.models]}
+            standin.lists_given += 1
+            listed = {"data": [each if isinstance(each, dict) else {"id": each} for each in standin.models]}
             if "beta" in self.path:
                 listed = {"models": [{"name": f"models/{name}"} for name in standin.models]}
             return self.reply(200, listed) if self._authorised() else refuse(401, "无效的令牌")(self)
@@ -230,7 +231,7 @@ class StandIn:
         self.no_route = refuse(404, "no such route")
         self.key_headers = {"Authorization": "Bearer {}", "api-key": "{}"}
         self.models = ["agnes-chat", "agnes-image-2.5-flash", "gpt-image-2"]
-        self.poll, self.polls = None, []
+        self.poll, self.polls, self.lists_given = None, [], 0
         self.next, self.usual = deque(), succeed
         self.next_downloads, self.usual_download = deque(), serve_file
         self.seen, self.downloads, self.made, self.files = [], [], [], {}

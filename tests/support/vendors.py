@@ -10,6 +10,7 @@ from tests.support.standin import refuse, require
 
 GEMINI_1K = {"1:1": (1024, 1024), "3:2": (1264, 848), "4:3": (1200, 896), "5:4": (1152, 928), "16:9": (1376, 768)}
 GEMINI_1K |= {":".join(ratio.split(":")[::-1]): size[::-1] for ratio, size in GEMINI_1K.items()} | {"21:9": (1584, 672)}
+GEMINI_1K |= {"4:1": (2048, 512), "1:4": (512, 2048), "8:1": (3072, 384), "1:8": (384, 3072)}
 GROK_RATIOS = "1:1 4:3 3:4 3:2 2:3 16:9 9:16 2:1 1:2".split()
 QWEN_SIZES = "1328x1328 1664x928 928x1664 1472x1140 1140x1472 1584x1056 1056x1584".split()
 GEMINI_PATH = r"/v1beta/models/[\w.-]+:generateContent"
@@ -17,6 +18,7 @@ GEMINI_PATH = r"/v1beta/models/[\w.-]+:generateContent"
 TAKES = {
     "seedream-4-5": lambda w, h: 3_686_400 <= w * h <= 4096**2,
     "seedream-5-0-260128": lambda w, h: w * h >= 3_686_400,
+    "seedream-5-0-flash": lambda w, h: 921_600 <= w * h <= 4_624_220,
     "seedream-5-5": lambda w, h: 921_600 <= w * h <= 4_624_220,
     "seedream-5-0-pro": lambda w, h: 921_600 <= w * h <= 4_624_220,
     "seedream-4-0": lambda w, h: 921_600 <= w * h <= 4096**2,
@@ -55,7 +57,7 @@ def in_camel_case(fields):
 
 
 def gemini(fields, uploads):
-    unknown = set(fields) - {"contents", "generationConfig"}
+    unknown = set(fields) - {"contents", "generationConfig", "store"}
     require(
         not unknown, f'Invalid JSON payload received. Unknown name "{min(unknown, default="")}": Cannot find field.'
     )
@@ -83,7 +85,7 @@ def openrouter(fields, uploads):
 
 
 def ark(fields, uploads):
-    only(fields, "size image watermark response_format seed")
+    only(fields, "size image watermark response_format seed" + " background" * ("5-5" in fields["model"]))
     require(fields.get("watermark") is False, "it would have had a watermark")
     return sized(fields, default="2048x2048")
 
@@ -104,18 +106,23 @@ def siliconflow(fields, uploads):
 
 
 def zhipu(fields, uploads):
-    only(fields, "size quality")
-    require(fields.get("quality", "hd") in ("hd", "standard"), "bad quality")
+    only(fields, "size quality watermark_enabled")
+    require(
+        fields.get("quality", "hd") in ("hd", "hd" if fields["model"] == "glm-image" else "standard"), "bad quality"
+    )
     return sized(fields, default="1280x1280")
 
 
 def xai(fields, uploads):
-    only(fields, "aspect_ratio resolution response_format" + " image images" * bool(uploads))
+    is_2 = fields["model"].endswith("2.0")
+    ratios = GROK_RATIOS + ["19.5:9", "9:19.5", "20:9", "9:20"] * is_2
+    only(fields, "aspect_ratio resolution response_format" + " image images" * bool(uploads) + " quality" * is_2)
+    require(fields.get("quality", "low") in ("low", "medium"), "bad quality")
     ratio, tier = fields.get("aspect_ratio", "1:1"), fields.get("resolution", "1k")
-    require(ratio in GROK_RATIOS and tier in ("1k", "2k") and len(uploads) <= 3, "bad shape, or too many images")
+    require(ratio in ratios and tier in ("1k", "2k") and len(uploads) <= 3, "bad shape, or too many images")
     references = fields.get("images") or [fields["image"]] if uploads else []
     require(all(set(each) == {"url", "type"} for each in references), "bad reference")
-    width, height = map(int, ratio.split(":"))
+    width, height = map(float, ratio.split(":"))
     scale = 1024 * int(tier[0]) / (width * height) ** 0.5
     return round(width * scale), round(height * scale)
 

@@ -78,7 +78,7 @@ def test_the_record_tells_what_the_file_is_rather_than_what_was_asked(user, host
     assert image["format"] == "jpg"
     assert Path(image["path"]).suffix == ".jpg"
     assert "did not honour" in image["notes"][0]
-    ignored, enlarged = host.generate(provider="relay", size="600x400").image["notes"]
+    ignored, *_, enlarged = host.generate(provider="relay", size="600x400").image["notes"]
     assert "did not honour" in ignored
     assert "Scaled up" in enlarged
 

@@ -203,7 +203,7 @@ def test_another_shape_is_cropped_anew_from_the_whole(host, banner):
 
 def test_an_edit_of_a_crop_is_shown_that_crop_in_full_detail(user, host, banner):
     host.generate(images=[banner])
-    assert user.agnes.seen[1].upload().getcolors() == [(1024 * 307, SKY)]
+    assert user.agnes.seen[1].upload().getcolors() == [(1024 * 439, SKY)]  # padded to 21:9
 
 
 @pytest.mark.parametrize(("size", "box"), [((500, 150), (0, 0, 250, 75)), ((1024, 1024), (0, 0, 512, 153))])

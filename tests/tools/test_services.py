@@ -7,6 +7,7 @@ import pytest
 from agnes_mcp.config import settings
 from agnes_mcp.config.home import Home
 from agnes_mcp.config.schema import KINDS
+from agnes_mcp.providers import kind_at
 from tests.support import pictures, vendors
 
 KEY = "sk-only-for-this-test-0123456789"
@@ -162,7 +163,9 @@ def test_an_unknown_kind_is_refused_with_the_known_ones(cli, user):
 def test_set_defaults_says_briefly_what_each_model_can_do(user, host):
     vendors.become(user, "ark")
     [relay] = [each for each in host.call("set_defaults").data["providers"] if each["name"] == "relay"]
-    assert relay["can"]["doubao-seedream-5-5-261028"] == "draws up to 2144x2144, 10 references"
+    assert (
+        relay["can"]["doubao-seedream-5-5-261028"] == "draws up to 2144x2144, 10 references, draws transparency itself"
+    )
 
 
 def test_a_relay_with_hundreds_of_models_makes_no_long_report(user, host, cli):
@@ -175,3 +178,62 @@ def test_the_models_resource_covers_a_model_that_takes_no_size(user, host):
     user.configure(relay="sizes = []")
     [relay] = [each for each in json.loads(host.read("agnes://models")["text"])["providers"] if each["name"] == "relay"]
     assert relay["can"]["gpt-image-2"].startswith("chooses its own size")
+
+
+def test_google_is_told_to_store_nothing_and_a_relay_is_not(user, host):
+    vendors.serve_only(user.relay, "gemini")
+    host.generate(provider="relay", model="gemini-3-pro-image")
+    vendors.become(user, "gemini")
+    host.generate(provider="relay")
+    assert [seen.fields.get("store") for seen in user.relay.seen[-2:]] == [None, False]
+
+
+@pytest.mark.parametrize("kind", ["siliconflow", "zhipu"])
+def test_a_watermark_is_announced_until_the_user_has_chosen(user, host, cli, kind):
+    vendors.become(user, kind)
+    assert "visible mark" in cli("key", "set", "relay", stdin=user.relay.key).stderr
+    assert "visible mark" in host.generate(provider="relay").image["notes"][0]
+    cli("config", "set", "providers.relay.watermark", "false")
+    assert "notes" not in host.generate("another", provider="relay").image
+    switches = [
+        seen.headers.get("x-enable-watermark", seen.fields.get("watermark_enabled")) for seen in user.relay.seen
+    ]
+    assert switches == [None, "0" if kind == "siliconflow" else False]
+
+
+def test_the_users_headers_go_to_the_provider_alone_and_are_never_shown(user, host, cli):
+    cli("config", "set", "providers.relay.headers", "X-Team=t0p-secret")
+    user.relay.usual = vendors.as_link
+    host.generate(provider="relay")
+    assert user.relay.seen[0].headers["x-team"] == "t0p-secret"
+    assert "x-team" not in user.relay.downloads[0].headers
+    assert "t0p-secret" not in cli("config", "--json").stdout
+
+
+@pytest.mark.parametrize("headers", ['{A = "1\\r\\nB: 2"}', '{"A B" = "1"}', '{Host = "x"}', '{A = "水印"}', "{A = 0}"])
+def test_a_header_that_cannot_be_sent_is_refused(user, host, headers):
+    user.configure(relay=f"headers = {headers}")
+    assert "providers.relay.headers" in host.generate(provider="relay").refusal
+
+
+@pytest.mark.parametrize(
+    ("kind", "call", "sent"),
+    [
+        ("ark", {"background": "transparent"}, {"background": "transparent"}),
+        ("ark", {"model": "doubao-seedream-5-0-flash-260915", "size": "1K"}, {"size": "1024x1024"}),
+        ("zhipu", {"quality": "low"}, {"quality": "hd"}),
+        (
+            "xai",
+            {"model": "grok-imagine-image-2.0", "ratio": "9:20", "quality": "high"},
+            {"aspect_ratio": "9:20", "quality": "medium"},
+        ),
+    ],
+)
+def test_a_model_is_sent_what_it_takes(user, host, kind, call, sent):
+    vendors.become(user, kind)
+    assert host.generate(provider="relay", **call).statuses == ["done"]
+    assert sent.items() <= user.relay.seen[0].fields.items()
+
+
+def test_dashscope_is_known_at_a_workspaces_address():
+    assert kind_at("https://ws-1.cn-beijing.maas.aliyuncs.com/compatible-mode/v1") == "dashscope"

@@ -89,4 +89,4 @@ def test_a_proxy_carries_a_remote_providers_requests_and_never_loopbacks(user, h
         user.configure(f'proxy = "{address}"')
         user.env.update(OPENAI_BASE_URL="http://relay.example", OPENAI_API_KEY="sk-dummy", NO_PROXY="[::1]")
         assert [host.generate(provider=name).statuses for name in ("openai", "relay")] == [["done"]] * 2
-    assert carried == ["http://relay.example/v1/images/generations"]
+    assert carried == ["http://relay.example/v1/models", "http://relay.example/v1/images/generations"]

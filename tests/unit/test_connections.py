@@ -112,7 +112,7 @@ def private_relay(user):
 
 
 def test_an_untrusted_certificate_is_tried_once_and_named(private_relay, host):
-    error = host.generate(provider="relay").error
+    error = host.generate(provider="relay", model="gpt-image-2").error
     assert "certificate of https://127.0.0.1" in error["message"]
     assert not error["may_be_billed"]
     assert len(private_relay.handshakes) == 1

@@ -63,7 +63,7 @@ def test_settings_presets_keys_and_history_come_over_and_work(user, dsh, cli, ho
     assert image["model"] == "agnes-image-2.1-flash"
     assert image["width"] == 1728
     assert "old output" in image["path"]
-    assert user.agnes.seen[0].fields["prompt"] == "a fox, ink wash"
+    assert user.agnes.seen[0].fields["prompt"].splitlines()[0] == "a fox, ink wash"
     assert host.generate(preset="dsh-relay").image["provider"] == "dsh-relay"
 
 

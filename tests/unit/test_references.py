@@ -6,7 +6,7 @@ from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
 from agnes_mcp.assets import inputs
 from agnes_mcp.errors import BadImage
-from agnes_mcp.imaging import decode, masks, pixels_of, verify
+from agnes_mcp.imaging import decode, masks, verify
 from tests.support.pictures import GROUND, SKY, encoded, near, noise, opened, phone_photo, scene
 
 SCENE = scene(120, 160)
@@ -138,7 +138,7 @@ def test_part_of_an_image_is_no_image(kind, kept):
 
 def mask_for(photo, mask):
     source = decode(photo)
-    area = masks.read_mask(decode(encoded(mask)), pixels_of(source.picture), source.orientation)
+    area = masks.read_mask(decode(encoded(mask)), source)
     return area.size, area.getbbox()
 
 

@@ -151,16 +151,16 @@ def test_a_task_is_polled_and_never_submitted_again(accepted, route, pending, fi
 
 def test_a_task_that_fails_is_not_retried_even_on_a_free_provider():
     failed = answer({"status": "failed", "error": {"message": "upstream exploded"}})
-    [generation], times = scripted([answer({"task_id": "t1", "status": "pending"}), failed])
+    [generation], times = scripted([answer({"task_id": "t1", "status": "pending"}), failed, failed])
     assert "upstream exploded" in str(generation.error.message)
-    assert len(times) == 2
+    assert len(times) == 3
 
 
 @pytest.mark.parametrize("state", ["FAILED", "CANCELED", "UNKNOWN"])
 def test_dashscopes_task_ends_with_its_own_words(state):
     ended = answer({"output": {"task_status": state, "code": "DataInspectionFailed", "message": "not allowed"}})
     [generation], _ = scripted(
-        [answer({"output": {"task_id": "t1", "task_status": "PENDING"}}), ended], provider="relay"
+        [answer({"output": {"task_id": "t1", "task_status": "PENDING"}}), ended, ended], provider="relay"
     )
     assert generation.error.code == "policy"
     assert not generation.is_resumable

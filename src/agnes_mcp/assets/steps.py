@@ -98,7 +98,11 @@ def _stitch(step: Stitch, answer: Draft, resources: Resources) -> Draft:
         mask = imaging.masks.from_stored(files.read(resources.copies / step.mask.name))
     elif step.box:
         mask = imaging.masks.of_box(step.box, imaging.pixels_of(source.picture))
-    stitched = stitching.stitch(source.picture, mask, step.canvas, step.window, answer.whole.picture)
+    picture, canvas, window = source.picture, step.canvas, step.window
+    if kept := step.inside_its_border:
+        picture = picture.crop(kept)
+        canvas, window = canvas.moved(-kept.left, -kept.top), window.moved(-kept.left, -kept.top)
+    stitched = stitching.stitch(picture, mask, canvas, window, answer.whole.picture)
     if not stitched:
         raise UnfitPicture("outputs.not_aligned")
 

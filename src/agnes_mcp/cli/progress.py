@@ -149,7 +149,8 @@ def finish(answer: "Answer", as_json: bool) -> None:
 
 def report(image: "ImageRecord") -> None:
     state = msg("progress.reused") if image.reused and image.status == "done" else msg(f"progress.{image.status}")
-    heading = " ".join(filter(None, (image.id, one_line(image.subject or ""), words(state), pixels_in(image))))
+    cost = words(msg("cli.about", cost=image.cost)) if image.cost and image.cost.estimated else str(image.cost or "")
+    heading = " ".join(filter(None, (image.id, one_line(image.subject or ""), words(state), pixels_in(image), cost)))
     gone = msg("cli.file_gone", path=image.path) if image.missing else None
     remarks = one_line(sentences(*image.notes, gone, image.error.message if image.error else None))
     say(msg("cli.remarks", heading=heading, remarks=remarks) if remarks else verbatim(heading))

@@ -11,7 +11,8 @@ import click
 
 from agnes_mcp.cli import images, progress
 from agnes_mcp.cli.common import columns, given, json_option, piped_text, print_json, print_table, say, service, words
-from agnes_mcp.messages import Message, msg, sentences
+from agnes_mcp.cli.spending import what_is_left
+from agnes_mcp.messages import Message, Reader, msg, sentences
 
 if TYPE_CHECKING:
     from agnes_mcp.service.setup.configure import KeyStatus, Setting, Setup
@@ -53,6 +54,8 @@ def defaults(as_json: bool, **options: Any) -> None:
     }
     for provider in report.providers:
         click.echo(f"  {provider.name} ({words(states[provider.usable, provider.default])})")
+        if left := what_is_left(provider.left):
+            click.echo(f"    {words(left)}")
         for models, line in provider.can.items() or [(", ".join(provider.models), None)]:
             click.echo(f"    {models}: {words(line)}" if line else f"    {models}")
     return None
@@ -142,10 +145,10 @@ def set_key(context: click.Context, /, provider: str) -> None:
     status = configure.store_key(current, provider, typed)
     outranked = None if status.stored else msg("cli.outranked")
     say(sentences(msg("cli.stored", name=provider), outranked, _in_use(status)))
+    _introduce(provider)
     if provider.lower() in configure.addable(settings):
         added = current.settings().provider(provider).endpoint
         say("cli.added", name=added.name, model=added.model, limit=added.daily_limit)
-    _introduce(provider)
 
 
 def _introduce(provider: str) -> None:
@@ -155,6 +158,24 @@ def _introduce(provider: str) -> None:
 
     for remark in anyio.run(introduce, service(), provider):
         say(remark)
+    _ask_about_its_watermark(provider)
+
+
+def _ask_about_its_watermark(name: str) -> None:
+    from agnes_mcp.errors import Refusal
+    from agnes_mcp.service.setup import configure
+
+    try:
+        provider = (current := service()).settings().provider(name)
+    except Refusal:  # another setting is still to be put right
+        return
+    if not (question := configure.watermark_question(provider)):
+        return
+    if not sys.stdin.isatty():
+        say(sentences(question, msg("advice.watermark", name=provider.endpoint.name)))
+        return
+    is_off = click.confirm(words(sentences(question, msg("cli.watermark_off"))), default=False, err=True)
+    configure.change(current, {f"providers.{provider.endpoint.name}.watermark": not is_off})
 
 
 @key.command("clear")
@@ -218,9 +239,13 @@ def _in_use(status: "KeyStatus") -> Message:
 
 
 def _shown(value: Any) -> str:
+    from agnes_mcp.service.library.records import as_json
+
     if isinstance(value, str):
         return value
-    return f"{value:g}" if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
+    if isinstance(value, float):
+        return f"{value:g}"
+    return json.dumps(as_json(value, Reader()), ensure_ascii=False)
 
 
 COMMANDS = (defaults, config, allow, key, doctor)

@@ -85,10 +85,39 @@ def _typed(key: Address, value: Any) -> Any:
         return value
     if key[-1] == "sizes":  # with or without brackets and quotes, which a shell takes out
         return re.findall(r"\d+\s*[x×*X]\s*\d+|[^\s,，;\"'[\]]+", value)
+    if key[-1] == "fallback":
+        return list(SettingsFile.model_validate({"fallback": value}).fallback)
+    if key[-1] == "headers":
+        return _table(value)
+    if key[-1] in ("price", "token_price", "monthly_budget"):
+        return _with_numbers(_table(value))
     with suppress(ValueError, ValidationError):  # left as text, it is refused in the usual words
         parsed = json.loads(value) if value.startswith(("[", "{")) else [value] if key == ("allowed_dirs",) else value
         typed: Any = TypeAdapter(field.annotation).validate_python(parsed)
         if isinstance(typed, float) and typed.is_integer():
             return int(typed)
         return list(typed) if isinstance(typed, tuple) else typed
+    return value
+
+
+def _table(text: str) -> Any:
+    """From JSON, or from `name=value` pairs, which no shell takes apart. Anything else stays as it is."""
+    with suppress(ValueError):
+        if text.startswith("{"):
+            return json.loads(text)
+    with suppress(ValueError):
+        return _pairs(text)
+    return text
+
+
+def _pairs(text: str) -> dict[str, str]:
+    pairs = (pair.split("=" if "=" in pair else ":", 1) for pair in re.split("[,，]", text.strip("{} ")))
+    return {name.strip("\"' "): value.strip("\"' ") for name, value in pairs}
+
+
+def _with_numbers(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _with_numbers(each) for name, each in value.items()}
+    with suppress(ValueError):
+        return json.loads(value) if isinstance(value, str) else value
     return value

@@ -87,6 +87,10 @@ class Home:
         """Holds an original's digest, from before the file has its name until the history knows that name."""
         return self.runners / f"{generation_id}.original"
 
+    def padded_for(self, generation_id: str) -> Path:
+        """Holds the picture that it edits in the model's shape, while that is being sent."""
+        return self.data / "padded" / generation_id
+
     def lock_of(self, process: str) -> Path:
         """Held by that runner or server for as long as it lives."""
         return self.runners / f"{process}.lock"

@@ -2,20 +2,26 @@
 
 import logging
 import time
-from collections.abc import Sequence
 
 from pydantic import BaseModel, TypeAdapter
 
+from agnes_mcp import providers
 from agnes_mcp.config.home import Home
 from agnes_mcp.domain import Endpoint, Request
 from agnes_mcp.files import disk
+from agnes_mcp.providers import ModelList
 
-_WIRE_FORMAT_SECONDS = 86_400  # then the usual route is tried again, in case it was only down
+_DAY = 86_400  # after which anything is tried afresh, in case it was only down
+_LIST_RETRY_SECONDS = 3600
 
 
 class _Learned(BaseModel):
     address: str
     models: list[str] = []
+    shut_down: list[str] = []
+    listed: float = 0
+    asked: float = 0  # for the list, whether or not that came
+    refused: dict[str, float] = {}  # the models that it would not serve, and when
     ways: dict[str, tuple[str, float]] = {}  # the wire format that worked, and when that was found
 
 
@@ -27,13 +33,50 @@ def models(home: Home, endpoint: Endpoint) -> list[str]:
     return _about(home, endpoint).models
 
 
-def note_models(home: Home, endpoint: Endpoint, listed: Sequence[str]) -> None:
-    _write(home, endpoint, _about(home, endpoint).model_copy(update={"models": list(listed)}))
+def is_shut_down(home: Home, endpoint: Endpoint, model: str) -> bool:
+    return model in _about(home, endpoint).shut_down
+
+
+def is_gone(home: Home, endpoint: Endpoint, model: str) -> bool:
+    """Or at least it was refused lately."""
+    learned = _about(home, endpoint)
+    return model in learned.shut_down or _is_within(learned.refused.get(model, 0), _DAY)
+
+
+def default_model(home: Home, endpoint: Endpoint, preferred: str) -> str:
+    learned = _about(home, endpoint)
+    refused = [model for model, when in learned.refused.items() if _is_within(when, _DAY)]
+    return providers.default_model(preferred, ModelList(learned.models, learned.shut_down), refused)
+
+
+def list_is_due(home: Home, endpoint: Endpoint) -> bool:
+    learned = _about(home, endpoint)
+    return not (_is_within(learned.listed, _DAY) or _is_within(learned.asked, _LIST_RETRY_SECONDS))
+
+
+def note_models(home: Home, endpoint: Endpoint, listed: ModelList | None) -> None:
+    """None leaves the last list, and only spares the provider the next question."""
+    learned = _about(home, endpoint)
+    learned.asked = time.time()
+    if listed:
+        learned.models, learned.shut_down, learned.listed = list(listed.offered), list(listed.shut_down), learned.asked
+    _write(home, endpoint, learned)
+
+
+def note_refused(home: Home, endpoint: Endpoint, model: str) -> None:
+    learned = _about(home, endpoint)
+    learned.refused = {name: when for name, when in learned.refused.items() if _is_within(when, _DAY)}
+    learned.refused[model] = time.time()
+    _write(home, endpoint, learned)
+
+
+def _is_within(when: float, seconds: float) -> bool:
+    return abs(time.time() - when) < seconds
 
 
 def wire_format(home: Home, endpoint: Endpoint, request: Request) -> str | None:
     name, found = _about(home, endpoint).ways.get(_purpose(request), (None, 0))
-    return name if abs(time.time() - found) < _WIRE_FORMAT_SECONDS else None
+    return name if _is_within(found, _DAY) else None
 
 
 def note_wire_format(home: Home, endpoint: Endpoint, request: Request, name: str) -> None:

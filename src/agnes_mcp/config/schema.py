@@ -3,12 +3,13 @@
 import os
 import re
 from contextlib import suppress
+from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue
 
-from agnes_mcp.domain import Route, Subscription
+from agnes_mcp.domain import Route, Subscription, TokenPrice
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files.paths import nameable
 from agnes_mcp.messages import msg
@@ -18,6 +19,8 @@ from agnes_mcp.sizes import exact_of, parse_size
 
 KINDS = tuple(kind for kind, service in SERVICES.items() if not service.offline)
 WINDOWS_PATH_HINT = msg("value.windows_hint")
+_LARGEST_AMOUNT = 100_000_000
+_OUR_HEADERS = ("authorization", "host", "content-type", "content-length", "transfer-encoding", "accept-encoding")
 
 
 def _path(text: str) -> str:
@@ -80,6 +83,50 @@ def _extra(fields: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
+def _headers(headers: dict[str, str]) -> dict[str, str]:
+    for name, value in headers.items():
+        if _header_name(name).lower() in _OUR_HEADERS:
+            raise ValueError(msg("value.our_header", name=name))
+        if not (value.isascii() and value.isprintable()):
+            raise ValueError(msg("value.header_value", name=name))
+    return {name: value.strip() for name, value in headers.items()}
+
+
+def _amount(value: object) -> Decimal:
+    """By its text, since the nearest float to 0.1 is not 0.1."""
+    with suppress(InvalidOperation):
+        if 0 <= (amount := Decimal(str(value))) <= _LARGEST_AMOUNT:
+            return amount
+    raise ValueError(msg("value.amount"))
+
+
+def _price(value: object) -> Decimal | dict[str, Decimal]:
+    if not isinstance(value, dict):
+        return _amount(value)
+    if any(isinstance(price, dict) for price in value.values()):  # TOML parts a bare name at its dots
+        raise ValueError(msg("value.price_table"))
+    return {model: _amount(price) for model, price in value.items()}
+
+
+def _token_price(value: object) -> TokenPrice:
+    if not isinstance(value, dict) or set(value) != {"input", "output"}:
+        raise ValueError(msg("value.token_price"))
+    return TokenPrice(_amount(value["input"]), _amount(value["output"]))
+
+
+def _currency(text: str) -> str:
+    if not re.fullmatch("[A-Z]{3}", code := text.strip().upper()):
+        raise ValueError(msg("value.currency"))
+    return "CNY" if code == "RMB" else code
+
+
+def _names(value: object) -> object:
+    """One name, or several in a line, as a shell or a variable gives them."""
+    if not isinstance(value, str):
+        return value
+    return [name for part in re.split("[,，]", value.strip("[] ")) if (name := part.strip("\"' "))]
+
+
 def expanded(path: str) -> Path:
     return Path(os.path.expanduser(os.path.expandvars(path)))  # noqa: PTH111 (pathlib raises on an unknown ~user)
 
@@ -109,6 +156,12 @@ class ProviderTable(_Table):
     rpm: Annotated[int, Field(ge=0)] | None = None
     auth_header: Annotated[str, AfterValidator(_header_name)] | None = None
     extra: Annotated[dict[str, JsonValue], AfterValidator(_extra)] = {}
+    headers: Annotated[dict[str, str], AfterValidator(_headers)] = {}
+    watermark: bool | None = None
+    price: Annotated[Decimal | dict[str, Decimal], BeforeValidator(_price)] | None = None
+    token_price: Annotated[TokenPrice, BeforeValidator(_token_price)] | None = None
+    currency: Annotated[str, AfterValidator(_currency)] = "USD"
+    monthly_budget: Annotated[Decimal, BeforeValidator(_amount)] | None = None
 
 
 class SettingsFile(_Table):
@@ -122,6 +175,7 @@ class SettingsFile(_Table):
     history: bool = True
     proxy: Annotated[str, AfterValidator(_proxy)] | None = None
     language: Literal["auto", "en", "zh"] = "auto"
+    fallback: Annotated[tuple[str, ...], BeforeValidator(_names)] = ()
     providers: dict[str, ProviderTable] = {}
 
 

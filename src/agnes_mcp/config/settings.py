@@ -8,14 +8,14 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 import platformdirs
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from agnes_mcp.config import builtin, project
+from agnes_mcp.config import builtin, learned, project
 from agnes_mcp.config.home import Home, variable
 from agnes_mcp.config.schema import GENERAL, KINDS, WINDOWS_PATH_HINT, ProviderTable, SettingsFile, expanded
 from agnes_mcp.domain import Endpoint
@@ -26,6 +26,10 @@ from agnes_mcp.net.addresses import origin
 from agnes_mcp.providers import RELAY, SERVICES, ImageService, kind_at, service_of
 
 _PREFIX = "AGNES_MCP_"
+_AS_THEY_ARE_WRITTEN = (
+    *("response", "edits", "route", "sizes", "rpm", "extra", "headers", "watermark"),
+    *("price", "token_price", "currency", "monthly_budget"),
+)
 PROVIDER_NAME = re.compile(r"[^\x00-\x1f/]{1,60}")
 
 
@@ -40,6 +44,13 @@ class Provider:
     @property
     def service(self) -> ImageService:
         return service_of(self.endpoint)
+
+    def with_current_model(self, home: Home) -> Self:
+        """Unless the user has set one, that is the successor to the built-in default, by the provider's last list."""
+        if self.table.model or self.service.offline:
+            return self
+        model = learned.default_model(home, self.endpoint, (self.template.models or self.service.models)[0])
+        return replace(self, endpoint=replace(self.endpoint, model=model))
 
 
 @dataclass(frozen=True)
@@ -99,7 +110,7 @@ def load(home: Home, hints: project.Hints | None = None) -> Settings:
         raise Refusal("settings.bad_setting", path=home.settings, name=name, problem=problem)
     values = SettingsFile.model_validate(merged)
     tables = {name: ProviderTable() for name in builtin.BUILT_IN} | values.providers
-    providers = {name: provider_from(name, table) for name, table in tables.items()}
+    providers = {name: provider_from(name, table).with_current_model(home) for name, table in tables.items()}
     return Settings(home, values, providers, frozenset(_dotted(written)), variables, hints or project.Hints())
 
 
@@ -136,6 +147,9 @@ def problems(document: Mapping[str, Any]) -> dict[str, Message]:
             found[f"providers.{name}.base_url"] = msg("settings.no_base_url")
         elif name in builtin.BUILT_IN and table.kind not in (None, name):
             found[f"providers.{name}.kind"] = msg("settings.built_in_kind")
+    providers = [*builtin.BUILT_IN, *(name for name in values.providers if name not in builtin.BUILT_IN)]
+    if unknown := [name for name in values.fallback if name.lower() not in map(str.lower, providers)]:
+        found["fallback"] = msg("settings.unknown_fallback", name=quoted(unknown[0]), providers=providers)
     return found
 
 
@@ -207,7 +221,7 @@ def provider_from(name: str, table: ProviderTable) -> Provider:
     base_url = table.base_url or service.base_url
     if kind == kind_at(base_url) != RELAY and base_url == f"{origin(base_url)}/v1":  # only its host was given
         base_url = f"{origin(base_url)}{urlsplit(service.base_url).path}"
-    paid = service.paid if table.paid is None else table.paid
+    paid = (service.paid or bool(table.price or table.token_price)) if table.paid is None else table.paid
     usual_limit = builtin.DAILY_LIMIT_WHEN_PAID if paid else 0
     endpoint = Endpoint(
         name=name,
@@ -218,6 +232,6 @@ def provider_from(name: str, table: ProviderTable) -> Provider:
         daily_limit=usual_limit if table.daily_limit is None else table.daily_limit,
         subscription=table.plan,
         auth_header=table.auth_header or service.auth_header,
-        **table.model_dump(include={"response", "edits", "route", "sizes", "rpm", "extra"}),
+        **{name: getattr(table, name) for name in _AS_THEY_ARE_WRITTEN},
     )
     return Provider(endpoint, table, template)

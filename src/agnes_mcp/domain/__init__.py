@@ -17,6 +17,7 @@ from agnes_mcp.domain.generation import (
     Attempt,
     ErrorCode,
     Failure,
+    Fallback,
     Generation,
     Pace,
     Phase,
@@ -28,6 +29,7 @@ from agnes_mcp.domain.generation import (
 )
 from agnes_mcp.domain.geometry import Anchor, Box, Pixels
 from agnes_mcp.domain.image import Batch, Entry, Image
+from agnes_mcp.domain.money import SMALLEST_AMOUNT, Cost, TokenPrice
 from agnes_mcp.domain.request import KEY_COLOURS, KeyColour, ModelSize, Reference, Request
 from agnes_mcp.domain.steps import Crop, CutOut, Fill, Pad, Resize, Step, Stitch, Trim
 
@@ -35,6 +37,7 @@ __all__ = [
     "KEY_COLOURS",
     "MAX_IN_FLIGHT",
     "MEDIA_TYPES",
+    "SMALLEST_AMOUNT",
     "Anchor",
     "Asset",
     "AssetSource",
@@ -45,6 +48,7 @@ __all__ = [
     "Box",
     "Connection",
     "Content",
+    "Cost",
     "Crop",
     "CutOut",
     "Destination",
@@ -53,6 +57,7 @@ __all__ = [
     "Entry",
     "ErrorCode",
     "Failure",
+    "Fallback",
     "Fill",
     "Format",
     "Generation",
@@ -79,6 +84,7 @@ __all__ = [
     "Stitch",
     "Subscription",
     "Task",
+    "TokenPrice",
     "Trim",
     "Upload",
     "Wait",

@@ -49,6 +49,7 @@ class Asset:
 
     sources: tuple[AssetSource, ...] = ()
     steps: tuple[Step, ...] = ()
+    first_steps: tuple[Step, ...] | None = None  # as they were planned, if another provider has needed others
     encoding: Encoding = Encoding()
     destination: Destination | None = None  # None leaves the name to the product, in `output_dir`
     output_dir: Path
@@ -106,4 +107,4 @@ class Asset:
     def has_steps_of(self, other: "Asset") -> bool:
         """Whether the two would make the same of one picture, but for the format."""
         same_encoding = replace(self.encoding, format=None) == replace(other.encoding, format=None)
-        return self.steps == other.steps and same_encoding
+        return self.steps in (other.steps, other.first_steps) and same_encoding

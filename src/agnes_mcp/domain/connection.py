@@ -3,10 +3,12 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal
 
 from agnes_mcp.domain.file import MEDIA_TYPES
+from agnes_mcp.domain.money import TokenPrice
 from agnes_mcp.messages import Message
 
 Route = Literal["images", "chat", "gemini"]
@@ -32,6 +34,12 @@ class Endpoint:
     rpm: int | None = None
     auth_header: str = "Authorization"
     extra: Mapping[str, Any] = field(default_factory=dict)
+    headers: Mapping[str, str] = field(default_factory=dict)
+    watermark: bool | None = None  # None until the user has chosen
+    price: Decimal | Mapping[str, Decimal] | None = None  # of a picture, perhaps by model
+    token_price: TokenPrice | None = None
+    currency: str = "USD"
+    monthly_budget: Decimal | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,9 @@ from typing import Any, Literal
 
 from agnes_mcp.domain.file import ImageFile
 from agnes_mcp.domain.geometry import Pixels
+from agnes_mcp.domain.money import Cost
 from agnes_mcp.domain.request import Request
+from agnes_mcp.domain.steps import Step
 from agnes_mcp.messages import Message
 
 Phase = Literal["queued", "sent", "polling", "downloading", "done", "failed", "cancelled"]
@@ -46,7 +48,7 @@ class Attempt:
 class Wait:
     """Why a queued image has not gone yet, and when it should."""
 
-    reason: Literal["pacing", "slots", "busy", "retry"]
+    reason: Literal["pacing", "slots", "busy", "retry", "cost"]
     until: float
 
 
@@ -79,6 +81,7 @@ class Task:
     id: str
     routes: tuple[str, ...]
     state: str = ""  # in the provider's word
+    has_failed: bool = False  # so there is nothing more to ask for
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +93,7 @@ class Receipt:
     link: str | None = None
     revised_prompt: str | None = None
     usage: Mapping[str, Any] | None = None
+    cost: Cost | None = None  # as it was reported, or by the tokens
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +103,15 @@ class Assignment:
     runner: str
     stamp: str | None = None
     pace: Pace = Pace()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fallback:
+    """The same picture, planned for another provider."""
+
+    request: Request
+    steps: tuple[Step, ...]
+    notes: tuple[Message, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,8 +129,12 @@ class Generation:
     subject: str | None = None
     parents: tuple[str, ...] = ()
     source_pixels: Pixels | None = None  # of the picture that it edits, as its caller saw that
+    model_is_built_in: bool = True  # nobody chose it, as far as is known
     redo_of: str | None = None  # the generation of which it is a new take
-    stands_for: str | None = None  # the key of the request that it answers, if a redo has changed that since
+    stands_for: str | None = None  # the key of the request that it answers, if a redo or a fallback has changed that
+    fallbacks: tuple[Fallback, ...] = ()
+    first_request: Request | None = None  # if one of those has taken its place
+    price: Cost | None = None  # by the settings, when it was asked for
     private: bool = False
     starred: bool = False
 
@@ -158,14 +175,36 @@ class Generation:
     @property
     def is_resumable(self) -> bool:
         """Failed, but the provider has the picture or is making it."""
-        return self.phase == "failed" and bool(self.receipt.link or self.receipt.task)
+        task = self.receipt.task
+        return self.phase == "failed" and bool(self.receipt.link or (task and not task.has_failed))
+
+    @property
+    def is_made(self) -> bool:
+        """And so paid for, though its picture may not have been fetched."""
+        return self.phase == "done" or self.receipt.link is not None
+
+    @property
+    def cost(self) -> Cost | None:
+        return (self.receipt.cost or self.price) if self.is_made else None
+
+    @property
+    def fallbacks_left(self) -> tuple[Fallback, ...]:
+        providers = [fallback.request.provider for fallback in self.fallbacks]
+        tried = providers.index(self.request.provider) + 1 if self.request.provider in providers else 0
+        return self.fallbacks[tried:]
+
+    @property
+    def providers(self) -> list[str]:
+        """Its own, and those that may yet take its place."""
+        return [self.request.provider, *(fallback.request.provider for fallback in self.fallbacks_left)]
+
+    @property
+    def copies(self) -> list[str]:
+        """The names of all that it keeps in the data folder."""
+        requests = (self.request, self.first_request, *(fallback.request for fallback in self.fallbacks))
+        return [name for request in requests if request for name in request.copies]
 
     @property
     def may_be_billed(self) -> bool:
         """Failed, and perhaps not for free."""
         return self.error is not None and self.error.may_be_billed
-
-    @property
-    def is_unbilled(self) -> bool:
-        """Ended with no picture and at no cost."""
-        return self.phase in ("failed", "cancelled") and not self.may_be_billed

@@ -26,6 +26,7 @@ class Stitch:
     canvas: Box  # the result, which is larger than the source for an extension
     mask: Reference | None = None  # the area that may change, as it was painted
     box: Box | None = None  # or as a box
+    inside_its_border: Box | None = None  # what an extension keeps of a source that has a line around it
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,7 @@
 
 from agnes_mcp.imaging import masks, regions
 from agnes_mcp.imaging.chunks import stripped
+from agnes_mcp.imaging.comparing import look_alike
 from agnes_mcp.imaging.decoding import (
     MAX_PIXELS,
     Decoded,
@@ -38,6 +39,7 @@ __all__ = [
     "identify",
     "is_cut_out",
     "key_shares",
+    "look_alike",
     "masks",
     "on_background",
     "padded",

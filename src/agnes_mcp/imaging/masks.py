@@ -15,12 +15,10 @@ _GREYS = 0.4  # of the picture; more than a soft brush leaves
 _STRAY = 0.005  # of the picture; more than a mask's rounded corners
 
 
-def read_mask(mask: Decoded, pixels: Pixels, orientation: int, whole: tuple[Pixels, Box] | None = None) -> Picture:
-    """The mask at a picture's `pixels`.
-
-    `orientation` is the picture's, from EXIF. If it was cropped, `whole` is what it was cropped from, and where.
-    """
-    area = _marked_area(mask.picture)
+def read_mask(mask: Decoded, source: Decoded, whole: tuple[Pixels, Box] | None = None) -> Picture:
+    """The mask at its source's pixels. If that was cropped, `whole` is what it was cropped from, and where."""
+    pixels, orientation = pixels_of(source.picture), source.orientation
+    area = _erased_from(source.picture, mask.picture) or _marked_area(mask.picture)
     if mask.orientation == 1:
         # A mask painted over the upright photo of a sideways file already has the right shape, and stays as it is.
         turned = upright(area, orientation)
@@ -37,6 +35,30 @@ def read_mask(mask: Decoded, pixels: Pixels, orientation: int, whole: tuple[Pixe
     if not area.getbbox():
         raise BadImage("picture.mask_empty")
     return area
+
+
+def _erased_from(source: Picture, mask: Picture) -> Picture | None:
+    """If the mask is a copy of a transparent source, what has been erased from it. The rest was clear before."""
+    if not (has_transparency(source) and has_transparency(mask) and _alike(pixels_of(source), pixels_of(mask))):
+        return None
+    mask = mask.resize(source.size, Image.Resampling.BILINEAR)
+    was_clear, is_clear = (_over_half(ImageChops.invert(each.getchannel("A"))) for each in (source, mask))
+    filled_in = ImageChops.subtract(was_clear, is_clear)
+    if _count(filled_in) > 0.05 * _count(was_clear):
+        return None
+    left = ImageChops.invert(ImageChops.lighter(was_clear, is_clear))
+    recoloured = _over_half(ImageChops.difference(source.convert("L"), mask.convert("L")), 32)
+    if _count(ImageChops.darker(recoloured, left)) > 0.2 * _count(left):
+        return None
+    # A copy at another size differs by a hair all along the outline.
+    erased = ImageChops.subtract(is_clear, was_clear)
+    cores = _over_half(erased.filter(ImageFilter.BoxBlur(2)), 254)
+    erased = ImageChops.darker(erased, _over_half(cores.filter(ImageFilter.BoxBlur(4)), 1))
+    return erased if erased.getbbox() else None
+
+
+def _count(area: Picture) -> int:
+    return area.histogram()[255]
 
 
 def _marked_area(picture: Picture) -> Picture:

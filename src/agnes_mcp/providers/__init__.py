@@ -1,13 +1,23 @@
 """The image services, their models and their wire formats. Nothing here opens a connection."""
 
-from agnes_mcp.providers.exchange import build, capabilities_of, pace, read, wire_formats_for
+from agnes_mcp.providers import costs
+from agnes_mcp.providers.exchange import build, capabilities_of, pace, read, watermark_to_choose, wire_formats_for
 from agnes_mcp.providers.families import Capabilities
 from agnes_mcp.providers.faults import fault_in
-from agnes_mcp.providers.models import best_of, is_known_for, list_models, maker_of, may_offer, models_in
+from agnes_mcp.providers.models import (
+    ModelList,
+    best_of,
+    default_model,
+    is_known_for,
+    list_models,
+    maker_of,
+    may_offer,
+    models_in,
+)
 from agnes_mcp.providers.prompts import prompt_for
 from agnes_mcp.providers.replies import Found, images_in
 from agnes_mcp.providers.services import RELAY, SERVICES, ImageService, kind_at, service_of
-from agnes_mcp.providers.tasks import poll, read_poll
+from agnes_mcp.providers.tasks import Report, poll, read_poll
 from agnes_mcp.providers.wire_format import WireFormat, credentials
 
 __all__ = [
@@ -16,11 +26,15 @@ __all__ = [
     "Capabilities",
     "Found",
     "ImageService",
+    "ModelList",
+    "Report",
     "WireFormat",
     "best_of",
     "build",
     "capabilities_of",
+    "costs",
     "credentials",
+    "default_model",
     "fault_in",
     "images_in",
     "is_known_for",
@@ -35,5 +49,6 @@ __all__ = [
     "read",
     "read_poll",
     "service_of",
+    "watermark_to_choose",
     "wire_formats_for",
 ]

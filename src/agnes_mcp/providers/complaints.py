@@ -28,7 +28,7 @@ _SIGNS: tuple[tuple[Sign, str], ...] = (
     (
         "wrong_body",
         r"(unsupported|invalid).(media|content).?type(?!.{0,40}image/)|(only|must|expect|只|仅).{0,30}application/json"
-        r"|(unknown|unrecognized) [\w ]{1,30}\W{1,9}(google|extra_body)\b"
+        r"|(unknown|unrecognized) [\w ]{1,30}\W{1,9}(google|extra_body|store)\b"
         r"|invalid character '-' in numeric literal",  # Go's JSON parser, on meeting a multipart boundary
     ),
     (
@@ -57,8 +57,9 @@ _SIGNS: tuple[tuple[Sign, str], ...] = (
     (
         "model_not_found",
         r"model.?not.?(found|open)|no available channel|deploymentnotfound|(invalid|unknown|unsupported) model"
+        r"|model.{0,80}(been|is|was) (retired|shut ?down|discontinued|no longer available)|InvalidEndpointOrModel"
         r"|model (\S+ )?(does not exist|not found)|not a valid model|is not found for api version"
-        r"|无可用渠道|模型不存在",
+        r"|无可用渠道|模型不存在|模型.{0,60}已下线",
     ),
     (
         "auth",
@@ -108,10 +109,13 @@ class Complaint:
     page: bool = False  # the words are a web page's title
     spoken: bool = False  # the words are the model's own, so the request was served
 
+    def without(self, prompt: str) -> str:
+        """Its codes and words. An error may quote the prompt, and a prompt may be about anything."""
+        words = self.words.replace(prompt, "") if len(prompt) >= 8 else self.words
+        return f"{self.codes} {'' if self.page else words}"
+
     def sign(self, prompt: str) -> Sign | None:
-        # An error may quote the prompt, and a prompt may be about anything.
-        words = "" if self.page else self.words.replace(prompt, "") if len(prompt) >= 8 else self.words
-        text = f"{self.codes} {words}"
+        text = self.without(prompt)
         return next((sign for sign, pattern in _SIGNS if re.search(pattern, text, re.IGNORECASE | re.DOTALL)), None)
 
     def refunded(self, status: int) -> Sign | None:

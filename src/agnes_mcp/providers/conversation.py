@@ -32,14 +32,14 @@ def _chat(order: Order, *, for_new_api: bool = True) -> HttpRequest:
     return post(order.connection, "/chat/completions", body)
 
 
-def _gemini(order: Order) -> HttpRequest:
+def _gemini(order: Order, *, unstored: bool = False) -> HttpRequest:
     request = order.request
     ratio, tier = sizes.ratio_and_tier(request.model_size)
     pictures = [
         {"inlineData": {"mimeType": image.media_type, "data": replace(image, bare=True)}} for image in order.images
     ]
     background = "TRANSPARENT" if request.background == "transparent" else None
-    body = {
+    body: dict[str, Any] = {
         "contents": [{"role": "user", "parts": [{"text": request.prompt}, *pictures]}],
         "generationConfig": given(
             responseModalities=["TEXT", "IMAGE"],
@@ -47,6 +47,8 @@ def _gemini(order: Order) -> HttpRequest:
             seed=request.seed,
         ),
     }
+    if unstored and "store" not in order.connection.endpoint.extra:
+        body["store"] = False
     # A model's name is the caller's text, and must not lead to another path.
     model = quote(request.model.removeprefix("models/"), safe="")
     return post(at_geminis_base(order.connection), f"/models/{model}:generateContent", body)
@@ -63,6 +65,8 @@ CHAT = WireFormat(route="chat", build=_chat, carries={"seed"}, by_ratio=True)
 # LiteLLM passes `extra_body` on to Google, which refuses it.
 PLAIN_CHAT = replace(CHAT, build=functools.partial(_chat, for_new_api=False), variant="plain")
 GEMINI = WireFormat(route="gemini", build=_gemini, carries={"background", "seed"}, by_ratio=True)
+# Google keeps a paid project's requests for 55 days unless it is told not to.
+UNSTORED_GEMINI = replace(GEMINI, build=functools.partial(_gemini, unstored=True), variant="unstored")
 
 
 _DATA_URI = re.compile(r"(?<=\()data:image/[^)]+|data:image/[\w.+-]+;base64,[\w+/=-]+", re.ASCII)
@@ -81,9 +85,9 @@ class Turn:
     """What the model answered, with a stream's pieces joined."""
 
     attached: list[str] = field(default_factory=list)  # pictures apart from the text: base64, data URIs or links
+    sketches: list[str] = field(default_factory=list)  # those that Gemini marks as its thoughts
     pieces: list[str] = field(default_factory=list)
     ending: str = ""  # why it stopped, in the provider's word
-    usage: Any = None
 
     @property
     def text(self) -> str:
@@ -101,13 +105,14 @@ class Turn:
         # The link in a refusal leads to the rules.
         yield "the message's text", [] if _DECLINING.search(_LINK.sub("", prose)) else links[:1]
         yield "the message's text", [] if links or len(text) < 64 or " " in prose else [text]
+        # It may mark its only picture so. But a sketch is no answer to a request that it then refused.
+        yield "the model's thoughts", self.sketches if self.ending.lower() in ("", "stop") else []
 
 
 def turn_in(documents: Iterable[Any]) -> Turn | None:
     """None for a reply of any other shape."""
     turn, spoke = Turn(), False
     for document in (each for found in documents for each in _dicts(found)):
-        turn.usage = document.get("usage") or document.get("usageMetadata") or turn.usage
         for choice in _dicts(document.get("choices")):
             spoke, turn.ending = True, _word(choice, "native_finish_reason", "finish_reason") or turn.ending
             for message in _dicts(choice.get("message") or choice.get("delta")):
@@ -128,11 +133,17 @@ def _take(turn: Turn, *contents: Any) -> None:
     for part in (part for content in contents for part in _list(content)):
         if isinstance(part, str):
             turn.pieces.append(part)
-        elif isinstance(part, dict) and not part.get("thought"):  # Gemini sketches while it thinks
+        elif isinstance(part, dict) and part.get("thought"):
+            turn.sketches += _picture_in(part)
+        elif isinstance(part, dict):
             turn.pieces.append(_word(part, "text"))
-            holder = next(filter(None, map(part.get, ("image_url", "inlineData", "inline_data", "fileData"))), part)
-            found = _word(holder, "url", "data", "b64_json", "fileUri") if isinstance(holder, dict) else holder
-            turn.attached += [found] if found and isinstance(found, str) else []
+            turn.attached += _picture_in(part)
+
+
+def _picture_in(part: dict[str, Any]) -> list[str]:
+    holder = next(filter(None, map(part.get, ("image_url", "inlineData", "inline_data", "fileData"))), part)
+    found = _word(holder, "url", "data", "b64_json", "fileUri") if isinstance(holder, dict) else holder
+    return [found] if found and isinstance(found, str) else []
 
 
 def _list(value: Any) -> list[Any]:

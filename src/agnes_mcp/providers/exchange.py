@@ -1,16 +1,17 @@
 """One request to a configured provider: what its model can do there, the wire formats to try, and the answer."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from agnes_mcp import sizes
 from agnes_mcp.domain import Connection, Endpoint, HttpReply, HttpRequest, Pace, Request, Task, Upload
 from agnes_mcp.errors import Fault
+from agnes_mcp.messages import Message, msg
 from agnes_mcp.providers import families, faults, replies, tasks
 from agnes_mcp.providers.families import Capabilities
-from agnes_mcp.providers.images import MULTIPART
+from agnes_mcp.providers.images import REPEATED_IMAGE
 from agnes_mcp.providers.prompts import prompt_for
 from agnes_mcp.providers.replies import Found
 from agnes_mcp.providers.services import RELAY, SERVICES, service_of
@@ -63,12 +64,17 @@ def _wire_formats(endpoint: Endpoint) -> Sequence[WireFormat]:
 
 def wire_formats_for(request: Request, endpoint: Endpoint) -> list[WireFormat]:
     """In the order to try."""
-    as_a_form = bool(request.references) and endpoint.edits == "multipart"
-    return [wire_format for wire_format in _wire_formats(endpoint) if as_a_form or wire_format is not MULTIPART]
+    takes_forms = bool(request.references) and endpoint.edits == "multipart"
+    possible = [each for each in _wire_formats(endpoint) if takes_forms or not each.is_a_form]
+    return [each for each in possible if len(request.references) > 1 or each is not REPEATED_IMAGE]
 
 
 def build(
-    wire_format: WireFormat, request: Request, copies: Path, connection: Connection, refused: Collection[str] = ()
+    wire_format: WireFormat,
+    request: Request,
+    path_of: Callable[[str], Path],
+    connection: Connection,
+    refused: Collection[str] = (),
 ) -> HttpRequest | HttpReply:
     """What the model or the wire format lacks, or the provider has `refused`, is put into words and pictures."""
     capabilities = capabilities_of(connection.endpoint, request.model)
@@ -78,10 +84,19 @@ def build(
         request = replace(request, marked=None)
     names = [each.name if with_alpha else each.flat or each.name for each in request.references]
     names += [request.marked.name] if request.marked and not with_mask else []
-    mask = Upload(copies / request.mask.name) if request.mask and with_mask else None
+    mask = Upload(path_of(request.mask.name)) if request.mask and with_mask else None
     prompt = prompt_for(request, with_alpha=with_alpha, with_mask=with_mask)
     request = replace(request, prompt=prompt, background=request.background if with_alpha else None)
-    return wire_format.build(Order(request, [Upload(copies / name) for name in names], mask, capabilities, connection))
+    if watermark := service_of(connection.endpoint).watermark:
+        connection = replace(connection, endpoint=watermark.applied_to(connection.endpoint))
+    images = [Upload(path_of(name)) for name in names]
+    return wire_format.build(Order(request, images, mask, capabilities, connection))
+
+
+def watermark_to_choose(endpoint: Endpoint) -> Message | None:
+    """If its pictures are stamped until the user decides otherwise, what that decision commits them to."""
+    watermark = service_of(endpoint).watermark
+    return watermark.condition if watermark and watermark.awaits_a_choice(endpoint) else None
 
 
 def pace(request: Request, connection: Connection) -> Pace:
@@ -91,8 +106,17 @@ def pace(request: Request, connection: Connection) -> Pace:
 
 
 def read(reply: HttpReply, request: Request, connection: Connection, now: float) -> list[Found] | Task | Fault:
-    return (
-        replies.images_in(reply, connection)
-        or tasks.task_in(reply, connection)
-        or faults.fault_in(reply, connection, request, now=now)
-    )
+    parsed = replies.documents_of(reply)
+    found = replies.images_in(reply, connection, parsed)
+    if answer := tasks.task_in(reply, parsed, connection, has_a_picture=bool(found)) or found:
+        return answer
+    fault = faults.fault_in(reply, connection, request, now=now)
+    if _is_agnes_behind_a_relay(request, connection.endpoint) and fault.code in ("bad_request", "bad_reply", "network"):
+        fault.advice = msg("advice.agnes_gateway", name=connection.endpoint.name)
+    return fault
+
+
+def _is_agnes_behind_a_relay(request: Request, endpoint: Endpoint) -> bool:
+    """Its own form of an edit is not tried there: a relay that drops unknown fields would sell another picture."""
+    is_agnes = families.family_of(request.model) is families.AGNES
+    return is_agnes and bool(request.references) and service_of(endpoint).is_relay

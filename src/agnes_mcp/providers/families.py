@@ -19,6 +19,7 @@ class Capabilities:
     prompt_length: int | None = None
     takes_auto: bool = False  # as a size
     takes_no_pixels: bool = False  # it refuses `size` even on a relay, and wants a ratio and a tier there too
+    squeezes_references: bool = False  # into the shape that it draws
     guessed: bool = False  # the name is of no known family
 
 
@@ -43,12 +44,14 @@ _GEMINI_1K = with_mirrors(
 _GEMINI_2_5 = with_mirrors(
     {"1:1": (1024, 1024), "5:4": (1152, 896), "4:3": (1184, 864), "3:2": (1248, 832), "16:9": (1344, 768)}
 ) | {"21:9": (1536, 672)}
+_GEMINI_WITH_STRIPS = _GEMINI_1K | with_mirrors({"4:1": (2048, 512), "8:1": (3072, 384)})
 # xAI publishes no pixels, so these are only of the right area.
 _GROK_1K = with_mirrors(
     {"1:1": (1024, 1024), "4:3": (1152, 864), "3:2": (1248, 832), "16:9": (1344, 756), "2:1": (1408, 704)}
 )
+_GROK_2_1K = _GROK_1K | with_mirrors({"19.5:9": (1508, 696), "20:9": (1520, 684)})
 
-AGNES = Capabilities(sizing=AGNES_SIZES, references=6, seeds=range(1000))
+AGNES = Capabilities(sizing=AGNES_SIZES, references=6, seeds=range(1000), squeezes_references=True)
 GPT_IMAGE = Capabilities(
     sizing=Grid(max_edge=3840, max_aspect=3, min_area=655_360, max_area=8_294_400),
     reference_bytes=50_000_000,
@@ -58,6 +61,8 @@ GPT_IMAGE = Capabilities(
     takes_auto=True,
 )
 GEMINI = Capabilities(sizing=Menu.of_tiers(_GEMINI_1K, ("1K", "2K", "4K")), references=14, reference_bytes=7_000_000)
+_GEMINI_FLASH = replace(GEMINI, sizing=Menu.of_tiers(_GEMINI_WITH_STRIPS, ("1K", "2K", "4K")))
+_GROK = Capabilities(sizing=Menu.of_tiers(_GROK_1K, ("1K", "2K")), references=3, takes_no_pixels=True)
 # They take any size, but draw only noise at an icon's.
 DIFFUSION = Capabilities(sizing=Grid(min_edge=256, max_edge=4096, max_area=2048**2), mask=True, seeds=_SEEDS)
 # What most relays serve under a name of their own is gpt-image.
@@ -71,15 +76,18 @@ def _seedream(min_area: int, max_area: int, references: int) -> Capabilities:
 
 # By a pattern for the name. The first that matches counts, and of a relay's models the earliest here is preferred.
 FAMILIES: dict[str, Capabilities] = {
-    r"gpt-image-2(?![.\d])": _GPT_IMAGE_2,
-    r"gpt-image-(?!1(?!\d))": GPT_IMAGE,
+    r"gpt-image-(?!1(?!\d)|2(?![.\d]))": GPT_IMAGE,
+    r"gpt-image-2": _GPT_IMAGE_2,
     r"gpt-image-1": replace(_GPT_IMAGE_2, sizing=Menu.of_pixels(["1024x1024", "1536x1024", "1024x1536"])),
-    r"banana.?3": replace(GEMINI, backgrounds=True),
+    r"banana.?[3-9](?!.*(lite|pro))": replace(_GEMINI_FLASH, backgrounds=True),
+    r"banana.?3(?!.*lite)": replace(GEMINI, backgrounds=True),
+    r"gemini-3\.1-flash-image|banana.?2\.1(?!.*lite)": _GEMINI_FLASH,
     r"gemini-3(?!.*lite).*image|banana.?(2|pro)(?!.*lite)": GEMINI,
     r"(gemini|banana).*lite.*image|banana.*lite": replace(GEMINI, sizing=Menu.of_tiers(_GEMINI_1K, ("1K",))),
     r"gemini-2.*image|banana(?!.?\d)": replace(GEMINI, sizing=Menu.of_ratios(_GEMINI_2_5), references=3),
     r"gemini.*image|banana": GEMINI,
-    r"seedream.?5.(5|0.pro)": _seedream(921_600, 4_624_220, 10),
+    r"seedream.?5.5": replace(_seedream(921_600, 4_624_220, 10), backgrounds=True),
+    r"seedream.?5.0.(pro|flash)": _seedream(921_600, 4_624_220, 10),
     r"seedream.?5.0.(260128|lite)": _seedream(3_686_400, 3072**2, 14),
     r"seedream.?4.5": _seedream(3_686_400, 4096**2, 14),
     r"seedream.?4": _seedream(921_600, 4096**2, 14),
@@ -98,10 +106,13 @@ FAMILIES: dict[str, Capabilities] = {
     ),
     r"\bz-image": Capabilities(sizing=Grid(min_edge=512, max_edge=2048), seeds=_SEEDS),
     r"glm-image": Capabilities(
-        sizing=Grid(step=32, min_edge=1024, max_edge=2048, max_area=2**22), references=0, qualities=_HD
+        sizing=Grid(step=32, min_edge=1024, max_edge=2048, max_area=2**22), references=0, qualities={"high": "hd"}
     ),
     r"cogview": Capabilities(sizing=Grid(min_edge=512, max_edge=2048, max_area=2**21), references=0, qualities=_HD),
-    r"grok.*image": Capabilities(sizing=Menu.of_tiers(_GROK_1K, ("1K", "2K")), references=3, takes_no_pixels=True),
+    r"grok.*image-[2-9]\.": replace(
+        _GROK, sizing=Menu.of_tiers(_GROK_2_1K, ("1K", "2K")), qualities=_same("low", "medium")
+    ),
+    r"grok.*image": _GROK,
     r"dall.?e.?3": Capabilities(
         sizing=Menu.of_pixels(["1024x1024", "1792x1024", "1024x1792"]), references=0, qualities=_HD, prompt_length=4000
     ),

@@ -36,6 +36,9 @@ _CUT = re.compile(
 _ABOUT_SIZE = re.compile(
     r"(?<![a-z])(sizes?|resolution|aspect.?ratio|pixels|width|height)(?![a-z])|尺寸|分辨率|宽高", re.IGNORECASE
 )
+_NO_IMAGE_FIELD = re.compile(
+    r"image\[]|(missing|required|缺少).{0,40}\bimage\b|\bimage\b.{0,40}(missing|required|不能为空)", re.IGNORECASE
+)
 _ABOUT_A_FILE = re.compile(r"file|mask|payload|body|\d ?[km]b\b|bytes|input image|reference|参考图|文件", re.IGNORECASE)
 
 
@@ -200,7 +203,7 @@ class _Reading:
 
     def _bad_request(self) -> Fault:
         model_size = self.request.model_size if self.request else None
-        words = f"{self.said.codes} {self.said.words}".replace(self.request.prompt, "") if self.request else ""
+        words = self.said.without(self.request.prompt) if self.request else ""
         if model_size and model_size.wanted and _ABOUT_SIZE.search(words) and not _ABOUT_A_FILE.search(words):
             sent = " ".join(filter(None, (model_size.size, model_size.ratio)))
             size = sent if sent == model_size.wanted else msg("provider.size_for", wanted=model_size.wanted, sent=sent)
@@ -214,6 +217,8 @@ class _Reading:
             fault.wrong = "background"
         elif self.request and self.request.mask and re.search("mask|蒙版|遮罩", words, re.IGNORECASE):
             fault.wrong = "mask"
+        elif self.request and len(self.request.references) > 1 and _NO_IMAGE_FIELD.search(words):
+            fault.wrong = "image[]"
         return fault
 
 

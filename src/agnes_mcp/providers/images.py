@@ -1,5 +1,6 @@
 """The request format of OpenAI's Images API, and the ways in which other services depart from it."""
 
+import functools
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
@@ -71,14 +72,15 @@ IMAGES = dialect(
 )
 
 
-def _as_a_form(order: Order) -> HttpRequest:
+def _as_a_form(order: Order, name_of_several: str = "image[]") -> HttpRequest:
     built = IMAGES.build(order)
     assert isinstance(built, HttpRequest)
-    files = [("image" if len(order.images) == 1 else "image[]", image) for image in order.images]
+    files = [("image" if len(order.images) == 1 else name_of_several, image) for image in order.images]
     files += [("mask", order.mask)] if order.mask else []
     fields = {name: value for name, value in (built.json or {}).items() if name not in ("images", "mask")}
     form = {name: value if isinstance(value, str) else json.dumps(value) for name, value in fields.items()}
     return replace(built, json=None, form=form, files=tuple(files))
 
 
-MULTIPART = replace(IMAGES, build=_as_a_form, variant="multipart")
+MULTIPART = replace(IMAGES, build=_as_a_form, is_a_form=True, variant="multipart")
+REPEATED_IMAGE = replace(MULTIPART, build=functools.partial(_as_a_form, name_of_several="image"), variant="repeated")

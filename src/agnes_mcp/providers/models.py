@@ -1,10 +1,11 @@
 """Which models a provider offers."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 from agnes_mcp.domain import Connection, Endpoint, HttpReply, HttpRequest
-from agnes_mcp.providers import families
+from agnes_mcp.providers import families, succession
 from agnes_mcp.providers.bodies import documents
 from agnes_mcp.providers.conversation import GEMINI, at_geminis_base
 from agnes_mcp.providers.services import SERVICES, service_of
@@ -12,8 +13,8 @@ from agnes_mcp.providers.wire_format import get
 from agnes_mcp.redaction import redact
 
 _DRAWS = re.compile("image|dall|kolors|midjourney|ideogram|recraft", re.IGNORECASE)
-_NEEDS_A_PICTURE = re.compile("edit|kontext|fill|upscal|i2i|i2v|video|embed", re.IGNORECASE)
-_MAX_MODELS = 200
+_SHUT_DOWN = re.compile("shut.?down|retired|offline|disabled|discontinued", re.IGNORECASE)
+_MAX_MODELS = _LONGEST_NAME = 200
 
 
 def may_offer(endpoint: Endpoint, model: str) -> bool:
@@ -37,16 +38,24 @@ def maker_of(model: str) -> str:
 
 def list_models(connection: Connection) -> HttpRequest:
     service = service_of(connection.endpoint)
-    return get(at_geminis_base(connection) if service.wire_formats == (GEMINI,) else connection, service.models_path)
+    is_googles = service.wire_formats[0].route == GEMINI.route
+    return get(at_geminis_base(connection) if is_googles else connection, service.models_path)
 
 
-def models_in(reply: HttpReply, connection: Connection) -> list[str] | None:
-    """The image models in a list that mixes in chat models. None if the reply is no such list."""
+@dataclass(frozen=True)
+class ModelList:
+    """Of image models only."""
+
+    offered: Sequence[str] = ()
+    shut_down: Sequence[str] = ()
+
+
+def models_in(reply: HttpReply, connection: Connection) -> ModelList | None:
+    """From a list that mixes in chat models. None if the reply is no such list."""
     document, endpoint = next(documents(reply.body), None), connection.endpoint
     listed = document.get("data", document.get("models")) if isinstance(document, dict) else document
     if reply.status != 200 or not isinstance(listed, list):
         return None
-    names = (str(each.get("id") or each.get("name") or "") if isinstance(each, dict) else str(each) for each in listed)
     service = service_of(endpoint)
 
     def draws(name: str) -> bool:
@@ -56,8 +65,22 @@ def models_in(reply: HttpReply, connection: Connection) -> list[str] | None:
             return is_known_for(endpoint, name)
         return bool(_DRAWS.search(name) or families.family_of(name))
 
-    wanted = filter(draws, dict.fromkeys(name.removeprefix("models/") for name in names if len(name) <= 200))
-    return [redact(name, connection.key) for name in list(wanted)[:_MAX_MODELS]]
+    is_shut_down: dict[str, bool] = {}
+    for entry in (each if isinstance(each, dict) else {"id": each} for each in listed):
+        name = str(entry.get("id") or entry.get("name") or "").removeprefix("models/")
+        if len(name) <= _LONGEST_NAME and len(is_shut_down) < _MAX_MODELS and draws(name):
+            is_shut_down[redact(name, connection.key)] = bool(_SHUT_DOWN.fullmatch(str(entry.get("status"))))
+    return ModelList(
+        offered=[name for name, is_gone in is_shut_down.items() if not is_gone],
+        shut_down=[name for name, is_gone in is_shut_down.items() if is_gone],
+    )
+
+
+def default_model(preferred: str, listed: ModelList, refused: Collection[str]) -> str:
+    """A list with nothing of its series may only be incomplete, unless it says that the model is gone."""
+    if newest := succession.successor(preferred, listed.offered, refused):
+        return newest
+    return best_of(listed.offered) if preferred in listed.shut_down and listed.offered else preferred
 
 
 def best_of(models: Sequence[str]) -> str:
@@ -65,6 +88,7 @@ def best_of(models: Sequence[str]) -> str:
 
     def merit(model: str) -> tuple[bool, int]:
         rank = families.rank_of(model)
-        return bool(_NEEDS_A_PICTURE.search(model)), len(families.FAMILIES) if rank is None else rank
+        return bool(succession.NEEDS_A_PICTURE.search(model)), len(families.FAMILIES) if rank is None else rank
 
-    return min(models, key=merit)
+    best = min(models, key=merit)
+    return succession.successor(best, models) or best

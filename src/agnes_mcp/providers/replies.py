@@ -1,9 +1,8 @@
 """Finding the image in a reply. Relays agree on little, so this goes by the bytes and not by labels."""
 
-import math
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urljoin
 
@@ -11,6 +10,7 @@ import pybase64
 
 from agnes_mcp.domain import Connection, HttpReply, Receipt
 from agnes_mcp.net.addresses import origin
+from agnes_mcp.providers import costs
 from agnes_mcp.providers.bodies import documents
 from agnes_mcp.providers.conversation import Turn, turn_in
 from agnes_mcp.redaction import redact, seal_link
@@ -22,6 +22,8 @@ _CONTAINERS = (
     "output_images",
     "result",
     "results",
+    "item",
+    "response",
     "output",
     "choices",
     "message",
@@ -43,33 +45,48 @@ class Found:
     receipt: Receipt
 
 
-def images_in(reply: HttpReply, connection: Connection) -> list[Found]:
-    """Usually one. A relay that ignores the request may send several, and all were paid for."""
-    if is_image(reply.body):
-        return [Found(reply.body, Receipt(layout="raw body"))]
-    parsed = list(documents(reply.body))
-    turn = turn_in(parsed)
+def images_in(reply: HttpReply, connection: Connection, parsed: list[Any] | None = None) -> list[Found]:
+    """Usually one. Of several, the likeliest to be the final one comes first, and all were paid for.
+
+    `parsed` is the reply's documents, if they have been read already.
+    """
+    parsed = documents_of(reply) if parsed is None else parsed
     found: list[Found] = []
-    for image in (turn and _in_turn(turn, reply, connection.key)) or _in_fields(parsed, reply, connection.key):
+    for image in _candidates(parsed, reply, connection.key):
         if not any((image.data, image.receipt.link) == (seen.data, seen.receipt.link) for seen in found):
             found.append(image)
         if len(found) == _MAX_IMAGES:
             break
-    return found
+    if not found:
+        return []
+    usage = costs.usage_in(parsed, connection.key)
+    cost = costs.reported(usage, reply.headers)
+    return [replace(image, receipt=replace(image.receipt, usage=usage or None, cost=cost)) for image in found]
+
+
+def documents_of(reply: HttpReply) -> list[Any]:
+    return [] if is_image(reply.body) else list(documents(reply.body))
+
+
+def _candidates(parsed: list[Any], reply: HttpReply, key: str | None) -> Iterable[Found]:
+    if is_image(reply.body):
+        return [Found(reply.body, Receipt(layout="raw body"))]
+    turn = turn_in(parsed)
+    return (turn and _in_turn(turn, reply, key)) or _in_fields(parsed, reply, key)
 
 
 def _in_turn(turn: Turn, reply: HttpReply, key: str | None) -> list[Found]:
+    """A model shows its drafts first."""
     for place, values in turn.pictures():
-        distinct = list(dict.fromkeys(values))[:_MAX_IMAGES]
-        if found := [
-            image for each in distinct if (image := _image(place, {"": each}, {"usage": turn.usage}, reply, key))
-        ]:
+        latest_first = list(dict.fromkeys(values))[::-1][:_MAX_IMAGES]
+        if found := [image for each in latest_first if (image := _image(place, {"": each}, reply, key))]:
             return found
     return []
 
 
 def _in_fields(parsed: list[Any], reply: HttpReply, key: str | None) -> Iterator[Found]:
-    for document in parsed or _as_bare_text(reply):
+    """Of a stream's events, the last comes first."""
+    for document in reversed(parsed or _as_bare_text(reply)):
         top = document if isinstance(document, dict) else {}
         if "partial_image_index" in top or "partial_image" in str(top.get("type", "")):
             continue  # a draft that a stream sends ahead of the image
@@ -77,9 +94,9 @@ def _in_fields(parsed: list[Any], reply: HttpReply, key: str | None) -> Iterator
             # An error's link leads to documentation, and its `images` are the request's own, quoted back.
             if reply.status >= 300 and not place.startswith("data"):
                 continue
-            if place.endswith(("message", "content")) and "" in entry:
+            if place.endswith(("message", "content", "response")) and "" in entry:
                 continue  # words, which may begin with a link
-            if image := _image(place, entry, top, reply, key):
+            if image := _image(place, entry, reply, key):
                 yield image
 
 
@@ -102,7 +119,7 @@ def _entries(value: Any, place: str, depth: int) -> Iterator[tuple[str, dict[str
             yield place, value
 
 
-def _image(place: str, entry: dict[str, Any], top: dict[str, Any], reply: HttpReply, key: str | None) -> Found | None:
+def _image(place: str, entry: dict[str, Any], reply: HttpReply, key: str | None) -> Found | None:
     data = link = None
     layouts = []
     for name in (*_INLINE_FIELDS, *_LINK_FIELDS, ""):
@@ -121,8 +138,7 @@ def _image(place: str, entry: dict[str, Any], top: dict[str, Any], reply: HttpRe
         return None
     revised = entry.get("revised_prompt")
     revised = redact(revised, key) if isinstance(revised, str) else None
-    usage = _numbers(top.get("usage"), key, depth=2)
-    return Found(data, Receipt(layout=layouts[0], link=link, revised_prompt=revised or None, usage=usage or None))
+    return Found(data, Receipt(layout=layouts[0], link=link, revised_prompt=revised or None))
 
 
 def _decoded(text: str) -> bytes | None:
@@ -154,17 +170,6 @@ def _link(text: str, base: str, *, named_as_link: bool) -> str | None:
     except ValueError:
         return None
     return link if origin(link) else None
-
-
-def _numbers(usage: Any, key: str | None, depth: int) -> dict[str, Any]:
-    """Token counts, and nothing else that a provider may have put beside them."""
-    kept: dict[str, Any] = {}
-    for name, value in list(usage.items())[:20] if isinstance(usage, dict) and depth else ():
-        if isinstance(value, int | float) and -math.inf < value < 1e15:
-            kept[redact(name, key)[:40]] = value
-        elif inner := _numbers(value, key, depth - 1):
-            kept[redact(name, key)[:40]] = inner
-    return kept
 
 
 def is_image(data: bytes) -> bool:

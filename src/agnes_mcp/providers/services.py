@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 
 from agnes_mcp.domain import Connection, Endpoint, Pace, Request
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.net.addresses import host_of
 from agnes_mcp.providers import agnes, families, images, placeholder
-from agnes_mcp.providers.conversation import CHAT, GEMINI, PLAIN_CHAT
+from agnes_mcp.providers.conversation import CHAT, GEMINI, PLAIN_CHAT, UNSTORED_GEMINI
 from agnes_mcp.providers.families import Capabilities
+from agnes_mcp.providers.watermarks import Watermark
 from agnes_mcp.providers.wire_format import WireFormat
 
 
@@ -37,6 +39,7 @@ class ImageService:
     task_headers: Mapping[str, str] = field(default_factory=dict)
     own_pace: Callable[[Request, Connection], Pace] = lambda request, connection: Pace()
     rate_limit_pause: float | None = None  # how long to wait after a 429 that does not say
+    watermark: Watermark | None = None
     key_advice: Message | None = None
     network_advice: Message | None = None
     download_advice: Message | None = None
@@ -62,15 +65,15 @@ SERVICES: dict[str, ImageService] = {
     RELAY: ImageService(
         title="OpenAI",
         base_url="https://api.openai.com/v1",
-        models=("gpt-image-2",),  # the name that relays know best
+        models=("gpt-image-2",),  # the name that relays know best, for one that lists none
         guess=families.UNKNOWN,
         is_relay=True,
-        wire_formats=(images.MULTIPART, images.IMAGES, CHAT, PLAIN_CHAT, GEMINI),
+        wire_formats=(images.MULTIPART, images.REPEATED_IMAGE, images.IMAGES, CHAT, PLAIN_CHAT, GEMINI),
     ),
     "openrouter": ImageService(
         title="OpenRouter",
         base_url="https://openrouter.ai/api/v1",
-        models=("google/gemini-3.1-flash-image", "google/gemini-3-pro-image", "openai/gpt-image-2"),
+        models=("google/gemini-nano-banana-3", "google/gemini-3-pro-image", "openai/gpt-image-2.6-flare"),
         guess=families.UNKNOWN,
         wire_formats=(
             images.dialect(
@@ -89,9 +92,9 @@ SERVICES: dict[str, ImageService] = {
     "gemini": ImageService(
         title="Google Gemini",
         base_url="https://generativelanguage.googleapis.com/v1beta",
-        models=("gemini-3.1-flash-image", "gemini-nano-banana-3", "gemini-nano-banana-2.1", "gemini-3-pro-image"),
+        models=("gemini-nano-banana-3", "gemini-nano-banana-2.1", "gemini-3-pro-image"),
         makes="^(models/)?(gemini-.*(image|banana)|nano-banana)",
-        wire_formats=(GEMINI,),
+        wire_formats=(UNSTORED_GEMINI, GEMINI),  # a gateway in front of it may not know the field
         auth_header="x-goog-api-key",
         models_path="/models?pageSize=1000",
     ),
@@ -101,37 +104,38 @@ SERVICES: dict[str, ImageService] = {
         base_url="https://ark.cn-beijing.volces.com/api/v3",
         other_hosts=("ark.ap-southeast.bytepluses.com",),
         models=(
-            "doubao-seedream-5-0-260128",
             "doubao-seedream-5-5-261028",
-            "doubao-seedream-4-5-251128",
-            "doubao-seedream-4-0-250828",
+            "doubao-seedream-5-0-pro-260628",
+            "doubao-seedream-5-0-flash-260915",
+            "doubao-seedream-4-0-260415",
         ),
         makes="^(doubao-|dola-)?seedream",
         guess=families.FAMILIES["seedream"],
         wire_formats=(
             images.dialect(
                 references=lambda pictures: {"image": list(pictures)},
-                always={"watermark": False, "response_format": "b64_json"},
-                carries={"seed"},
+                always={"response_format": "b64_json"},
+                carries={"seed", "background"},
             ),
         ),
+        watermark=Watermark(field="watermark"),
     ),
     "dashscope": ImageService(
         title="Alibaba DashScope (Qwen)",
         chinese_title="阿里云百炼（通义千问）",
         base_url="https://dashscope.aliyuncs.com/compatible-mode/v1",
-        other_hosts=("dashscope-intl.aliyuncs.com", "dashscope-us.aliyuncs.com"),
+        other_hosts=("dashscope-intl.aliyuncs.com", "dashscope-us.aliyuncs.com", "*.maas.aliyuncs.com"),
         models=("qwen-image-3.0", "qwen-image-2.1-pro"),
-        makes="^(qwen-image|z-image|wan)",
+        makes="^qwen-image",  # its wan and z-image models answer only on other routes
         wire_formats=(
             images.dialect(
                 references=lambda pictures: {"image": pictures[0] if len(pictures) == 1 else list(pictures)},
                 most=3,
-                always={"watermark": False},
                 carries={"seed"},
             ),
         ),
         needs_size=True,
+        watermark=Watermark(field="watermark"),
         task_routes=("/tasks",),
         key_advice=msg("advice.dashscope_region"),
     ),
@@ -151,6 +155,7 @@ SERVICES: dict[str, ImageService] = {
             ),
         ),
         needs_size=True,
+        watermark=Watermark(header="X-Enable-Watermark", condition=msg("settings.watermark_label")),
     ),
     "zhipu": ImageService(
         title="Zhipu (GLM, CogView)",
@@ -160,6 +165,7 @@ SERVICES: dict[str, ImageService] = {
         models=("glm-image", "cogview-4"),
         makes="^(glm-image|cogview)",
         wire_formats=(images.dialect(carries={"quality"}),),
+        watermark=Watermark(field="watermark_enabled", condition=msg("settings.watermark_waiver")),
     ),
     "xai": ImageService(
         title="xAI (Grok)",
@@ -177,6 +183,7 @@ SERVICES: dict[str, ImageService] = {
                     else {"images": [{"url": each, "type": "image_url"} for each in pictures]}
                 ),
                 always={"response_format": "b64_json"},
+                carries={"quality"},
             ),
         ),
     ),
@@ -215,5 +222,8 @@ def service_of(endpoint: Endpoint) -> ImageService:
 
 
 def kind_at(base_url: str) -> str:
-    host = host_of(base_url)
-    return next((kind for kind, each in SERVICES.items() if host in (host_of(each.base_url), *each.other_hosts)), RELAY)
+    host = host_of(base_url) or ""
+    for kind, service in SERVICES.items():
+        if host == host_of(service.base_url) or any(fnmatchcase(host, other) for other in service.other_hosts):
+            return kind
+    return RELAY

@@ -1,42 +1,65 @@
 """Work that a provider takes on and reports on later: finding its id, polling, and reading the report."""
 
 import re
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 from urllib.parse import quote
 
 from agnes_mcp.domain import Connection, HttpReply, HttpRequest, Request, Task
 from agnes_mcp.errors import Fault, Outcome
-from agnes_mcp.providers.bodies import documents, is_page
+from agnes_mcp.providers.bodies import is_page
 from agnes_mcp.providers.faults import fault_in
-from agnes_mcp.providers.replies import Found, images_in
+from agnes_mcp.providers.replies import Found, documents_of, images_in
 from agnes_mcp.providers.services import service_of
 from agnes_mcp.providers.wire_format import get
 from agnes_mcp.redaction import redact, seal_link, unseal_link
 
 _ROUTES = ("/images/tasks", "/tasks")
-_DONE = ("succeed", "succeeded", "success", "completed")
-_FAILED = ("failed", "failure", "error", "canceled", "cancelled", "expired")
+_STATE_FIELDS = ("task_status", "taskStatus", "state", "status")
+_DONE = re.compile(r"succe|complete|finish|done|ready|^ok$", re.IGNORECASE)
+_FAILED = re.compile(r"fail|error|cancel|expired|reject|moderated|time.?out|失败", re.IGNORECASE)
+_UNDER_WAY = re.compile(
+    r"ing\b|queue|progress|submit|start|wait|schedul|^(init|new|active|accepted)$|^(not|un|in).?(ready|finish|complete)"
+    r"|中$|排队",
+    re.IGNORECASE,
+)
+State = Literal["done", "failed", "under way", "unclear"]
 
 
-def task_in(reply: HttpReply, connection: Connection) -> Task | None:
-    """For a reply with no image in it."""
-    if reply.status >= 300 or not (holders := _holders(reply)) or _state(holders)[0] == "failed":
+@dataclass(frozen=True)
+class Report:
+    """What one poll has shown."""
+
+    task: Task
+    found: Sequence[Found] = ()
+    fault: Fault | None = None  # it says that it has ended, and has no picture; `task.has_failed` says in which way
+
+
+def task_in(reply: HttpReply, parsed: list[Any], connection: Connection, *, has_a_picture: bool) -> Task | None:
+    """A picture is only a preview while its task is under way."""
+    if reply.status >= 300 or not (holders := _holders(parsed)):
         return None
-    top, *inner = holders
+    state, (top, *inner) = _state(holders)[0], holders
+    if state == "failed" or (has_a_picture and state != "under way"):
+        return None
     if top.get("error") or re.fullmatch(r"[45]\d\d", str(top.get("code"))):
         return None
-    if "status" not in top and any(field in holder for holder in inner for field in ("url", "b64_json")):
+    is_a_plain_reply = any(field in holder for holder in inner for field in ("url", "b64_json"))
+    if is_a_plain_reply and state != "under way" and "status" not in top:
         return None  # Agnes puts a task id on every reply, so this is an ordinary one that came empty
     for holder in holders:
-        name = next(
-            filter(None, map(holder.get, ("task_id", "taskId", "job_id"))), "status" in holder and holder.get("id")
-        )
-        if name and isinstance(name, str | int):
+        if name := _id_in(holder):
             # Those that wrap the id mostly report under /tasks, and the others under /images/tasks.
             routes = service_of(connection.endpoint).task_routes or (_ROUTES if holder is top else _ROUTES[::-1])
-            return Task(seal_link(str(name)[:200], connection.key), routes)
+            return Task(seal_link(name[:200], connection.key), routes)
     return None
+
+
+def _id_in(holder: dict[str, Any]) -> str | None:
+    has_a_state = any(field in holder for field in _STATE_FIELDS)
+    names = (*map(holder.get, ("task_id", "taskId", "job_id")), holder.get("id") if has_a_state else None)
+    return next((str(name) for name in names if name and isinstance(name, str | int)), None)
 
 
 def poll(task: Task, connection: Connection) -> HttpRequest:
@@ -45,42 +68,60 @@ def poll(task: Task, connection: Connection) -> HttpRequest:
     return get(connection, path, service_of(connection.endpoint).task_headers)
 
 
-def read_poll(
-    reply: HttpReply, task: Task, request: Request, connection: Connection, now: float
-) -> list[Found] | Task | Fault:
-    """The task again, while it is unfinished or the answer says nothing about it."""
-    state, word = _state(_holders(reply)) if reply.status < 300 else (None, "")
-    if state in ("done", None) and reply.status < 300 and (found := images_in(reply, connection)):
-        return found
-    if state in ("done", "failed"):
-        fault = fault_in(reply, connection, request, now=now)
-        # Whatever it says now, the provider did take the work on.
-        fault.outcome, fault.wrong = Outcome.ACCEPTED, None
-        return fault
-    if state == "pending":
-        return replace(task, routes=task.routes[:1], state=redact(word, connection.key)[:40])
-    # A route that is not a relay's own may be refused in any way, or be answered by its dashboard.
-    missing = (400 <= reply.status < 500 and reply.status not in (408, 429)) or reply.status == 501
-    if missing or (reply.status < 300 and is_page(reply.body)):
-        return replace(task, routes=task.routes[1:])
-    return task
+def read_poll(reply: HttpReply, task: Task, request: Request, connection: Connection, now: float) -> Report:
+    """Relays differ in their words, so the picture decides: one with no sign of being under way is the result."""
+    if reply.status >= 300 or is_page(reply.body):
+        # A route that is not a relay's own may be refused in any way, or be answered by its dashboard.
+        is_missing = (reply.status < 500 and reply.status not in (408, 429)) or reply.status == 501
+        return Report(replace(task, routes=task.routes[1:]) if is_missing else task)
+
+    parsed = documents_of(reply)
+    state, word = _state(_holders(parsed))
+    if state in ("done", "unclear") and (found := images_in(reply, connection, parsed)):
+        return Report(task, found)
+    if state == "unclear" and not word:
+        return Report(task)
+    known = replace(task, routes=task.routes[:1], state=redact(word, connection.key)[:40])
+    if state in ("under way", "unclear"):
+        return Report(known)
+    fault = fault_in(reply, connection, request, now=now)
+    is_about_the_poll = fault.outcome is Outcome.BUSY and _state(_holders(parsed)[1:])[0] != "failed"
+    if is_about_the_poll:
+        return Report(task)
+    # Whatever it says now, the provider did take the work on.
+    fault.outcome, fault.wrong = Outcome.ACCEPTED, None
+    return Report(replace(known, has_failed=state == "failed"), fault=fault)
 
 
-def _state(holders: list[dict[str, Any]]) -> tuple[Literal["done", "failed", "pending"] | None, str]:
-    """A word that is not known means pending. The innermost one counts, since the outer may be about the poll."""
+def _state(holders: list[dict[str, Any]]) -> tuple[State, str]:
+    """With the provider's word for it. The innermost counts, since the outer ones may be about the poll."""
     for holder in reversed(holders):
-        if isinstance(word := holder.get("task_status") or holder.get("status"), str):
-            forgotten = holder is not holders[0] and holder.get("task_status") == "UNKNOWN"  # DashScope's "expired"
-            if forgotten or word.lower() in _FAILED:
-                return "failed", word
-            return "done" if word.lower() in _DONE else "pending", word
-    return None, ""
+        word = next((word for field in _STATE_FIELDS if isinstance(word := holder.get(field), str) and word), "")
+        is_forgotten = holder is not holders[0] and holder.get("task_status") == "UNKNOWN"  # DashScope's "expired"
+        if is_forgotten or _FAILED.search(word):
+            return "failed", word
+        if _UNDER_WAY.search(word):
+            return "under way", word
+        if _DONE.search(word):
+            return "done", word
+        if _is_partly_done(holder.get("progress")):
+            return "under way", word
+        if word:
+            return "unclear", word
+    return "unclear", ""
 
 
-def _holders(reply: HttpReply) -> list[dict[str, Any]]:
-    """The reply's last document, and the objects in it that may describe a task."""
-    if not isinstance(document := next(reversed(list(documents(reply.body))), None), dict):
-        return []
-    data = document.get("data")
-    inner = (data[0] if isinstance(data, list) and data else data, document.get("output"))
-    return [document, *(holder for holder in inner if isinstance(holder, dict))]
+def _is_partly_done(progress: object) -> bool:
+    """A bare 1 may mean all of it."""
+    number = re.fullmatch(r"\d{1,3}(\.\d{1,20})?", str(progress).removesuffix("%"))
+    return number is not None and float(number[0]) < 100 and progress != 1
+
+
+def _holders(parsed: list[Any]) -> list[dict[str, Any]]:
+    """The reply's last document, and the objects in it that may describe a task, from the outside in."""
+    holders = [document for document in parsed[-1:] if isinstance(document, dict)]
+    for document in holders[:1]:
+        data = document.get("data")
+        inner = (data[0] if isinstance(data, list) and data else data, *map(document.get, ("output", "task", "result")))
+        holders += [holder for holder in inner if isinstance(holder, dict)]
+    return holders

@@ -31,6 +31,7 @@ class WireFormat:
     carries: Collection[Feature] = ()
     references: int = 16
     by_ratio: bool = False  # it names a ratio and a tier, never pixels
+    is_a_form: bool = False
     variant: str = ""  # where a route takes more than one kind of body
 
     @property
@@ -39,10 +40,11 @@ class WireFormat:
 
 
 def credentials(connection: Connection) -> dict[str, str]:
-    header, key = connection.endpoint.auth_header, connection.key
+    """The key and the user's own headers, which go to the provider's address and to no other."""
+    header, key, own = connection.endpoint.auth_header, connection.key, dict(connection.endpoint.headers)
     if not key:
-        return {}
-    return {header: f"Bearer {key}" if header.lower() == "authorization" else key}
+        return own
+    return own | {header: f"Bearer {key}" if header.lower() == "authorization" else key}
 
 
 def get(connection: Connection, path: str, headers: Mapping[str, str] | None = None) -> HttpRequest:

@@ -1,16 +1,19 @@
 """A picture's bytes have come: keeping the original, recording it, and building the assets that wait for it."""
 
 import functools
+from contextlib import suppress
 from pathlib import Path
 
 from anyio import to_thread
 
-from agnes_mcp import sizes
-from agnes_mcp.assets import pipeline, sources
+from agnes_mcp import imaging, providers, sizes
+from agnes_mcp.assets import files, pipeline, sources
 from agnes_mcp.assets.draft import Draft
-from agnes_mcp.assets.originals import OriginalKeeper
+from agnes_mcp.assets.originals import Kept, OriginalKeeper
 from agnes_mcp.config.home import Home
-from agnes_mcp.domain import Asset, Generation, ImageFile, Receipt, Resize, Stitch
+from agnes_mcp.domain import Asset, CutOut, Endpoint, Generation, ImageFile, Pixels, Receipt, Resize, Stitch
+from agnes_mcp.domain.request import copies_of
+from agnes_mcp.errors import Refusal
 from agnes_mcp.files import disk
 from agnes_mcp.imaging import ImageInfo
 from agnes_mcp.messages import Message, msg
@@ -18,6 +21,8 @@ from agnes_mcp.runner.builder import Builder
 from agnes_mcp.runner.decode_pool import DecodePool, Slot
 from agnes_mcp.runner.ledger import Ledger
 from agnes_mcp.store import Tables, lifecycle
+
+_WORTH_A_NOTE = 0.1  # of a picture, cropped away
 
 
 def keeper_of(home: Home, generation: Generation, asset: Asset) -> OriginalKeeper:
@@ -28,14 +33,16 @@ def keeper_of(home: Home, generation: Generation, asset: Asset) -> OriginalKeepe
 class Arrival:
     """Its methods are called in their order here. `asset` is the main one, as it was when the request went."""
 
-    def __init__(self, ledger: Ledger, pool: DecodePool, generation: Generation, asset: Asset) -> None:
+    def __init__(
+        self, ledger: Ledger, pool: DecodePool, generation: Generation, asset: Asset, endpoint: Endpoint
+    ) -> None:
         self._ledger, self._pool, self._slot = ledger, pool, Slot(pool)
-        self._generation, self._asset = generation, asset
+        self._generation, self._asset, self._endpoint = generation, asset, endpoint
         self._keeper = keeper_of(ledger.home, generation, asset)
         self._original: tuple[ImageFile, ImageInfo] | None = None
         self._draft: Draft | None = None
         self._to_build: list[Asset] = []
-        self._is_recorded = False
+        self._is_recorded = self._is_an_echo = False
 
     async def keep(self, data: bytes) -> None:
         """With a slot free, the picture is decoded while it is written. Otherwise it waits for one on disk.
@@ -48,8 +55,22 @@ class Arrival:
         else:
             kept = await self._pool.take_in(functools.partial(self._keeper.keep, data, decoding=False))
         self._original = kept.file, kept.info
+        if self._generation.request.references and not self._generation.request.mask:  # a stitch has its own test
+            self._is_an_echo = await self._pool.take_in(lambda: self._echoes_a_reference(data, kept))
         if kept.decoded:
             self._draft = sources.of_original(self._generation, data, kept.decoded, kept.info)
+
+    def _echoes_a_reference(self, data: bytes, kept: Kept) -> bool:
+        """A provider that declines an edit may send the upload back. No trouble in telling may cost the picture."""
+        with suppress(Refusal, MemoryError):
+            request, drawn = self._generation.request, kept.info.pixels
+            for name in copies_of(*request.references):
+                given = files.read(self._ledger.home.references / name)
+                if imaging.identify(given).pixels != drawn:
+                    continue
+                if given == data or imaging.look_alike(imaging.decode(given), kept.decoded or imaging.decode(data)):
+                    return True
+        return False
 
     def record(self, tables: Tables, stored: Generation, receipt: Receipt, *, is_all: bool) -> Generation:
         """Takes on the waiting assets. With `is_all`, no more is to come, so one that needs no work ends here."""
@@ -92,4 +113,19 @@ class Arrival:
             is_resized = resize is not None and resize.size is not None
             if not sizes.honoured(expected, original.pixels, any_tier=is_resized):
                 notes.append(msg("provider.other_size", sent=original.pixels, expected=expected))
+        if self._is_an_echo:
+            notes.append(msg("provider.echo", name=self._endpoint.name))
+        if (share := self._share_cropped(original.pixels)) > _WORTH_A_NOTE:
+            notes.append(msg("outputs.cropped", drawn=original.pixels, percent=round(100 * share)))
         return notes
+
+    def _share_cropped(self, drawn: Pixels) -> float:
+        """Of the picture itself: a stitch and a cut-out lose none of theirs, and padding is meant to go."""
+        resize, generation = self._asset.last_step(Resize), self._generation
+        if not resize or self._asset.last_step(Stitch) or self._asset.last_step(CutOut):
+            return 0
+        result, source = sizes.result(resize, drawn), generation.source_pixels
+        was_padded = providers.capabilities_of(self._endpoint, generation.request.model).squeezes_references
+        if was_padded and source and sizes.have_one_shape(source, result):
+            return 0
+        return sizes.share_cropped(drawn, result)

@@ -1,9 +1,9 @@
 """One attempt at buying a picture, from whichever phase it is in: ask, poll, download, save, record."""
 
 import functools
-import itertools
 import logging
 import traceback
+from contextlib import closing
 from dataclasses import replace
 
 from anyio import to_thread
@@ -27,29 +27,34 @@ from agnes_mcp.errors import (
 from agnes_mcp.messages import Message, msg, sentences
 from agnes_mcp.net.client import Client
 from agnes_mcp.providers import Found, WireFormat, credentials, images_in, service_of
+from agnes_mcp.providers.bodies import is_page
 from agnes_mcp.redaction import redact, redacted, scrubbed, unseal_link
 from agnes_mcp.runner import model_lists, policy
 from agnes_mcp.runner.arrival import Arrival
 from agnes_mcp.runner.decode_pool import DecodePool
 from agnes_mcp.runner.ledger import Ledger
 from agnes_mcp.runner.policy import resume_advice
+from agnes_mcp.runner.polling import Polling
+from agnes_mcp.runner.shaping import Shaping
 from agnes_mcp.store import Tables, lifecycle
 
 _MODELS_NAMED = 20
-_FRUITLESS_ROUNDS = 4  # of all the routes at which a task might be
-_SLOWEST_POLL = 5
-_LEAST_TASK_SECONDS = 600
 _WORTH_KEEPING = 1000  # a shorter reply holds no picture, and its words are quoted
 _WORTH_A_THREAD = 16_000_000  # reading a longer reply would hold up the others that are arriving
+
+
+def _doubts_about(found: Found) -> list[Message]:
+    """Of a reply that broke off. Only a model's turn shows drafts without marking them."""
+    return [msg("provider.maybe_a_draft")] if "the message" in found.receipt.layout else []
 
 
 class Attempting:
     def __init__(self, ledger: Ledger, pool: DecodePool, image: Image, connection: Connection) -> None:
         assert image.generation
         self._ledger, self._clock, self._pool = ledger, ledger.clock, pool
-        self._generation, self._to = image.generation, connection
+        self._generation, self._asset, self._to = image.generation, image.asset, connection
         self._client = Client(proxy=connection.proxy, seconds=connection.timeout)
-        self._arrival = Arrival(ledger, pool, image.generation, image.asset)
+        self._arrival = Arrival(ledger, pool, image.generation, image.asset, connection.endpoint)
         self._wire_format: WireFormat | None = None
         self._extras: list[Found] = []
         self._notes: list[Message] = []
@@ -82,7 +87,8 @@ class Attempting:
             found = await self._poll()
         if isinstance(found, list):
             first, *self._extras = found
-            self._generation = replace(self._generation, receipt=first.receipt)
+            receipt = self._completed(first.receipt)
+            self._generation = replace(self._generation, receipt=receipt)
             try:
                 if first.data:
                     return await self._save(first.data)
@@ -91,8 +97,13 @@ class Attempting:
                     cause = msg("provider.bad_image", name=self._to.endpoint.name, problem=error.message)
                     outcome = Outcome.UNCLEAR if self._generation.phase == "sent" else Outcome.ACCEPTED
                     raise Fault("bad_reply", cause, msg("advice.again"), outcome) from None
-            await self._follow(first.receipt)
+            await self._follow(receipt)
         return await self._download()
+
+    def _completed(self, receipt: Receipt) -> Receipt:
+        """A price for the picture comes before one for its tokens."""
+        by_tokens = None if self._generation.price else providers.costs.by_tokens(self._to.endpoint, receipt.usage)
+        return replace(receipt, task=self._generation.receipt.task, cost=receipt.cost or by_tokens)
 
     async def _follow(self, receipt: Receipt) -> None:
         """Stored before it is acted on, so that another runner can take over."""
@@ -107,16 +118,13 @@ class Attempting:
         wire_format = self._wire_format = policy.wire_format_for(
             self._generation, endpoint, learned.wire_format(home, endpoint, request)
         )
-        build = functools.partial(
-            providers.build, wire_format, request, home.references, self._to, self._generation.retries.refused
-        )
-        call = await to_thread.run_sync(build) if service_of(endpoint).offline else build()
         try:
-            reply = await self._client.send(call) if isinstance(call, HttpRequest) else call
+            reply = await self._send(wire_format)
         except NetworkError as error:
             # A stream may break, or stay open, after the whole image has come.
             self._hold(error.received)
             if found := images_in(HttpReply(body=error.received), self._to):
+                self._notes = [] if b"[DONE]" in error.received[-100:] else _doubts_about(found[0])
                 return found
             raise self._network_fault(error) from None
         self._hold(reply.body)
@@ -124,25 +132,35 @@ class Attempting:
         long = len(reply.body) > _WORTH_A_THREAD
         answer = await self._pool.take_in(lambda: providers.read(*reading)) if long else providers.read(*reading)
         if isinstance(answer, Fault):
-            raise await self._with_its_models(answer) if answer.cause.key == "provider.no_model" else answer
+            raise await self._with_its_models(answer) if answer.code == "model_not_found" else answer
         self._unsaved, self._notes = None, policy.left_out(request, wire_format)
         if self._generation.retries.first_refusal:
             await to_thread.run_sync(learned.note_wire_format, home, endpoint, request, wire_format.name)
         return answer
 
+    async def _send(self, wire_format: WireFormat) -> HttpReply:
+        generation = self._generation
+        with closing(Shaping(self._ledger.home, generation, self._asset, self._to.endpoint)) as shaping:
+            request = await self._pool.run(shaping.pad) if shaping.may_be_needed else generation.request
+            build = functools.partial(
+                providers.build, wire_format, request, shaping.path_of, self._to, generation.retries.refused
+            )
+            call = await to_thread.run_sync(build) if service_of(self._to.endpoint).offline else build()
+            return await self._client.send(call) if isinstance(call, HttpRequest) else call
+
     async def _with_its_models(self, fault: Fault) -> Fault:
-        listed, service = await model_lists.models(self._ledger.home, self._to), service_of(self._to.endpoint)
-        known = listed or (service.models if service.makes else ())
-        if others := [model for model in known if model != self._generation.request.model]:
+        """And what is learned here lets a built-in default move on."""
+        home, endpoint, model = self._ledger.home, self._to.endpoint, self._generation.request.model
+        await to_thread.run_sync(learned.note_refused, home, endpoint, model)
+        listed, service = await model_lists.models(home, self._to), service_of(endpoint)
+        if fault.cause.key != "provider.no_model":
+            return fault
+        known = listed.offered or (service.models if service.makes else ())
+        if others := [other for other in known if other != model and other not in listed.shut_down]:
             named: list[Message | str] = [*others[:_MODELS_NAMED]]
             if len(others) > _MODELS_NAMED:
                 named.append(msg("provider.and_more", count=len(others) - _MODELS_NAMED))
-            endpoint = self._to.endpoint
-            lasting = (
-                msg("advice.set_model", name=endpoint.name)
-                if self._generation.request.model == endpoint.model
-                else None
-            )
+            lasting = msg("advice.set_model", name=endpoint.name) if model == endpoint.model else None
             fault.advice = sentences(msg("provider.offers", models=named), msg("advice.name_one"), lasting)
         return fault
 
@@ -151,37 +169,17 @@ class Attempting:
         self._unsaved = body if len(body) >= _WORTH_KEEPING and not body.isspace() else None
 
     async def _poll(self) -> list[Found]:
-        """The task is never submitted again, so trouble with a poll only means polling again."""
-        stored, waited, misses = self._generation.receipt.task, 0, 0
-        assert stored
-        task = stored
-        for number in itertools.count(1):
-            await self._clock.sleep(pause := min(number, _SLOWEST_POLL))
-            try:
-                reply = await self._client.send(providers.poll(task, self._to))
-            except NetworkError:
-                reply = HttpReply(status=503, body=b"")
-            answer = providers.read_poll(reply, task, self._generation.request, self._to, self._clock.now())
-            if isinstance(answer, list):
-                return answer
-            if isinstance(answer, Fault):
-                self._hold(reply.body)
-                self._generation = replace(
-                    self._generation, receipt=Receipt()
-                )  # it has ended, so there is nothing to resume
-                raise answer
-            if answer.state != task.state:
-                await self._follow(Receipt(task=(stored := answer)))
-            misses = 0 if task.routes[0] in answer.routes else misses + 1
-            task = answer if answer.routes else stored  # a new task may not be known at once
-            lost, waited = misses >= _FRUITLESS_ROUNDS * len(stored.routes), waited + pause
-            if lost or waited > max(_LEAST_TASK_SECONDS, 3 * self._to.timeout):
-                break
-        cause = msg("provider.task", name=self._to.endpoint.name, task=redact(stored.id, self._to.key))
-        if not lost:
-            raise Fault("timeout", cause, resume_advice(self._generation), Outcome.ACCEPTED)
-        last = msg("provider.last_poll", quote=providers.fault_in(reply, self._to, now=0).quote)
-        raise Fault("bad_reply", sentences(cause, last), resume_advice(self._generation), Outcome.ACCEPTED)
+        async def record(task: Task) -> None:
+            await self._follow(replace(self._generation.receipt, task=task))
+
+        task = self._generation.receipt.task
+        assert task
+        polling = Polling(self._generation, self._to, self._client, self._clock, record)
+        try:
+            return await polling.run(task)
+        except Fault:
+            self._hold(b"" if is_page(polling.last_reply.body) else polling.last_reply.body)
+            raise
 
     async def _download(self) -> None:
         assert self._generation.receipt.link  # a reply with neither bytes nor a link is no image

@@ -4,15 +4,16 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import anyio
 from anyio import to_thread
 
 from agnes_mcp.config.home import Home
-from agnes_mcp.domain import Generation
+from agnes_mcp.domain import Connection, Generation
 from agnes_mcp.errors import Refusal, StoreUnavailable
 from agnes_mcp.messages import Message
+from agnes_mcp.runner import allowance, fallback
 from agnes_mcp.store import Database, Tables, lifecycle
 
 DATABASE_PATIENCE = 600  # how long a locked or full database is waited for
@@ -37,6 +38,7 @@ class Ledger:
     database: Database
     clock: Clock
     say: Callable[[str], None]
+    connections: dict[str, Connection] = field(default_factory=dict)  # the latest, by provider
 
     async def note(self, generation_id: str, change: Change) -> None:
         """Record a step on the way. Saving the image matters more, so a database in trouble is not waited for."""
@@ -79,7 +81,16 @@ class Ledger:
                 return []
             generation = change(tables, stored)
             changed = [generation] if generation.is_open else [generation, *_end_in_its_batch(tables, generation)]
-            return [tables.save_generation(replace(each, updated=self.clock.now())) for each in changed]
+            now = self.clock.now()
+            return [self._save(tables, replace(each, updated=now), now) for each in changed]
+
+    def _save(self, tables: Tables, generation: Generation, now: float) -> Generation:
+        saved = tables.save_generation(fallback.after_a_failure(tables, generation, self.connections, self.runner, now))
+        connection = self.connections.get(saved.request.provider)
+        if saved.phase != "done" or not connection or connection.endpoint.monthly_budget is None:
+            return saved
+        doubt = allowance.Budget(tables, connection.endpoint, now).cannot_be_kept(saved.request.model)
+        return tables.save_generation(lifecycle.noting(saved, doubt)) if doubt else saved
 
 
 def _end_in_its_batch(tables: Tables, ended: Generation) -> list[Generation]:

@@ -1,5 +1,7 @@
 """Asking a provider for its models, which is free."""
 
+import asyncio
+
 from anyio import to_thread
 
 from agnes_mcp import providers
@@ -7,23 +9,34 @@ from agnes_mcp.config import learned
 from agnes_mcp.config.home import Home
 from agnes_mcp.domain import Connection, HttpReply
 from agnes_mcp.errors import NetworkError
-from agnes_mcp.net.client import Client
+from agnes_mcp.providers import ModelList
 
-_QUIET_SECONDS = 10
+_QUIET_SECONDS, _SECONDS_BEFORE_A_CALL = 10, 3
 
 
-async def ask(home: Home, connection: Connection, seconds: float) -> tuple[HttpReply, list[str] | None]:
+async def ask(home: Home, connection: Connection, seconds: float) -> tuple[HttpReply, ModelList | None]:
     """The reply and the image models in it, which are remembered. Raises NetworkError."""
-    client = Client(proxy=connection.proxy, seconds=seconds, max_bytes=20_000_000)
-    reply = await client.send(providers.list_models(connection))
-    if (models := providers.models_in(reply, connection)) is not None:
-        await to_thread.run_sync(learned.note_models, home, connection.endpoint, models)
-    return reply, models
+    from agnes_mcp.net.client import Client  # httpx would cost every server memory, and this is once a day
+
+    listed = None
+    try:
+        client = Client(proxy=connection.proxy, seconds=seconds, max_bytes=20_000_000)
+        reply = await client.send(providers.list_models(connection))
+        listed = providers.models_in(reply, connection)
+    finally:
+        await to_thread.run_sync(learned.note_models, home, connection.endpoint, listed)
+    return reply, listed
 
 
-async def models(home: Home, connection: Connection) -> list[str]:
+async def models(home: Home, connection: Connection, seconds: float = _QUIET_SECONDS) -> ModelList:
     """None at all if it will not tell."""
     try:
-        return (await ask(home, connection, _QUIET_SECONDS))[1] or []
+        return (await ask(home, connection, seconds))[1] or ModelList()
     except NetworkError:
-        return []
+        return ModelList()
+
+
+def refresh_if_due(home: Home, connection: Connection) -> None:
+    """Before a call that names no model, and so is kept waiting."""
+    if not providers.service_of(connection.endpoint).offline and learned.list_is_due(home, connection.endpoint):
+        asyncio.run(models(home, connection, _SECONDS_BEFORE_A_CALL))

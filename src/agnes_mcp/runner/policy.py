@@ -5,7 +5,19 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from agnes_mcp.domain import MAX_IN_FLIGHT, Batch, Connection, Endpoint, Failure, Generation, Pace, Request, Wait
+from agnes_mcp import providers
+from agnes_mcp.domain import (
+    MAX_IN_FLIGHT,
+    Assignment,
+    Batch,
+    Connection,
+    Endpoint,
+    Failure,
+    Generation,
+    Pace,
+    Request,
+    Wait,
+)
 from agnes_mcp.errors import Fault, Outcome
 from agnes_mcp.messages import Message, msg, name_of, sentences
 from agnes_mcp.providers import WireFormat, wire_formats_for
@@ -14,6 +26,12 @@ from agnes_mcp.store import lifecycle
 WINDOW = 61  # a minute, and a second for requests that reach the provider later than they left
 PROVIDER_PATIENCE = 600  # how long a busy provider is waited for
 _FIRST_DELAY, _LONGEST_DELAY = 1.5, 30
+
+
+def assignment(runner: str, generation: Generation, connection: Connection | None) -> Assignment:
+    if not connection:
+        return Assignment(runner=runner)
+    return Assignment(runner=runner, stamp=connection.stamp, pace=providers.pace(generation.request, connection))
 
 
 def in_turn(
@@ -89,15 +107,23 @@ def _asked_differently(
         if fault.wrong in past.refused or fault.wrong not in tried.carries:
             return None
         retries = replace(past, refused=(*past.refused, fault.wrong))
+    elif fault.wrong == "image[]" and not tried.is_a_form:
+        return None
     else:
         possible = wire_formats_for(generation.request, endpoint)
-        ruled_out = [each for each in possible if each.route == tried.route] if fault.wrong == "route" else [tried]
+        ruled_out = [each for each in possible if _fails_alike(each, tried, fault)]
         refused = (*past.refused, *(each.name for each in ruled_out))
         if all(each.name in refused for each in possible):
             return None
         retries = replace(past, refused=refused, first_refusal=past.first_refusal or (fault.cause, fault.advice))
     # Finding the route is part of one attempt, as far as anyone need know.
     return lifecycle.retry(replace(generation, attempts=generation.attempts[:-1]), retries, Wait("retry", now))
+
+
+def _fails_alike(other: WireFormat, tried: WireFormat, fault: Fault) -> bool:
+    if fault.wrong == "route":
+        return other.route == tried.route
+    return other == tried or (fault.wrong == "body" and other.is_a_form and tried.is_a_form)
 
 
 def ends_with_a_loss(generation: Generation, fault: Fault, connection: Connection) -> bool:

@@ -10,22 +10,15 @@ from agnes_mcp.domain import Asset, Assignment, Connection, Failure, Generation
 from agnes_mcp.errors import DamagedRecord
 from agnes_mcp.files import disk
 from agnes_mcp.messages import msg, sentences
-from agnes_mcp.providers import pace
-from agnes_mcp.runner import builder, liveness
+from agnes_mcp.runner import builder, liveness, shaping
 from agnes_mcp.runner.arrival import keeper_of
 from agnes_mcp.runner.client import RunnerClient
-from agnes_mcp.runner.policy import resume_advice
+from agnes_mcp.runner.policy import assignment, resume_advice
 from agnes_mcp.store import Database, Tables, lifecycle
 
 MAX_ADOPTIONS = 3  # work that has outlived this many processes may be what kills them
 UNSENT_SECONDS = 86_400  # nobody expects an older request to be bought now
 Connect = Callable[[str], Connection | None]  # by a provider's name; None if it or its key is gone
-
-
-def assignment(runner: str, generation: Generation, connection: Connection | None) -> Assignment:
-    if not connection:
-        return Assignment(runner=runner)
-    return Assignment(runner=runner, stamp=connection.stamp, pace=pace(generation.request, connection))
 
 
 class Sweep:
@@ -44,7 +37,7 @@ class Sweep:
         if not (orphans or stale or unbuilt):
             return []
 
-        connections = map(self._connect, {each.request.provider for each in (*orphans, *stale)})
+        connections = map(self._connect, {name for each in (*orphans, *stale) for name in each.providers})
         with self._client.engaged([each for each in connections if each]) as runner, self._database.writing() as tables:
             adopter = _Adopter(tables, self._home, runner, self._connect)
             for generation in orphans:
@@ -76,6 +69,7 @@ class Sweep:
             liveness.forget(self._home, liveness.server_of(name or liveness.NOBODY))
         for generation_id in [each.id for each in orphans] + [asset.generation or asset.id for asset in unbuilt]:
             disk.discard(self._home.marker_of(generation_id))
+            shaping.discard(self._home, generation_id)
 
 
 @dataclass(frozen=True)

@@ -3,16 +3,17 @@
 import logging
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import anyio
 from anyio import to_thread
 from anyio.abc import TaskGroup
 
-from agnes_mcp.domain import Asset, Assignment, Connection, Generation, Image
+from agnes_mcp.domain import Asset, Assignment, Connection, Failure, Generation, Image, Wait
 from agnes_mcp.errors import Refusal, StoreUnavailable
-from agnes_mcp.runner import liveness, policy
+from agnes_mcp.messages import Message, msg, sentences
+from agnes_mcp.runner import allowance, fallback, liveness, policy
 from agnes_mcp.runner.attempt import Attempting
 from agnes_mcp.runner.builder import Builder, by_source
 from agnes_mcp.runner.decode_pool import DecodePool, Slot
@@ -42,6 +43,19 @@ class _Turn:
         return self.connections.get(generation.assignment.stamp or "") if generation.assignment else None
 
 
+def _objection_of_the_budget(
+    tables: Tables, turn: _Turn, generation: Generation, connection: Connection, running: Sequence[Generation]
+) -> Message | None:
+    """A picture may cost more than was reserved for it, or what it costs may be known only once the first has come."""
+    if connection.endpoint.monthly_budget is None:
+        return None
+    budget = allowance.Budget(tables, connection.endpoint, turn.now)
+    if running and budget.expected(generation.request.model) is None:
+        return msg("progress.cost")
+    models = [each.request.model for each in (*running, generation) if not each.is_made]
+    return budget.objection(models, budget.left(reserving=False))
+
+
 class Scheduler:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._clock = ledger, ledger.clock
@@ -59,6 +73,7 @@ class Scheduler:
         renewed = {connection.endpoint.name for connection in by_stamp.values()}
         kept = {stamp: old for stamp, old in self._connections.items() if old.endpoint.name not in renewed}
         self._connections = {**kept, **by_stamp}
+        self._ledger.connections.update({each.endpoint.name: each for each in by_stamp.values()})
         self._stir()
 
     def server_gone(self) -> None:
@@ -159,7 +174,11 @@ class Scheduler:
         if turn.winding_down or (turn.server_gone and not connection):
             left = replace(generation, assignment=Assignment(runner=liveness.NOBODY))
             return self._save(tables, turn, generation, left)
-        if connection and not is_queued:
+        if is_queued:
+            me = self._ledger.runner
+            moved = fallback.after_a_long_wait(tables, generation, self._ledger.connections, me, turn.now)
+            return self._save(tables, turn, generation, moved)
+        if connection:
             turn.starting.append((tables.main_image(generation), connection))
         return generation
 
@@ -177,6 +196,13 @@ class Scheduler:
             wait = lane.admit(generation, pace, turn.now)
             if generation.runner != me or not connection:
                 continue
+            if not wait and (objection := _objection_of_the_budget(tables, turn, generation, connection, running)):
+                if not running:
+                    failure = Failure("quota", sentences(objection, msg("job.free")), may_be_billed=False)
+                    self._save(tables, turn, generation, lifecycle.fail(generation, failure))
+                    turn.pause = min(turn.pause, _RECHECK_WHEN_SHARING)  # its slot was counted as taken
+                    continue
+                wait = Wait("cost", 0)
             if wait:
                 self._save(tables, turn, generation, replace(generation, wait=wait))
                 recheck = _RECHECK_WHEN_SHARING if sharing and wait.reason == "slots" else _RECHECK_SECONDS
@@ -187,6 +213,7 @@ class Scheduler:
             tables.batches.save(replace(batches[generation.batch], last_sent=turn.now))
             sent = self._save(tables, turn, generation, lifecycle.send(generation, connection.key_source, turn.now))
             turn.starting.append((tables.main_image(sent), connection))
+            running = [*running, sent]
 
     def _save(self, tables: Tables, turn: _Turn, old: Generation, new: Generation) -> Generation:
         if (new.status, new.runner) != (old.status, old.runner):

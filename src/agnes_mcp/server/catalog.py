@@ -87,7 +87,8 @@ TOOLS = {
     ),
     "list_history": ToolSpec(
         title="Search past images",
-        description="Find earlier images by words, date, status, star or project, newest first. get_images shows them.",
+        description="Find earlier images by words, date, status, star or project, newest first. get_images shows them. "
+        "With since, it also totals what was spent.",
         arguments=arguments.Search,
         read_only=True,
         idempotent=True,
@@ -95,7 +96,8 @@ TOOLS = {
     "set_defaults": ToolSpec(
         title="Defaults and presets",
         description=(
-            "With no arguments, report the defaults, presets, providers, and what each model can do. Otherwise "
+            "With no arguments, report the defaults, presets, providers, what is left of their limits, and what each "
+            "model can do. Otherwise "
             "save defaults for later calls, or a named preset for a consistent style."
         ),
         arguments=arguments.Defaults,

@@ -1,9 +1,10 @@
 """The table of generations, which is also the history."""
 
+import json
 import re
 import sqlite3
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from agnes_mcp.errors import DamagedRecord, Refusal, quoted
 from agnes_mcp.store.rows import all_loaded, linking_to, loaded, searchable, set_links, spelled
 
 CODEC = TypeAdapter(Generation)
+_LATEST_OF_A_NAME = 20
 Condition = tuple[str, Sequence[object]]
 
 
@@ -56,7 +58,7 @@ class Generations:
             (generation.runner, generation.starred, generation.request.key, generation.stands_for, data, generation.id),
         )
         original = [generation.original.path] if generation.original else []
-        targets: list[str | Path] = [*generation.parents, *generation.request.copies, *original]
+        targets: list[str | Path] = [*generation.parents, *generation.copies, *original]
         set_links(self._connection, "generation", generation.id, targets)
 
     def index(self, generation: Generation, status: str, file_names: Sequence[str]) -> None:
@@ -89,6 +91,21 @@ class Generations:
     def linking_to(self, target: str | Path) -> list[Generation]:
         """Those that have this original, this parent or this reference copy."""
         return self._where(f"{linking_to('generation')} ORDER BY seq", spelled(target))
+
+    def unchosen_models(self, provider: str, names: Collection[str]) -> list[str]:
+        """The built-in defaults with which the latest assets of these names were asked for."""
+        first_asked = "coalesce(json_extract(data, '$.first_request'), json_extract(data, '$.request'))"
+        found: dict[str, None] = {}
+        for name in names:
+            rows = self._sql(
+                f"SELECT json_extract({first_asked}, '$.provider', '$.model') FROM generations "
+                "WHERE id IN (SELECT generation FROM assets WHERE name = ? ORDER BY seq DESC LIMIT ?) "
+                "AND json_valid(data) AND json_extract(data, '$.model_is_built_in') IS NOT 0",
+                (name, _LATEST_OF_A_NAME),
+            )
+            makers = (json.loads(row[0]) for row in rows if row[0])
+            found |= dict.fromkeys(model for maker, model in makers if maker == provider and isinstance(model, str))
+        return list(found)
 
     def last(self, project: Path | None, *, done: bool) -> Generation | None:
         """An image that was made outside any project, as in the console, counts in all of them."""

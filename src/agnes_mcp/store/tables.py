@@ -11,6 +11,7 @@ from agnes_mcp.errors import DamagedRecord
 from agnes_mcp.store import lifecycle
 from agnes_mcp.store.assets import Assets
 from agnes_mcp.store.batches import Batches
+from agnes_mcp.store.charges import Charges
 from agnes_mcp.store.generations import Generations
 from agnes_mcp.store.rows import links_of, spelled, unused_id
 from agnes_mcp.store.usage import Usage
@@ -28,6 +29,7 @@ class Tables:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.generations, self.assets = Generations(connection), Assets(connection)
         self.batches, self.usage = Batches(connection), Usage(connection)
+        self.charges = Charges(connection)
         self._connection = connection
 
     # Reading
@@ -120,8 +122,7 @@ class Tables:
     def save_generation(self, generation: Generation) -> Generation:
         self.generations.update(generation)
         self._index(generation)
-        if generation.is_unbilled:
-            self.usage.refund(generation)
+        self.charges.follow(generation)
         return generation
 
     def save_asset(self, asset: Asset) -> Asset:

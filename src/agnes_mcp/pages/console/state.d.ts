@@ -8,6 +8,7 @@ interface Setting {
 
 interface ProviderSetup {
   built_in: boolean;
+  watermark?: string;
   settings: Record<string, Setting>;
   key: {
     fingerprint?: string;

@@ -1,5 +1,6 @@
 """Finding, showing and starring past images."""
 
+import math
 import re
 import time
 import unicodedata
@@ -8,15 +9,18 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import Image
 from agnes_mcp.errors import NotFound, Refusal, quoted
 from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.service.arguments import Search
 from agnes_mcp.service.context import Service
-from agnes_mcp.service.library import lookup, records
+from agnes_mcp.service.library import lookup, records, spending
 from agnes_mcp.service.library.records import FullRecord, ImageRecord
 from agnes_mcp.service.library.sources import no_picture
+from agnes_mcp.service.library.spending import Breakdown, Spending
 from agnes_mcp.store import Filter, Tables
+from agnes_mcp.store.charges import Subtotal, local_month
 
 _DAYS_AGO = {"today": 0, "yesterday": 1, "今天": 0, "昨天": 1}
 _AGE = re.compile(r"([0-9]{1,6}) ?(min|h|d|w)(?:utes?|ours?|ays?|eeks?|s)?(?: ago)?")
@@ -28,12 +32,41 @@ _YEAR_FIRST = re.compile(r"([0-9]{4})[-/.年]([0-9]{1,2})[-/.月]([0-9]{1,2})日
 class Listing:
     images: Sequence[ImageRecord]
     cursor: str | None = None
+    spending: Spending | None = None
     notes: tuple[Message, ...] = ()
 
 
 def search(service: Service, call: Search, project: Path | None = None) -> Listing:
     """`project` is one to list in place of the call's own."""
-    settings, now = service.settings(), datetime.now()  # noqa: DTZ005 (dates are local)
+    settings = service.settings()
+    wanted = _filter(settings, call, project)
+    service.recover()
+    spent = spending.total(_subtotals(service, wanted)) if call.since and not call.cursor else None
+    if not settings.values.history:
+        return Listing(images=[], spending=spent, notes=(msg("history.off"),))
+    with service.database.reading() as tables:
+        page = tables.generations.page(wanted, call.limit, call.cursor)
+        found = [(tables.main_image(generation), generation) for generation in page.generations]
+    images = [records.listed(image, generation, settings.project.folder, time.time()) for image, generation in found]
+    notes = (msg("history.left_out", count=page.damaged),) if page.damaged else ()
+    return Listing(images=images, cursor=page.cursor, spending=spent, notes=notes)
+
+
+def spent(service: Service, call: Search) -> Breakdown:
+    """This month's, unless the call says since when."""
+    wanted = _filter(service.settings(), call, None)
+    service.recover()
+    return spending.breakdown(_subtotals(service, wanted))
+
+
+def _subtotals(service: Service, wanted: Filter) -> list[Subtotal]:
+    since = local_month(wanted.until - 1 if wanted.until else time.time())[0] if wanted.since is None else wanted.since
+    with service.database.reading() as tables:
+        return tables.charges.subtotals((since, wanted.until or math.inf), project=wanted.project)
+
+
+def _filter(settings: Settings, call: Search, project: Path | None) -> Filter:
+    now = datetime.now()  # noqa: DTZ005 (dates are local)
     wanted = Filter(
         query=call.query,
         since=moment("since", call.since, now, end_of_day=False) if call.since else None,
@@ -44,15 +77,7 @@ def search(service: Service, call: Search, project: Path | None = None) -> Listi
     )
     if call.project and not wanted.project:
         raise Refusal("history.no_project")
-    service.recover()
-    if not settings.values.history:
-        return Listing(images=[], notes=(msg("history.off"),))
-    with service.database.reading() as tables:
-        page = tables.generations.page(wanted, call.limit, call.cursor)
-        found = [(tables.main_image(generation), generation) for generation in page.generations]
-    images = [records.listed(image, generation, settings.project.folder, time.time()) for image, generation in found]
-    notes = (msg("history.left_out", count=page.damaged),) if page.damaged else ()
-    return Listing(images=images, cursor=page.cursor, notes=notes)
+    return wanted
 
 
 def show(service: Service, ids: Sequence[str]) -> list[FullRecord]:

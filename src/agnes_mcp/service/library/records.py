@@ -4,12 +4,13 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields, is_dataclass, replace
 from datetime import datetime
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 from agnes_mcp import sizes
 from agnes_mcp.assets import files
-from agnes_mcp.domain import Asset, Failure, Generation, Image, ImageFile, Resize, Status
+from agnes_mcp.domain import Asset, Cost, Failure, Generation, Image, ImageFile, Resize, Status
 from agnes_mcp.messages import Message, Reader, msg, sentences
 from agnes_mcp.service.library.states import providers_words, shortened, state_of
 
@@ -28,6 +29,8 @@ def as_json(value: object, reader: Reader) -> Any:
         return {name: as_json(part, reader) for name, part in value.items()}
     if isinstance(value, list | tuple):
         return [as_json(part, reader) for part in value]
+    if isinstance(value, Decimal):
+        return float(value)
     return str(value) if isinstance(value, Path) else value
 
 
@@ -59,6 +62,7 @@ class ImageRecord(FileRecord, _Heading):
     export: int | None = None
     provider: str = ""
     model: str = ""
+    cost: Cost | None = None
     parents: tuple[str, ...] = ()
     starred: bool = False
     notes: tuple[Message, ...] = ()
@@ -145,12 +149,20 @@ def _core(image: Image, project: Path | None, now: float) -> ImageRecord:
         incomplete=image.is_incomplete,
         original=original.path if original and image.asset.file else None,
         export=image.number,
+        cost=_cost(image),
         notes=_notes(image),
         error=_error(image),
     )
     if image.asset.is_export and not _is_its_generations_file(image):
         return replace(record, subject=None if is_done else image.asset.subject)
     return _with_its_generation(record, generation)
+
+
+def _cost(image: Image) -> Cost | None:
+    """In a call's answer, only of what that call bought."""
+    if image.entry:
+        return image.purchase.cost if image.purchase and not image.entry.reused else None
+    return image.generation.cost if image.generation and image.number is None else None
 
 
 def _is_its_generations_file(image: Image) -> bool:
@@ -217,10 +229,12 @@ def brief(image: Image, now: float, *, with_model: bool) -> ImageRecord:
         path=record.path,
         missing=record.missing,
         incomplete=record.incomplete,
+        cost=record.cost,
         notes=record.notes,
         error=record.error,
     )
-    return replace(short, provider=record.provider, model=record.model) if with_model else short
+    has_moved = image.purchase is not None and image.purchase.first_request is not None
+    return replace(short, provider=record.provider, model=record.model) if with_model or has_moved else short
 
 
 def listed(image: Image, generation: Generation, project: Path | None, now: float) -> ImageRecord:

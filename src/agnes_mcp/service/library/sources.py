@@ -158,7 +158,9 @@ def keep_mask(service: Service, data_uri: str) -> str:
     with inputs.naming("mask", None, data_uri), service.decoding:
         painted = imaging.decode(inputs.from_data_uri(data_uri))
         pixels = imaging.pixels_of(painted.picture)
-        copy = Prepared(imaging.masks.as_stored(imaging.masks.read_mask(painted, pixels, 1)), "png", pixels)
+        copy = Prepared(
+            imaging.masks.as_stored(imaging.masks.read_mask(painted, replace(painted, orientation=1))), "png", pixels
+        )
     with inputs.keeping([copy], service.home.references) as keep:
         keep()
     return f"mask_{copy.name[:10]}"

@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 from agnes_mcp import imaging
 from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import Image, Status
-from agnes_mcp.messages import Message, Reader, msg
+from agnes_mcp.messages import Message, Reader, msg, sentences
+from agnes_mcp.runner import fallback
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library import records
 from agnes_mcp.service.library.records import ImageRecord, as_json
 from agnes_mcp.service.library.viewing import preview_of
 from agnes_mcp.service.making.progress import Progress
+from agnes_mcp.service.setup import select_provider
 
 FEW = 4
 _MAX_CHARACTERS = 146_000  # of the 150,000 that a result may have, leaving room for its envelope
@@ -83,6 +85,8 @@ def _models(images: Sequence[Image]) -> list[str]:
     makers = [(purchase.request.provider, purchase.request.model) for purchase in purchases]
     if len(purchases) < len(images) or len(set(makers)) == 1 or len({purchase.batch for purchase in purchases}) > 1:
         return []
+    if any(purchase.first_request for purchase in purchases):  # which nobody asked to compare
+        return []
     by_model = len({model for _, model in makers}) == len(set(makers))
     return _labels([model if by_model else f"{provider}: {model}" for provider, model in makers])
 
@@ -93,7 +97,7 @@ def _labels(texts: Sequence[str | None]) -> list[str]:
 
 
 def _data(service: Service, settings: Settings, progress: Progress) -> Images:
-    images = _records(service, settings, progress)
+    images = _naming_other_providers(_records(service, settings, progress), progress.images, settings)
     if service.caller.reach == "over a network":  # where a path is of no use
         images = [replace(image, resource=_resource_of(image)) for image in images]
     batch = progress.batch if len(images) > 1 else None
@@ -112,6 +116,20 @@ def _records(service: Service, settings: Settings, progress: Progress) -> list[I
     with_model = bool(_models(images))
     short = [records.brief(image, progress.now, with_model=with_model) for image in images]
     return [_terse(record) for record in short] if progress.open or _length(short) > _MAX_TEXT else short
+
+
+def _naming_other_providers(shown: list[ImageRecord], images: Sequence[Image], settings: Settings) -> list[ImageRecord]:
+    """In the first error that is a provider's outage, where no fallback was there to take over."""
+    for index, (record, image) in enumerate(zip(shown, images, strict=True)):
+        failed = image.purchase
+        if not (failed and record.error and fallback.is_an_outage(failed)) or failed.fallbacks:
+            continue
+        if not (others := [each.endpoint for each in select_provider.could_serve(settings, failed.request)]):
+            break
+        names = [msg("call.paid_provider", name=each.name) if each.paid else each.name for each in others]
+        message = sentences(record.error.message, msg("call.could_serve", names=names, first=others[0].name))
+        return [*shown[:index], replace(record, error=replace(record.error, message=message)), *shown[index + 1 :]]
+    return shown
 
 
 def _resource_of(image: ImageRecord) -> str | None:

@@ -12,7 +12,7 @@ from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import Connection, Generation, Image
 from agnes_mcp.errors import Refusal, StoreDamaged, StoreUnavailable
 from agnes_mcp.messages import msg, sentences
-from agnes_mcp.runner import liveness, recovery
+from agnes_mcp.runner import liveness, policy
 from agnes_mcp.service.arguments import Ids
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library.lookup import images_named
@@ -121,7 +121,7 @@ def _resume(service: Service, connections: Mapping[str, Connection]) -> None:
             stored = tables.generations.get(generation_id)
             if stored and stored.is_resumable:
                 renamed = replace(stored, request=replace(stored.request, provider=connection.endpoint.name))
-                resumed = lifecycle.resume(renamed, recovery.assignment(runner, renamed, connection))
+                resumed = lifecycle.resume(renamed, policy.assignment(runner, renamed, connection))
                 tables.save_generation(replace(resumed, received=not service.caller.is_model))
 
 

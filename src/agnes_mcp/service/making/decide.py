@@ -43,6 +43,7 @@ class Wanted:
     asset: Asset
     asking: Asking
     is_paid: bool = True
+    formerly: tuple["Wanted", ...] = ()  # the same, under built-in default models that have since given way
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -178,9 +179,11 @@ class _Case:
         if not known:
             return None
         failed, is_a_redo = known.generation, self._wanted.asking == "redo"
-        is_unchanged = failed.request.key == self._wanted.generation.request.key
+        wanted = self._wanted.generation
+        is_unchanged = failed.request.key in [wanted.request.key, *(each.request.key for each in wanted.fallbacks)]
         can_fetch = is_unchanged and _can_be_fetched(failed, self._wanted)
-        is_a_recent_loss = self._wanted.is_paid and failed.may_be_billed and self._now - failed.updated < DAY
+        was_paid = self._wanted.is_paid or failed.first_request is not None  # a fallback may charge
+        is_a_recent_loss = was_paid and failed.may_be_billed and self._now - failed.updated < DAY
         if is_a_recent_loss and not can_fetch and not is_a_redo:
             return Decision("hold", self.destination, known)
         if self.is_blocked:

@@ -33,15 +33,33 @@ async def again(service: Service, ids: Sequence[str]) -> Answer:
 
 
 async def carry_out(service: Service, prepare: Callable[[Settings], Plan], on_progress: OnProgress | None) -> Answer:
-    began, call = anyio.current_time(), liveness.new_name()
+    """A built-in default that turns out to be gone gives way to its successor, and the call is made once more."""
+    began = anyio.current_time()
+    answer, defaults = await _carry_out_once(service, prepare, began, on_progress)
+    errors = [image.error for image in answer.data.images if image.status != "done" or not image.reused]
+    if not errors or not all(error and error.code == "model_not_found" for error in errors):
+        return answer
+    settings = await to_thread.run_sync(service.settings)
+    if all(settings.provider(name).endpoint.model == model for name, model in defaults):
+        return answer
+    return (await _carry_out_once(service, prepare, began, on_progress))[0]
+
+
+async def _carry_out_once(
+    service: Service, prepare: Callable[[Settings], Plan], began: float, on_progress: OnProgress | None
+) -> tuple[Answer, set[tuple[str, str]]]:
+    """With the providers and models that nobody chose."""
+    call = liveness.new_name()
     settings, plan = await to_thread.run_sync(lambda: (current := service.settings(), prepare(current)))
+    unchosen = [each.generation.request for each in plan.wanted if each.generation.model_is_built_in]
+    defaults = {(request.provider, request.model) for request in unchosen}
     with liveness.shown(service.home, call):
         # Starting a runner takes a while. A call that is cancelled meanwhile must not look as if it were still waiting.
         batch = await to_thread.run_sync(submit.submit, service, plan, call, abandon_on_cancel=True)
         assert batch  # it has none only if this call has gone
         del plan  # its references may be hundreds of megabytes, and the wait is long
         deadline = began + collect.patience(service, settings)
-        return await collect.wait_for_own(service, settings, batch, call, deadline, on_progress)
+        return await collect.wait_for_own(service, settings, batch, call, deadline, on_progress), defaults
 
 
 @dataclass(frozen=True, kw_only=True)

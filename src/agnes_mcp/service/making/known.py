@@ -40,9 +40,20 @@ class Contents:
 
 def decide_all(tables: Tables, home: Home, wanted: Sequence[Wanted], contents: Contents, now: float) -> Decided:
     memory = _Memory(tables, home, contents, now, len(wanted))
-    known = [memory.about(each) for each in wanted]
-    named = _with_unique_names(wanted, known)
+    meant, known = zip(*(_as_it_is_known(each, memory, contents, now) for each in wanted), strict=True)
+    named = _with_unique_names(meant, known)
     return [(each, decide(each, earlier, contents, now)) for each, earlier in zip(named, known, strict=True)]
+
+
+def _as_it_is_known(wanted: Wanted, memory: "_Memory", contents: Contents, now: float) -> tuple[Wanted, list[Known]]:
+    """What an earlier default model has made still answers the call. Only today's is ever bought from."""
+    known = memory.about(wanted)
+    if wanted.formerly and not any(each.generation.is_made or each.generation.is_open for each in known):
+        for former in wanted.formerly:
+            earlier = memory.about(former)
+            if earlier and not decide(former, earlier, contents, now).costs:
+                return former, earlier
+    return wanted, known
 
 
 def _with_unique_names(wanted: Sequence[Wanted], known: Sequence[list[Known]]) -> list[Wanted]:

@@ -6,14 +6,18 @@ import os
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 from agnes_mcp.assets.destinations import parse_out
 from agnes_mcp.config.settings import Settings
+from agnes_mcp.domain import Cost, Endpoint
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files.paths import local_path, on_any_disk, slug
 from agnes_mcp.messages import Message, msg, name_of, sentences
+from agnes_mcp.providers import costs
+from agnes_mcp.runner import allowance
 from agnes_mcp.service.arguments import MAX_IMAGES, Generate, Item, ItemRefused
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library.records import ImageRecord
@@ -121,13 +125,26 @@ class Run:
         held = [row.number for row, _, decision in decided if decision.action == "hold"]
         left = [row.number for row, _, decision in decided if decision.action == "leave"]
         notes = [msg("call.held_rows", rows=held) if held else None, msg("call.left_rows", rows=left) if left else None]
-        purchases = Counter(wanted.generation.request.provider for _, wanted, decision in decided if decision.costs)
-        for name, count in purchases.items():
-            with self.service.database.reading() as tables:
-                allowed = submit.left_today(tables, settings.provider(name).endpoint)
-            if allowed is not None and count > allowed:
-                notes.append(msg("call.beyond_today", name=name, left=allowed, wanted=count, step=MAX_IMAGES))
+        for name, models in submit.purchases([(wanted, decision) for _, wanted, decision in decided]).items():
+            notes += self._remarks_on_spending(settings.provider(name).endpoint, models)
         return sentences(*notes)
+
+    def _remarks_on_spending(self, endpoint: Endpoint, models: Sequence[str]) -> list[Message]:
+        name, notes = endpoint.name, []
+        with self.service.database.reading() as tables:
+            left = allowance.left(tables, endpoint)
+        if left.images_today is not None and len(models) > left.images_today:
+            notes.append(
+                msg("call.beyond_today", name=name, left=left.images_today, wanted=len(models), step=MAX_IMAGES)
+            )
+        prices = [price for model in models if (price := costs.by_price(endpoint, model))]
+        if len(prices) == len(models):
+            cost = Cost(sum((price.amount for price in prices), Decimal(0)), endpoint.currency)
+            notes.append(msg("call.would_cost", cost=cost))
+            if left.budget and endpoint.monthly_budget is not None and cost.amount > left.budget.amount:
+                budget = Cost(endpoint.monthly_budget, endpoint.currency)
+                notes.append(msg("call.budget", name=name, left=left.budget, budget=budget))
+        return notes
 
     def _plan(self, some: Sequence[Row], settings: Settings) -> Plan:
         try:

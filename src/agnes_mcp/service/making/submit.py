@@ -4,17 +4,18 @@ It is one transaction, so two processes cannot both buy the same image, take the
 """
 
 import time
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agnes_mcp.assets import files, inputs
 from agnes_mcp.assets.destinations import check_free
-from agnes_mcp.domain import Asset, Assignment, Batch, Endpoint, Entry, Generation, Original
+from agnes_mcp.domain import Asset, Assignment, Batch, Cost, Entry, Generation, Original
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files import disk
 from agnes_mcp.messages import Message, msg
-from agnes_mcp.runner import liveness, recovery
+from agnes_mcp.providers import costs
+from agnes_mcp.runner import allowance, liveness, policy
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.making.decide import Decision, Known, Wanted
 from agnes_mcp.service.making.known import Contents, Decided, decide_all
@@ -63,9 +64,17 @@ def check(tables: Tables, plan: Plan, decided: Decided) -> None:
     _check_for_taken_names(decided)
     for wanted, decision in decided:
         check_replaceable(wanted, decision)
-    purchases = Counter(wanted.generation.request.provider for wanted, decision in decided if decision.costs)
-    for name, count in purchases.items():
-        _check_daily_limit(tables, plan.connections[name].endpoint, count)
+    for name, models in purchases(decided).items():
+        if objection := allowance.objection(tables, plan.connections[name].endpoint, models, time.time()):
+            raise Refusal(objection)
+
+
+def purchases(decided: Decided) -> dict[str, list[str]]:
+    """The model of each, by provider."""
+    models = defaultdict[str, list[str]](list)
+    for request in (wanted.generation.request for wanted, decision in decided if decision.costs):
+        models[request.provider].append(request.model)
+    return models
 
 
 def check_replaceable(wanted: Wanted, decision: Decision) -> None:
@@ -86,22 +95,6 @@ def _check_for_taken_names(decided: Decided) -> None:
     is_a_list = decided[0][0].asking == "list"  # which names such rows itself
     if left and not is_a_list and all(decision.changes_nothing for _, decision in decided):
         raise Refusal("call.nothing_left_to_do", path=_path(*left[0]), count=len(left))
-
-
-def left_today(tables: Tables, endpoint: Endpoint) -> int | None:
-    """None where there is no limit."""
-    if not endpoint.daily_limit:
-        return None
-    return max(0, endpoint.daily_limit - tables.usage.spent_today(endpoint.name, time.time()))
-
-
-def _check_daily_limit(tables: Tables, endpoint: Endpoint, wanted: int) -> None:
-    name, limit, left = endpoint.name, endpoint.daily_limit, left_today(tables, endpoint)
-    if left is None or wanted <= left:
-        return
-    # Beyond a whole day's limit, midnight would not help.
-    advice = msg("advice.beyond_limit", name=name) if wanted > limit else msg("advice.raise_limit", name=name)
-    raise Refusal("call.daily_limit", name=name, left=left, limit=limit, wanted=wanted, advice=advice)
 
 
 def _path(wanted: Wanted, decision: Decision) -> Path:
@@ -165,12 +158,13 @@ class _Submission:
             updated=self.now,
             assignment=self._assignment(wanted.generation),
             received=not self.service.caller.is_model,
+            price=self._price(wanted),
         )
         asset = replace(wanted.asset, destination=decision.destination, batch=self.batch_id, created=self.now)
         image = self.tables.add_generation(generation, asset)
         assert image.generation
         self.tables.claim(image.asset)
-        self.tables.usage.spend(image.generation, self.now)
+        self._reserve(image.generation)
         return Entry(image.asset.id)
 
     def _keep(self, wanted: Wanted, decision: Decision, known: Known) -> Entry:
@@ -195,7 +189,8 @@ class _Submission:
         if decision.action == "resend":
             generation = self._resent(generation, wanted)
         elif decision.action == "fetch":
-            renamed = replace(generation, request=wanted.generation.request)  # its provider may be spelled anew
+            is_its_own = generation.request.key == wanted.generation.request.key  # whose provider may be spelled anew
+            renamed = replace(generation, request=wanted.generation.request) if is_its_own else generation
             generation = lifecycle.resume(renamed, self._assignment(renamed))
             generation = replace(generation, resumed_by_a_redo=wanted.asking == "redo")
         elif generation.phase == "queued" and generation.request.provider in self.plan.connections:
@@ -207,23 +202,33 @@ class _Submission:
 
     def _resent(self, generation: Generation, wanted: Wanted) -> Generation:
         if generation.phase == "queued":  # it is moved before it has cost anything
-            self.tables.usage.refund(generation)
+            self.tables.charges.release(generation)
         given_up = msg("call.bought_anew", link=lifecycle.link_of(generation)) if generation.is_resumable else None
         request = wanted.generation.request
         first_key = generation.stands_for or generation.request.key
-        changed = replace(generation, request=request, stands_for=None if first_key == request.key else first_key)
+        changed = replace(
+            generation,
+            request=request,
+            stands_for=None if first_key == request.key else first_key,
+            fallbacks=wanted.generation.fallbacks,
+            first_request=wanted.generation.first_request,
+            price=self._price(wanted),
+        )
         resent = lifecycle.send_again(changed, self._assignment(changed), wanted.generation.notes)
-        self.tables.usage.spend(resent, self.now)
+        self._reserve(resent)
         return lifecycle.noting(resent, given_up)
 
     def _asset_for(self, wanted: Wanted, decision: Decision, known: Known) -> Asset:
         """The earlier one on the new call's terms, unless that has or is getting a file of its own."""
         generation = known.generation
         earlier = self.tables.assets.get(known.asset.id) or known.asset
+        keeps_its_steps = wanted.asset.steps == earlier.first_steps and decision.action != "resend"
+        planned = earlier if keeps_its_steps else wanted.asset
         terms = replace(
             earlier,
             sources=(Original(generation=generation.id),),
-            steps=wanted.asset.steps,
+            steps=planned.steps,
+            first_steps=planned.first_steps,
             encoding=wanted.asset.encoding,
             destination=decision.destination,
             preview=wanted.asset.preview,
@@ -257,5 +262,13 @@ class _Submission:
         """An earlier file of this call may have changed it since it was looked up."""
         return self.tables.generations.get(known.generation.id) or known.generation
 
+    def _price(self, wanted: Wanted) -> Cost | None:
+        request = wanted.generation.request
+        return costs.by_price(self.plan.connections[request.provider].endpoint, request.model)
+
+    def _reserve(self, generation: Generation) -> None:
+        paid = self.plan.connections[generation.request.provider].endpoint.paid
+        self.tables.charges.reserve(generation, self.now, paid=paid)
+
     def _assignment(self, generation: Generation) -> Assignment:
-        return recovery.assignment(self.runner, generation, self.plan.connections.get(generation.request.provider))
+        return policy.assignment(self.runner, generation, self.plan.connections.get(generation.request.provider))

@@ -15,7 +15,7 @@ from agnes_mcp.errors import Refusal
 from agnes_mcp.files import disk
 from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.net import addresses
-from agnes_mcp.providers import SERVICES, ImageService
+from agnes_mcp.providers import SERVICES, ImageService, watermark_to_choose
 from agnes_mcp.redaction import fingerprint
 from agnes_mcp.service.arguments import Arguments, Name
 from agnes_mcp.service.changes import DEFAULTS, HISTORY
@@ -46,6 +46,7 @@ class ProviderSetup:
     built_in: bool
     settings: Mapping[str, Setting]
     key: KeyStatus
+    watermark: Message | None = None  # a question that the user has yet to answer
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,11 +95,18 @@ def _setting(settings: Settings, name: str, value: object) -> Setting:
 
 def _provider(settings: Settings, provider: Provider) -> ProviderSetup:
     """The endpoint has the values that apply, where the table may leave them to the provider's kind."""
-    name, written = provider.endpoint.name, provider.table.model_dump(exclude={"extra"})
+    name, written = provider.endpoint.name, provider.table.model_dump(exclude={"extra", "headers"})
     values = {field: getattr(provider.endpoint, field, value) for field, value in written.items()}
     values["base_url"] = addresses.without_query_values(provider.endpoint.base_url)
     described = {field: _setting(settings, f"providers.{name}.{field}", value) for field, value in values.items()}
-    return ProviderSetup(name in builtin.BUILT_IN, described, key_status(settings, provider))
+    return ProviderSetup(
+        name in builtin.BUILT_IN, described, key_status(settings, provider), watermark_question(provider)
+    )
+
+
+def watermark_question(provider: Provider) -> Message | None:
+    condition = watermark_to_choose(provider.endpoint)
+    return msg("settings.watermark", name=provider.endpoint.name, condition=condition) if condition else None
 
 
 def key_status(settings: Settings, provider: Provider) -> KeyStatus:
@@ -131,14 +139,23 @@ def _refuse_locked(service: Service, names: Collection[str]) -> None:
 def _apply(service: Service, by_key: Mapping[editing.Address, Any]) -> list[str]:
     if chosen := by_key.get(("output_dir",)):
         _check_output_folder(service, chosen)
-    removed = editing.change(service.home, by_key)
     gone = [
         key[1] for key, value in by_key.items() if value is None and len(key) == 2 and key[1] not in builtin.BUILT_IN
     ]
+    removed = editing.change(service.home, {**_fallback_without(service, gone), **by_key})
     for name in gone:
         _forget_provider(service, name)
     _spread(service)
     return [name for name in gone if ("providers", name) in removed]
+
+
+def _fallback_without(service: Service, gone: Collection[str]) -> dict[editing.Address, Any]:
+    try:
+        names = service.settings().values.fallback if gone else ()
+    except Refusal:  # the change may be one that mends the settings
+        return {}
+    left = [name for name in names if name.lower() not in map(str.lower, gone)]
+    return {} if len(left) == len(names) else {("fallback",): left or None}
 
 
 def _check_output_folder(service: Service, chosen: object) -> None:

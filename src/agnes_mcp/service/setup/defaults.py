@@ -14,6 +14,8 @@ from agnes_mcp.domain import Reference
 from agnes_mcp.errors import Refusal
 from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.providers import Capabilities
+from agnes_mcp.runner import allowance
+from agnes_mcp.runner.allowance import Allowance
 from agnes_mcp.service.arguments import Defaults, is_blank
 from agnes_mcp.service.changes import DEFAULTS
 from agnes_mcp.service.context import Service
@@ -46,6 +48,7 @@ class ProviderState:
     paid: bool
     can: Mapping[str, Message]
     default: bool = False
+    left: Allowance = Allowance()  # noqa: RUF009 (it is frozen)
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class Report:
     defaults: ChoicesRecord
     presets: Mapping[str, ChoicesRecord]
     providers: Sequence[ProviderState]
+    fallback: Sequence[str] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +77,7 @@ def report(service: Service) -> Report:
     default = None
     with suppress(Refusal):
         default = select_provider.provider_for(settings, None, None, [saved.defaults])
+    left = _allowances(service, settings)
     states = [
         ProviderState(
             name=name,
@@ -82,10 +87,21 @@ def report(service: Service) -> Report:
             paid=provider.endpoint.paid,
             can=_what_each_can_do(provider, settings) if select_provider.is_usable(provider, settings) else {},
             default=provider is default,
+            left=left.get(name, Allowance()),
         )
         for name, provider in settings.providers.items()
     ]
-    return Report(_shown(saved.defaults), {name: _shown(each) for name, each in saved.presets.items()}, states)
+    shown_presets = {name: _shown(each) for name, each in saved.presets.items()}
+    return Report(_shown(saved.defaults), shown_presets, states, settings.values.fallback)
+
+
+def _allowances(service: Service, settings: Settings) -> dict[str, Allowance]:
+    usable = {name: each for name, each in settings.providers.items() if select_provider.is_usable(each, settings)}
+    try:
+        with service.database.reading() as tables:
+            return {name: allowance.left(tables, provider.endpoint) for name, provider in usable.items()}
+    except Refusal:  # the defaults can be shown whatever state the history is in
+        return {}
 
 
 def _shown(choices: Choices) -> ChoicesRecord:

@@ -2,11 +2,12 @@
 
 import re
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from anyio import to_thread
 
-from agnes_mcp.config import builtin, keys, presets
+from agnes_mcp.config import builtin, keys, learned, presets
 from agnes_mcp.config.schema import KINDS
 from agnes_mcp.config.settings import Provider, Settings
 from agnes_mcp.domain import Connection, HttpReply
@@ -14,9 +15,9 @@ from agnes_mcp.errors import NetworkError, Refusal, Untrusted
 from agnes_mcp.files import disk
 from agnes_mcp.messages import Message, msg, sentences, verbatim
 from agnes_mcp.net.addresses import proxy_for, without_password
-from agnes_mcp.providers import best_of, fault_in
+from agnes_mcp.providers import ModelList, best_of, fault_in
 from agnes_mcp.redaction import redacted
-from agnes_mcp.runner import model_lists
+from agnes_mcp.runner import allowance, model_lists
 from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.setup import configure, select_provider
@@ -50,7 +51,34 @@ async def examine(service: Service) -> list[Check]:
         in_use = lookup.key or (f"providers.{name}.base_url" in settings.from_file and not lookup.problems)
         if in_use and not provider.service.offline:
             checks.append(await check_provider(service, name))
+    return checks + await to_thread.run_sync(_checks_of_choices, service, settings)
+
+
+def _checks_of_choices(service: Service, settings: Settings) -> list[Check]:
+    """Of what the user has set, and that would let them down only later."""
+    checks = []
+    for name in settings.values.fallback:
+        try:
+            keys.connect(settings.provider(name), settings)
+        except Refusal as refusal:
+            checks.append(Check(msg("doctor.fallback", name=name), False, refusal.message))
+    for name, provider in settings.providers.items():
+        if provider.endpoint.monthly_budget is not None:
+            with suppress(Refusal), service.database.reading() as tables:
+                if doubt := allowance.doubt_about_the_budget(tables, provider.endpoint, provider.endpoint.model):
+                    checks.append(Check(msg("doctor.budget", name=name), False, doubt))
+    for name, model in _saved_models(service).items():
+        if name in settings.providers and learned.is_shut_down(service.home, settings.providers[name].endpoint, model):
+            detail = sentences(msg("doctor.shut_down", model=model), msg("doctor.save_another", name=name))
+            checks.append(Check(name, False, detail))
     return checks
+
+
+def _saved_models(service: Service) -> dict[str, str]:
+    try:
+        return presets.load(service.home).defaults.models
+    except Refusal:  # which another check reports
+        return {}
 
 
 def _local_checks(service: Service, settings: Settings) -> list[Check]:
@@ -100,6 +128,7 @@ async def introduce(service: Service, name: str) -> list[Message]:
     if not service.connection(settings, name):
         return remarks
     check = await check_provider(service, name, _QUIET_SECONDS)
+    provider = provider.with_current_model(service.home)
     if provider.endpoint.model in check.models:
         return remarks
     if check.models and not provider.table.model:
@@ -122,7 +151,7 @@ async def check_provider(service: Service, name: str, seconds: float = _SECONDS)
     if provider.service.offline:
         return Check(name, True, msg("doctor.offline"), select_provider.models_of(provider, settings))
     try:
-        reply, models = await model_lists.ask(service.home, connection, seconds)
+        reply, listed = await model_lists.ask(service.home, connection, seconds)
     except NetworkError as error:
         problem = redacted(error.message, connection.key)
         if isinstance(error, Untrusted):
@@ -130,10 +159,18 @@ async def check_provider(service: Service, name: str, seconds: float = _SECONDS)
         return Check(
             name, False, msg("doctor.no_answer", route=route, problem=problem, advice=provider.service.network_advice)
         )
-    if models is None:
+    if listed is None:
         return _without_a_list(reply, connection)
+    return _with_its_list(provider.with_current_model(service.home), listed, route)
+
+
+def _with_its_list(provider: Provider, listed: ModelList, route: Message) -> Check:
+    name, model, models = provider.endpoint.name, provider.endpoint.model, list(listed.offered)
     if not provider.service.is_relay:  # several list only their chat models
-        models = models or list(provider.service.models)
+        models = models or [each for each in provider.service.models if each not in listed.shut_down]
+    if model in listed.shut_down:
+        fix = msg("doctor.unpin_model", name=name) if provider.table.model else None
+        return Check(name, False, sentences(msg("doctor.shut_down", model=model), fix), models)
     detail = msg("doctor.answers", route=route) if models else msg("doctor.no_models", route=route)
     unlisted = bool(models) and provider.endpoint.model not in models and provider.service.is_relay
     if unlisted:

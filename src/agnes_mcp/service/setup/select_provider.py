@@ -1,13 +1,16 @@
 """Which provider and model a call means."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from agnes_mcp import providers
 from agnes_mcp.config import builtin, keys, learned
 from agnes_mcp.config.presets import Choices
 from agnes_mcp.config.settings import Provider, Settings
+from agnes_mcp.domain import Connection, Request
 from agnes_mcp.errors import NotFound, Refusal, quoted
 from agnes_mcp.messages import msg, sentences
+from agnes_mcp.runner import model_lists
 
 
 def provider_for(settings: Settings, name: str | None, model: str | None, saved: Sequence[Choices]) -> Provider:
@@ -73,9 +76,42 @@ def is_usable(provider: Provider, settings: Settings) -> bool:
     return bool(lookup.key) or not (lookup.problems or keys.needs_key(provider))
 
 
-def model_for(provider: Provider, model: str | None, saved: Sequence[Choices]) -> str:
+def chosen_model(provider: Provider, model: str | None, saved: Sequence[Choices]) -> str | None:
+    """None leaves it to the built-in default."""
     remembered = (choices.models.get(provider.endpoint.name) for choices in saved)
-    return model or next(filter(None, remembered), provider.endpoint.model)
+    return model or next(filter(None, remembered), provider.table.model)
+
+
+def connect_with_model(
+    settings: Settings, provider: Provider, model: str | None, saved: Sequence[Choices]
+) -> tuple[Connection, str]:
+    """Only a built-in default ever waits for the provider's list of models."""
+    connection = keys.connect(provider, settings)
+    if chosen := chosen_model(provider, model, saved):
+        return connection, chosen
+    model_lists.refresh_if_due(settings.home, connection)
+    endpoint = provider.with_current_model(settings.home).endpoint
+    return replace(connection, endpoint=endpoint), endpoint.model
+
+
+def fallbacks_for(settings: Settings, name: str) -> list[Provider]:
+    """In their order, each once."""
+    by_name = {each.endpoint.name: each for each in map(settings.provider, settings.values.fallback)}
+    return [provider for other, provider in by_name.items() if other != name]
+
+
+def could_serve(settings: Settings, request: Request) -> list[Provider]:
+    """The others that have a key, and take as many references."""
+    others = [
+        each for name, each in settings.providers.items() if name != request.provider and not each.service.offline
+    ]
+    usable = [each for each in others if is_usable(each, settings)]
+    references = len(request.references)
+    return [
+        each
+        for each in usable
+        if providers.capabilities_of(each.endpoint, each.endpoint.model).references >= references
+    ]
 
 
 def models_of(provider: Provider, settings: Settings) -> list[str]:
@@ -83,4 +119,5 @@ def models_of(provider: Provider, settings: Settings) -> list[str]:
     listed = learned.models(settings.home, provider.endpoint)
     guessing = provider.service.is_relay and (listed or provider.table.model)
     usual = provider.template.models or (() if guessing else provider.service.models)
-    return list(dict.fromkeys((provider.endpoint.model, *usual, *listed)))
+    alive = [model for model in usual if not learned.is_shut_down(settings.home, provider.endpoint, model)]
+    return list(dict.fromkeys((provider.endpoint.model, *alive, *listed)))

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Callable
 
-from agnes_mcp.store.migrations import format_4
+from agnes_mcp.store.migrations import format_4, format_4_charges
 from agnes_mcp.store.migrations.formats_1_to_3 import FORMAT_1, FORMAT_2, FORMAT_3, take_over_format_1
 
 Change = str | Callable[[sqlite3.Connection], None]
@@ -11,7 +11,7 @@ _STEPS: tuple[tuple[Change, ...], ...] = (
     FORMAT_1,
     FORMAT_2,
     FORMAT_3,
-    (take_over_format_1, *format_4.TABLES, format_4.convert, *format_4.OLD_TABLES_DROPPED),
+    (take_over_format_1, *format_4.TABLES, format_4.convert, *format_4_charges.STEPS, *format_4.OLD_TABLES_DROPPED),
 )
 FORMAT = len(_STEPS)
 

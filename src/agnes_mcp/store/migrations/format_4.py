@@ -59,6 +59,7 @@ TABLES = (
         data TEXT
     )""",
     "CREATE INDEX assets_by_generation ON assets (generation, private, created)",
+    "CREATE INDEX assets_by_name ON assets (name)",
     "CREATE INDEX assets_open ON assets (builder) WHERE builder IS NOT NULL",
     "CREATE INDEX assets_by_claim ON assets (claim) WHERE claim IS NOT NULL",
     "CREATE INDEX assets_by_source ON assets (made_from) WHERE made_from IS NOT NULL",

@@ -77,7 +77,7 @@ export function providers() {
 }
 
 /** @type {(name: string, provider: ProviderSetup) => HTMLElement} */
-function card(name, { settings, key, built_in }) {
+function card(name, { settings, key, built_in, watermark }) {
   const report = h("p", { role: "status" });
   async function check() {
     const { ok, doubtful, detail, models } = await api("POST", `${path(name)}/check`);
@@ -116,6 +116,7 @@ function card(name, { settings, key, built_in }) {
       (key.stored || key.unused) && button(t("providers.clear"), () => askToClearKey(name), { kind: "link" }),
     ),
     key.problems?.map((problem) => h("p.problem", problem)),
+    watermark && watermarkQuestion(name, watermark),
     usable &&
       h(
         ".actions",
@@ -125,6 +126,20 @@ function card(name, { settings, key, built_in }) {
     report,
   );
 }
+
+/** @type {(name: string, question: string) => HTMLElement} */
+function watermarkQuestion(name, question) {
+  const answer = (/** @type {boolean} */ watermark) => () => save(name, { watermark });
+  return h(
+    ".stack",
+    h("p.note", question),
+    h(".actions", button(t("providers.markOff"), answer(false)), button(t("providers.markOn"), answer(true))),
+  );
+}
+
+/** A price may be a table by model. */
+const priceText = (/** @type {unknown} */ price) =>
+  typeof price === "object" && price ? JSON.stringify(price) : String(price ?? "");
 
 /** @param {string} name */
 function askToRemove(name) {
@@ -211,6 +226,9 @@ function relayDialog(existing) {
         t("providers.zero"),
       ),
       setting(t("providers.rpm"), numberInput("rpm", now("rpm")), t("providers.zero")),
+      setting(t("providers.price"), input("price", priceText(now("price"))), t("providers.priceHint")),
+      setting(t("providers.currency"), input("currency", now("currency", "USD"))),
+      setting(t("providers.budget"), input("monthly_budget", priceText(now("monthly_budget")))),
     ),
     toggle("paid", t("providers.paid"), now("paid", true)),
   );

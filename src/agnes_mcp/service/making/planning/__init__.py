@@ -6,7 +6,8 @@ instead, and `exporting` buys nothing.
 """
 
 from agnes_mcp.service.making.planning.exporting import ExportPlan, plan_export
-from agnes_mcp.service.making.planning.generating import Plan, plan
+from agnes_mcp.service.making.planning.generating import plan
+from agnes_mcp.service.making.planning.plans import Plan
 from agnes_mcp.service.making.planning.redoing import plan_another_try, plan_redo
 
 __all__ = ["ExportPlan", "Plan", "plan", "plan_another_try", "plan_export", "plan_redo"]

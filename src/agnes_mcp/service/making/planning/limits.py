@@ -1,10 +1,10 @@
 """Holding a request to what its model can do. What would make the picture wrong is refused, and the rest is noted."""
 
 from agnes_mcp.config.presets import Choices
-from agnes_mcp.domain import Request
+from agnes_mcp.domain import Endpoint, Request
 from agnes_mcp.errors import Refusal
-from agnes_mcp.messages import Message, msg, name_of
-from agnes_mcp.providers import Capabilities, prompt_for
+from agnes_mcp.messages import Message, msg, name_of, sentences
+from agnes_mcp.providers import Capabilities, prompt_for, watermark_to_choose
 from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.library.resolve_sources import Input
 
@@ -61,6 +61,13 @@ def note_on_shrinking(given: Input, capabilities: Capabilities) -> Message | Non
         return None
     megabytes = capabilities.reference_bytes // 1_000_000
     return msg("inputs.shrunk", source=given.reference.source, pixels=given.prepared.pixels, limit=megabytes)
+
+
+def note_on_its_watermark(endpoint: Endpoint) -> Message | None:
+    if not (condition := watermark_to_choose(endpoint)):
+        return None
+    stamped = msg("settings.watermark", name=endpoint.name, condition=condition)
+    return sentences(stamped, msg("advice.watermark", name=endpoint.name))
 
 
 def notes_on_what_was_dropped(call: Generate, request: Request, capabilities: Capabilities) -> list[Message]:

@@ -1,10 +1,10 @@
 """The pictures that go up with a request."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from agnes_mcp import imaging
-from agnes_mcp.assets.inputs import Prepared
+from agnes_mcp import imaging, sizes
+from agnes_mcp.assets.inputs import Prepared, prepare
 from agnes_mcp.domain import Generation, Image, Reference, Stitch
 from agnes_mcp.providers import Capabilities
 from agnes_mcp.service.arguments import ID, Generate
@@ -21,6 +21,8 @@ class Pictures:
     inputs: Sequence[Input]  # the call's references and then its preset's
     region: Region | None = None
     parents: tuple[str, ...] = ()
+    sources: Sequence[Source] = ()
+    as_before: Mapping[int, Input] = field(default_factory=dict)  # in the place of those sources
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,20 @@ class PictureFinder:
     def prepare(self) -> Pictures:
         return self._prepare(self.locate()[0], {})
 
+    def prepare_like(self, pictures: Pictures) -> Pictures:
+        """Afresh, from the same sources as for another model."""
+        return self._prepare(pictures.sources, pictures.as_before)
+
+    def adapted(self, pictures: Pictures) -> Pictures:
+        """Those for another model, within this one's limits. A region keeps its window, so one stitch suits both."""
+        limit, region = self.capabilities.reference_bytes, pictures.region
+        with self.service.decoding:
+            inputs = [_within(given, limit) for given in pictures.inputs]
+        if region:
+            tier = self.call.size if self.call.size in sizes.TIERS else None
+            region = replace(region, model_size=regions.model_size_for(region.stitch.window, tier, self.capabilities))
+        return replace(pictures, inputs=inputs, region=region)
+
     def prepare_as_before(self, image: Image, index: int) -> Pictures | None:
         """With one reference as it was before the edit that gave this image."""
         located, _ = self.locate()
@@ -53,7 +69,7 @@ class PictureFinder:
         return self._prepare([before, *located[1:]], {})
 
     def _earlier_input(self, source: Source, edit: Generation, index: int) -> Input:
-        reference = edit.request.references[index]
+        reference = (edit.first_request or edit.request).references[index]
         data = self.resolver.bytes_of(reference)
         with self.service.decoding:
             decoded = imaging.decode(data)
@@ -63,14 +79,22 @@ class PictureFinder:
         info = SourceInfo(pixels, source.info.format, imaging.is_cut_out(picture), was_generated)
         return Input(Reference(reference.source, reference.name), prepared, info)
 
-    def _prepare(self, located: Sequence[Source], ready: dict[int, Input]) -> Pictures:
+    def _prepare(self, located: Sequence[Source], as_before: Mapping[int, Input]) -> Pictures:
         """Of a picture that is edited in part, only a window is sent."""
-        limit, region = self.capabilities.reference_bytes, None
+        limit, region, ready = self.capabilities.reference_bytes, None, dict(as_before)
         if self.call.patches:
             with self.service.decoding:
                 region = regions.plan(self.service, self.call, located[0], self.locate()[1], self.capabilities)
-            ready = ready | {0: region.window}
+            ready[0] = region.window
         inputs = [ready.get(index) or self.resolver.ready(source, limit) for index, source in enumerate(located)]
         inputs += [self.resolver.copy(style, limit) for style in self.styles]
         parents = tuple(dict.fromkeys(source.image.id for source in located if source.image))
-        return Pictures(inputs, region, parents)
+        return Pictures(inputs, region, parents, located, as_before)
+
+
+def _within(given: Input, limit: int) -> Input:
+    data = given.prepared.data
+    if len(data) <= limit:
+        return given
+    prepared = prepare(data, imaging.decode(data), limit)
+    return replace(given, reference=replace(given.reference, name=prepared.name), prepared=prepared)

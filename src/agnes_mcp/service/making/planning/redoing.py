@@ -9,7 +9,7 @@ from agnes_mcp import sizes
 from agnes_mcp.assets import files
 from agnes_mcp.assets.destinations import name_of_file
 from agnes_mcp.assets.inputs import Prepared
-from agnes_mcp.config import keys
+from agnes_mcp.config import learned
 from agnes_mcp.config.presets import Choices
 from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import (
@@ -35,8 +35,8 @@ from agnes_mcp.service.library.lookup import images_named, is_batch_id
 from agnes_mcp.service.library.resolve_sources import Input, SourceResolver
 from agnes_mcp.service.making.decide import Wanted
 from agnes_mcp.service.making.planning import key_colour, limits, regions
-from agnes_mcp.service.making.planning.generating import Plan, single_call_by
 from agnes_mcp.service.making.planning.naming import name_without_a_file
+from agnes_mcp.service.making.planning.plans import Plan, single_call_by
 from agnes_mcp.service.setup import select_provider
 from agnes_mcp.sizes import RequestedSize
 from agnes_mcp.store import Tables
@@ -159,8 +159,20 @@ class _Redoing:
         destination = self._permitted(asset, asset.destination, overwrite=self._call.overwrite or had_leave)
         if generation.phase in ("failed", "cancelled") or (generation.is_open and self._call.changes_the_request):
             generation, asset = self._changed(generation, asset)
+            generation = self._with_its_fallbacks(generation)
         generation = replace(generation, output_dir=self._settings.output_dir)
         return Wanted(generation=generation, asset=replace(asset, destination=destination), asking="redo")
+
+    def _with_its_fallbacks(self, generation: Generation) -> Generation:
+        """Those that the settings still name, unless the redo asks for something that they were not planned for."""
+        if self._call.changes_the_request:
+            return replace(generation, fallbacks=(), first_request=None)
+        allowed = {each.endpoint.name for each in select_provider.fallbacks_for(self._settings, "")}
+        fallbacks = tuple(each for each in generation.fallbacks if each.request.provider in allowed)
+        for name in (each.request.provider for each in fallbacks):
+            if name not in self._connections and (connection := self._service.connection(self._settings, name)):
+                self._connections[name] = connection
+        return replace(generation, fallbacks=fallbacks)
 
     def _new_take(self, image: Image) -> Wanted:
         old, settings, private = image.generation, self._settings, not self._settings.values.history
@@ -178,6 +190,7 @@ class _Redoing:
             subject=old.subject,
             parents=old.parents,
             source_pixels=old.source_pixels,
+            model_is_built_in=changed.model_is_built_in,
             redo_of=(old.redo_of if is_a_repeat else None) or old.id,
             stands_for=old_key if is_the_same_request else None,
             private=private,
@@ -189,6 +202,7 @@ class _Redoing:
         )
         draft = Asset(
             steps=asset.steps,
+            first_steps=asset.first_steps,
             encoding=asset.encoding,
             destination=destination,
             name=(asset.name or name_of_file(destination)) if destination else name_without_a_file(old.project),
@@ -210,7 +224,7 @@ class _Redoing:
 
     def _changed(self, generation: Generation, asset: Asset) -> tuple[Generation, Asset]:
         call, old = self._call, generation.request
-        request, capabilities = self._with_its_model(old, generation.subject)
+        request, capabilities = self._with_its_model(generation)
         limits.check_references(capabilities, request.model, len(old.references))
         limits.check_length(capabilities, request)
         if old.mask and not asset.last_step(Stitch) and not capabilities.mask:
@@ -221,24 +235,29 @@ class _Redoing:
         is_an_unsized_edit = bool(old.references) and old.model_size == ModelSize()
         if call.size or has_moved or not (is_an_unsized_edit or sizes.takes(capabilities.sizing, old.model_size)):
             model_size, resize, shortfall = _sized_anew(generation, asset, call.size, capabilities)
-            request, asset = replace(request, model_size=model_size), replace(asset, steps=_ending_in(resize, asset))
+            request = replace(request, model_size=model_size)
+            first_steps = None if call.size else asset.first_steps or asset.steps
+            asset = replace(asset, steps=_ending_in(resize, asset), first_steps=first_steps)
             notes.append(shortfall)
         if has_moved:  # the new model may take less, though one that takes a mask takes as much
             given = [self._within(reference, capabilities.reference_bytes) for reference in old.references]
             request = replace(request, references=tuple(each.reference for each in given))
             notes += [limits.note_on_shrinking(each, capabilities) for each in given]
-        return replace(generation, request=request, notes=tuple(note for note in notes if note)), asset
+        notes.append(limits.note_on_its_watermark(self._connections[request.provider].endpoint))
+        is_built_in = generation.model_is_built_in and not call.model
+        kept_notes = tuple(note for note in notes if note)
+        return replace(generation, request=request, notes=kept_notes, model_is_built_in=is_built_in), asset
 
-    def _with_its_model(self, old: Request, subject: str | None) -> tuple[Request, Capabilities]:
-        call, settings = self._call, self._settings
+    def _with_its_model(self, generation: Generation) -> tuple[Request, Capabilities]:
+        call, settings, old, subject = self._call, self._settings, generation.request, generation.subject
         saved = [] if call.provider else [Choices(provider=settings.provider(old.provider).endpoint.name)]
         provider = select_provider.provider_for(settings, call.provider, call.model, saved)
         name = provider.endpoint.name
         own_model = old.model if name.lower() == old.provider.lower() else None
-        model = call.model or own_model or provider.endpoint.model
-        capabilities = capabilities_of(provider.endpoint, model)
-        if name not in self._connections:
-            self._connections[name] = keys.connect(provider, settings)
+        if own_model and generation.model_is_built_in and learned.is_gone(settings.home, provider.endpoint, own_model):
+            own_model = None
+        connection, model = select_provider.connect_with_model(settings, provider, call.model or own_model, [])
+        self._connections[name], capabilities = connection, capabilities_of(provider.endpoint, model)
         request = replace(
             old,
             provider=name,

@@ -9,7 +9,7 @@ from agnes_mcp.assets import inputs
 from agnes_mcp.assets.inputs import Prepared
 from agnes_mcp.domain import Box, Fill, ModelSize, Original, Pad, Pixels, Reference, Resize, Stitch, Trim
 from agnes_mcp.errors import Refusal, quoted
-from agnes_mcp.imaging import Decoded, Picture, masks, regions
+from agnes_mcp.imaging import Decoded, Picture, borders, masks, regions
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.providers import Capabilities
 from agnes_mcp.service.arguments import ID, Generate
@@ -70,6 +70,7 @@ class _Area:
     resize: Resize
     mask: Picture | None = None
     box: Box | None = None  # if the mask was given as one
+    inside_its_border: Box | None = None
     notes: tuple[Message, ...] = ()
 
 
@@ -88,11 +89,13 @@ def plan(service: Service, call: Generate, first: Source, mask: Source | None, c
     shrink = min(1, ((model_size.pixels.area if model_size.pixels else _USUAL_AREA) / window.size.area) ** 0.5)
     soft = (msg("call.soft_patch", pixels=window.size),) if shrink < 1 / _SOFT_FROM else ()
 
+    kept = area.inside_its_border or pixels.box
+    from_kept, size = window.moved(-kept.left, -kept.top), Pixels(*(max(1, round(e * shrink)) for e in window.size))
     picture = regions.seen_through(
-        decoded.picture, window, Pixels(*(max(1, round(edge * shrink)) for edge in window.size))
+        decoded.picture.crop(kept) if kept != pixels.box else decoded.picture, from_kept, size
     )
     sent = inputs.prepare_picture(picture, capabilities.reference_bytes)
-    opening = regions.area_through(area.mask, pixels, window, sent.pixels)
+    opening = regions.area_through(area.mask, kept.size, from_kept, sent.pixels)
     with inputs.naming("mask", None, call.mask or ""):
         sent_mask = Prepared(masks.as_sent(opening), "png", sent.pixels)
     guide = (
@@ -110,6 +113,7 @@ def plan(service: Service, call: Generate, first: Source, mask: Source | None, c
             box=area.box,
             window=window,
             canvas=area.canvas,
+            inside_its_border=area.inside_its_border,
         ),
         window=Input(Reference(label, sent.name), sent, info),
         mask=Reference(mask_label, sent_mask.name),
@@ -124,13 +128,16 @@ def plan(service: Service, call: Generate, first: Source, mask: Source | None, c
 def _area(service: Service, call: Generate, first: Source, mask: Source | None, decoded: Decoded) -> _Area:
     pixels, exact = imaging.pixels_of(decoded.picture), sizes.exact_of(call.size)
     if call.fit == "extend":
-        return _Area(canvas=_canvas(call, pixels), resize=sizes.resize_to(exact, None))
+        canvas = _canvas(call, pixels)
+        inside = borders.inside_thin_border(decoded.picture, canvas)
+        dropped = (msg("call.border_dropped"),) if inside else ()
+        return _Area(canvas=canvas, resize=sizes.resize_to(exact, None), inside_its_border=inside, notes=dropped)
     whole = _Area(canvas=pixels.box, resize=sizes.resize_to(exact, call.ratio))
     if mask:
         with inputs.naming("mask", None, mask.name):
             _, painted = mask.load_as_seen(service)
             cropped_from = None if imaging.pixels_of(painted.picture) == pixels else _cropped_from(service, first)
-            return replace(whole, mask=masks.read_mask(painted, pixels, decoded.orientation, cropped_from))
+            return replace(whole, mask=masks.read_mask(painted, decoded, cropped_from))
     given = parse_box(call.mask or "", pixels)
     box = given.within(pixels.box)
     notes = (msg("call.box_cut", pixels=pixels),) if given.size.area > 1.02 * box.size.area else ()

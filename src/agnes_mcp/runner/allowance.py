@@ -1,0 +1,109 @@
+"""What a provider may still be asked for: its daily limit and its monthly budget."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from agnes_mcp.domain import Cost, Endpoint
+from agnes_mcp.messages import Message, msg, sentences
+from agnes_mcp.providers import costs
+from agnes_mcp.store import Tables
+from agnes_mcp.store.charges import local_month
+
+
+@dataclass(frozen=True, kw_only=True)
+class Allowance:
+    """None where there is no such limit."""
+
+    images_today: int | None = None
+    budget: Cost | None = None
+    doubt: Message | None = None  # about the budget
+
+
+def left(tables: Tables, endpoint: Endpoint) -> Allowance:
+    images_today = _images_left_today(tables, endpoint, time.time())
+    if endpoint.monthly_budget is None:
+        return Allowance(images_today=images_today)
+    budget = Budget(tables, endpoint, time.time())
+    doubt = doubt_about_the_budget(tables, endpoint, endpoint.model)
+    return Allowance(images_today=images_today, budget=budget.as_cost(max(Decimal(0), budget.left())), doubt=doubt)
+
+
+def objection(tables: Tables, endpoint: Endpoint, models: Sequence[str], now: float) -> Message | None:
+    """To buying one more picture from each of these models."""
+    name, limit, allowed = endpoint.name, endpoint.daily_limit, _images_left_today(tables, endpoint, now)
+    if allowed is not None and len(models) > allowed:
+        # Beyond a whole day's limit, midnight would not help.
+        advice = msg("advice.beyond_limit", name=name) if len(models) > limit else msg("advice.raise_limit", name=name)
+        return msg("call.daily_limit", name=name, left=allowed, limit=limit, wanted=len(models), advice=advice)
+    if endpoint.monthly_budget is None:
+        return None
+    budget = Budget(tables, endpoint, now)
+    return budget.objection(models, budget.left())
+
+
+def doubt_about_the_budget(tables: Tables, endpoint: Endpoint, model: str) -> Message | None:
+    budget = Budget(tables, endpoint, time.time())
+    if budget.expected(model) is not None or (endpoint.token_price and not budget.cannot_be_kept(model)):
+        return None
+    return budget.cannot_be_kept(model) or msg("call.budget_untried", name=endpoint.name)
+
+
+def _images_left_today(tables: Tables, endpoint: Endpoint, now: float) -> int | None:
+    if not endpoint.daily_limit:
+        return None
+    return max(0, endpoint.daily_limit - tables.charges.count_today(endpoint.name, now))
+
+
+class Budget:
+    """One provider's month, as it stands when this is made."""
+
+    def __init__(self, tables: Tables, endpoint: Endpoint, now: float) -> None:
+        self._tables, self._endpoint, self._month = tables, endpoint, local_month(now)
+        self._subtotals = tables.charges.subtotals(self._month, provider=endpoint.name)
+        self._recent: dict[str, list[Cost | None]] = {}
+
+    def as_cost(self, amount: Decimal) -> Cost:
+        return Cost.of(amount, self._endpoint.currency)
+
+    def expected(self, model: str) -> Decimal | None:
+        """What a picture should be taken to cost: its price, or the most that one has lately cost if that is more."""
+        known = [costs.by_price(self._endpoint, model), *(cost for cost in self._recent_costs(model) if cost)]
+        return max((cost.amount for cost in known if cost and cost.currency == self._endpoint.currency), default=None)
+
+    def left(self, *, reserving: bool = True) -> Decimal:
+        """Where an amount is not known in the budget's currency, the expected one counts."""
+        spent = Decimal(0)
+        for each in self._subtotals:
+            if each.state == "reserved" and not reserving:
+                continue
+            is_known = each.currency == self._endpoint.currency
+            spent += each.amount if is_known else each.images * (self.expected(each.model) or Decimal(0))
+        return (self._endpoint.monthly_budget or Decimal(0)) - spent
+
+    def objection(self, models: Sequence[str], room: Decimal) -> Message | None:
+        if why := next(filter(None, map(self.cannot_be_kept, set(models))), None):
+            return why
+        expected = {model: self.expected(model) for model in set(models)}
+        needed = sum((expected[model] or Decimal(0) for model in models), Decimal(0))
+        if needed <= room and (room > 0 or None not in expected.values()):
+            return None
+        name, budget = self._endpoint.name, self.as_cost(self._endpoint.monthly_budget or Decimal(0))
+        return sentences(
+            msg("call.budget", name=name, left=self.as_cost(max(Decimal(0), room)), budget=budget),
+            msg("call.would_cost", cost=self.as_cost(needed)) if needed else None,
+            msg("advice.raise_budget", name=name),
+        )
+
+    def cannot_be_kept(self, model: str) -> Message | None:
+        """A picture has been bought, and nothing tells what it cost."""
+        if self.expected(model) is not None or not self._recent_costs(model):
+            return None
+        name, currency = self._endpoint.name, self._endpoint.currency
+        return msg("call.budget_unkeepable", name=name, model=model, currency=currency)
+
+    def _recent_costs(self, model: str) -> list[Cost | None]:
+        if model not in self._recent:
+            self._recent[model] = self._tables.charges.recent_costs(self._endpoint.name, model, self._month[0])
+        return self._recent[model]

@@ -1,0 +1,90 @@
+"""Moving an image to another provider when its own is down, if that is known to have cost nothing."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from agnes_mcp.domain import Connection, ErrorCode, Fallback, Generation
+from agnes_mcp.messages import Message, msg, sentences
+from agnes_mcp.providers import costs
+from agnes_mcp.runner import allowance
+from agnes_mcp.runner.policy import assignment
+from agnes_mcp.store import Tables, lifecycle
+
+_BUSY_SECONDS = 60
+_OUTAGES: dict[ErrorCode, Message] = {
+    "auth": msg("provider.down_auth"),
+    "quota": msg("provider.down_quota"),
+    "busy": msg("provider.down_busy"),
+    "network": msg("provider.down_network"),
+    "timeout": msg("provider.down_network"),
+}
+
+
+def is_an_outage(generation: Generation) -> bool:
+    """It failed for free, and not for what it asked."""
+    error = generation.error
+    return error is not None and error.code in _OUTAGES and not (error.may_be_billed or generation.is_resumable)
+
+
+def after_a_failure(
+    tables: Tables, failed: Generation, connections: Mapping[str, Connection], runner: str, now: float
+) -> Generation:
+    """Queued for the next provider that can take it, or else failed as it was, with why none could."""
+    if not failed.error or not is_an_outage(failed):
+        return failed
+    moved, objections = _Move(tables, connections, runner, now).of(failed, _OUTAGES[failed.error.code])
+    if moved or not objections:
+        return moved or failed
+    return replace(failed, error=replace(failed.error, message=sentences(failed.error.message, *objections)))
+
+
+def after_a_long_wait(
+    tables: Tables, queued: Generation, connections: Mapping[str, Connection], runner: str, now: float
+) -> Generation:
+    """If none can take it, it goes on waiting."""
+    since, wait = queued.retries.busy_since, queued.wait
+    has_waited = since is not None and now - since > _BUSY_SECONDS
+    is_told_to_wait = wait is not None and wait.reason == "busy" and wait.until - now > _BUSY_SECONDS
+    if not (has_waited or is_told_to_wait):
+        return queued
+    return _Move(tables, connections, runner, now).of(queued, _OUTAGES["busy"])[0] or queued
+
+
+class _Move:
+    def __init__(self, tables: Tables, connections: Mapping[str, Connection], runner: str, now: float) -> None:
+        self._tables, self._connections, self._runner, self._now = tables, connections, runner, now
+
+    def of(self, generation: Generation, why: Message) -> tuple[Generation | None, list[Message]]:
+        """With what stood in the way of those that were passed over."""
+        objections = []
+        for fallback in () if generation.unwanted else generation.fallbacks_left:
+            name = fallback.request.provider
+            if not (connection := self._connections.get(name)):
+                continue
+            if objection := allowance.objection(self._tables, connection.endpoint, [fallback.request.model], self._now):
+                objections.append(msg("call.fallback_passed_over", name=name, why=objection))
+                continue
+            return self._to(fallback, connection, generation, why), objections
+        return None, objections
+
+    def _to(self, fallback: Fallback, connection: Connection, generation: Generation, why: Message) -> Generation:
+        old, new = generation.request, fallback.request
+        self._tables.charges.release(generation)
+        moved = replace(
+            generation,
+            request=new,
+            first_request=generation.first_request or old,
+            stands_for=generation.stands_for or old.key,
+            price=costs.by_price(connection.endpoint, new.model),
+        )
+        earlier = [note for note in generation.notes if note.key == "call.fell_back"]
+        note = msg("call.fell_back", first=old.provider, why=why, name=new.provider, model=new.model)
+        notes = (*earlier, note, *fallback.notes)
+        moved = lifecycle.send_again(moved, assignment(self._runner, moved, connection), notes)
+        self._tables.charges.reserve(moved, self._now, paid=connection.endpoint.paid)
+        asset = self._tables.assets.get(generation.main_asset)
+        if asset and asset.steps != fallback.steps:
+            self._tables.assets.update(
+                replace(asset, steps=fallback.steps, first_steps=asset.first_steps or asset.steps)
+            )
+        return moved

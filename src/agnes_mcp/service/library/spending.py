@@ -1,0 +1,55 @@
+"""What was spent, in all and by provider, model and project."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from agnes_mcp.store.charges import Subtotal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spending:
+    images: int
+    cost: Mapping[str, Decimal]  # by currency
+    unpriced: int  # of those images, how many are from a paid provider and have no known cost
+    may_be_billed: int  # failures, which are in none of the above
+
+
+@dataclass(frozen=True, kw_only=True)
+class Breakdown:
+    spending: Spending
+    by_provider: Mapping[str, Spending]
+    by_model: Mapping[str, Spending]
+    by_project: Mapping[str, Spending]  # an empty name stands for none
+
+
+def total(subtotals: Iterable[Subtotal]) -> Spending:
+    images = unpriced = may_be_billed = 0
+    cost = defaultdict[str, Decimal](Decimal)
+    for each in subtotals:
+        if each.state == "doubtful" and each.paid:
+            may_be_billed += each.images
+        elif each.state == "billed":
+            images += each.images
+            if each.currency:
+                cost[each.currency] += each.amount
+            elif each.paid:
+                unpriced += each.images
+    return Spending(images=images, cost=dict(sorted(cost.items())), unpriced=unpriced, may_be_billed=may_be_billed)
+
+
+def breakdown(subtotals: Sequence[Subtotal]) -> Breakdown:
+    def by(name_of: Callable[[Subtotal], str]) -> dict[str, Spending]:
+        groups = defaultdict[str, list[Subtotal]](list)
+        for each in subtotals:
+            groups[name_of(each)].append(each)
+        totals = {name: total(group) for name, group in sorted(groups.items())}
+        return {name: spent for name, spent in totals.items() if spent.images or spent.may_be_billed}
+
+    return Breakdown(
+        spending=total(subtotals),
+        by_provider=by(lambda each: each.provider),
+        by_model=by(lambda each: each.model),
+        by_project=by(lambda each: each.project or ""),
+    )

@@ -1,0 +1,260 @@
+"""Planning the images of one part of a call: their requests, their assets, and what may stand in for those."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from agnes_mcp import sizes
+from agnes_mcp.assets import destinations
+from agnes_mcp.assets.inputs import Prepared
+from agnes_mcp.config import presets
+from agnes_mcp.config.presets import Choices
+from agnes_mcp.config.settings import Settings
+from agnes_mcp.domain import Asset, Connection, CutOut, Fallback, Generation, Image, KeyColour, Request, Resize, Step
+from agnes_mcp.errors import Refusal
+from agnes_mcp.messages import Message, msg
+from agnes_mcp.providers import Capabilities, capabilities_of
+from agnes_mcp.service.context import Service
+from agnes_mcp.service.library.resolve_sources import Input, SourceResolver
+from agnes_mcp.service.library.sources import Source
+from agnes_mcp.service.making.decide import Asking, Wanted
+from agnes_mcp.service.making.planning import key_colour, limits, naming, options
+from agnes_mcp.service.making.planning.options import ResolvedOptions
+from agnes_mcp.service.making.planning.parts import Part, expand
+from agnes_mcp.service.making.planning.pictures import PictureFinder, Pictures
+from agnes_mcp.service.making.planning.plans import Plan
+from agnes_mcp.service.setup import select_provider
+from agnes_mcp.sizes import RequestedSize
+from agnes_mcp.store import Tables
+
+
+@dataclass(frozen=True)
+class _Maker:
+    """A model at a provider."""
+
+    connection: Connection
+    model: str
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return capabilities_of(self.connection.endpoint, self.model)
+
+
+class PartPlanner:
+    def __init__(
+        self, service: Service, settings: Settings, resolver: SourceResolver, part: Part, asking: Asking
+    ) -> None:
+        self._service, self._settings, self._resolver = service, settings, resolver
+        self._part, self._call, self._asking = part, part.call, asking
+        saved = presets.load(settings.home)
+        self._preset, self._defaults = saved.preset(part.call.preset) if part.call.preset else Choices(), saved.defaults
+        layers = self._preset, self._defaults
+        provider = select_provider.provider_for(settings, part.call.provider, part.call.model, layers)
+        self._maker = _Maker(*select_provider.connect_with_model(settings, provider, part.call.model, layers))
+        self._model_is_built_in = not select_provider.chosen_model(provider, part.call.model, layers)
+        self._prompts = expand(part.call, self._preset.template)
+        self._finder = PictureFinder(service, resolver, part.call, self._preset.images, self._maker.capabilities)
+
+    def plan_unless_unreadable(self) -> Plan | None:
+        """One of a folder's photos that turns out to be damaged is left out, and stops no other."""
+        self._check(self._maker)
+        options.check_format(self._call, self._part.out)
+        try:
+            pictures, planned = self._plan_from_its_earlier_source() or self._plan_from(self._finder.prepare())
+            return self._with_fallbacks(planned, pictures)
+        except Refusal as refusal:
+            source = self._part.source
+            if not source or not source.is_listed or source.is_readable(self._service):
+                raise
+            self._resolver.skip(source.name, refusal)
+            return None
+
+    def _check(self, maker: _Maker) -> None:
+        limits.check_call(self._call, self._preset, maker.capabilities, maker.connection.endpoint.name, maker.model)
+
+    def _plan_from_its_earlier_source(self) -> tuple[Pictures, Plan] | None:
+        """When an edit in place, or of `last`, is asked for again, its source has become its result."""
+        for index, source in enumerate(self._finder.locate()[0]):
+            for edit in self._edits_that_may_be_this_one(source):
+                with suppress(Refusal):
+                    if pictures := self._finder.prepare_as_before(edit, index):
+                        _, planned = self._plan_from(pictures)
+                        if any(
+                            _has_made(each, edit) for wanted in planned.wanted for each in (wanted, *wanted.formerly)
+                        ):
+                            return pictures, planned
+        return None
+
+    def _plan_from(self, pictures: Pictures) -> tuple[Pictures, Plan]:
+        """Also as it was planned under earlier built-in defaults, so that a new default buys no set again."""
+        planned = self._plan(self._maker, pictures)
+        former = []
+        for maker in self._former_makers(planned):
+            with suppress(Refusal):
+                as_they_were = replace(self._finder, capabilities=maker.capabilities).prepare_like(pictures)
+                former.append(self._plan(maker, as_they_were).wanted)
+        if not former:
+            return pictures, planned
+        alike = zip(planned.wanted, *former, strict=True)
+        return pictures, replace(planned, wanted=[replace(now, formerly=tuple(before)) for now, *before in alike])
+
+    def _former_makers(self, planned: Plan) -> list[_Maker]:
+        if not self._model_is_built_in or self._asking == "once":
+            return []
+        connection, names = self._maker.connection, {each.asset.name for each in planned.wanted}
+        with self._service.database.reading() as tables:
+            models = tables.generations.unchosen_models(connection.endpoint.name, names)
+        return [_Maker(connection, model) for model in models if model != self._maker.model]
+
+    def _with_fallbacks(self, planned: Plan, pictures: Pictures) -> Plan:
+        """Planned now, since the runner may have to act on them when no server is left."""
+        if self._call.provider or self._call.model or self._preset.provider:
+            return planned
+        own = self._maker.connection.endpoint.name
+        for provider in select_provider.fallbacks_for(self._settings, own):
+            with suppress(Refusal):  # it has no key, or cannot do what is asked
+                maker = _Maker(*select_provider.connect_with_model(self._settings, provider, None, [self._defaults]))
+                self._check(maker)
+                adapted = replace(self._finder, capabilities=maker.capabilities).adapted(pictures)
+                planned = _falling_back_on(self._plan(maker, adapted), planned)
+        return planned
+
+    def _edits_that_may_be_this_one(self, source: Source) -> list[Image]:
+        image = source.image
+        if not image or self._asking == "once" or image.id == source.name.lower():  # an id means one picture for good
+            return []
+        if self._asking == "repeat":
+            return [image] if image.purchase and not image.purchase.received else []
+        with self._service.database.reading() as tables:
+            return _edits_in_place(tables, image)
+
+    def _plan(self, maker: _Maker, pictures: Pictures) -> Plan:
+        call, capabilities, region, endpoint = (
+            self._call,
+            maker.capabilities,
+            pictures.region,
+            maker.connection.endpoint,
+        )
+        first = self._finder.locate()[0][0] if call.images else None
+        out = self._part.out.filled(name=first.unique_stem) if self._part.out and first else self._part.out
+        edited = pictures.inputs[0] if first else None
+        resolved = ResolvedOptions(call, self._preset, self._defaults, out, edited, first.path if first else None)
+        look = resolved.look()
+        if region:
+            requested, model_size, resize = RequestedSize(), region.model_size, region.resize
+        else:
+            requested, model_size, resize = resolved.size(capabilities)
+        colour, inputs, flat_copies = self._for_its_background(look.background, pictures, capabilities)
+
+        request = Request(
+            provider=endpoint.name,
+            model=maker.model,
+            prompt=max((prompt for _, prompt in self._prompts), key=len),
+            model_size=model_size,
+            quality=limits.quality_for(capabilities, resolved.quality()),
+            background=look.background,
+            references=tuple(given.reference for given in inputs),
+            mask=region.mask if region else None,
+            extending=call.fit == "extend",
+            key_colour=colour or Request.key_colour,
+            marked=region.marked if region else None,
+        )
+        limits.check_length(capabilities, request)
+        notes = (sizes.shortfall(requested, model_size), look.note, *self._notes(maker, request, pictures))
+        generation = Generation(
+            request=request,
+            output_dir=self._settings.output_dir,
+            project=self._settings.project.folder,
+            model_is_built_in=self._model_is_built_in,
+            parents=pictures.parents,
+            source_pixels=edited.info.pixels if edited and edited.info else None,
+            private=not self._settings.values.history,
+            notes=tuple(note for note in notes if note),
+        )
+        asset = Asset(
+            steps=_steps(request, pictures, resize),
+            encoding=resolved.encoding(look.format, resize),
+            output_dir=generation.output_dir,
+            made_from=first.path if first else None,
+            private=generation.private,
+            preview=self._settings.values.preview,
+        )
+        return Plan(
+            wanted=[self._wanted(maker, generation, asset, first, number) for number in range(len(self._prompts))],
+            connections={request.provider: maker.connection},
+            copies=[*(given.prepared for given in inputs), *flat_copies, *(region.copies if region else ())],
+        )
+
+    def _for_its_background(
+        self, background: str | None, pictures: Pictures, capabilities: Capabilities
+    ) -> tuple[KeyColour | None, Sequence[Input], list[Prepared]]:
+        if background not in ("transparent", "opaque"):
+            return None, pictures.inputs, []
+        words = " ".join(prompt for _, prompt in self._prompts)
+        with self._service.decoding:
+            colour = key_colour.choose(words, pictures.inputs) if background == "transparent" else None
+            return colour, *key_colour.with_flat_copies(pictures.inputs, colour, capabilities.reference_bytes)
+
+    def _notes(self, maker: _Maker, request: Request, pictures: Pictures) -> list[Message | None]:
+        notes = [self._part.out.note if self._part.out else None]
+        if any(given.info and given.info.animated for given in pictures.inputs):
+            notes.append(msg("outputs.one_frame"))
+        if pictures.region:
+            notes += pictures.region.notes
+        notes += [limits.note_on_shrinking(given, maker.capabilities) for given in pictures.inputs]
+        notes += limits.notes_on_what_was_dropped(self._call, request, maker.capabilities)
+        notes.append(limits.note_on_its_watermark(maker.connection.endpoint))
+        if not self._call.subjects and "{subject}" in request.prompt:
+            notes.append(msg("call.no_subjects"))
+        return notes
+
+    def _wanted(self, maker: _Maker, generation: Generation, asset: Asset, first: Source | None, number: int) -> Wanted:
+        subject, prompt = self._prompts[number]
+        variant = number % self._call.count
+        seed = limits.seed_for(maker.capabilities, self._call.seed, variant)
+        request = replace(generation.request, prompt=prompt, variant=variant, seed=seed)
+        return Wanted(
+            generation=replace(generation, request=request, subject=subject or self._part.subject),
+            asset=naming.with_its_place(asset, self._part, first, subject, generation.project),
+            asking=self._asking,
+            is_paid=maker.connection.endpoint.paid,
+        )
+
+
+def _falling_back_on(other: Plan, planned: Plan) -> Plan:
+    wanted = []
+    for own, theirs in zip(planned.wanted, other.wanted, strict=True):
+        fallback = Fallback(request=theirs.generation.request, steps=theirs.asset.steps, notes=theirs.generation.notes)
+        generation = replace(own.generation, fallbacks=(*own.generation.fallbacks, fallback))
+        wanted.append(replace(own, generation=generation))
+    connections = {**other.connections, **planned.connections}
+    return replace(planned, wanted=wanted, connections=connections, copies=[*planned.copies, *other.copies])
+
+
+def _edits_in_place(tables: Tables, latest: Image) -> list[Image]:
+    """All that have led to a file by replacing it, latest first. Exports in place may lie between them."""
+    path, edits = latest.file.path if latest.file else None, []
+    image = latest if latest.asset.made_from == path else None
+    while image and (generation := image.generation):
+        asset = image.asset if image.purchase else tables.assets.get(generation.id)
+        if not asset or asset.made_from != path:
+            break
+        edits.append(Image(asset, generation))
+        image = tables.image(generation.parents[0]) if generation.parents else None
+    return edits
+
+
+def _has_made(wanted: Wanted, image: Image) -> bool:
+    """Whether the image is from this very request, for this very name."""
+    keys = (image.generation.request.key, image.generation.stands_for) if image.generation else ()
+    has_its_name = not destinations.names_of(wanted.asset).isdisjoint(destinations.names_of(image.asset))
+    return wanted.generation.request.key in keys and has_its_name
+
+
+def _steps(request: Request, pictures: Pictures, resize: Resize) -> tuple[Step, ...]:
+    steps: list[Step] = []
+    if request.background == "transparent":  # a region may rightly come back with no background in it
+        steps.append(CutOut(required=pictures.region is None or request.extending))
+    if pictures.region:
+        steps.append(pictures.region.stitch)
+    return (*steps, resize)

@@ -1,0 +1,122 @@
+"""The table of charges: one row for each picture that is, or may be, paid for. It outlasts the history."""
+
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from decimal import Decimal
+from pathlib import Path
+from typing import Literal
+
+from agnes_mcp.domain import SMALLEST_AMOUNT, Cost, Generation
+from agnes_mcp.store.rows import spelled
+
+ChargeState = Literal["reserved", "billed", "doubtful"]
+Period = tuple[float, float]  # its start, and the first moment after it
+_LATEST = "seq = (SELECT max(seq) FROM charges WHERE generation = :id)"
+_RECENT = 20
+
+
+def local_day(moment: float) -> Period:
+    midnight = _midnight(moment)
+    return midnight.timestamp(), (midnight + timedelta(days=1)).timestamp()
+
+
+def local_month(moment: float) -> Period:
+    first = _midnight(moment).replace(day=1)
+    return first.timestamp(), (first + timedelta(days=31)).replace(day=1).timestamp()
+
+
+def _midnight(moment: float) -> datetime:
+    return datetime.fromtimestamp(moment).replace(hour=0, minute=0, second=0, microsecond=0)  # noqa: DTZ006
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subtotal:
+    """Of charges that are alike in all but their amount."""
+
+    provider: str
+    model: str
+    project: str | None
+    state: ChargeState
+    paid: bool
+    currency: str | None  # None where the amounts are not known
+    images: int
+    amount: Decimal
+
+
+class Charges:
+    """Amounts are stored as whole multiples of `SMALLEST_AMOUNT`, which SQLite adds up exactly."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._sql = connection.execute
+
+    def reserve(self, generation: Generation, now: float, *, paid: bool) -> None:
+        request = generation.request
+        # What a clock that ran ahead has dated to a later day must not use up that day's limit.
+        self._sql(
+            "UPDATE charges SET dated_ahead = 1 WHERE provider = ? AND at >= ?", (request.provider, local_day(now)[1])
+        )
+        project = spelled(generation.project) if generation.project and not generation.private else None
+        self._sql(
+            "INSERT INTO charges (generation, provider, model, project, at, paid, state, amount, currency) "
+            "VALUES (?, ?, ?, ?, ?, ?, 'reserved', ?, ?)",
+            (generation.id, request.provider, request.model, project, now, paid, *_stored(generation.price)),
+        )
+
+    def release(self, generation: Generation) -> None:
+        self._sql(f"DELETE FROM charges WHERE {_LATEST} AND state = 'reserved'", {"id": generation.id})
+
+    def follow(self, generation: Generation) -> None:
+        """Only its latest charge: one that was sent again after a doubtful failure has two."""
+        if generation.is_made:
+            amount, currency = _stored(generation.cost)
+            self._sql(
+                "UPDATE charges SET state = 'billed', amount = :amount, currency = :currency "
+                f"WHERE {_LATEST} AND state != 'billed'",
+                {"id": generation.id, "amount": amount, "currency": currency},
+            )
+        elif generation.may_be_billed or generation.is_resumable:
+            self._sql(f"UPDATE charges SET state = 'doubtful' WHERE {_LATEST}", {"id": generation.id})
+        elif not generation.is_open:
+            self.release(generation)
+
+    def count_today(self, provider: str, now: float) -> int:
+        query = "SELECT count(*) FROM charges WHERE provider = ? AND at >= ? AND at < ? AND NOT dated_ahead"
+        return int(self._sql(query, (provider, *local_day(now))).fetchone()[0])
+
+    def recent_costs(self, provider: str, model: str, since: float) -> list[Cost | None]:
+        """Latest first."""
+        rows = self._sql(
+            "SELECT amount, currency FROM charges WHERE provider = ? AND at >= ? AND +model = ? AND state = 'billed' "
+            "ORDER BY at DESC LIMIT ?",
+            (provider, since, model, _RECENT),
+        )
+        return [Cost(amount * SMALLEST_AMOUNT, currency) if currency else None for amount, currency in rows]
+
+    def subtotals(self, period: Period, *, provider: str | None = None, project: Path | None = None) -> list[Subtotal]:
+        filters = {"provider = ?": provider, "project = ?": spelled(project) if project else None}
+        given = {clause: value for clause, value in filters.items() if value}
+        rows: Sequence[tuple[str, str, str | None, ChargeState, int, str | None, int, int]] = self._sql(
+            "SELECT provider, model, project, state, paid, currency, count(*), coalesce(sum(amount), 0) FROM charges "
+            f"WHERE {' AND '.join(['at >= ? AND at < ?', *given])} "
+            "GROUP BY provider, model, project, state, paid, currency",
+            (*period, *given.values()),
+        ).fetchall()
+        return [
+            Subtotal(
+                provider=name,
+                model=model,
+                project=folder,
+                state=state,
+                paid=bool(paid),
+                currency=currency,
+                images=images,
+                amount=amount * SMALLEST_AMOUNT,
+            )
+            for name, model, folder, state, paid, currency, images, amount in rows
+        ]
+
+
+def _stored(cost: Cost | None) -> tuple[int | None, str | None]:
+    return (int(cost.amount / SMALLEST_AMOUNT), cost.currency) if cost else (None, None)

@@ -1,0 +1,48 @@
+"""Format 4's table of charges, filled from what the history and the last two days' counts still tell."""
+
+TABLES = (
+    """CREATE TABLE charges (
+        seq INTEGER PRIMARY KEY,
+        generation TEXT NOT NULL,
+        provider TEXT NOT NULL,
+        model TEXT NOT NULL,
+        project TEXT,
+        at REAL NOT NULL,
+        dated_ahead INTEGER NOT NULL DEFAULT 0,
+        paid INTEGER NOT NULL,
+        state TEXT NOT NULL,
+        amount INTEGER,
+        currency TEXT
+    )""",
+    "CREATE INDEX charges_by_generation ON charges (generation)",
+    "CREATE INDEX charges_by_day ON charges (provider, at)",
+    # In the order in which totals are grouped, so that those need neither sorting nor the table.
+    "CREATE INDEX charges_totalled ON charges (provider, model, project, state, paid, currency, at, amount)",
+)
+_IS_PAID = "provider NOT IN ('agnes', 'placeholder')"
+_FROM_THE_HISTORY = f"""
+    INSERT INTO charges (generation, provider, model, project, at, paid, state, amount, currency)
+    SELECT id, provider, model, project, at, {_IS_PAID}, state,
+        CAST(round(cost * 1e10) AS INTEGER), CASE WHEN cost IS NOT NULL THEN 'USD' END
+    FROM (
+        SELECT id,
+            json_extract(data, '$.request.provider') AS provider,
+            json_extract(data, '$.request.model') AS model,
+            CASE WHEN NOT private THEN project END AS project,
+            coalesce((SELECT at FROM spending WHERE job = id), created) AS at,
+            CASE
+                WHEN json_extract(data, '$.phase') = 'done' OR json_extract(data, '$.receipt.link') != '' THEN 'billed'
+                WHEN runner IS NOT NULL THEN 'reserved'
+                WHEN json_extract(data, '$.error.may_be_billed') THEN 'doubtful'
+            END AS state,
+            CASE WHEN json_extract(data, '$.receipt.usage.cost') BETWEEN 0 AND 10000
+                THEN json_extract(data, '$.receipt.usage.cost') END AS cost
+        FROM generations WHERE key IS NOT NULL AND seq > 0
+    ) WHERE state IS NOT NULL
+"""
+# Those whose record was deleted, and second tries. They still count against the day's limit.
+_FROM_THE_COUNTS = f"""
+    INSERT INTO charges (generation, provider, model, at, paid, state)
+    SELECT job, provider, '', at, {_IS_PAID}, 'billed' FROM spending WHERE job NOT IN (SELECT generation FROM charges)
+"""
+STEPS = (*TABLES, _FROM_THE_HISTORY, _FROM_THE_COUNTS, "DROP TABLE spending")
