@@ -15,6 +15,7 @@ SECTIONS = {
     "growth": memory.growth,
     "idle": memory.idle,
     "history": history.scaling,
+    "totals": history.totals,
     "pacing": pacing.free_plan,
     "cutouts": pixels.cut_outs,
     "regions": pixels.region_edits,

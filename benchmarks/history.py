@@ -1,5 +1,13 @@
-"""How listing and searching scale, through the tool."""
+"""How listing, searching and totalling scale."""
 
+import random
+import time
+from contextlib import closing
+from decimal import Decimal
+
+from agnes_mcp.domain import Cost, Generation, Receipt, Request
+from agnes_mcp.service.library import spending
+from agnes_mcp.store import Database
 from benchmarks.measuring import compare
 from tests.support import pictures
 from tests.support.seeding import fill_history
@@ -26,3 +34,31 @@ def scaling(user):
         12,
         31,
     )
+
+
+def totals(user):
+    """Of a month in which ten projects used three models, at a different reported cost each time."""
+    dice, now = random.Random(1), time.time()
+    with closing(Database(user.state / "history.db")) as database, database.writing() as tables:
+        for number in range(100_000):
+            generation = Generation(
+                id=f"img_{number}",
+                request=Request(provider="relay", model=f"gpt-image-{dice.randint(2, 4)}", prompt=""),
+                output_dir=user.output,
+                project=user.root / f"project {dice.randrange(10)}",
+                phase="done",
+                receipt=Receipt(cost=Cost(Decimal(dice.randrange(10**6)) / 10**7, "USD")),
+            )
+            tables.charges.reserve(generation, now - 25 * (100_000 - number), paid=True)
+            tables.charges.follow(generation)
+
+    def add_up():
+        with database.reading() as tables:
+            assert spending.breakdown(tables.charges.subtotals((0, now))).spending.images == 100_000
+
+    def start_up():
+        assert user.run("spending", "--since", "2999-01-01").returncode == 0
+
+    with closing(database):
+        user.env["AGNES_MCP_HOME"] = str(user.root / "an empty home")
+        yield compare("Totals of 100,000 / the command's start-up", add_up, start_up, 0.1, 15)

@@ -5,6 +5,9 @@ import secrets
 import subprocess
 from pathlib import Path
 
+import httpx
+import pytest
+
 from tests.support import pictures, vendors
 from tests.support.serving import free_port, is_listening
 from tests.support.standin import cut, refuse
@@ -55,6 +58,18 @@ def test_a_generation_an_edit_and_its_errors(user, program, host):
         assert error["may_be_billed"] == billed, error
         assert len(record["attempts"]) == 1, error
     assert host.generate(provider="openai", model="no-such-model").error["code"] == "model_not_found"
+
+
+def test_the_cost_that_it_reports_is_the_records(user, program, host):
+    start(user, program("litellm"))
+    call = {"model": "gpt-image-2", "prompt": "a paper lantern"}
+    headers = {"Authorization": f"Bearer {user.env['OPENAI_API_KEY']}"}
+    direct = httpx.post(f"{user.env['OPENAI_BASE_URL']}/v1/images/generations", json=call, headers=headers)
+    amount = pytest.approx(float(direct.headers["x-litellm-response-cost"]), abs=1e-10)
+    image = host.generate(provider="openai").image
+    assert image["cost"] == {"amount": amount, "currency": "USD"}
+    assert image["cost"]["amount"] > 0
+    assert host.generate(provider="openai", images=[image["id"]]).image["cost"] == image["cost"]
 
 
 def test_gemini_through_its_chat_route(user, program, host):

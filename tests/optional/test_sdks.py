@@ -51,7 +51,7 @@ def test_google(user, host, sdk):
     reply = client.models.generate_content(
         model="gemini-nano-banana-3",
         contents=[PROMPT, genai.types.Part.from_bytes(data=PNG, mime_type="image/png")],
-        config={"response_modalities": ["TEXT", "IMAGE"], "image_config": shape},
+        config={"response_modalities": ["TEXT", "IMAGE"], "image_config": shape, "store": False},
     )
     # It writes base64 in the URL-safe alphabet, and Google takes either. The bytes are compared as uploads.
     assert_alike(user, apart_from=["contents"], headers=["x-goog-api-key"])
@@ -81,7 +81,7 @@ def test_ark(user, host, sdk):
     vendors.become(user, "ark")
     ours(user, host, images=[URI, URI], size="2560x1440")
     reply = client.images.generate(
-        model="doubao-seedream-5-0-260128",
+        model="doubao-seedream-5-5-261028",
         prompt=PROMPT,
         image=[URI, URI],
         size="2560x1440",
@@ -90,6 +90,20 @@ def test_ark(user, host, sdk):
     )
     assert_alike(user)
     assert base64.b64decode(reply.data[0].b64_json) == user.relay.made[1]
+
+
+def test_dashscope(user, host, sdk):
+    client = sdk("dashscope").DashScope(api_key=RELAY_KEY, base_url=f"{user.relay.origin}/api/v1")
+    vendors.become(user, "dashscope")
+    user.relay.routes = {"/compatible-mode/v1/images/generations": vendors.dashscope}
+    user.relay.url = f"{user.relay.origin}/compatible-mode/v1"
+    user.configure(relay='kind = "dashscope"')
+    ours(user, host, images=[URI, URI], size="1024x1024")
+    reply = client.images.generate_openai(
+        model="qwen-image-3.0", prompt=PROMPT, image=[URI, URI], size="1024x1024", extra_body={"watermark": False}
+    )
+    assert_alike(user)
+    assert reply.data[0].url.endswith(list(user.relay.files)[1])
 
 
 def test_zhipu(user, host, sdk):

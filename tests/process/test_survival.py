@@ -12,6 +12,7 @@ import pytest
 
 from tests.support import pictures
 from tests.support.chaos import Chaos
+from tests.support.chaos_of_money import Outage, one_budget
 from tests.support.user import eventually
 
 
@@ -173,6 +174,14 @@ def test_chaos(user, runners_too):
     assert report["killed"]
     assert report["contested files"]
     assert report["runs of sets that grow"]
+
+
+def test_an_outage_in_the_chaos(user):
+    assert Outage(user, seed=1).run(30)["made by"]["relay"] >= 15
+
+
+def test_processes_share_one_budget(user):
+    assert one_budget(user, 48, seed=1, processes=4)["refused"]
 
 
 def endless(exchange):

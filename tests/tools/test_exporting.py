@@ -115,7 +115,7 @@ def test_an_id_means_its_file_as_a_person_has_retouched_it(user, host):
     user.write("a.png", pictures.encoded(Image.new("RGB", (50, 40), "purple")))
     assert opened(host.call("export_image", image=image["id"]).image["path"]).getcolors() == [(2000, (128, 0, 128))]
     host.generate("brighter", images=[image["id"]])
-    assert user.agnes.seen[1].upload().getcolors() == [(53 * 40, (128, 0, 128))]
+    assert user.agnes.seen[1].upload().getcolors() == [(2000, (128, 0, 128))]
     shown = host.call("get_images", ids=image["id"])
     assert shown.image["width"] == 50
     assert near(opened(shown.previews[0]).getpixel((5, 5)), (128, 0, 128))

@@ -85,6 +85,19 @@ def test_the_presets_and_keys_of_every_format_open_whole(host):
     assert [provider["has_key"] for provider in saved["providers"] if provider["name"] == "stored"] == [True]
 
 
+@pytest.mark.usefixtures("stored")
+def test_what_every_format_bought_is_in_the_totals(host):
+    assert host.call("list_history", since="2026-01-01").data["spending"]["images"] == 2
+
+
+def test_a_cost_that_format_3_kept_among_the_tokens_is_totalled(user, host):
+    restore(user, 3)
+    sql(
+        user, "UPDATE history SET data = json_set(data, '$.receipt.usage.cost', 0.042) WHERE data LIKE '%total_tokens%'"
+    )
+    assert host.call("list_history", since="2026-01-01").data["spending"]["cost"] == {"USD": 0.042}
+
+
 def test_what_format_1_spent_today_still_counts(user, host):
     restore(user, 1)
     sql(user, "UPDATE spending SET at = ?", time.time())

@@ -154,6 +154,18 @@ def test_a_circle_stays_round_though_agnes_squeezes_what_it_is_given(user, host,
     assert not list((user.state / "padded").iterdir())
 
 
+@pytest.mark.parametrize(("call", "pixels"), [({}, (1248, 780)), ({"ratio": "3:2"}, (1248, 832))])
+def test_a_slight_squeeze_is_undone(user, host, call, pixels):
+    screenshot = Image.new("RGB", (1280, 800), "white")
+    ImageDraw.Draw(screenshot).ellipse((440, 200, 840, 600), fill=RED)
+    user.write("a.png", pictures.encoded(screenshot))
+    user.agnes.usual = artist.draws(lambda seen, size: pictures.encoded(seen.upload().resize(size)))
+    result = pictures.opened(host.generate(images=["a.png"], size="1K", **call).image["path"])
+    height, width = np.ptp(np.argwhere(np.asarray(result)[..., 1] < 100), axis=0)
+    assert width / height == pytest.approx(1, abs=0.01)
+    assert result.size == pixels
+
+
 @pytest.mark.parametrize("scale", [1, 0.7])
 def test_a_mask_that_is_a_cut_outs_copy_marks_only_what_was_erased(user, host, scale):
     arch = ImageOps.expand(artist.street(400, 400).convert("RGBA"), 100)

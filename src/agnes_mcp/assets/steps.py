@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, assert_never
 from agnes_mcp import imaging, sizes
 from agnes_mcp.assets import files
 from agnes_mcp.assets.draft import Draft
-from agnes_mcp.domain import Crop, CutOut, Fill, Pad, Pixels, Resize, Step, Stitch, Trim
+from agnes_mcp.domain import Crop, CutOut, Fill, Pad, Pixels, Resize, Step, Stitch, Stretch, Trim
 from agnes_mcp.errors import Refusal
 from agnes_mcp.imaging import Picture, Provenance
 from agnes_mcp.messages import msg
@@ -41,6 +41,8 @@ def _apply(step: Step, draft: Draft, resources: Resources) -> Draft:
             return _cut_out(step, draft, resources)
         case Stitch():
             return _stitch(step, draft, resources)
+        case Stretch():
+            return _stretch(step, draft)
         case Trim():
             return _trim(draft)
         case Crop():
@@ -110,6 +112,12 @@ def _stitch(step: Stitch, answer: Draft, resources: Resources) -> Draft:
     whole = replace(source, picture=stitched.picture, altered=True, provenance=source.provenance or composite)
     doubt = _FLAWS[stitched.flaw] if stitched.flaw else answer.doubt
     return replace(Draft.of(whole, None).as_png(), doubt=doubt)
+
+
+def _stretch(step: Stretch, draft: Draft) -> Draft:
+    drawn, (width, height) = draft.crop.size, step.shape
+    pixels = sizes.enclosing(drawn, step.shape.aspect) if step.enlarging else sizes.cropped(drawn, f"{width}:{height}")
+    return draft.with_picture(imaging.stretched(draft.in_detail(), pixels), pixels)
 
 
 def _trim(draft: Draft) -> Draft:

@@ -31,7 +31,7 @@ from agnes_mcp.domain.geometry import Anchor, Box, Pixels
 from agnes_mcp.domain.image import Batch, Entry, Image
 from agnes_mcp.domain.money import SMALLEST_AMOUNT, Cost, TokenPrice
 from agnes_mcp.domain.request import KEY_COLOURS, KeyColour, ModelSize, Reference, Request
-from agnes_mcp.domain.steps import Crop, CutOut, Fill, Pad, Resize, Step, Stitch, Trim
+from agnes_mcp.domain.steps import Crop, CutOut, Fill, Pad, Resize, Step, Stitch, Stretch, Trim
 
 __all__ = [
     "KEY_COLOURS",
@@ -82,6 +82,7 @@ __all__ = [
     "Status",
     "Step",
     "Stitch",
+    "Stretch",
     "Subscription",
     "Task",
     "TokenPrice",

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from agnes_mcp.domain.geometry import Anchor, Box
+from agnes_mcp.domain.geometry import Anchor, Box, Pixels
 from agnes_mcp.domain.request import Reference
 
 
@@ -27,6 +27,15 @@ class Stitch:
     mask: Reference | None = None  # the area that may change, as it was painted
     box: Box | None = None  # or as a box
     inside_its_border: Box | None = None  # what an extension keeps of a source that has a line around it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stretch:
+    """Undoes a model's squeezing of the picture that it edited."""
+
+    kind: Literal["stretch"] = "stretch"
+    shape: Pixels
+    enlarging: bool = False  # so that a later crop to the model's shape loses no pixels
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,4 +80,4 @@ class Fill:
     colour: tuple[int, int, int] = (255, 255, 255)
 
 
-Step = CutOut | Stitch | Trim | Crop | Resize | Pad | Fill
+Step = CutOut | Stitch | Stretch | Trim | Crop | Resize | Pad | Fill

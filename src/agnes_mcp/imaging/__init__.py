@@ -16,7 +16,7 @@ from agnes_mcp.imaging.decoding import (
     verify,
 )
 from agnes_mcp.imaging.encoding import encode, encode_faithfully, encode_within, icon, saved, scaled
-from agnes_mcp.imaging.framing import frame, padded, shown
+from agnes_mcp.imaging.framing import frame, padded, shown, stretched
 from agnes_mcp.imaging.previews import contact_sheet, preview, within
 from agnes_mcp.imaging.provenance import Provenance, with_provenance_if_bare
 from agnes_mcp.imaging.transparency import colour_of, is_cut_out, key_shares, on_background, subject_of
@@ -49,6 +49,7 @@ __all__ = [
     "saved",
     "scaled",
     "shown",
+    "stretched",
     "stripped",
     "subject_of",
     "upright_info",

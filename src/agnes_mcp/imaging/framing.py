@@ -1,4 +1,4 @@
-"""Which part of a picture a file shows. Nothing here ever stretches."""
+"""Which part of a picture a file shows."""
 
 import math
 
@@ -52,6 +52,10 @@ def padded(picture: Picture, pixels: Pixels, anchor: Anchor) -> Picture:
     canvas = Image.new("RGBA", pixels)
     canvas.paste(picture, (int((pixels.width - picture.width) * across), int((pixels.height - picture.height) * down)))
     return canvas
+
+
+def stretched(picture: Picture, pixels: Pixels) -> Picture:
+    return picture.resize(pixels, Image.Resampling.LANCZOS)
 
 
 def shown(picture: Picture, box: Box, pixels: Pixels) -> Picture:

@@ -10,7 +10,7 @@ from pathlib import Path
 from agnes_mcp import imaging, providers, sizes
 from agnes_mcp.assets import files, inputs
 from agnes_mcp.config.home import Home
-from agnes_mcp.domain import Asset, Endpoint, Generation, Pixels, Request, Resize
+from agnes_mcp.domain import Asset, Endpoint, Generation, Pixels, Request, Resize, Stretch
 from agnes_mcp.files import disk
 
 _MOST_AREA = 2048**2  # unless the model draws larger
@@ -27,7 +27,7 @@ class Shaping:
     def may_be_needed(self) -> bool:
         """A region's answer is stretched back to its window, whatever was done to that."""
         is_an_edit = self._generation.source_pixels is not None and not self._generation.request.mask
-        return self._capabilities.squeezes_references and is_an_edit
+        return self._capabilities.squeezes_references and is_an_edit and not self._asset.last_step(Stretch)
 
     def pad(self) -> Request:
         """Returns the request to send, which tells of margins that the file's crop will not take off again."""

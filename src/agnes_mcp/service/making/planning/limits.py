@@ -1,12 +1,15 @@
 """Holding a request to what its model can do. What would make the picture wrong is refused, and the rest is noted."""
 
+from agnes_mcp import sizes
 from agnes_mcp.config.presets import Choices
-from agnes_mcp.domain import Endpoint, Request
+from agnes_mcp.domain import Endpoint, Generation, Request, Resize, Step, Stretch
 from agnes_mcp.errors import Refusal
 from agnes_mcp.messages import Message, msg, name_of, sentences
 from agnes_mcp.providers import Capabilities, prompt_for, watermark_to_choose
 from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.library.resolve_sources import Input
+
+_SLIGHT_SQUEEZE = 0.08
 
 
 def check_call(call: Generate, preset: Choices, capabilities: Capabilities, provider: str, model: str) -> None:
@@ -54,6 +57,19 @@ def seed_for(capabilities: Capabilities, seed: int | None, variant: int) -> int 
     if seed is None or not capabilities.seeds:
         return None
     return (seed + variant) % capabilities.seeds.stop
+
+
+def sizing_steps(capabilities: Capabilities, generation: Generation, resize: Resize) -> list[Step]:
+    """A model that squeezes is sent a picture of nearly its own shape as it is. Any other is padded by the runner."""
+    source, drawn = generation.source_pixels, generation.request.model_size.pixels
+    if not (capabilities.squeezes_references and source and drawn) or generation.request.mask:
+        return [resize]
+    if sizes.have_one_shape(source, drawn) or sizes.share_cropped(drawn, source) > _SLIGHT_SQUEEZE:
+        return [resize]
+    result = sizes.result(resize, drawn)
+    if sizes.have_one_shape(source, result):
+        return [Stretch(shape=source), resize]
+    return [Stretch(shape=source, enlarging=True), sizes.resize_to(result, None)]
 
 
 def note_on_shrinking(given: Input, capabilities: Capabilities) -> Message | None:

@@ -10,7 +10,7 @@ from agnes_mcp.assets.inputs import Prepared
 from agnes_mcp.config import presets
 from agnes_mcp.config.presets import Choices
 from agnes_mcp.config.settings import Settings
-from agnes_mcp.domain import Asset, Connection, CutOut, Fallback, Generation, Image, KeyColour, Request, Resize, Step
+from agnes_mcp.domain import Asset, Connection, CutOut, Fallback, Generation, Image, KeyColour, Request, Step
 from agnes_mcp.errors import Refusal
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.providers import Capabilities, capabilities_of
@@ -172,7 +172,7 @@ class PartPlanner:
             notes=tuple(note for note in notes if note),
         )
         asset = Asset(
-            steps=_steps(request, pictures, resize),
+            steps=(*_first_steps(request, pictures), *limits.sizing_steps(capabilities, generation, resize)),
             encoding=resolved.encoding(look.format, resize),
             output_dir=generation.output_dir,
             made_from=first.path if first else None,
@@ -251,10 +251,10 @@ def _has_made(wanted: Wanted, image: Image) -> bool:
     return wanted.generation.request.key in keys and has_its_name
 
 
-def _steps(request: Request, pictures: Pictures, resize: Resize) -> tuple[Step, ...]:
+def _first_steps(request: Request, pictures: Pictures) -> list[Step]:
     steps: list[Step] = []
     if request.background == "transparent":  # a region may rightly come back with no background in it
         steps.append(CutOut(required=pictures.region is None or request.extending))
     if pictures.region:
         steps.append(pictures.region.stitch)
-    return (*steps, resize)
+    return steps

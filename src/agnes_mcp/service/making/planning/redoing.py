@@ -25,6 +25,7 @@ from agnes_mcp.domain import (
     Resize,
     Step,
     Stitch,
+    Stretch,
 )
 from agnes_mcp.errors import NotFound, Refusal, quoted
 from agnes_mcp.messages import Message
@@ -237,7 +238,8 @@ class _Redoing:
             model_size, resize, shortfall = _sized_anew(generation, asset, call.size, capabilities)
             request = replace(request, model_size=model_size)
             first_steps = None if call.size else asset.first_steps or asset.steps
-            asset = replace(asset, steps=_ending_in(resize, asset), first_steps=first_steps)
+            sizing = limits.sizing_steps(capabilities, replace(generation, request=request), resize)
+            asset = replace(asset, steps=_ending_in(sizing, asset), first_steps=first_steps)
             notes.append(shortfall)
         if has_moved:  # the new model may take less, though one that takes a mask takes as much
             given = [self._within(reference, capabilities.reference_bytes) for reference in old.references]
@@ -290,11 +292,12 @@ def _its_file(asset: Asset) -> Destination | None:
     return replace(wanted, exact=True)
 
 
-def _ending_in(resize: Resize, asset: Asset) -> tuple[Step, ...]:
-    """Its steps, with another in the place of its last resizing."""
-    places = [index for index, step in enumerate(asset.steps) if isinstance(step, Resize)]
-    last = places[-1] if places else len(asset.steps)
-    return (*asset.steps[:last], resize, *asset.steps[last + 1 :])
+def _ending_in(sizing: Sequence[Step], asset: Asset) -> tuple[Step, ...]:
+    """Its steps, with others in the place of its stretching and its last resizing."""
+    steps = [step for step in asset.steps if not isinstance(step, Stretch)]
+    places = [index for index, step in enumerate(steps) if isinstance(step, Resize)]
+    last = places[-1] if places else len(steps)
+    return (*steps[:last], *sizing, *steps[last + 1 :])
 
 
 def _sized_anew(

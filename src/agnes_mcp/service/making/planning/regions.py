@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from agnes_mcp import imaging, sizes
 from agnes_mcp.assets import inputs
 from agnes_mcp.assets.inputs import Prepared
-from agnes_mcp.domain import Box, Fill, ModelSize, Original, Pad, Pixels, Reference, Resize, Stitch, Trim
+from agnes_mcp.domain import Box, Fill, ModelSize, Original, Pad, Pixels, Reference, Resize, Stitch, Stretch, Trim
 from agnes_mcp.errors import Refusal, quoted
 from agnes_mcp.imaging import Decoded, Picture, borders, masks, regions
 from agnes_mcp.messages import Message, msg
@@ -149,7 +149,7 @@ def _cropped_from(service: Service, source: Source) -> tuple[Pixels, Box] | None
     original = source.image.generation.original if source.image and source.image.generation else None
     if not original or not isinstance(source.content, Original):
         return None
-    if any(isinstance(step, Stitch | Trim | Pad) for step in source.content.steps):
+    if any(isinstance(step, Stitch | Stretch | Trim | Pad) for step in source.content.steps):
         return None
     unfilled = replace(source.content, steps=tuple(step for step in source.content.steps if not isinstance(step, Fill)))
     return original.pixels, replace(source, content=unfilled).load(service).crop
