@@ -98,7 +98,7 @@ def test_gemini_through_its_chat_route(user, program, host):
     ):
         usage = {"usageMetadata": {"promptTokenCount": 4, "totalTokenCount": 4}}
         user.relay.usual = lambda exchange, body=answer | usage: exchange.reply(200, body)
-        assert host.generate(**through).error["code"] == code
+        assert host.generate(str(answer), **through).error["code"] == code
     assert len(user.relay.seen) == 3
 
 

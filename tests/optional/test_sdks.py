@@ -93,7 +93,7 @@ def test_ark(user, host, sdk):
 
 
 def test_dashscope(user, host, sdk):
-    client = sdk("dashscope").DashScope(api_key=RELAY_KEY, base_url=f"{user.relay.origin}/api/v1")
+    client = sdk("dashscope").Client(api_key=RELAY_KEY, base_url=f"{user.relay.origin}/api/v1")
     vendors.become(user, "dashscope")
     user.relay.routes = {"/compatible-mode/v1/images/generations": vendors.dashscope}
     user.relay.url = f"{user.relay.origin}/compatible-mode/v1"
