@@ -93,11 +93,8 @@ def test_ark(user, host, sdk):
 
 
 def test_dashscope(user, host, sdk):
-    client = sdk("dashscope").Client(api_key=RELAY_KEY, base_url=f"{user.relay.origin}/api/v1")
+    client = sdk("dashscope").Client(api_key=RELAY_KEY, base_url=user.relay.url)
     vendors.become(user, "dashscope")
-    user.relay.routes = {"/compatible-mode/v1/images/generations": vendors.dashscope}
-    user.relay.url = f"{user.relay.origin}/compatible-mode/v1"
-    user.configure(relay='kind = "dashscope"')
     ours(user, host, images=[URI, URI], size="1024x1024")
     reply = client.images.generate_openai(
         model="qwen-image-3.0", prompt=PROMPT, image=[URI, URI], size="1024x1024", extra_body={"watermark": False}
