@@ -5,7 +5,7 @@ import time
 from contextlib import closing
 from decimal import Decimal
 
-from agnes_mcp.domain import Cost, Generation, Receipt, Request
+from agnes_mcp.domain import Cost, Endpoint, Generation, Receipt, Request
 from agnes_mcp.service.library import spending
 from agnes_mcp.store import Database
 from benchmarks.measuring import compare
@@ -49,7 +49,7 @@ def totals(user):
                 phase="done",
                 receipt=Receipt(cost=Cost(Decimal(dice.randrange(10**6)) / 10**7, "USD")),
             )
-            tables.charges.reserve(generation, now - 25 * (100_000 - number), paid=True)
+            tables.charges.reserve(generation, now - 25 * (100_000 - number), Endpoint(name="relay"))
             tables.charges.follow(generation)
 
     def add_up():

@@ -4,7 +4,7 @@ import errno
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Literal
 
-from agnes_mcp.domain import ErrorCode
+from agnes_mcp.domain import Cost, ErrorCode
 from agnes_mcp.messages import Message, msg, verbatim
 
 if TYPE_CHECKING:
@@ -72,6 +72,7 @@ class Fault(Exception):
         self.code, self.cause, self.advice = code, cause, advice
         self.outcome, self.retry_after = outcome, retry_after
         self.quote = ""  # the provider's status and words
+        self.cost: Cost | None = None  # if the reply says that it was billed all the same
         # What to change, if another way of asking may work.
         self.wrong: Literal["route", "body", "image[]", "background", "mask"] | None = None
 

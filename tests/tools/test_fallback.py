@@ -6,8 +6,10 @@ import pytest
 from tests.support import artist, pictures
 from tests.support.simulation import Simulation, picture
 from tests.support.standin import cut, refuse, succeed
+from tests.support.user import eventually
 
 QUOTA = refuse(402, "insufficient_user_quota")
+PAGE = lambda it: it.reply(200, b"<html><title>Under maintenance</title>")  # noqa: E731
 ICONS = {"subjects": list("abcdef"), "size": "16x16", "out": "icons/"}
 FALLBACK = 'fallback = ["relay"]\nretries = 0'
 
@@ -19,7 +21,9 @@ def _agnes_is_down(user):
 
 
 @pytest.mark.parametrize(
-    "failure", [QUOTA, refuse(401, "Invalid token"), refuse(504, "timeout"), refuse(521, ""), cut], ids=range(5)
+    "failure",
+    [QUOTA, refuse(401, "Invalid token"), refuse(504, "timeout"), refuse(521, ""), refuse(404, "no"), cut, PAGE],
+    ids=range(7),
 )
 def test_a_failure_that_cost_nothing_goes_to_the_fallback_and_the_record_says_so(user, host, failure):
     user.agnes.usual = failure
@@ -107,10 +111,11 @@ def test_the_fallback_keeps_within_its_limits(user, host, limit):
 
 
 def test_fallbacks_are_tried_in_order_and_one_without_a_key_is_passed_over(user, host):
-    user.configure('fallback = ["agnes", "openai", "Relay", "placeholder"]')
-    user.relay.usual = QUOTA
+    last = f'[providers.last]\nbase_url = "{user.relay.url}"\napi_key_env = "RELAY_KEY"'
+    user.configure('fallback = ["agnes", "openai", "Relay", "last"]', relay=last)
+    user.relay.next.append(QUOTA)
     image = host.generate(size="16x16").image
-    assert image["provider"] == "placeholder"
+    assert image["provider"] == "last"
     assert [note.split()[0] for note in image["notes"]] == ["agnes", "relay"]
 
 
@@ -146,3 +151,26 @@ def test_a_provider_that_is_removed_leaves_the_fallbacks(user, cli):
 def test_the_doctor_finds_a_fallback_that_has_no_key(user, cli):
     user.configure('fallback = "openai"')
     assert "FAIL  fallback openai" in cli("doctor").stdout
+
+
+def test_a_redo_uses_a_fallback_that_was_set_since(user, host):
+    user.configure()
+    batch = host.generate(**ICONS).data["batch"]
+    user.configure(FALLBACK)
+    assert host.call("redo_images", ids=[batch]).statuses == ["done"] * 6
+
+
+def test_a_new_take_of_a_fallbacks_image_starts_at_the_default_provider_again(user, host):
+    host.generate(**ICONS | {"subjects": ["a"]})
+    user.agnes.usual = succeed
+    assert host.call("redo_images", ids=["icons/a.png"], overwrite=True).image["provider"] == "agnes"
+    assert host.generate(**ICONS | {"subjects": ["a"]}, overwrite=True).image["provider"] == "agnes"
+
+
+def test_the_fallback_takes_over_when_the_host_has_gone(user):
+    user.configure(f"{FALLBACK}\nwait_seconds = 0")
+    user.agnes.gate.clear()
+    (host := user.host()).generate(size="16x16", out="a.png")
+    host.close()
+    user.agnes.gate.set()
+    assert eventually((user.project / "a.png").exists)

@@ -226,3 +226,30 @@ def test_a_wrong_amount_is_named_and_nothing_is_sent(user, host, line, words):
     refusal = host.generate(**RELAY).refusal
     assert f"providers.relay.{line.split()[0]} " in refusal
     assert words in refusal
+
+
+def test_a_cheap_image_says_nothing_of_what_a_better_one_costs(user, host):
+    user.configure(relay="monthly_budget = 1")
+    user.relay.usual = lambda it: reporting({"cost": 0.4 if it.seen.fields["quality"] == "high" else 0.01})(it)
+    host.generate(**RELAY, quality="low")
+    host.generate(**RELAY, quality="high", subjects=list("abcdef"))
+    assert len(user.relay.seen) == 3
+
+
+def test_what_a_reply_without_a_picture_cost_is_counted(user, host, spent):
+    words = {"choices": [{"message": {"content": "Which cat?"}}], "usage": {"cost": 0.25}}
+    user.relay.next.append(lambda it: it.reply(200, words))
+    host.generate(**RELAY)
+    assert spent()["spending"] == {"images": 0, "cost": {"USD": 0.25}, "unpriced": 0, "may_be_billed": 0}
+
+
+def test_a_price_for_tokens_lets_a_budget_be_kept_after_all(user, host):
+    user.configure(relay="monthly_budget = 1")
+    host.generate(**RELAY)
+    user.configure(relay="monthly_budget = 1\ntoken_price = {input = 5, output = 40}")
+    assert host.generate("another", **RELAY).image["cost"]["estimated"]
+
+
+def test_a_model_that_the_prices_lack_is_noted(user, host):
+    user.configure(relay="price = {other = 1}")
+    assert "none for gpt-image-2" in host.generate(**RELAY, size="16x16").image["notes"][0]

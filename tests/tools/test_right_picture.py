@@ -183,11 +183,18 @@ def test_a_thin_border_does_not_run_across_an_extension(user, host, file_format)
     user.write("a.png", pictures.encoded(ImageOps.expand(scene, 3, RED), file_format))
     user.relay.usual = artist.draws(lambda seen, size: seen.uploads[0][1])
     image = host.generate(**RELAY, images=["a.png"], fit="extend", ratio="2:1").image
-    middle = np.asarray(pictures.opened(image["path"]).convert("RGB"), int)[10:-10]
-    assert (np.abs(middle - RED).sum(2) < 120).mean(0).max() < 0.5
+    middle = np.asarray(pictures.opened(image["path"]).convert("RGB"), int)
+    is_red = np.abs(middle - RED).sum(2) < 120
+    assert max(is_red.mean(0).max(), is_red.mean(1).max()) < 0.5
     assert "thin line" in image["notes"][0]
 
 
 @pytest.mark.parametrize(("size", "is_noted"), [("1500x500", True), ("1200x630", False)])
 def test_a_crop_of_over_a_tenth_is_noted(host, size, is_noted):
     assert ("cropped away" in host.generate(size=size).text) == is_noted
+
+
+def test_a_padded_upload_that_comes_back_is_noted_too(user, host):
+    user.write("street.png", pictures.encoded(artist.street(200, 450)))
+    user.agnes.usual = lambda it: it.reply(200, it.seen.uploads[0][1])
+    assert "unchanged" in host.generate(images=["street.png"]).text

@@ -122,7 +122,7 @@ def finish_a_list(outcome: ListOutcome, rows: Sequence["Row"], skipped: Sequence
         sys.exit(130)
     if outcome.refusal:
         say(outcome.refusal)
-    if unsent:
+    elif unsent:
         say("cli.not_sent", count=len(unsent))
     if left := len(rows) - sum(image.status == "done" and not image.incomplete for image in images):
         say("cli.still_missing", count=left)

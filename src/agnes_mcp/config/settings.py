@@ -148,6 +148,7 @@ def problems(document: Mapping[str, Any]) -> dict[str, Message]:
         elif name in builtin.BUILT_IN and table.kind not in (None, name):
             found[f"providers.{name}.kind"] = msg("settings.built_in_kind")
     providers = [*builtin.BUILT_IN, *(name for name in values.providers if name not in builtin.BUILT_IN)]
+    providers.remove("placeholder")  # whose dummy would stand for the picture from then on
     if unknown := [name for name in values.fallback if name.lower() not in map(str.lower, providers)]:
         found["fallback"] = msg("settings.unknown_fallback", name=quoted(unknown[0]), providers=providers)
     return found

@@ -1,8 +1,9 @@
 """What it takes to talk to a provider. None of it is stored."""
 
 import hashlib
+import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal
@@ -56,7 +57,8 @@ class Connection:
     @property
     def stamp(self) -> str:
         """Changes with the key or any setting, and is too short to give anything away."""
-        return hashlib.sha256(repr((self, self.key, self.proxy)).encode()).hexdigest()[:8]
+        fields = asdict(self) | {"timeout": float(self.timeout)}  # as the runner reads them from its pipe
+        return hashlib.sha256(json.dumps(fields, default=str).encode()).hexdigest()[:8]
 
 
 @dataclass(frozen=True)

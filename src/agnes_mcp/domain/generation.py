@@ -61,6 +61,7 @@ class Retries:
     refusals: int = 0
     busy_since: float | None = None
     quote: str = ""  # the provider's latest answer
+    was_down: bool = False  # its last answer came from no image service at all
     refused: tuple[str, ...] = ()  # the wire formats and parameters that it has refused, at no cost
     first_refusal: tuple[Message, Message] | None = None  # the cause and the advice, from the first of those
 
@@ -132,6 +133,7 @@ class Generation:
     model_is_built_in: bool = True  # nobody chose it, as far as is known
     redo_of: str | None = None  # the generation of which it is a new take
     stands_for: str | None = None  # the key of the request that it answers, if a redo or a fallback has changed that
+    may_fall_back: bool = False  # nobody named its provider or its model
     fallbacks: tuple[Fallback, ...] = ()
     first_request: Request | None = None  # if one of those has taken its place
     price: Cost | None = None  # by the settings, when it was asked for
@@ -185,7 +187,7 @@ class Generation:
 
     @property
     def cost(self) -> Cost | None:
-        return (self.receipt.cost or self.price) if self.is_made else None
+        return self.receipt.cost or (self.price if self.is_made else None)
 
     @property
     def fallbacks_left(self) -> tuple[Fallback, ...]:

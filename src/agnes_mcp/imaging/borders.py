@@ -12,7 +12,7 @@ _TURNS = (Image.Transpose.TRANSPOSE, None, Image.Transpose.ROTATE_90, Image.Tran
 
 
 def inside_thin_border(picture: Picture, canvas: Box) -> Box | None:
-    """What is left without the line, on those sides where the canvas reaches beyond the picture."""
+    """What is left without the line, if that runs along a side where the canvas reaches beyond the picture."""
     width, height = pixels = pixels_of(picture)
     depth = max(_LEAST_DEPTH, round(_THICKEST * min(pixels))) + 3
     if min(pixels) < 8 * depth or is_cut_out(picture):
@@ -24,11 +24,12 @@ def inside_thin_border(picture: Picture, canvas: Box) -> Box | None:
         (0, height - depth, width, height),
     )
     is_extended = canvas.left < 0, canvas.top < 0, canvas.right > width, canvas.bottom > height
-    left, top, right, bottom = (
-        _thickness(picture.crop(strip), turn) if extended else 0
-        for strip, turn, extended in zip(strips, _TURNS, is_extended, strict=True)
-    )
-    return Box(left, top, width - right, height - bottom) if left or top or right or bottom else None
+    left, top, right, bottom = lines = [
+        _thickness(picture.crop(strip), turn) for strip, turn in zip(strips, _TURNS, strict=True)
+    ]
+    if not any(line and extended for line, extended in zip(lines, is_extended, strict=True)):
+        return None
+    return Box(left, top, width - right, height - bottom)
 
 
 def _thickness(strip: Picture, turn: Image.Transpose | None) -> int:

@@ -9,7 +9,7 @@ from agnes_mcp import sizes
 from agnes_mcp.domain import Connection, Endpoint, HttpReply, HttpRequest, Pace, Request, Task, Upload
 from agnes_mcp.errors import Fault
 from agnes_mcp.messages import Message, msg
-from agnes_mcp.providers import families, faults, replies, tasks
+from agnes_mcp.providers import costs, families, faults, replies, tasks
 from agnes_mcp.providers.families import Capabilities
 from agnes_mcp.providers.images import REPEATED_IMAGE
 from agnes_mcp.providers.prompts import prompt_for
@@ -111,6 +111,8 @@ def read(reply: HttpReply, request: Request, connection: Connection, now: float)
     if answer := tasks.task_in(reply, parsed, connection, has_a_picture=bool(found)) or found:
         return answer
     fault = faults.fault_in(reply, connection, request, now=now)
+    cost = costs.reported(costs.usage_in(parsed, connection.key), reply.headers)
+    fault.cost = cost if cost and cost.amount else None
     if _is_agnes_behind_a_relay(request, connection.endpoint) and fault.code in ("bad_request", "bad_reply", "network"):
         fault.advice = msg("advice.agnes_gateway", name=connection.endpoint.name)
     return fault

@@ -1,8 +1,10 @@
 """Which models a provider offers."""
 
 import re
+import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from agnes_mcp.domain import Connection, Endpoint, HttpReply, HttpRequest
 from agnes_mcp.providers import families, succession
@@ -69,11 +71,17 @@ def models_in(reply: HttpReply, connection: Connection) -> ModelList | None:
     for entry in (each if isinstance(each, dict) else {"id": each} for each in listed):
         name = str(entry.get("id") or entry.get("name") or "").removeprefix("models/")
         if len(name) <= _LONGEST_NAME and len(is_shut_down) < _MAX_MODELS and draws(name):
-            is_shut_down[redact(name, connection.key)] = bool(_SHUT_DOWN.fullmatch(str(entry.get("status"))))
+            is_shut_down[redact(name, connection.key)] = _is_shut_down(entry)
     return ModelList(
         offered=[name for name, is_gone in is_shut_down.items() if not is_gone],
         shut_down=[name for name, is_gone in is_shut_down.items() if is_gone],
     )
+
+
+def _is_shut_down(entry: dict[str, Any]) -> bool:
+    ends = [str(entry.get(field))[:10] for field in ("shutdown_date", "expiration_date")]
+    has_ended = any(re.fullmatch(r"\d{4}-\d\d-\d\d", day) and day <= time.strftime("%Y-%m-%d") for day in ends)
+    return has_ended or bool(_SHUT_DOWN.fullmatch(str(entry.get("status"))))
 
 
 def default_model(preferred: str, listed: ModelList, refused: Collection[str]) -> str:

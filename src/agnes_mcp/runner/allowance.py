@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from agnes_mcp.domain import Cost, Endpoint
+from agnes_mcp.domain import Cost, Endpoint, Request
 from agnes_mcp.messages import Message, msg, sentences
 from agnes_mcp.providers import costs
 from agnes_mcp.store import Tables
-from agnes_mcp.store.charges import local_month
+from agnes_mcp.store.charges import Billed, local_month, sort_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,15 +62,20 @@ class Budget:
     def __init__(self, tables: Tables, endpoint: Endpoint, now: float) -> None:
         self._tables, self._endpoint, self._month = tables, endpoint, local_month(now)
         self._subtotals = tables.charges.subtotals(self._month, provider=endpoint.name)
-        self._recent: dict[str, list[Cost | None]] = {}
+        self._recent: dict[str, list[Billed]] = {}
 
     def as_cost(self, amount: Decimal) -> Cost:
         return Cost.of(amount, self._endpoint.currency)
 
     def expected(self, model: str) -> Decimal | None:
         """What a picture should be taken to cost: its price, or the most that one has lately cost if that is more."""
-        known = [costs.by_price(self._endpoint, model), *(cost for cost in self._recent_costs(model) if cost)]
+        known = [costs.by_price(self._endpoint, model), *(each.cost for each in self._billed(model))]
         return max((cost.amount for cost in known if cost and cost.currency == self._endpoint.currency), default=None)
+
+    def knows_the_cost_of(self, request: Request) -> bool:
+        """Another quality or size may cost many times as much."""
+        alike = [each for each in self._billed(request.model) if each.cost and each.sort == sort_of(request)]
+        return bool(alike or costs.by_price(self._endpoint, request.model))
 
     def left(self, *, reserving: bool = True) -> Decimal:
         """Where an amount is not known in the budget's currency, the expected one counts."""
@@ -98,12 +103,13 @@ class Budget:
 
     def cannot_be_kept(self, model: str) -> Message | None:
         """A picture has been bought, and nothing tells what it cost."""
-        if self.expected(model) is not None or not self._recent_costs(model):
+        tried = [each for each in self._billed(model) if each.by_tokens or not self._endpoint.token_price]
+        if self.expected(model) is not None or not tried:
             return None
         name, currency = self._endpoint.name, self._endpoint.currency
         return msg("call.budget_unkeepable", name=name, model=model, currency=currency)
 
-    def _recent_costs(self, model: str) -> list[Cost | None]:
+    def _billed(self, model: str) -> list[Billed]:
         if model not in self._recent:
-            self._recent[model] = self._tables.charges.recent_costs(self._endpoint.name, model, self._month[0])
+            self._recent[model] = self._tables.charges.recent(self._endpoint.name, model, self._month[0])
         return self._recent[model]

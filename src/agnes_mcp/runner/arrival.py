@@ -1,6 +1,7 @@
 """A picture's bytes have come: keeping the original, recording it, and building the assets that wait for it."""
 
 import functools
+import itertools
 from contextlib import suppress
 from pathlib import Path
 
@@ -42,6 +43,7 @@ class Arrival:
         self._original: tuple[ImageFile, ImageInfo] | None = None
         self._draft: Draft | None = None
         self._to_build: list[Asset] = []
+        self.padded: bytes | None = None  # what was sent in the place of the picture that it edits
         self._is_recorded = self._is_an_echo = False
 
     async def keep(self, data: bytes) -> None:
@@ -64,8 +66,8 @@ class Arrival:
         """A provider that declines an edit may send the upload back. No trouble in telling may cost the picture."""
         with suppress(Refusal, MemoryError):
             request, drawn = self._generation.request, kept.info.pixels
-            for name in copies_of(*request.references):
-                given = files.read(self._ledger.home.references / name)
+            copies = (files.read(self._ledger.home.references / name) for name in copies_of(*request.references))
+            for given in itertools.chain(filter(None, [self.padded]), copies):
                 if imaging.identify(given).pixels != drawn:
                     continue
                 if given == data or imaging.look_alike(imaging.decode(given), kept.decoded or imaging.decode(data)):

@@ -142,6 +142,7 @@ class Attempting:
         generation = self._generation
         with closing(Shaping(self._ledger.home, generation, self._asset, self._to.endpoint)) as shaping:
             request = await self._pool.run(shaping.pad) if shaping.may_be_needed else generation.request
+            self._arrival.padded = shaping.padded
             build = functools.partial(
                 providers.build, wire_format, request, shaping.path_of, self._to, generation.retries.refused
             )
@@ -238,12 +239,13 @@ class Attempting:
             if path := await to_thread.run_sync(keep_unreadable, data, generation.id, self._ledger.home.unreadable):
                 fault.cause = sentences(fault.cause, msg("job.unreadable", path=path))
         notes = [*self._notes, *await self._keep_extras()]
+        receipt = replace(generation.receipt, cost=generation.receipt.cost or fault.cost)
         pause = (fault.retry_after or 0) if fault.outcome is Outcome.BUSY else 0
 
         def failed(tables: Tables, stored: Generation) -> Generation:
             if stored.assignment and 0 < pause <= policy.PROVIDER_PATIENCE:  # the others would only be refused too
                 tables.usage.pause(generation.request.provider, stored.assignment.pace.tier, now, pause)
-            stored = replace(self._timed(stored, fault.code), receipt=generation.receipt)
+            stored = replace(self._timed(stored, fault.code), receipt=receipt)
             return lifecycle.noting(policy.after_fault(stored, fault, self._wire_format, self._to, now), *notes)
 
         return await self._ledger.settle(generation.id, failed)

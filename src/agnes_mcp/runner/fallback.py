@@ -23,7 +23,9 @@ _OUTAGES: dict[ErrorCode, Message] = {
 def is_an_outage(generation: Generation) -> bool:
     """It failed for free, and not for what it asked."""
     error = generation.error
-    return error is not None and error.code in _OUTAGES and not (error.may_be_billed or generation.is_resumable)
+    if not error or error.may_be_billed or generation.is_resumable:
+        return False
+    return error.code in _OUTAGES or generation.retries.was_down
 
 
 def after_a_failure(
@@ -32,7 +34,9 @@ def after_a_failure(
     """Queued for the next provider that can take it, or else failed as it was, with why none could."""
     if not failed.error or not is_an_outage(failed):
         return failed
-    moved, objections = _Move(tables, connections, runner, now).of(failed, _OUTAGES[failed.error.code])
+    moved, objections = _Move(tables, connections, runner, now).of(
+        failed, _OUTAGES.get(failed.error.code, _OUTAGES["network"])
+    )
     if moved or not objections:
         return moved or failed
     return replace(failed, error=replace(failed.error, message=sentences(failed.error.message, *objections)))
@@ -81,7 +85,7 @@ class _Move:
         note = msg("call.fell_back", first=old.provider, why=why, name=new.provider, model=new.model)
         notes = (*earlier, note, *fallback.notes)
         moved = lifecycle.send_again(moved, assignment(self._runner, moved, connection), notes)
-        self._tables.charges.reserve(moved, self._now, paid=connection.endpoint.paid)
+        self._tables.charges.reserve(moved, self._now, connection.endpoint)
         asset = self._tables.assets.get(generation.main_asset)
         if asset and asset.steps != fallback.steps:
             self._tables.assets.update(

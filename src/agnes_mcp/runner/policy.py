@@ -162,7 +162,10 @@ def after_fault(
         until = now + max(backoff(past.failures), fault.retry_after or 0)
         retries = replace(past, not_before=until, failures=past.failures + 1)
         return lifecycle.retry(generation, retries, Wait("retry", until))
-    return lifecycle.fail(generation, _failure(generation, fault, wire_format, paid=connection.endpoint.paid))
+    failure = _failure(generation, fault, wire_format, paid=connection.endpoint.paid)
+    is_nonsense = fault.code == "bad_reply" and fault.outcome in (Outcome.REFUSED, Outcome.UNCLEAR)
+    has_no_route = fault.wrong == "route" and not generation.request.references
+    return lifecycle.fail(replace(generation, retries=replace(past, was_down=is_nonsense or has_no_route)), failure)
 
 
 def _failure(generation: Generation, fault: Fault, wire_format: WireFormat | None, *, paid: bool) -> Failure:

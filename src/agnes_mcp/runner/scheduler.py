@@ -50,7 +50,7 @@ def _objection_of_the_budget(
     if connection.endpoint.monthly_budget is None:
         return None
     budget = allowance.Budget(tables, connection.endpoint, turn.now)
-    if running and budget.expected(generation.request.model) is None:
+    if running and not budget.knows_the_cost_of(generation.request):
         return msg("progress.cost")
     models = [each.request.model for each in (*running, generation) if not each.is_made]
     return budget.objection(models, budget.left(reserving=False))
@@ -198,7 +198,7 @@ class Scheduler:
                 continue
             if not wait and (objection := _objection_of_the_budget(tables, turn, generation, connection, running)):
                 if not running:
-                    failure = Failure("quota", sentences(objection, msg("job.free")), may_be_billed=False)
+                    failure = Failure("quota", sentences(msg("job.not_sent"), objection), may_be_billed=False)
                     self._save(tables, turn, generation, lifecycle.fail(generation, failure))
                     turn.pause = min(turn.pause, _RECHECK_WHEN_SHARING)  # its slot was counted as taken
                     continue

@@ -21,7 +21,8 @@ class Shaping:
     def __init__(self, home: Home, generation: Generation, asset: Asset, endpoint: Endpoint) -> None:
         self._home, self._generation, self._asset = home, generation, asset
         self._capabilities = providers.capabilities_of(endpoint, generation.request.model)
-        self._padded: dict[str, Path] = {}
+        self._paths: dict[str, Path] = {}
+        self.padded: bytes | None = None
 
     @property
     def may_be_needed(self) -> bool:
@@ -54,11 +55,11 @@ class Shaping:
         picture = imaging.regions.seen_through(imaging.decode(data).picture, window, size)
         padded = inputs.prepare_picture(picture, self._capabilities.reference_bytes)
         with disk.staging(padded.data, self._home.padded_for(self._generation.id), mode=0o600) as staged:
-            self._padded[name] = disk.publish(staged, padded.name)
+            self._paths[name], self.padded = disk.publish(staged, padded.name), padded.data
         return pixels
 
     def path_of(self, name: str) -> Path:
-        return self._padded.get(name) or self._home.references / name
+        return self._paths.get(name) or self._home.references / name
 
     def close(self) -> None:
         if self.may_be_needed:

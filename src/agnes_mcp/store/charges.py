@@ -8,10 +8,10 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Literal
 
-from agnes_mcp.domain import SMALLEST_AMOUNT, Cost, Generation
+from agnes_mcp.domain import SMALLEST_AMOUNT, Cost, Endpoint, Generation, Request
 from agnes_mcp.store.rows import spelled
 
-ChargeState = Literal["reserved", "billed", "doubtful"]
+ChargeState = Literal["reserved", "billed", "doubtful", "wasted"]  # the last is known to be billed, for no picture
 Period = tuple[float, float]  # its start, and the first moment after it
 _LATEST = "seq = (SELECT max(seq) FROM charges WHERE generation = :id)"
 _RECENT = 20
@@ -45,23 +45,31 @@ class Subtotal:
     amount: Decimal
 
 
+@dataclass(frozen=True)
+class Billed:
+    sort: str | None
+    by_tokens: bool  # whether there was a price for those
+    cost: Cost | None
+
+
 class Charges:
     """Amounts are stored as whole multiples of `SMALLEST_AMOUNT`, which SQLite adds up exactly."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._sql = connection.execute
 
-    def reserve(self, generation: Generation, now: float, *, paid: bool) -> None:
+    def reserve(self, generation: Generation, now: float, endpoint: Endpoint) -> None:
         request = generation.request
         # What a clock that ran ahead has dated to a later day must not use up that day's limit.
         self._sql(
             "UPDATE charges SET dated_ahead = 1 WHERE provider = ? AND at >= ?", (request.provider, local_day(now)[1])
         )
         project = spelled(generation.project) if generation.project and not generation.private else None
+        terms = endpoint.paid, endpoint.token_price is not None, *_stored(generation.price)
         self._sql(
-            "INSERT INTO charges (generation, provider, model, project, at, paid, state, amount, currency) "
-            "VALUES (?, ?, ?, ?, ?, ?, 'reserved', ?, ?)",
-            (generation.id, request.provider, request.model, project, now, paid, *_stored(generation.price)),
+            "INSERT INTO charges (generation, provider, model, sort, project, at, paid, by_tokens, amount, currency, "
+            "state) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'reserved')",
+            (generation.id, request.provider, request.model, sort_of(request), project, now, *terms),
         )
 
     def release(self, generation: Generation) -> None:
@@ -69,12 +77,13 @@ class Charges:
 
     def follow(self, generation: Generation) -> None:
         """Only its latest charge: one that was sent again after a doubtful failure has two."""
-        if generation.is_made:
+        if generation.is_made or (generation.cost and not generation.is_open):
             amount, currency = _stored(generation.cost)
+            state = "billed" if generation.is_made else "wasted"
             self._sql(
-                "UPDATE charges SET state = 'billed', amount = :amount, currency = :currency "
+                "UPDATE charges SET state = :state, amount = :amount, currency = :currency "
                 f"WHERE {_LATEST} AND state != 'billed'",
-                {"id": generation.id, "amount": amount, "currency": currency},
+                {"id": generation.id, "state": state, "amount": amount, "currency": currency},
             )
         elif generation.may_be_billed or generation.is_resumable:
             self._sql(f"UPDATE charges SET state = 'doubtful' WHERE {_LATEST}", {"id": generation.id})
@@ -85,14 +94,16 @@ class Charges:
         query = "SELECT count(*) FROM charges WHERE provider = ? AND at >= ? AND at < ? AND NOT dated_ahead"
         return int(self._sql(query, (provider, *local_day(now))).fetchone()[0])
 
-    def recent_costs(self, provider: str, model: str, since: float) -> list[Cost | None]:
-        """Latest first."""
+    def recent(self, provider: str, model: str, since: float) -> list[Billed]:
         rows = self._sql(
-            "SELECT amount, currency FROM charges WHERE provider = ? AND at >= ? AND +model = ? AND state = 'billed' "
-            "ORDER BY at DESC LIMIT ?",
+            "SELECT sort, by_tokens, amount, currency FROM charges "
+            "WHERE provider = ? AND at >= ? AND +model = ? AND state = 'billed' ORDER BY at DESC LIMIT ?",
             (provider, since, model, _RECENT),
         )
-        return [Cost(amount * SMALLEST_AMOUNT, currency) if currency else None for amount, currency in rows]
+        return [
+            Billed(sort, bool(by_tokens), Cost(amount * SMALLEST_AMOUNT, currency) if currency else None)
+            for sort, by_tokens, amount, currency in rows
+        ]
 
     def subtotals(self, period: Period, *, provider: str | None = None, project: Path | None = None) -> list[Subtotal]:
         filters = {"provider = ?": provider, "project = ?": spelled(project) if project else None}
@@ -116,6 +127,11 @@ class Charges:
             )
             for name, model, folder, state, paid, currency, images, amount in rows
         ]
+
+
+def sort_of(request: Request) -> str:
+    """What a model's price may depend on."""
+    return f"{request.quality} {request.model_size.size} {len(request.references)}"
 
 
 def _stored(cost: Cost | None) -> tuple[int | None, str | None]:

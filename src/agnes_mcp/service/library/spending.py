@@ -30,8 +30,8 @@ def total(subtotals: Iterable[Subtotal]) -> Spending:
     for each in subtotals:
         if each.state == "doubtful" and each.paid:
             may_be_billed += each.images
-        elif each.state == "billed":
-            images += each.images
+        elif each.state in ("billed", "wasted"):
+            images += each.images if each.state == "billed" else 0
             if each.currency:
                 cost[each.currency] += each.amount
             elif each.paid:
@@ -45,7 +45,7 @@ def breakdown(subtotals: Sequence[Subtotal]) -> Breakdown:
         for each in subtotals:
             groups[name_of(each)].append(each)
         totals = {name: total(group) for name, group in sorted(groups.items())}
-        return {name: spent for name, spent in totals.items() if spent.images or spent.may_be_billed}
+        return {name: spent for name, spent in totals.items() if spent.images or spent.cost or spent.may_be_billed}
 
     return Breakdown(
         spending=total(subtotals),

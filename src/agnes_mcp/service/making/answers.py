@@ -122,7 +122,7 @@ def _naming_other_providers(shown: list[ImageRecord], images: Sequence[Image], s
     """In the first error that is a provider's outage, where no fallback was there to take over."""
     for index, (record, image) in enumerate(zip(shown, images, strict=True)):
         failed = image.purchase
-        if not (failed and record.error and fallback.is_an_outage(failed)) or failed.fallbacks:
+        if not (failed and record.error and fallback.is_an_outage(failed)) or settings.values.fallback:
             continue
         if not (others := [each.endpoint for each in select_provider.could_serve(settings, failed.request)]):
             break

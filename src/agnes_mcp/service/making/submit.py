@@ -210,8 +210,9 @@ class _Submission:
             generation,
             request=request,
             stands_for=None if first_key == request.key else first_key,
+            may_fall_back=wanted.generation.may_fall_back,
             fallbacks=wanted.generation.fallbacks,
-            first_request=wanted.generation.first_request,
+            first_request=None,
             price=self._price(wanted),
         )
         resent = lifecycle.send_again(changed, self._assignment(changed), wanted.generation.notes)
@@ -267,8 +268,7 @@ class _Submission:
         return costs.by_price(self.plan.connections[request.provider].endpoint, request.model)
 
     def _reserve(self, generation: Generation) -> None:
-        paid = self.plan.connections[generation.request.provider].endpoint.paid
-        self.tables.charges.reserve(generation, self.now, paid=paid)
+        self.tables.charges.reserve(generation, self.now, self.plan.connections[generation.request.provider].endpoint)
 
     def _assignment(self, generation: Generation) -> Assignment:
         return policy.assignment(self.runner, generation, self.plan.connections.get(generation.request.provider))

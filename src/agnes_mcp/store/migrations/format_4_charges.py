@@ -6,10 +6,12 @@ TABLES = (
         generation TEXT NOT NULL,
         provider TEXT NOT NULL,
         model TEXT NOT NULL,
+        sort TEXT,
         project TEXT,
         at REAL NOT NULL,
         dated_ahead INTEGER NOT NULL DEFAULT 0,
         paid INTEGER NOT NULL,
+        by_tokens INTEGER NOT NULL DEFAULT 0,
         state TEXT NOT NULL,
         amount INTEGER,
         currency TEXT

@@ -1,5 +1,7 @@
 """Holding a request to what its model can do. What would make the picture wrong is refused, and the rest is noted."""
 
+from collections.abc import Mapping
+
 from agnes_mcp import sizes
 from agnes_mcp.config.presets import Choices
 from agnes_mcp.domain import Endpoint, Generation, Request, Resize, Step, Stretch
@@ -77,6 +79,12 @@ def note_on_shrinking(given: Input, capabilities: Capabilities) -> Message | Non
         return None
     megabytes = capabilities.reference_bytes // 1_000_000
     return msg("inputs.shrunk", source=given.reference.source, pixels=given.prepared.pixels, limit=megabytes)
+
+
+def note_on_its_price(endpoint: Endpoint, model: str) -> Message | None:
+    """A default that has moved on is not in a table by model."""
+    is_left_out = isinstance(endpoint.price, Mapping) and model not in endpoint.price and not endpoint.token_price
+    return msg("call.no_price", name=endpoint.name, model=model) if is_left_out else None
 
 
 def note_on_its_watermark(endpoint: Endpoint) -> Message | None:

@@ -52,6 +52,7 @@ class PartPlanner:
         provider = select_provider.provider_for(settings, part.call.provider, part.call.model, layers)
         self._maker = _Maker(*select_provider.connect_with_model(settings, provider, part.call.model, layers))
         self._model_is_built_in = not select_provider.chosen_model(provider, part.call.model, layers)
+        self._may_fall_back = not (part.call.provider or part.call.model or self._preset.provider)
         self._prompts = expand(part.call, self._preset.template)
         self._finder = PictureFinder(service, resolver, part.call, self._preset.images, self._maker.capabilities)
 
@@ -108,7 +109,7 @@ class PartPlanner:
 
     def _with_fallbacks(self, planned: Plan, pictures: Pictures) -> Plan:
         """Planned now, since the runner may have to act on them when no server is left."""
-        if self._call.provider or self._call.model or self._preset.provider:
+        if not self._may_fall_back:
             return planned
         own = self._maker.connection.endpoint.name
         for provider in select_provider.fallbacks_for(self._settings, own):
@@ -166,6 +167,7 @@ class PartPlanner:
             output_dir=self._settings.output_dir,
             project=self._settings.project.folder,
             model_is_built_in=self._model_is_built_in,
+            may_fall_back=self._may_fall_back,
             parents=pictures.parents,
             source_pixels=edited.info.pixels if edited and edited.info else None,
             private=not self._settings.values.history,
@@ -204,6 +206,7 @@ class PartPlanner:
         notes += [limits.note_on_shrinking(given, maker.capabilities) for given in pictures.inputs]
         notes += limits.notes_on_what_was_dropped(self._call, request, maker.capabilities)
         notes.append(limits.note_on_its_watermark(maker.connection.endpoint))
+        notes.append(limits.note_on_its_price(maker.connection.endpoint, maker.model))
         if not self._call.subjects and "{subject}" in request.prompt:
             notes.append(msg("call.no_subjects"))
         return notes

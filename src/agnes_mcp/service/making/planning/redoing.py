@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from agnes_mcp.domain import (
     Asset,
     Connection,
     Destination,
+    Fallback,
     Generation,
     Image,
     ModelSize,
@@ -159,26 +161,29 @@ class _Redoing:
         had_leave = asset.is_open and asset.destination is not None and asset.destination.overwrite
         destination = self._permitted(asset, asset.destination, overwrite=self._call.overwrite or had_leave)
         if generation.phase in ("failed", "cancelled") or (generation.is_open and self._call.changes_the_request):
-            generation, asset = self._changed(generation, asset)
-            generation = self._with_its_fallbacks(generation)
+            generation, asset = self._planned_anew(generation, asset)
         generation = replace(generation, output_dir=self._settings.output_dir)
         return Wanted(generation=generation, asset=replace(asset, destination=destination), asking="redo")
 
-    def _with_its_fallbacks(self, generation: Generation) -> Generation:
-        """Those that the settings still name, unless the redo asks for something that they were not planned for."""
-        if self._call.changes_the_request:
-            return replace(generation, fallbacks=(), first_request=None)
-        allowed = {each.endpoint.name for each in select_provider.fallbacks_for(self._settings, "")}
-        fallbacks = tuple(each for each in generation.fallbacks if each.request.provider in allowed)
-        for name in (each.request.provider for each in fallbacks):
-            if name not in self._connections and (connection := self._service.connection(self._settings, name)):
-                self._connections[name] = connection
-        return replace(generation, fallbacks=fallbacks)
+    def _planned_anew(self, generation: Generation, asset: Asset) -> tuple[Generation, Asset]:
+        """Where nobody has named a provider, that starts at the first one again, and has today's fallbacks."""
+        call = self._call
+        may_fall_back = generation.may_fall_back and not (call.provider or call.model)
+        if generation.first_request and not generation.is_resumable and may_fall_back:
+            generation = replace(generation, request=generation.first_request)
+            asset = replace(asset, steps=asset.first_steps or asset.steps, first_steps=None)
+        own, own_asset = self._changed(generation, asset, call.provider)
+        fallbacks = []
+        for provider in select_provider.fallbacks_for(self._settings, own.request.provider) if may_fall_back else ():
+            with suppress(Refusal):  # it has no key, or cannot do what is asked
+                other, its_asset = self._changed(generation, asset, provider.endpoint.name)
+                fallbacks.append(Fallback(request=other.request, steps=its_asset.steps, notes=other.notes))
+        return replace(own, may_fall_back=may_fall_back, fallbacks=tuple(fallbacks), first_request=None), own_asset
 
     def _new_take(self, image: Image) -> Wanted:
         old, settings, private = image.generation, self._settings, not self._settings.values.history
         assert old
-        changed, asset = self._changed(old, image.asset)
+        changed, asset = self._planned_anew(old, image.asset)
         request = replace(changed.request, seed=None)  # or it would be the same picture
         old_key = old.stands_for or old.request.key
         is_the_same_request = not self._call.changes_the_request and old_key != request.key
@@ -191,6 +196,8 @@ class _Redoing:
             subject=old.subject,
             parents=old.parents,
             source_pixels=old.source_pixels,
+            may_fall_back=changed.may_fall_back,
+            fallbacks=tuple(replace(each, request=replace(each.request, seed=None)) for each in changed.fallbacks),
             model_is_built_in=changed.model_is_built_in,
             redo_of=(old.redo_of if is_a_repeat else None) or old.id,
             stands_for=old_key if is_the_same_request else None,
@@ -223,9 +230,9 @@ class _Redoing:
             self._service.access(self._settings).for_writing(str(destination.path(asset.encoding.format)))
         return replace(destination, overwrite=overwrite)
 
-    def _changed(self, generation: Generation, asset: Asset) -> tuple[Generation, Asset]:
+    def _changed(self, generation: Generation, asset: Asset, provider: str | None) -> tuple[Generation, Asset]:
         call, old = self._call, generation.request
-        request, capabilities = self._with_its_model(generation)
+        request, capabilities = self._with_its_model(generation, provider)
         limits.check_references(capabilities, request.model, len(old.references))
         limits.check_length(capabilities, request)
         if old.mask and not asset.last_step(Stitch) and not capabilities.mask:
@@ -250,10 +257,10 @@ class _Redoing:
         kept_notes = tuple(note for note in notes if note)
         return replace(generation, request=request, notes=kept_notes, model_is_built_in=is_built_in), asset
 
-    def _with_its_model(self, generation: Generation) -> tuple[Request, Capabilities]:
+    def _with_its_model(self, generation: Generation, named: str | None) -> tuple[Request, Capabilities]:
         call, settings, old, subject = self._call, self._settings, generation.request, generation.subject
-        saved = [] if call.provider else [Choices(provider=settings.provider(old.provider).endpoint.name)]
-        provider = select_provider.provider_for(settings, call.provider, call.model, saved)
+        saved = [] if named else [Choices(provider=settings.provider(old.provider).endpoint.name)]
+        provider = select_provider.provider_for(settings, named, call.model, saved)
         name = provider.endpoint.name
         own_model = old.model if name.lower() == old.provider.lower() else None
         if own_model and generation.model_is_built_in and learned.is_gone(settings.home, provider.endpoint, own_model):
