@@ -6,6 +6,7 @@ from PIL import Image, ImageColor
 
 from agnes_mcp.domain import KEY_COLOURS, Box, KeyColour
 from agnes_mcp.imaging.decoding import Picture
+from agnes_mcp.imaging.specks import without_specks
 
 _LEAST_CLEAR = 0.005
 _NEAR_HUE = 25  # of 256
@@ -19,8 +20,9 @@ def is_cut_out(picture: Picture) -> bool:
 
 
 def subject_of(picture: Picture) -> Box | None:
-    """Of a cut-out. A faint haze does not count."""
-    found = picture.getchannel("A").point(lambda alpha: 255 * (alpha > 24)).getbbox()
+    """Of a cut-out. Neither a faint haze nor a stray speck counts."""
+    visible = picture.getchannel("A").point(lambda alpha: alpha * (alpha > 24))
+    found = without_specks(visible).getbbox()
     return found and Box(*found)
 
 
