@@ -1,12 +1,14 @@
 """Cut-outs, against pictures whose true alpha is known."""
 
+import io
+
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFilter
 
 from agnes_mcp.assets.steps import UnfitPicture, cut_out
 from agnes_mcp.domain import KEY_COLOURS
-from agnes_mcp.imaging import background, decode, matting
+from agnes_mcp.imaging import background, decode, matting, subject_of
 from tests.support import artist, pictures
 
 BADGE = artist.badge(640)
@@ -67,6 +69,160 @@ def test_a_second_ground_that_is_left_is_doubted():
 def test_what_has_no_subject_on_a_key_is_not_cut(picture):
     with pytest.raises(UnfitPicture):
         cut(picture)
+
+
+every_key = pytest.mark.parametrize("key", KEY_COLOURS.values(), ids=list(KEY_COLOURS))
+GREEN = KEY_COLOURS["green"]
+
+
+def test_the_marks_that_a_model_leaves_along_the_frame_are_cut_away():
+    picture = artist.on_background(BADGE, KEY_COLOURS["magenta"])
+    picture.paste((200, 60, 170), (0, 638, 2, 640))
+    picture.paste((205, 42, 200), (638, 100, 640, 300))
+    left, _, right, bottom = cut(picture).getchannel("A").getbbox()
+    assert left > 80
+    assert right < 560
+    assert bottom < 540
+
+
+def test_a_spark_is_not_cut_away():
+    (sparkling := BADGE.copy()).paste("gold", (600, 600, 602, 602))
+    assert cut(artist.on_background(sparkling, GREEN)).getpixel((600, 600))[3] > 200
+
+
+def square_with(*marks, edge=1024):
+    """Each mark is a box and its alpha."""
+    picture = Image.new("RGBA", (edge, edge))
+    for box, alpha in (((edge // 4, edge // 4, edge // 2, edge // 2), 255), *marks):
+        picture.paste((200, 40, 40, alpha), box)
+    return picture
+
+
+STRAYS = {
+    "a faint corner": [((0, 1021, 3, 1024), 90)],
+    "a solid speck": [((900, 40, 902, 42), 255)],
+    "a faint line along the frame": [((1022, 0, 1024, 1024), 40)],
+    "dust": [((x, y, x + 1, y + 1), 255) for x in range(5, 1024, 16) for y in (700, 716)],
+}
+PARTS = {
+    "an antenna": ((300, 20, 301, 256), 255),
+    "a faint hair": ((512, 300, 900, 301), 50),
+    "a far spark": ((900, 900, 903, 903), 255),
+    "a dot": ((300, 244, 302, 246), 255),
+    "a puff of smoke": ((800, 800, 830, 830), 60),
+}
+
+
+@pytest.mark.parametrize("name", STRAYS)
+def test_stray_pixels_are_no_part_of_the_subject(name):
+    assert subject_of(square_with(*STRAYS[name])) == (256, 256, 512, 512)
+
+
+@pytest.mark.parametrize("name", PARTS)
+def test_a_slight_part_belongs_to_the_subject(name):
+    picture = square_with(PARTS[name])
+    assert subject_of(picture) == picture.getbbox()
+
+
+def test_in_a_tiny_picture_one_pixel_is_a_part():
+    assert subject_of(square_with(((15, 15, 16, 16), 255), edge=16)) == (4, 4, 16, 16)
+
+
+def test_specks_are_the_subject_where_there_is_nothing_else():
+    stars = Image.new("RGBA", (1024, 1024))
+    ImageDraw.Draw(stars).point([(100, 100), (900, 500)], "white")
+    assert subject_of(stars) == (100, 100, 901, 501)
+
+
+def plaque_with(box, colour):
+    plaque = Image.new("RGBA", (1024, 1024))
+    plaque.paste((15, 15, 15, 255), (200, 200, 800, 800))
+    plaque.paste(colour, box)
+    return plaque
+
+
+def as_a_jpeg(picture):
+    picture.save(file := io.BytesIO(), "JPEG", quality=80)
+    return Image.open(file)
+
+
+def key_left_in(result, key):
+    """The most that shows of it over black, in levels."""
+    pixels, strong = np.asarray(result, float), np.array(key) > 0
+    excess = pixels[..., :3][..., strong].min(2) - pixels[..., :3][..., ~strong].max(2)
+    return (excess * pixels[..., 3] / 255).max()
+
+
+@every_key
+@pytest.mark.parametrize("box", [(401, 213, 404, 240), (401, 213, 406, 218)], ids=["a slit", "a pinhole"])
+def test_a_pocket_that_jpeg_has_dulled_loses_the_key(key, box):
+    picture = artist.on_background(plaque_with(box, (255, 255, 255, 60)), key)
+    assert key_left_in(cut(as_a_jpeg(picture)).crop((380, 205, 430, 260)), key) < 30
+
+
+def test_a_small_green_eye_is_no_pocket():
+    picture = artist.on_background(plaque_with((400, 212, 412, 224), (60, 180, 65, 255)), GREEN)
+    assert cut(picture).getpixel((406, 218)) == (*picture.getpixel((406, 218)), 255)
+
+
+def test_a_green_line_on_a_subject_with_other_greens_is_no_pocket():
+    plaque = plaque_with((400, 212, 402, 240), (60, 150, 65, 255))
+    plaque.paste((60, 150, 65, 255), (400, 400, 500, 500))
+    assert cut(artist.on_background(plaque, GREEN)).getpixel((400, 225))[3] == 255
+
+
+ROWS, COLUMNS = np.indices((640, 640))
+RADIUS = np.hypot(ROWS - 320, COLUMNS - 320)
+DISC = RADIUS < 200
+CLOUD = np.exp(-((RADIUS / 170) ** 4))
+
+
+def layer(colour, alpha):
+    picture = Image.new("RGBA", (640, 640), colour)
+    picture.putalpha(Image.fromarray((255 * alpha).astype("uint8")))
+    return picture
+
+
+def in_a_ring(picture):
+    ImageDraw.Draw(picture).circle((320, 320), 204, outline="white", width=8)
+    return picture
+
+
+VEILS = {
+    "smoke": layer((190, 190, 190), CLOUD * (0.55 + 0.2 * np.sin(ROWS / 15) * np.cos(COLUMNS / 21))),
+    "a glass": layer((235, 242, 250), DISC * (0.2 + 0.4 * (RADIUS / 200) ** 4)),
+    "gauze": layer((250, 250, 250), DISC * (0.35 + 0.15 * np.sin(COLUMNS / 13))),
+    "a glow": layer((255, 70, 30), CLOUD),
+}
+
+
+@every_key
+@pytest.mark.parametrize("name", VEILS)
+def test_what_the_key_shows_through_gets_its_own_colour_back(name, key):
+    veil = VEILS[name].copy()
+    if name == "a glass":
+        in_a_ring(veil)
+    veil.paste((200, 90, 40, 255), (220, 560, 420, 600))
+    assert artist.visible_error(cut(artist.on_background(veil, key)), veil) < 6
+
+
+def test_smoke_with_nothing_solid_in_it_is_a_subject():
+    assert artist.visible_error(cut(artist.on_background(VEILS["smoke"], GREEN)), VEILS["smoke"]) < 8
+
+
+@every_key
+@pytest.mark.parametrize(("share", "grey"), [(0.4, 140), (0.6, 75), (0.3, 60)], ids=["pale", "bright", "dull"])
+def test_paint_in_the_keys_hue_stays_as_it_is(key, share, grey):
+    paint = tuple(round(channel * share + grey) for channel in key)
+    picture = artist.on_background(layer(paint, DISC), key)
+    assert cut(picture).getpixel((320, 320)) == (*picture.getpixel((320, 320)), 255)
+
+
+@pytest.mark.parametrize(("key", "place"), [(GREEN, (130, 384)), (KEY_COLOURS["magenta"], (510, 384))], ids=str)
+def test_a_part_of_a_near_hue_stays_as_it_is_in_smoke(key, place):
+    smoky = Image.alpha_composite(layer((200, 200, 200), 0.7 * np.exp(-((RADIUS / 240) ** 6))), BADGE)
+    picture = artist.on_background(smoky, key)
+    assert cut(picture).getpixel(place) == (*picture.getpixel(place), 255)
 
 
 def on_squares(subject):

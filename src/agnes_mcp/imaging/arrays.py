@@ -20,6 +20,11 @@ def depth_in(area: Array) -> Array:
     return cv2.distanceTransform(area.view(np.uint8), cv2.DIST_L2, 3)
 
 
+def largest(colours: Array) -> Array:
+    """Of each colour's channels. Several times faster than `max` along so short an axis."""
+    return np.asarray(np.maximum(np.maximum(colours[..., 0], colours[..., 1]), colours[..., 2]))
+
+
 def rim_of(area: Array, width: int = 1) -> Array:
     """The outermost pixels of a picture of this size."""
     rim = np.ones(area.shape[:2], bool)
@@ -30,6 +35,11 @@ def rim_of(area: Array, width: int = 1) -> Array:
 def parts_of(area: Array) -> tuple[int, Array]:
     """How many connected parts it has, counting all the rest as part 0, and each pixel's part."""
     return cv2.connectedComponents(area.view(np.uint8), connectivity=4)
+
+
+def pieces_of(area: Array) -> tuple[int, Array]:
+    """As `parts_of`, but pixels that meet at a corner are joined, as those of a slanting hair do."""
+    return cv2.connectedComponents(area.view(np.uint8), connectivity=8)
 
 
 def touching(area: Array, other: Array) -> Array:

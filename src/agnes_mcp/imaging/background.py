@@ -1,12 +1,13 @@
 """Measuring a subject's plain background. No model paints the colour that it was asked for, or evenly."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 
 import cv2
 import numpy as np
 from PIL import Image
 
-from agnes_mcp.imaging.arrays import Array, grown, rim_of, spread
+from agnes_mcp.imaging.arrays import Array, depth_in, grown, largest, rim_of, spread
 from agnes_mcp.imaging.decoding import Picture
 
 _SAMPLE_EDGE = 256
@@ -37,9 +38,13 @@ class Background:
         if not (strong := self.strong).any():
             return np.zeros(colours.shape[:-1], np.int16)
         channels = [colours[..., number] for number in range(3)]
-        high = np.minimum.reduce([each for each, chosen in zip(channels, strong, strict=True) if chosen])
-        low = np.maximum.reduce([each for each, chosen in zip(channels, strong, strict=True) if not chosen])
+        high = reduce(np.minimum, [each for each, chosen in zip(channels, strong, strict=True) if chosen])
+        low = reduce(np.maximum, [each for each, chosen in zip(channels, strong, strict=True) if not chosen])
         return np.asarray(np.subtract(high, low, dtype=np.int16 if colours.dtype == np.uint8 else None))
+
+    def matches(self, pixels: Array, behind: Array) -> Array:
+        """Which pixels are background alone, given the field at their size."""
+        return np.asarray(cv2.inRange(cv2.absdiff(pixels, behind), (0, 0, 0), (self.tolerance,) * 3) > 0)
 
     def at(self, width: int, height: int) -> Array:
         return cv2.resize(self.field, (width, height), interpolation=cv2.INTER_LINEAR)
@@ -77,32 +82,64 @@ def _chequered(sample: Array, border: Array) -> Background | None:
 
 def angle_between(colours: Array, others: Array) -> Array:
     """In degrees. Light and shade change a colour's length, but hardly its direction."""
-    lengths = np.linalg.norm(colours, axis=-1) * np.linalg.norm(others, axis=-1)
-    return np.asarray(np.degrees(np.arccos(((colours * others).sum(-1) / np.maximum(lengths, 1)).clip(-1, 1))))
+    lengths = np.sqrt(_dot(colours, colours) * _dot(others, others))
+    return np.asarray(np.degrees(np.arccos((_dot(colours, others) / np.maximum(lengths, 1)).clip(-1, 1))))
+
+
+def _dot(colours: Array, others: Array) -> Array:
+    return np.asarray(np.einsum("...i,...i->...", colours, others))
+
+
+def hue_between(colours: Array, others: Array) -> Array:
+    """In degrees. Mixing a colour with any grey leaves its hue."""
+    without_grey = np.eye(3, dtype=np.float32) - 1 / 3
+    return angle_between(colours @ without_grey, others @ without_grey)
+
+
+def behind_haze(background: Background, haze: Array) -> Background:
+    """The faint skirt of smoke passes for background and tints the field, so the field is carried in from beyond it."""
+    height, width = background.field.shape[:2]
+    covered = cv2.resize(haze.view(np.uint8), (width, height), interpolation=cv2.INTER_NEAREST).view(bool)
+    trusted = depth_in(~covered) > max(height, width) / 14
+    if trusted.mean() < 0.1:
+        return background
+    field = background.field.astype(np.float32)
+    surface = _surface(_terms(height, width), field, trusted)
+    field = surface + spread(field - surface, trusted)
+    return replace(background, field=field.clip(0, 255).round().astype(np.uint8))
+
+
+def _terms(height: int, width: int) -> Array:
+    y, x = np.meshgrid(np.linspace(-1, 1, height), np.linspace(-1, 1, width), indexing="ij")
+    return np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], -1).astype(np.float32)
+
+
+def _surface(terms: Array, colours: Array, taken: Array) -> Array:
+    """The quadratic surface that is nearest to the colours that are taken."""
+    known = terms[taken].astype(np.float64)
+    stiffness = np.diag([0, 1, 1, 1, 1, 1]) * 1e-4 * len(known)
+    return np.asarray(terms @ np.linalg.solve(known.T @ known + stiffness, known.T @ colours[taken]).astype(np.float32))
 
 
 def _fitted(sample: Array, seeds: Array) -> tuple[Background, Array] | None:
     """The background that most of the seeds belong to, and the sample's pixels that are of it."""
     height, width = seeds.shape
-    y, x = np.meshgrid(np.linspace(-1, 1, height), np.linspace(-1, 1, width), indexing="ij")
-    terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], -1).astype(np.float32)
+    terms = _terms(height, width)
     colour = np.median(sample[seeds], 0)
-    taken = seeds & (np.abs(sample - colour).max(2) < 45)
-    alike = (angle_between(sample, colour) < 12) | (np.abs(sample - colour).max(2) < 20)
+    taken = seeds & (largest(np.abs(sample - colour)) < 45)
+    alike = (angle_between(sample, colour) < 12) | (largest(np.abs(sample - colour)) < 20)
     # A smooth surface first, which neither a shadow nor a subject of a near colour can bend.
     for reach in (40, 30, 22, 16):
         if taken.sum() < 6:
             return None
-        known = terms[taken].astype(np.float64)
-        stiffness = np.diag([0, 1, 1, 1, 1, 1]) * 1e-4 * len(known)
-        field = terms @ np.linalg.solve(known.T @ known + stiffness, known.T @ sample[taken]).astype(np.float32)
-        taken = alike & (np.abs(sample - field).max(2) < reach)
+        field = _surface(terms, sample, taken)
+        taken = alike & (largest(np.abs(sample - field)) < reach)
     if not (inner := grown(taken, -1)).any():
         return None
     # Then the blotches that are left.
     blur = max(height, width) / 40
     field = field + cv2.GaussianBlur(spread(sample - field, inner), (0, 0), blur)
-    off = np.abs(sample - field).max(2)
+    off = largest(np.abs(sample - field))
     if (grain := float(np.median(off[taken]))) > _MOST_GRAIN:
         return None
     tolerance = round(10 + 3 * grain)

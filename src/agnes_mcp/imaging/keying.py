@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from agnes_mcp.imaging.arrays import Array, depth_in, grown, rim_of, touching
+from agnes_mcp.imaging import leftovers, veils
+from agnes_mcp.imaging.arrays import Array, depth_in, grown, largest, rim_of, touching
 from agnes_mcp.imaging.background import Background, angle_between
 from agnes_mcp.imaging.decoding import Picture
 
@@ -23,10 +24,14 @@ class CutOut:
 
 def cut(picture: Picture, background: Background) -> CutOut:
     pixels = np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
-    behind = background.at(*picture.size)
-    clear = cv2.inRange(cv2.absdiff(pixels, behind), (0, 0, 0), (background.tolerance,) * 3) > 0
     excess, reach = background.excess(pixels), edge_width(picture)
     keyish = excess > 0.1 * background.excess(background.colour)
+    if veiled := veils.find(pixels, keyish, background, reach):
+        background = veiled.background
+    behind = background.at(*picture.size)
+    clear = background.matches(pixels, behind)
+    if veiled:
+        clear |= veiled.area  # what borders on a veil has an edge there, as it has on the background
     shade, bright = _shade(pixels, behind, clear, keyish, reach)
     # In a crevice no pixel is background alone. It is told from the subject's own colours by being thin.
     thin = keyish & ~clear & ~shade
@@ -36,13 +41,13 @@ def cut(picture: Picture, background: Background) -> CutOut:
     solid = ~_without_specks(clear | shade)
 
     result = cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA)
-    result *= solid[..., None]
+    result.view(np.uint32)[..., 0] *= solid  # all four channels at once
     shaded = np.nonzero(shade)
     result[shaded[0], shaded[1], 3] = _darkness(pixels[shaded], behind[shaded], background.tolerance)
     depth = depth_in(solid & ~(gaps & (bright | (depth_in(solid) > reach))))
     # How much of the key's colour the subject has of its own, near each place.
     own: Array = np.maximum(excess, 0, out=excess).astype(np.uint8) * ((depth > reach) & ~gaps)
-    del excess, keyish, thin, bright, gaps, shade, clear  # each is a byte or two for every pixel
+    del excess, thin, bright, gaps, shade, clear  # each is a byte or two for every pixel
     own = cv2.dilate(own, np.ones((4 * reach + 1,) * 2, np.uint8))
 
     edge = np.flatnonzero(solid & (depth <= reach))
@@ -55,10 +60,36 @@ def cut(picture: Picture, background: Background) -> CutOut:
         alpha = np.minimum(alpha, ((full - background.excess(colour)) / np.maximum(full - allowed, 20)).clip(0, 1))
         front = _without_key(in_front(colour, back, alpha, front), background, allowed)
         result[at] = as_bytes(front, alpha)
+    del depth, own, edge
+    _empty(result, pixels, behind, leftovers.pockets(result, pixels, keyish, background, reach), background)
+    if veiled:
+        _unveil(result, pixels, behind, veiled)
+    leftovers.wipe_strays(result, reach)
 
     rim = rim_of(solid)
     left = (result[rim][:, 3] > 128) & (angle_between(pixels[rim].astype(np.float32), background.colour) < 15)
     return CutOut(Image.fromarray(result), doubtful=bool(left.mean() > 0.03))
+
+
+def _empty(result: Array, pixels: Array, behind: Array, pockets: Array, background: Background) -> None:
+    """Takes the key's share out of each pixel. The neighbours have no vote, as JPEG has smeared their colour."""
+    at = np.unravel_index(np.flatnonzero(pockets), pockets.shape)
+    colour, back = pixels[at].astype(np.float32), behind[at].astype(np.float32)
+    alpha = (1 - background.excess(colour) / np.maximum(background.excess(back), 1)).clip(0.01, 1)
+    result[at] = as_bytes((back + (colour - back) / alpha[:, None]).clip(0, 255), alpha)
+
+
+def _unveil(result: Array, pixels: Array, behind: Array, veiled: veils.Veils) -> None:
+    places = np.flatnonzero(veiled.area)
+    for start in range(0, len(places), _AT_A_TIME // 4):
+        some = places[start : start + _AT_A_TIME // 4]
+        at = np.unravel_index(some, veiled.area.shape)
+        colour, back = (each.reshape(-1, 3).take(some, 0).astype(np.float32) for each in (pixels, behind))
+        alpha, front = veils.unmixed(veiled, at, colour, back)
+        result[at] = as_bytes(front, alpha)
+    # A cut-out with no solid pixel is refused as having no subject, but smoke alone is one.
+    opacity = cv2.extractChannel(result, 3)
+    result.reshape(-1, 4)[opacity.argmax(), 3] = 255
 
 
 def edge_width(picture: Picture) -> int:
@@ -122,7 +153,7 @@ def _shade(pixels: Array, behind: Array, clear: Array, keyish: Array, reach: int
     """The background where it is in shadow or lit, and the other pixels that are nearly of its colour."""
     at = np.nonzero(keyish & ~clear)
     colours, back = pixels[at].astype(np.float32), behind[at].astype(np.float32)
-    angle, light = angle_between(colours, back), colours.max(1) / np.maximum(back.max(1), 1)
+    angle, light = angle_between(colours, back), largest(colours) / np.maximum(largest(back), 1)
 
     def area(chosen: Array) -> Array:
         found = np.zeros(clear.shape, bool)
@@ -130,7 +161,7 @@ def _shade(pixels: Array, behind: Array, clear: Array, keyish: Array, reach: int
         return found
 
     # A soft shadow fades into the background, where a part of the subject in a near colour begins with a step.
-    step = cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))[at].max(1)
+    step = largest(cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))[at])
     soft = touching(area((angle < 13) & (step < 26)), grown(clear, 1))
     soft = touching(soft, grown(soft, -1))  # the outermost pixels of a blurred edge are no shadow
     hard = touching(area((angle < 6) & (light > 0.25)), grown(clear, 1))
