@@ -1,0 +1,322 @@
+"""From an SVG to a picture, without reading anything that the file points to."""
+
+import binascii
+import codecs
+import importlib.util
+import io
+import math
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import unquote_to_bytes
+from xml.parsers import expat
+from xml.sax.saxutils import XMLGenerator
+from xml.sax.xmlreader import AttributesImpl
+
+from agnes_mcp.domain import Pixels
+from agnes_mcp.errors import BadImage, Refusal, quoted, reason
+from agnes_mcp.imaging.decoding import MAX_PIXELS, Picture, decode, identify
+
+MAX_BYTES = 10 * 2**20
+_HEAD_BYTES = 2**16
+_MOST_ELEMENTS = 200_000
+_DEEPEST = 200
+_MOST_DECLARED_ATTRIBUTES = 100
+_SECONDS = 20
+_MEMORY = 768 * 2**20
+_MEMORY_PER_PIXEL = 24  # the canvas, and a few layers of its size
+
+_DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w-]+)""")
+_LENGTH = re.compile(r"(\+?[\d.]{1,40}(?:e[+-]?\d{1,3})?) ?([a-z]{0,2})", re.IGNORECASE)
+_UNITS = {"": 1, "px": 1, "pt": 96 / 72, "pc": 16, "in": 96, "cm": 96 / 2.54, "mm": 96 / 25.4, "em": 16, "ex": 8}
+_PLAIN_FRAGMENT = re.compile(r"#[^/\\]*")
+_EXTERNAL_CSS = re.compile(r"""@import[^;]{0,200}|url\([\s"']*+(?!#|data:|\))[^)]{0,200}\)?""", re.IGNORECASE)
+_NEVER_DRAWN = ("metadata", "foreignObject", "script")
+_EMBEDDED_TYPES = {"png": "png", "jpg": "jpeg", "gif": "gif", "webp": "webp"}
+
+Attributes = dict[str, str]
+
+
+class _Found(Exception):
+    """Stops the parser at the document's first name."""
+
+
+def is_svg(data: bytes) -> bool:
+    """From the head alone."""
+
+    def stop(name: str, *_: object) -> None:
+        raise _Found(name)
+
+    parser = expat.ParserCreate()
+    parser.StartDoctypeDeclHandler = stop  # which comes before any entity is expanded
+    parser.StartElementHandler = stop
+    try:
+        parser.Parse(_text_of(data[:_HEAD_BYTES]), False)
+    except _Found as found:
+        return _local(found.args[0]) == "svg"
+    except expat.ExpatError:
+        pass
+    return False
+
+
+def natural_size(data: bytes) -> Pixels:
+    """At 96 pixels to the inch."""
+    width, height = _size_of(_Copy(data).root)
+    return Pixels(max(1, round(width)), max(1, round(height)))
+
+
+def render(data: bytes, pixels: Pixels) -> Picture:
+    """As RGBA. A drawing of another shape keeps its own, between clear margins."""
+    if pixels.area > MAX_PIXELS:
+        raise BadImage("svg.too_many_pixels", pixels=pixels, limit=MAX_PIXELS // 1_000_000)
+    if not importlib.util.find_spec("resvg_py"):
+        raise Refusal("svg.no_renderer")
+    copy = _Copy(data, pixels)
+    try:
+        png = _drawn(copy.text.getvalue(), _MEMORY + _MEMORY_PER_PIXEL * pixels.area)
+    except OSError as error:
+        raise Refusal("svg.renderer_failed", reason=reason(error)) from None
+    return decode(png).picture.convert("RGBA")
+
+
+class _Copy:
+    """The document written anew from checked parts, so that resvg's parser can find nothing that ours did not."""
+
+    def __init__(self, data: bytes, pixels: Pixels | None = None) -> None:
+        self.root: Attributes = {}
+        self.text = io.StringIO()
+        self._writer = XMLGenerator(self.text, short_empty_elements=True)
+        self._pixels = pixels
+        self._open: list[str] = []
+        self._skipped_depth = 0
+        self._elements = 0
+        self._declared_attributes = 0
+        self._embedded_pixels = 0
+        self._css: list[str] = []
+        self._room_for_an_entity = MAX_BYTES // max(1, data.count(b"&"))
+        self._read(data)
+
+    def _read(self, data: bytes) -> None:
+        if len(data) > MAX_BYTES:
+            raise BadImage("svg.too_many_bytes", limit=MAX_BYTES // 2**20)
+        parser = expat.ParserCreate()
+        parser.buffer_text = True
+        parser.specified_attributes = True  # a DTD's defaults would multiply as entities do
+        parser.EntityDeclHandler = self._on_entity
+        parser.AttlistDeclHandler = self._on_declared_attribute
+        parser.ProcessingInstructionHandler = self._on_instruction
+        parser.StartElementHandler = self._on_start
+        parser.EndElementHandler = self._on_end
+        parser.CharacterDataHandler = self._on_text
+        try:
+            parser.Parse(_text_of(data), True)
+        except expat.ExpatError as error:
+            raise BadImage("svg.damaged", line=error.lineno) from None
+        _check_css("".join(self._css))
+
+    def _on_entity(
+        self, _name: str, _kind: bool, value: str | None, _base: object, address: object, *_: object
+    ) -> None:
+        if value is None:
+            raise BadImage("svg.external", address=quoted(address))
+        # Illustrator's are short names for namespaces and styles. A bomb's nest, or are long and used often.
+        if re.search(r"&(?!#|amp;|lt;|gt;|quot;|apos;)", value) or len(value) > self._room_for_an_entity:
+            raise BadImage("svg.too_complex")
+
+    def _on_declared_attribute(self, *_: object) -> None:
+        self._declared_attributes += 1
+        if self._declared_attributes > _MOST_DECLARED_ATTRIBUTES:  # expat goes through them all for each element
+            raise BadImage("svg.too_complex")
+
+    def _on_instruction(self, target: str, content: str) -> None:
+        if target == "xml-stylesheet":
+            raise BadImage("svg.external", address=quoted(content))
+
+    def _on_start(self, name: str, attributes: Attributes) -> None:
+        self._elements += 1
+        if self._elements > _MOST_ELEMENTS or len(self._open) + self._skipped_depth > _DEEPEST:
+            raise BadImage("svg.too_complex")
+        if not self._open:
+            attributes = self._as_root(name, attributes)
+        if self._skipped_depth or _local(name) in _NEVER_DRAWN:
+            self._skipped_depth += 1
+            return
+        self._open.append(_local(name))
+        self._writer.startElement(name, AttributesImpl(self._checked(_local(name), attributes)))
+
+    def _on_end(self, name: str) -> None:
+        if self._skipped_depth:
+            self._skipped_depth -= 1
+            return
+        self._open.pop()
+        self._writer.endElement(name)
+
+    def _on_text(self, text: str) -> None:
+        if self._skipped_depth:
+            return
+        if self._open[-1] == "style":
+            self._css.append(text)
+        self._writer.characters(text)
+
+    def _as_root(self, name: str, attributes: Attributes) -> Attributes:
+        if _local(name) != "svg":
+            raise BadImage("picture.unknown")
+        self.root = attributes
+        if not self._pixels:
+            return attributes
+        # An icon copied out of a web page often names no namespace.
+        return {"xmlns": "http://www.w3.org/2000/svg"} | attributes | _viewport(attributes, self._pixels)
+
+    def _checked(self, element: str, attributes: Attributes) -> Attributes:
+        kept = {}
+        for name, value in attributes.items():
+            if _local(name) != "href":
+                _check_css(value)
+                kept[name] = value
+            elif element != "a" and value.strip():  # a link is for clicking, and draws nothing
+                target = self._checked_target(element, value.strip())
+                kept["href"] = target if name == "href" else kept.get("href", target)
+        return kept
+
+    def _checked_target(self, element: str, target: str) -> str:
+        if target[:5].lower() == "data:":
+            return self._embedded(target) if element in ("image", "feImage") else "#"
+        # To resvg, whatever a picture's address does not otherwise match is a path, even `#/../a.png`.
+        if element == "image" or not target.startswith("#"):
+            raise BadImage("svg.external", address=quoted(target))
+        if element == "feImage" and not _PLAIN_FRAGMENT.fullmatch(target):
+            raise BadImage("svg.external", address=quoted(target))
+        return target
+
+    def _embedded(self, uri: str) -> str:
+        """Under its true type, since resvg would open an SVG that is inside, and follow its addresses."""
+        header, _, payload = uri.partition(",")
+        content = unquote_to_bytes(payload)
+        try:
+            if header.strip().lower().endswith("base64"):
+                content = binascii.a2b_base64(content + b"==")
+            info = identify(content)
+            subtype = _EMBEDDED_TYPES[info.format]
+        except (binascii.Error, BadImage, KeyError):
+            raise BadImage("svg.embedded") from None
+        self._embedded_pixels += info.pixels.area
+        if self._embedded_pixels > MAX_PIXELS:
+            raise BadImage("svg.too_complex")
+        return f"data:image/{subtype};base64,{binascii.b2a_base64(content, newline=False).decode()}"
+
+
+def _text_of(data: bytes) -> str:
+    """Decoded here, because expat knows no multi-byte encoding such as GBK."""
+    encoding = "utf-8-sig"
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    elif b"\0" in data[:2]:
+        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    elif declared := _DECLARED_ENCODING.match(data[:200]):
+        with suppress(LookupError, ValueError):
+            name = declared[1].decode()
+            if declared[0].decode(name) == declared[0].decode("ascii"):  # files that say UTF-16 are often UTF-8
+                return data.decode(name, "replace").encode(errors="replace").decode().lstrip()
+    return data.decode(encoding, "replace").lstrip()
+
+
+def _local(name: str) -> str:
+    return name.rpartition(":")[2]
+
+
+def _check_css(css: str) -> None:
+    """resvg would load none of these, but would silently draw something else."""
+    if found := _EXTERNAL_CSS.search(css):
+        raise BadImage("svg.external", address=quoted(found[0]))
+
+
+def _size_of(root: Attributes) -> tuple[float, float]:
+    width, height = _length(root.get("width", "")), _length(root.get("height", ""))
+    if width and height:
+        return width, height
+    box = _view_box(root)
+    if not box:
+        raise BadImage("svg.no_size")
+    if width:
+        return width, width * box[1] / box[0]
+    if height:
+        return height * box[0] / box[1], height
+    return box
+
+
+def _length(text: str) -> float | None:
+    """In pixels. None for a percentage, as for anything else that gives no size."""
+    found = _LENGTH.fullmatch(text.strip())
+    if not found:
+        return None
+    try:
+        length = float(found[1]) * _UNITS[found[2].lower()]
+    except (ValueError, KeyError):
+        return None
+    return length if 1e-9 < length < 1e12 else None
+
+
+def _view_box(root: Attributes) -> tuple[float, float] | None:
+    numbers = root.get("viewBox", "").replace(",", " ").split()
+    if len(numbers) != 4:
+        return None
+    width, height = _length(numbers[2]), _length(numbers[3])
+    return (width, height) if width and height else None
+
+
+def _viewport(root: Attributes, pixels: Pixels) -> Attributes:
+    viewport = {"width": str(pixels.width), "height": str(pixels.height)}
+    box = _view_box(root)
+    if not box:
+        box = _size_of(root)
+        viewport["viewBox"] = f"0 0 {box[0]} {box[1]}"
+    scale = min(pixels.width / box[0], pixels.height / box[1])
+    if math.dist(pixels, (box[0] * scale, box[1] * scale)) < 1.5:  # rounding should leave no half-clear edge
+        viewport["preserveAspectRatio"] = "none"
+    return viewport
+
+
+def _drawn(text: str, most_memory: int) -> bytes:
+    """As a PNG, by another process: resvg holds the GIL, cannot be stopped, and aborts when stack or memory ends."""
+    script = Path(__file__).with_name("resvg_process.py")
+    command = [sys.executable, "-P", str(script), str(2 * _SECONDS)]
+    no_window = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+    with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as png:
+        source.write(text.encode())
+        source.seek(0)
+        process = subprocess.Popen(
+            command, stdin=source, stdout=png, stderr=subprocess.DEVNULL, creationflags=no_window
+        )
+        try:
+            _wait_for(process, most_memory)
+        finally:
+            process.kill()
+            process.wait()
+        if process.returncode:
+            raise BadImage("svg.undrawable")
+        png.seek(0)
+        return png.read()
+
+
+def _wait_for(process: "subprocess.Popen[bytes]", most_memory: int) -> None:
+    deadline = time.monotonic() + _SECONDS
+    while process.poll() is None:
+        if time.monotonic() > deadline or _memory_of(process.pid) > most_memory:
+            raise BadImage("svg.too_complex")
+        time.sleep(0.02)
+
+
+def _memory_of(pid: int) -> int:
+    """Watched from outside, because neither macOS nor Windows has a working `setrlimit` for it."""
+    import psutil
+
+    try:
+        process = psutil.Process(pid)
+        launched = process.children() if sys.platform == "win32" else []  # there a venv's python.exe is a launcher
+        return sum(each.memory_info().rss for each in (process, *launched))
+    except psutil.Error:
+        return 0
