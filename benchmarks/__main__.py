@@ -4,7 +4,7 @@ import sys
 import tempfile
 from contextlib import closing
 
-from benchmarks import exports, history, latency, memory, pacing, pixels, rivals
+from benchmarks import exports, history, latency, memory, pacing, pixels, rivals, sheets, tracing
 from tests.support.user import User
 
 SECTIONS = {
@@ -19,6 +19,9 @@ SECTIONS = {
     "pacing": pacing.free_plan,
     "cutouts": pixels.cut_outs,
     "regions": pixels.region_edits,
+    "frames": sheets.frames,
+    "pages": sheets.pages,
+    "tracing": tracing.against_the_defaults,
     "exports": exports.against_sharp,
     "rivals": rivals.race,
 }

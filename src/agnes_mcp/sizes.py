@@ -94,11 +94,37 @@ def enclosing(pixels: Pixels, aspect: float) -> Pixels:
 
 
 def export_pixels(source: Pixels, size: str | None, ratio: str | None) -> Pixels | None:
-    """The exact pixels that an export's size means, if any. There a tier is the length of the long edge."""
+    """The exact pixels that an export's size means, if any. A tier is an area, as it is for a model."""
     if size not in TIERS:
         return exact_of(with_both_edges(size, ratio, source.aspect))
-    aspect = aspect_of(ratio) if ratio else source.aspect
-    return Pixels(max(1, round(_edge(size) * min(1, aspect))), max(1, round(_edge(size) / max(1, aspect))))
+    own = tier_of(source)
+    if not ratio and _distance(source.area, _edge(own) ** 2) < 0.12:  # a model's tiers are multiples of each other
+        return Pixels(*(max(1, round(edge * _edge(size) / _edge(own))) for edge in source))
+    stretch = math.sqrt(aspect_of(ratio) if ratio else source.aspect)
+    edge = min(_edge(size), MAX_EDGE / max(stretch, 1 / stretch))
+    return Pixels(max(1, round(edge * stretch)), max(1, round(edge / stretch)))
+
+
+def parse_padding(text: str) -> str:
+    found = re.fullmatch(r"([0-9]{1,4})(?:px)?|([0-9]{1,2}(?:\.[0-9]{1,2})?)%", _plain(text))
+    if not found or float(found[2] or 0) >= 50:
+        raise Refusal("size.padding", text=quoted(text))
+    return found[1] or f"{found[2]}%"
+
+
+def padded(picture: Pixels, size: str | None, ratio: str | None, padding: str | None) -> tuple[Pixels, Pixels]:
+    """The file's pixels, and those that the padding leaves of them. With no size, the picture keeps its own."""
+    number, is_a_share, _ = (padding or "0").partition("%")
+    fixed, share = (0, float(number) / 100) if is_a_share else (int(number), 0.0)
+    if not (frame := export_pixels(picture, size, ratio)):
+        border = fixed or math.ceil(min(picture) * share / (1 - 2 * share))
+        frame = Pixels(picture.width + 2 * border, picture.height + 2 * border)
+        frame = enclosing(frame, float(aspect_of(ratio))) if ratio else frame
+    else:
+        border = fixed or round(min(frame) * share)
+    if 2 * border >= min(frame):
+        raise Refusal("size.all_padding", padding=padding, pixels=frame)
+    return frame, Pixels(frame.width - 2 * border, frame.height - 2 * border)
 
 
 def tier_of(pixels: Pixels, tiers: Sequence[str] = TIERS) -> str:

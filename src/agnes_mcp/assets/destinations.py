@@ -11,8 +11,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Self
 
-from agnes_mcp.assets.files import image_at
-from agnes_mcp.domain import Asset, Destination, Format
+from agnes_mcp.assets.files import atlas_data_beside, is_atlas_data, may_be_replaced
+from agnes_mcp.domain import Asset, Destination, Encoding, FileFormat, Format
 from agnes_mcp.errors import Refusal, quoted
 from agnes_mcp.files import disk
 from agnes_mcp.files.access import Access
@@ -20,7 +20,15 @@ from agnes_mcp.files.paths import local_path, on_any_disk
 from agnes_mcp.messages import Message, msg
 
 _FORMATS: dict[str, Format] = {".png": "png", ".jpg": "jpg", ".jpeg": "jpg", ".webp": "webp", ".avif": "avif"}
-_SLOT = re.compile(r"\{(subject|name|width)\}")
+_FILE_FORMATS: dict[str, FileFormat] = {
+    **_FORMATS,
+    ".gif": "gif",
+    ".ico": "ico",
+    ".svg": "svg",
+    ".pdf": "pdf",
+    ".pptx": "pptx",
+}
+_SLOT = re.compile(r"\{(subject|name|width|index)\}")
 
 
 def writable_format(name: str) -> Format | None:
@@ -45,12 +53,8 @@ class Out:
     note: Message | None = None
 
     @property
-    def format(self) -> Format | None:
-        return None if self.is_folder else _FORMATS.get(self.path.suffix.lower())
-
-    @property
-    def is_icon(self) -> bool:
-        return not self.is_folder and self.path.suffix.lower() == ".ico"
+    def format(self) -> FileFormat | None:
+        return None if self.is_folder else _FILE_FORMATS.get(self.path.suffix.lower())
 
     @property
     def slots(self) -> set[str]:
@@ -68,8 +72,8 @@ class Out:
         return self._at(self.pattern.with_stem(f"{self.pattern.stem}-{{{slot}}}"))
 
     def for_sources(self, count: int) -> Self:
-        """`{subject}` tells them apart as well as `{name}` does."""
-        return self.telling_apart("name") if count > 1 and "subject" not in self.slots else self
+        """`{subject}` or `{index}` tells them apart as well as `{name}` does."""
+        return self.telling_apart("name") if count > 1 and not self.slots & {"subject", "index"} else self
 
     def _at(self, pattern: Path) -> Self:
         return replace(self, pattern=pattern, path=self.access.for_writing(str(self.access.base / pattern)))
@@ -148,13 +152,20 @@ def check_folders(destinations: Sequence[Destination]) -> None:
         disk.check_writable(folder, msg("outputs.out", path=quoted(folder)))
 
 
-def check_free(destination: Destination, file_format: str | None) -> None:
+def check_free(destination: Destination, encoding: Encoding) -> None:
     """Refuse now what would fail after the image is paid for."""
-    path = destination.path(file_format)
-    if destination.overwrite and os.path.lexists(path) and not image_at(path):
+    path = destination.path(encoding.format)
+    data = atlas_data_beside(path)
+    if encoding.combine == "atlas" and os.path.lexists(data) and not is_atlas_data(data):
+        raise Refusal("outputs.not_an_atlas", path=data)
+    if destination.overwrite and os.path.lexists(path) and not may_be_replaced(path):
         raise Refusal("outputs.not_an_image", path=path)
     if destination.exact and not destination.overwrite and os.path.lexists(path):
         raise Refusal("outputs.exists", path=path)
+
+
+def index_of(position: int, total: int) -> str:
+    return f"{position + 1:0{max(2, len(str(total)))}}"
 
 
 def parse_out(text: str, file_format: str | None, overwrite: bool, access: Access) -> Out:
@@ -167,13 +178,13 @@ def parse_out(text: str, file_format: str | None, overwrite: bool, access: Acces
         access=access,
         is_folder=is_folder,
         overwrite=overwrite,
-        exact="{subject}" not in text,
+        exact="{subject}" not in text or "{index}" in text,
         note=msg("outputs.no_project", base=access.base) if access.homeless and not pattern.is_absolute() else None,
     )
     disk.check_writable(path if is_folder else path.parent, msg("outputs.out", path=quoted(path)))
     if is_folder:
         return out
-    if not (named := "ico" if out.is_icon else out.format):
+    if not (named := out.format):
         raise Refusal("outputs.extension", text=quoted(text))
     if file_format and file_format != named:
         raise Refusal("outputs.contradiction", file_format=file_format, text=quoted(text))

@@ -5,8 +5,13 @@ from typing import Self
 
 from agnes_mcp import imaging
 from agnes_mcp.domain import Box, Pixels
+from agnes_mcp.errors import Refusal
 from agnes_mcp.imaging import Decoded, ImageInfo, Picture
 from agnes_mcp.messages import Message
+
+
+class UnfitPicture(Refusal):
+    """The picture does not lend itself to the cut-out, the stitch or the split."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +23,11 @@ class Draft:
     crop: Box
     pixels: Pixels
     key_colour: tuple[int, int, int] | None = None  # that its background is known to have, though not all round
+    is_one_of_many: bool = False  # which have to stay at one scale, so it is padded where another would be cropped
+    backdrop: tuple[int, int, int] | None = None  # the plain colour around its subject
+    palette: tuple[tuple[int, int, int], ...] = ()  # of pixel art
+    milliseconds: float | None = None  # for which an animation showed it
+    title: str = ""
     notes: tuple[Message, ...] = ()
     doubt: Message | None = None  # why it cannot be vouched for, and so may replace nothing
 
@@ -34,7 +44,11 @@ class Draft:
         return imaging.shown(self.whole.picture, self.crop, self.crop.size)
 
     def at_its_size(self) -> Picture:
-        return imaging.shown(self.whole.picture, self.crop, self.pixels)
+        if not self.palette:
+            return imaging.shown(self.whole.picture, self.crop, self.pixels)
+        from agnes_mcp.imaging import pixel_art  # NumPy is slow to import
+
+        return pixel_art.resized(self.in_detail(), self.pixels, self.palette)
 
     def with_picture(self, picture: Picture, pixels: Pixels) -> Self:
         whole = replace(self.whole, picture=picture, altered=True)

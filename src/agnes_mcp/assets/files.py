@@ -1,15 +1,21 @@
 """Looking at image files that are on disk."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from agnes_mcp import imaging
 from agnes_mcp.domain import Content, ImageFile
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files import disk
-from agnes_mcp.imaging import ImageInfo
+from agnes_mcp.imaging import ImageInfo, animation, svg
 
 MAX_FILE_BYTES = 300_000_000
+_SIGNS: dict[str, Callable[[bytes], bool]] = {
+    ".pdf": lambda data: data.startswith(b"%PDF"),
+    ".pptx": lambda data: data.startswith(b"PK") and b"ppt/presentation.xml" in data,
+    ".svg": svg.is_svg,
+}
 
 
 def read(path: Path) -> bytes:
@@ -24,6 +30,26 @@ def image_at(path: Path) -> ImageInfo | None:
         return imaging.verify(read(path))
     except Refusal:
         return None
+
+
+def may_be_replaced(path: Path) -> bool:
+    """Only a file that is what its extension says, so that no other can be lost to a model's mistake."""
+    is_of_its_kind = _SIGNS.get(path.suffix.lower())
+    try:
+        return is_of_its_kind(read(path)) if is_of_its_kind else image_at(path) is not None
+    except Refusal:
+        return False
+
+
+def atlas_data_beside(sheet: Path) -> Path:
+    return sheet.with_suffix(".json")
+
+
+def is_atlas_data(path: Path) -> bool:
+    try:
+        return animation.is_atlas_json(read(path))
+    except Refusal:
+        return False
 
 
 def content_at(path: Path) -> Content | None:

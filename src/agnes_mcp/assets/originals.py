@@ -15,7 +15,7 @@ from agnes_mcp.domain import Generation, ImageFile
 from agnes_mcp.errors import OutOfMemory, Refusal
 from agnes_mcp.files import disk
 from agnes_mcp.files.paths import slug
-from agnes_mcp.imaging import Decoded, ImageInfo
+from agnes_mcp.imaging import Decoded, ImageInfo, decoding
 
 ORIGINAL_NAME = re.compile(r"\d{8}-\d{6}-.+\.(png|jpg|webp|gif|avif)")
 
@@ -96,7 +96,7 @@ class OriginalKeeper:
 
 def _decoded_if_there_is_room(data: bytes) -> Decoded | None:
     try:
-        return imaging.decode(data)
+        return decoding.decode(data)
     except (OutOfMemory, MemoryError):  # the picture may be sound, and building its asset tries again
         return None
 

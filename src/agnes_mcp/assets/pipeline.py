@@ -1,17 +1,19 @@
 """The one way from a source to a file's bytes, for generating and exporting alike: steps, then an encoder."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from agnes_mcp import imaging, sizes
 from agnes_mcp.assets.destinations import writable_format
 from agnes_mcp.assets.draft import Draft
-from agnes_mcp.assets.encoders import ENCODERS, Encoded
+from agnes_mcp.assets.encoders import Atlas, Encoded, encoder_for
+from agnes_mcp.assets.sources import frames_of
 from agnes_mcp.assets.steps import Resources, apply_all
-from agnes_mcp.domain import Asset, Encoding, Pad, Pixels, Resize, SourceFile, Step
+from agnes_mcp.domain import Asset, Cell, Encoding, Pad, Pixels, Resize, SourceFile, Split, Step
+from agnes_mcp.errors import Refusal
 from agnes_mcp.imaging import ImageInfo, Picture
-from agnes_mcp.messages import Message
+from agnes_mcp.messages import Message, msg
 
 
 @dataclass(frozen=True)
@@ -22,37 +24,84 @@ class Rendering:
     notes: tuple[Message, ...]
     doubt: Message | None
     is_its_source: bool  # byte for byte
+    atlas: Atlas | None = None
 
 
 class Pipeline:
-    """For the assets of one source. That is decoded once, and cut out once for all its sizes."""
+    """For the assets of one source. That is decoded once, and cut out and split once for all its files."""
 
     def __init__(self, source: Draft, resources: Resources) -> None:
         self._source, self._resources = source, resources
-        self._shared_steps: tuple[Step, ...] = ()
-        self._shared = source
+        self._shared_steps: tuple[tuple[Step, ...], bool] | None = None
+        self._shared: Sequence[Draft] | Refusal = ()
 
     def render(self, asset: Asset) -> Rendering:
-        drafts = [self._after(steps) for steps in _steps_of_each_picture(asset)]
+        keeps_frames = self._source.whole.animated and _keeps_frames(asset)
+        drafts = [draft for steps in _steps_of_each_picture(asset) for draft in self.after(steps, keeps_frames)]
         file_format = _format_of(asset, drafts[0])
-        if unchanged := _unchanged_file(asset, drafts[0], file_format):
+        unchanged = _unchanged_file(asset, drafts[0], file_format) if len(drafts) == 1 else None
+        if unchanged:
             encoded = Encoded(unchanged, drafts[0].whole.picture)
         else:
-            encoded = ENCODERS[file_format](drafts, asset.encoding)
-        return Rendering(
-            encoded.data,
-            imaging.identify(encoded.data),
-            preview_of(encoded.picture) if asset.preview else None,
-            encoded.notes,
-            drafts[0].doubt,
-            is_its_source=encoded.data is self._source.data,
-        )
+            encoded = encoder_for(file_format, asset.encoding, is_moving=keeps_frames)(drafts, asset.encoding)
+        is_the_providers_own = unchanged is not None and not asset.is_export
+        dpi = asset.encoding.dpi or (None if is_the_providers_own else drafts[0].whole.dpi)
+        return _rendering(asset, encoded, dpi, drafts[0].doubt, self._source.data)
 
-    def _after(self, steps: Sequence[Step]) -> Draft:
-        shared = tuple(itertools.takewhile(lambda step: not isinstance(step, Resize | Pad), steps))
-        if shared != self._shared_steps:
-            self._shared, self._shared_steps = apply_all(shared, self._source, self._resources), shared
-        return apply_all(steps[len(shared) :], self._shared, self._resources)
+    def after(self, steps: Sequence[Step], with_frames: bool = False) -> list[Draft]:
+        shared = tuple(itertools.takewhile(lambda step: not isinstance(step, Cell | Resize | Pad), steps))
+        if (shared, with_frames) != self._shared_steps:
+            sources = frames_of(self._source) if with_frames else [self._source]
+            try:
+                self._shared = list(apply_all(shared, sources, self._resources))
+            except Refusal as refusal:  # which holds for each of a sheet's cells
+                self._shared = refusal
+            self._shared_steps = shared, with_frames
+        if isinstance(self._shared, Refusal):
+            raise self._shared
+        return list(apply_all(steps[len(shared) :], self._shared, self._resources))
+
+
+@dataclass(frozen=True)
+class Combining:
+    """For an asset of many sources, which are read one at a time."""
+
+    sources: Callable[[], Iterator[Draft]]
+    resources: Resources
+
+    def render(self, asset: Asset) -> Rendering:
+        assert asset.encoding.format  # as its plan has seen to
+        drafts = _Afresh(lambda: iter(apply_all(asset.steps, self.sources(), self.resources)))
+        encoded = encoder_for(asset.encoding.format, asset.encoding, is_moving=False)(drafts, asset.encoding)
+        return _rendering(asset, encoded, asset.encoding.dpi, None, None)
+
+
+@dataclass(frozen=True)
+class _Afresh:
+    """An encoder that has to meet a size may go through them several times."""
+
+    drafts: Callable[[], Iterator[Draft]]
+
+    def __iter__(self) -> Iterator[Draft]:
+        return self.drafts()
+
+
+def _rendering(
+    asset: Asset, encoded: Encoded, dpi: int | None, doubt: Message | None, source: bytes | None
+) -> Rendering:
+    data, info, notes = encoded.data, encoded.info or imaging.identify(encoded.data), encoded.notes
+    if dpi:
+        data = imaging.with_dpi(data, info.format, dpi)
+    if asset.encoding.dpi and info.format not in ("png", "jpg", "pdf"):
+        notes = (*notes, msg("outputs.no_dpi", format=info.format))
+    preview = preview_of(encoded.picture) if asset.preview else None
+    return Rendering(data, info, preview, notes, doubt, is_its_source=data is source, atlas=encoded.atlas)
+
+
+def _keeps_frames(asset: Asset) -> bool:
+    encoding = asset.encoding
+    holds_many = encoding.combine is not None or encoding.format in ("gif", "webp", "png")
+    return asset.is_export and holds_many and not asset.last_step(Split)
 
 
 def _steps_of_each_picture(asset: Asset) -> list[Sequence[Step]]:
@@ -76,7 +125,13 @@ def _unchanged_file(asset: Asset, draft: Draft, file_format: str) -> bytes | Non
     """The source's own bytes, if they already are what is wanted."""
     whole, data = draft.whole, draft.data
     is_the_same_picture = draft.is_uncropped and draft.pixels == draft.crop.size and whole.orientation == 1
-    if not data or not is_the_same_picture or file_format != whole.info.format or whole.info.flawed:
+    if (
+        asset.encoding.combine
+        or not data
+        or not is_the_same_picture
+        or file_format != whole.info.format
+        or whole.info.flawed
+    ):
         return None
     if isinstance(asset.sources[0], SourceFile):
         # A camera's file may tell where its owner lives, and an export is made to be published.
@@ -100,7 +155,7 @@ def needs_no_work(asset: Asset, original: ImageInfo, length: int) -> bool:
     """Whether the original is known to serve as it is, without its pixels being looked at."""
     if asset.destination or asset.preview or original.flawed or not _fits(asset, length):
         return False
-    if asset.encoding.format not in (None, original.format):
+    if asset.encoding.format not in (None, original.format) or asset.encoding.dpi:
         return False
     return all(
         isinstance(step, Resize) and sizes.result(step, original.pixels) == original.pixels for step in asset.steps

@@ -12,11 +12,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from agnes_mcp.assets.files import image_at, is_intact
+from agnes_mcp.assets.encoders import Atlas
+from agnes_mcp.assets.files import atlas_data_beside, is_atlas_data, is_intact, may_be_replaced
 from agnes_mcp.assets.pipeline import Rendering
 from agnes_mcp.domain import Asset, Destination, Generation, ImageFile
 from agnes_mcp.errors import Refusal, reason
 from agnes_mcp.files import disk
+from agnes_mcp.imaging import animation
 from agnes_mcp.messages import Message, msg
 
 _LONGEST_STEM = 70
@@ -41,12 +43,12 @@ class Staged:
         if may_be_there and is_intact(self.wanted):
             return Placed(self.wanted)
         with _writing(self.wanted.path):
-            if overwrite and image_at(self.wanted.path):
-                kept = self._replace(replaced_folder)
+            if overwrite and may_be_replaced(self.wanted.path):
+                kept = self.replace(replaced_folder)
                 return Placed(self.wanted, (msg("outputs.replaced", path=kept),), kept)
             return Placed(replace(self.wanted, path=disk.publish(self.path, self.wanted.path.name)))
 
-    def _replace(self, replaced_folder: Path) -> Path:
+    def replace(self, replaced_folder: Path) -> Path:
         """The old file is copied first, so that a crash at any point leaves both pictures on disk."""
         target = self.wanted.path
         private_as_it_was = stat.S_IMODE(target.stat().st_mode) | stat.S_IWUSR
@@ -63,6 +65,22 @@ class Staged:
 
     def discard(self) -> None:
         disk.discard(self.path)
+
+
+def write_atlas_data(sheet: ImageFile, atlas: Atlas, replaced_folder: Path, *, overwrite: bool) -> Message:
+    """Returns what to tell of it. It names the sheet, and so can be written only once that has its name."""
+    path = atlas_data_beside(sheet.path)
+    data = animation.atlas_json(sheet.path.name, sheet.pixels, atlas.places, atlas.milliseconds)
+    wanted = ImageFile(path, sheet.pixels, "json", len(data), disk.digest(data))
+    try:
+        with _writing(path), disk.staging(data, path.parent) as staged:
+            if not is_intact(wanted) and overwrite and is_atlas_data(path):
+                Staged(staged, wanted).replace(replaced_folder)
+            elif not is_intact(wanted):
+                path = disk.publish(staged, path.name)
+    except Refusal as refusal:
+        return refusal.message
+    return msg("outputs.atlas_data", path=path)
 
 
 def home_folder(asset: Asset, generation: Generation | None) -> Path:

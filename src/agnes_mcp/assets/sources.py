@@ -11,6 +11,7 @@ from agnes_mcp.domain import (
     KEY_COLOURS,
     Asset,
     AssetSource,
+    Cell,
     CutOut,
     Fill,
     Generation,
@@ -18,15 +19,18 @@ from agnes_mcp.domain import (
     ImageFile,
     Original,
     Pad,
+    PixelArt,
     Pixels,
     Resize,
     SourceFile,
+    Split,
     Step,
     Stitch,
 )
 from agnes_mcp.errors import NotFound
 from agnes_mcp.imaging import Decoded, ImageInfo, Provenance
 
+_STILLS = ("png", "jpg", "webp", "avif")
 ScaleNeeded = Callable[[Pixels], float]  # how much of a file's detail will be used, where 1 is all of it
 
 
@@ -55,19 +59,20 @@ def source_of(image: Image, *, before_its_jpeg: bool = False) -> AssetSource:
 
 
 def _cutting_and_stitching(asset: Asset) -> tuple[Step, ...]:
-    steps = [step for step in asset.all_steps if isinstance(step, CutOut | Stitch)]
+    steps = [step for step in asset.all_steps if isinstance(step, CutOut | Stitch | Split | Cell)]
     return tuple(replace(step, required=False) if isinstance(step, CutOut) else step for step in steps)
 
 
 def _has_more_behind_it(asset: Asset, file: ImageFile, generation: Generation) -> bool:
     """Whether going through its steps again would give more than its file has, and is worth the time."""
     original = generation.original
-    if not original or not files.seems_intact(original) or file.format == "ico":
+    if not original or not files.seems_intact(original) or file.format not in _STILLS or asset.encoding.combine:
         return False
     if not asset.sources or not isinstance(asset.sources[0], Original):
         return False
     cut_out, stitch = asset.last_step(CutOut), asset.last_step(Stitch)
-    if asset.last_step(Pad) or (cut_out and cut_out.matting):
+    has_lost_its_detail = asset.last_step(PixelArt) or (asset.last_step(Pad) and not asset.last_step(Cell))
+    if has_lost_its_detail or (cut_out and cut_out.matting):
         return False
     is_all_of_it = file.format == "png" and file.pixels == (stitch.canvas.size if stitch else original.pixels)
     return not (is_all_of_it and (cut_out or stitch))
@@ -77,22 +82,34 @@ def load(
     source: AssetSource, generation: Generation | None, resources: Resources, scale: ScaleNeeded | None = None
 ) -> Draft:
     if isinstance(source, SourceFile):
-        draft = of_bytes(files.read(source.path), scale)
+        draft = replace(of_bytes(files.read(source.path), scale), title="" if source.temporary else source.path.stem)
         return replace(draft, whole=_as_generated(draft.whole)) if source.generated else draft
     if not generation or not generation.original or not files.is_present(generation.original):
         raise NotFound("history.file_gone", id=source.generation)
     data = files.read(generation.original.path)
     original = of_original(generation, data, imaging.decode(data), imaging.verify(data))
-    draft = apply_all(source.steps, original, resources)
+    draft, *_ = apply_all(source.steps, [original], resources)
     return replace(draft, notes=(), doubt=None)  # they were told when that file was made
 
 
 def of_bytes(data: bytes, scale: ScaleNeeded | None = None) -> Draft:
-    """A JPEG is read at a smaller size where that will do, which is far quicker."""
-    if not scale or (info := imaging.upright_info(data)).format != "jpg":
+    """A JPEG is read at a smaller size where that will do, and an SVG is drawn as large as is needed."""
+    info = imaging.upright_info(data)
+    if info.format not in ("jpg", "svg"):
         return Draft.of(imaging.decode(data), data)
-    draft = Draft.of(imaging.decode(data, scale(info.pixels)), data)
+    draft = Draft.of(imaging.decode(data, scale(info.pixels) if scale else 1), data)
     return draft if draft.pixels == info.pixels else replace(draft, data=None, pixels=info.pixels)
+
+
+def frames_of(animation: Draft) -> list[Draft]:
+    assert animation.data  # only a JPEG is read without keeping its bytes
+    still = replace(animation, whole=replace(animation.whole, animated=False))
+    frames = imaging.frames_of(animation.data)
+    is_clear = any(imaging.is_cut_out(picture) for picture, _ in frames)
+    return [
+        replace(still.with_picture(picture, still.pixels), milliseconds=milliseconds, is_one_of_many=is_clear)
+        for picture, milliseconds in frames
+    ]
 
 
 def of_original(generation: Generation, data: bytes, decoded: Decoded, verified: ImageInfo) -> Draft:

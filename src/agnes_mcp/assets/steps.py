@@ -1,15 +1,14 @@
 """Carrying out the steps of `domain.steps`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, assert_never
 
-from agnes_mcp import imaging, sizes
-from agnes_mcp.assets import files
-from agnes_mcp.assets.draft import Draft
-from agnes_mcp.domain import Crop, CutOut, Fill, Pad, Pixels, Resize, Step, Stitch, Stretch, Trim
-from agnes_mcp.errors import Refusal
+from agnes_mcp import imaging
+from agnes_mcp.assets import cells, files, framing
+from agnes_mcp.assets.draft import Draft, UnfitPicture
+from agnes_mcp.domain import Cell, Crop, CutOut, Fill, Pad, PixelArt, Resize, Split, Steady, Step, Stitch, Stretch, Trim
 from agnes_mcp.imaging import Picture, Provenance
 from agnes_mcp.messages import msg
 
@@ -19,38 +18,54 @@ if TYPE_CHECKING:  # the modules that need OpenCV are slow to import
 _FLAWS = {"seam": msg("outputs.seam"), "unfilled": msg("outputs.unfilled"), "unchanged": msg("outputs.unchanged")}
 
 
-class UnfitPicture(Refusal):
-    """The picture does not lend itself to the cut-out or the stitch."""
+_FAINTEST_SUBJECT = 64  # of alpha, as in smoke
+_StepOnOne = CutOut | Stitch | Stretch | Crop | Resize | Pad | PixelArt | Fill
 
 
 @dataclass(frozen=True)
 class Resources:
     copies: Path  # the folder of the references' copies
     matting_model: Callable[[], Path]  # may download it
+    has_matting: Callable[[], bool]
 
 
-def apply_all(steps: Iterable[Step], draft: Draft, resources: Resources) -> Draft:
+def apply_all(steps: Iterable[Step], drafts: Iterable[Draft], resources: Resources) -> Iterable[Draft]:
+    """One picture at a time, as far as the steps allow, so that fifty pages are never held at once."""
     for step in steps:
-        draft = _apply(step, draft, resources)
-    return draft
+        drafts = _apply(step, drafts, resources)
+    return drafts
 
 
-def _apply(step: Step, draft: Draft, resources: Resources) -> Draft:
+def _apply(step: Step, drafts: Iterable[Draft], resources: Resources) -> Iterable[Draft]:
+    match step:
+        case Split():
+            return cells.split(step, next(iter(drafts)))
+        case Cell():
+            return [list(drafts)[step.index]]
+        case Steady():
+            return cells.steadied(list(drafts))
+        case Trim():
+            return _trim_all(drafts)
+        case _:
+            return (_apply_to_one(step, draft, resources) for draft in drafts)
+
+
+def _apply_to_one(step: _StepOnOne, draft: Draft, resources: Resources) -> Draft:
     match step:
         case CutOut():
             return _cut_out(step, draft, resources)
         case Stitch():
             return _stitch(step, draft, resources)
         case Stretch():
-            return _stretch(step, draft)
-        case Trim():
-            return _trim(draft)
+            return framing.stretch(step, draft)
         case Crop():
-            return replace(draft, crop=step.box, pixels=step.box.size)
+            return framing.crop(step, draft)
         case Resize():
-            return _resize(step, draft)
+            return framing.resize(step, draft)
         case Pad():
-            return _pad(step, draft)
+            return framing.pad(step, draft)
+        case PixelArt():
+            return _as_pixel_art(step, draft)
         case Fill():
             return _fill(step, draft)
         case _:
@@ -62,13 +77,14 @@ def _cut_out(step: CutOut, draft: Draft, resources: Resources) -> Draft:
     if imaging.is_cut_out(draft.whole.picture):
         return draft
     try:
-        cut = cut_out(draft.in_detail(), resources.matting_model if step.matting else None, draft.key_colour)
+        may_matte = step.matting or (step.required and resources.has_matting())
+        cut = cut_out(draft.in_detail(), resources.matting_model if may_matte else None, draft.key_colour)
     except UnfitPicture:
         if step.required:
             raise
         return draft
-    doubt = msg("outputs.doubtful_cut") if cut.doubtful else None
-    return replace(draft.with_picture(cut.picture, draft.pixels).as_png(), doubt=doubt)
+    doubt, is_a_frame = msg("outputs.doubtful_cut") if cut.doubtful else None, draft.milliseconds is not None
+    return replace(draft.with_picture(cut.picture, draft.pixels).as_png(), doubt=doubt, is_one_of_many=is_a_frame)
 
 
 def cut_out(
@@ -86,7 +102,7 @@ def cut_out(
         cut = matting.cut(picture, matting.predict(picture, matting_model()), plain)
     else:
         raise UnfitPicture("outputs.no_key")
-    if not imaging.is_cut_out(cut.picture) or cut.picture.getchannel("A").getextrema()[1] != 255:
+    if not imaging.is_cut_out(cut.picture) or not any(cut.picture.getchannel("A").histogram()[_FAINTEST_SUBJECT:]):
         raise UnfitPicture("outputs.no_subject")
     return cut
 
@@ -114,53 +130,23 @@ def _stitch(step: Stitch, answer: Draft, resources: Resources) -> Draft:
     return replace(Draft.of(whole, None).as_png(), doubt=doubt)
 
 
-def _stretch(step: Stretch, draft: Draft) -> Draft:
-    drawn, (width, height) = draft.crop.size, step.shape
-    pixels = sizes.enclosing(drawn, step.shape.aspect) if step.enlarging else sizes.cropped(drawn, f"{width}:{height}")
-    return draft.with_picture(imaging.stretched(draft.in_detail(), pixels), pixels)
+def _trim_all(drafts: Iterable[Draft]) -> Iterator[Draft]:
+    """The frames of one picture are trimmed alike, and any others each by itself."""
+    rest = iter(drafts)
+    for first in rest:
+        yield from framing.trim([first, *rest] if first.is_one_of_many or first.milliseconds else [first])
 
 
-def _trim(draft: Draft) -> Draft:
-    picture = draft.in_detail()
-    subject = imaging.subject_of(picture) if imaging.is_cut_out(picture) else None
-    if not subject:
-        raise Refusal("call.no_subject_to_fit")
-    scale = draft.pixels.width / picture.width
-    pixels = Pixels(*(max(1, round(edge * scale)) for edge in subject.size))
-    return draft.with_picture(picture.crop(subject), pixels)
+def _as_pixel_art(step: PixelArt, draft: Draft) -> Draft:
+    from agnes_mcp.imaging import pixel_art
 
-
-def _resize(step: Resize, draft: Draft) -> Draft:
-    """Another shape is cropped anew from the whole picture."""
-    picture, earlier_crop = draft.whole.picture, None if step.anchor else draft.crop
-    if step.ratio and not step.size:
-        shape = sizes.cropped(imaging.pixels_of(picture), step.ratio)
-        crop = imaging.frame(picture, shape, step.anchor or "center", earlier_crop)
-        pixels = sizes.cropped(crop.size, step.ratio) if crop == earlier_crop else crop.size
-    else:
-        pixels = sizes.result(step, draft.pixels)
-        crop = imaging.frame(picture, pixels, step.anchor or "center", earlier_crop)
-    return replace(draft, crop=crop, pixels=pixels)
-
-
-def _pad(step: Pad, draft: Draft) -> Draft:
-    frame = sizes.export_pixels(draft.pixels, step.size, step.ratio)
-    if not frame and step.ratio:
-        frame = sizes.enclosing(draft.pixels, float(sizes.aspect_of(step.ratio)))
-    if not frame:
-        return draft
-    source = draft.crop.size
-    inner = sizes.cropped(frame, f"{source.width}:{source.height}")
-    picture = imaging.padded(imaging.shown(draft.whole.picture, draft.crop, inner), frame, step.anchor)
-    if not step.clear and not imaging.has_transparency(draft.whole.picture):
-        picture = imaging.on_background(picture)
-    padded = draft.with_picture(picture, frame)
-    if inner.width > source.width + 1:
-        return replace(padded, notes=(*draft.notes, msg("outputs.scaled_up", source=source, target=inner)))
-    return padded
+    return replace(draft, palette=step.palette or tuple(pixel_art.palette_of([draft.in_detail()])))
 
 
 def _fill(step: Fill, draft: Draft) -> Draft:
-    if draft.whole.picture.mode != "RGBA":
-        return draft
-    return draft.with_picture(imaging.on_background(draft.in_detail(), step.colour), draft.pixels)
+    if draft.whole.picture.mode == "RGBA" and imaging.has_transparency(picture := draft.in_detail()):
+        if draft.palette:  # whose soft edges would otherwise become new colours
+            picture = draft.at_its_size()
+        filled = draft.with_picture(imaging.on_background(picture, step.colour), draft.pixels)
+        return replace(filled, backdrop=step.colour)
+    return replace(draft, notes=(*draft.notes, msg("outputs.nothing_to_fill"))) if step.was_asked_for else draft

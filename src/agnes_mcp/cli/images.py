@@ -25,9 +25,16 @@ model_option = click.option("--model", help="Any model that the provider offers.
 quality_option = click.option("--quality", help="auto, low, medium, high, xhigh or max, where the model has them.")
 background_option = click.option("--background", help="transparent, opaque or auto.")
 _out_option = click.option(
-    "--out", "-o", metavar="PATH", help="The file or folder/ to write. May hold {subject}, {name} and {width}."
+    "--out", "-o", metavar="PATH", help="The file or folder/ to write. May hold {subject}, {name}, {index} and {width}."
 )
 _max_kb_option = click.option("--max-kb", metavar="N", help="The largest size that a file may have.")
+_sizes_option = click.option(
+    "--sizes", multiple=True, help="One file each, such as 640w,1280w; or the sizes in an .ico file."
+)
+_padding_option = click.option("--padding", help="A border inside the size, in pixels or %.")
+_fps_option = click.option("--fps", metavar="N", help="An animation's frames a second; 8 by default.")
+_pixel_art_option = click.option("--pixel-art", is_flag=True, help="Scale with hard edges and a small palette.")
+_dpi_option = click.option("--dpi", metavar="N", help="The print resolution to write into the file.")
 _preset_option = click.option("--preset", help="A preset saved with `defaults --preset`.")
 _overwrite_option = click.option("--overwrite", is_flag=True, help="Replace an existing file; the old one is kept.")
 
@@ -35,6 +42,7 @@ _overwrite_option = click.option("--overwrite", is_flag=True, help="Replace an e
 @click.command()
 @click.argument("prompt", required=False)
 @size_option
+@_sizes_option
 @ratio_option
 @click.option(
     "--image", "images", multiple=True, metavar="IMAGE", help="An id, last, a path or a URL to edit. Repeatable."
@@ -42,7 +50,10 @@ _overwrite_option = click.option("--overwrite", is_flag=True, help="Replace an e
 @click.option(
     "--mask", help="The part to change: x,y,width,height in pixels or %, or an image that is white or clear there."
 )
-@click.option("--fit", help="crop, or extend to draw around the image out to the size or ratio.")
+@click.option(
+    "--fit", help="crop, pad or subject, as in export; or extend to draw around the image out to the size or ratio."
+)
+@_padding_option
 @click.option("--count", metavar="N", help="Variants, 1 to 4.")
 @click.option("--subject", "subjects", multiple=True, help="One image each, replacing {subject}. Repeatable.")
 @click.option(
@@ -54,15 +65,23 @@ _overwrite_option = click.option("--overwrite", is_flag=True, help="Replace an e
 @click.option(
     "--item", "items", multiple=True, help="One image each: its own prompt, or JSON with its own arguments. Repeatable."
 )
+@click.option("--sheet", is_flag=True, help="Draw up to nine subjects in one picture, and cut it up.")
+@click.option("--consistent", is_flag=True, help="Give the first picture to the others as their style and characters.")
+@click.option(
+    "--frames", metavar="N", help="Draw 2 to 12 poses of one movement, as an animation or, in a .png, an atlas."
+)
+@_fps_option
 @_out_option
-@format_option
+@click.option("--format", help="png, jpg, webp, avif, gif or svg.")
+@_pixel_art_option
+@_dpi_option
 @_max_kb_option
 @_overwrite_option
 @_preset_option
 @provider_option
 @model_option
 @quality_option
-@background_option
+@click.option("--background", help="transparent, opaque, auto or a colour.")
 @click.option("--seed", metavar="N", help="For models that take one; 0 to 999 on Agnes.")
 @json_option
 def generate(as_json: bool, **options: Any) -> None:
@@ -116,18 +135,26 @@ def redo(as_json: bool, **options: Any) -> None:
 @click.command()
 @click.argument("image", nargs=-1, required=True)
 @size_option
-@click.option("--sizes", multiple=True, help="One file each, such as 640w,1280w; or the sizes in an .ico file.")
+@_sizes_option
 @ratio_option
 @click.option("--fit", help="crop, pad to add a border instead, or subject to trim a transparent image.")
 @click.option("--anchor", help="The side that a crop keeps: center, top, bottom, left or right.")
-@click.option("--format", help="png, jpg, webp, avif or ico.")
+@_padding_option
+@click.option("--crop", metavar="BOX", help="First keep only x,y,width,height, in pixels or %.")
+@click.option("--cutout", is_flag=True, help="Cut the subject out first, to put it on a colour.")
+@click.option("--split", metavar="CELLS", help="Find a sheet's figures or panels: their count, 3x3, or auto.")
+@click.option("--combine", help="animation, atlas or column: one file of the cells, or of all the images.")
+@_fps_option
+@_pixel_art_option
+@_dpi_option
+@click.option("--format", help="png, jpg, webp, avif, gif, ico, svg, pdf or pptx.")
 @click.option("--background", help="transparent cuts the subject out; a colour fills borders and clear parts.")
 @_max_kb_option
 @_out_option
 @_overwrite_option
 @json_option
 def export(as_json: bool, **options: Any) -> None:
-    """Crop, pad, resize or convert images, for free.
+    """Crop, resize, convert, split or combine images, for free.
 
     IMAGE is an id, last, a path, a folder, a pattern such as photos/*.jpg, or a batch's id.
     """

@@ -1,6 +1,6 @@
 """The immutable values that pass between the layers. `Generation`, `Asset` and `Batch` are also the stored format."""
 
-from agnes_mcp.domain.asset import Asset, AssetSource, AssetState, Encoding, Original, SourceFile
+from agnes_mcp.domain.asset import Asset, AssetSource, AssetState, Combination, Encoding, Original, SourceFile
 from agnes_mcp.domain.connection import (
     MAX_IN_FLIGHT,
     Connection,
@@ -11,7 +11,7 @@ from agnes_mcp.domain.connection import (
     Subscription,
     Upload,
 )
-from agnes_mcp.domain.file import MEDIA_TYPES, Content, Destination, Format, ImageFile
+from agnes_mcp.domain.file import MEDIA_TYPES, Content, Destination, FileFormat, Format, ImageFile
 from agnes_mcp.domain.generation import (
     Assignment,
     Attempt,
@@ -31,7 +31,21 @@ from agnes_mcp.domain.geometry import Anchor, Box, Pixels
 from agnes_mcp.domain.image import Batch, Entry, Image
 from agnes_mcp.domain.money import SMALLEST_AMOUNT, Cost, TokenPrice
 from agnes_mcp.domain.request import KEY_COLOURS, KeyColour, ModelSize, Reference, Request
-from agnes_mcp.domain.steps import Crop, CutOut, Fill, Pad, Resize, Step, Stitch, Stretch, Trim
+from agnes_mcp.domain.steps import (
+    Cell,
+    Crop,
+    CutOut,
+    Fill,
+    Pad,
+    PixelArt,
+    Resize,
+    Split,
+    Steady,
+    Step,
+    Stitch,
+    Stretch,
+    Trim,
+)
 
 __all__ = [
     "KEY_COLOURS",
@@ -46,6 +60,8 @@ __all__ = [
     "Attempt",
     "Batch",
     "Box",
+    "Cell",
+    "Combination",
     "Connection",
     "Content",
     "Cost",
@@ -58,6 +74,7 @@ __all__ = [
     "ErrorCode",
     "Failure",
     "Fallback",
+    "FileFormat",
     "Fill",
     "Format",
     "Generation",
@@ -71,6 +88,7 @@ __all__ = [
     "Pace",
     "Pad",
     "Phase",
+    "PixelArt",
     "Pixels",
     "Receipt",
     "Reference",
@@ -79,7 +97,9 @@ __all__ = [
     "Retries",
     "Route",
     "SourceFile",
+    "Split",
     "Status",
+    "Steady",
     "Step",
     "Stitch",
     "Stretch",

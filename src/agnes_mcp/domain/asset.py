@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from agnes_mcp.domain.file import Destination, Format, ImageFile
-from agnes_mcp.domain.request import copies_of
-from agnes_mcp.domain.steps import Step, Stitch
+from agnes_mcp.domain.file import Destination, FileFormat, ImageFile
+from agnes_mcp.domain.request import Request, copies_of
+from agnes_mcp.domain.steps import Pad, Resize, Step, Stitch
 from agnes_mcp.messages import Message
 
 AssetState = Literal["waiting", "building", "written", "failed", "cancelled"]
+Combination = Literal["animation", "atlas", "column"]
 S = TypeVar("S", bound=Step)
 
 
@@ -35,12 +36,15 @@ AssetSource = Original | SourceFile
 
 @dataclass(frozen=True, kw_only=True)
 class Encoding:
-    format: Literal[Format, "ico"] | None = None  # None keeps that of the provider's picture
+    format: FileFormat | None = None  # None keeps that of the provider's picture
     max_bytes: int | None = None
     any_format: bool = False  # none was named, so it may give way to `max_bytes` or to transparency
     keeps_pixels: bool = False  # a size was asked for, so none give way to `max_bytes`
     faithful: bool = False  # pixels that did not change are to stay the same, as far as the format allows
     icon_sizes: tuple[str, ...] = ()
+    combine: Combination | None = None
+    fps: float | None = None
+    dpi: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +60,8 @@ class Asset:
     id: str = ""
     generation: str | None = None  # the one whose record lists it
     is_export: bool = False  # otherwise it was asked for together with its generation
+    has_own_id: bool = False  # it shows only a part of its generation's picture, so that one's id would not do
+    request: Request | None = None  # of a sheet's cell: what would buy it alone, by which it is found again
     name: str = ""  # the file that was asked for, without its extension or anything added to tell it from others
     subject: str = ""  # of an export: its source's name
     made_from: Path | None = None  # the file that its caller gave
@@ -99,7 +105,13 @@ class Asset:
     def copies(self) -> list[str]:
         """The names of all that it keeps in the data folder."""
         stitch = self.last_step(Stitch)
-        return copies_of(stitch.source, stitch.mask) if stitch else []
+        of_its_request = self.request.copies if self.request else []
+        return of_its_request + (copies_of(stitch.source, stitch.mask) if stitch else [])
+
+    @property
+    def sizing(self) -> Resize | Pad:
+        """The step that gives it its size."""
+        return next((step for step in reversed(self.all_steps) if isinstance(step, Resize | Pad)), Resize())
 
     def last_step(self, kind: type[S]) -> S | None:
         return next((step for step in reversed(self.all_steps) if isinstance(step, kind)), None)

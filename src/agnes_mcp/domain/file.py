@@ -6,7 +6,8 @@ from typing import Literal
 
 from agnes_mcp.domain.geometry import Pixels
 
-Format = Literal["png", "jpg", "webp", "avif"]
+Format = Literal["png", "jpg", "webp", "avif"]  # of a still picture
+FileFormat = Literal[Format, "gif", "ico", "svg", "pdf", "pptx"]
 MEDIA_TYPES = {
     "png": "image/png",
     "jpg": "image/jpeg",
@@ -14,6 +15,7 @@ MEDIA_TYPES = {
     "gif": "image/gif",
     "avif": "image/avif",
     "ico": "image/x-icon",
+    "pdf": "application/pdf",
 }
 
 
@@ -50,6 +52,7 @@ class Destination:
     suffix: str | None = None
     overwrite: bool = False
     exact: bool = False  # the call named this very file, so a name like it would not do
+    is_numbered: bool = False  # by its place in a set, so its name follows that place
     taken_stem: str | None = None  # the one that it would have had, if another file had not had it
 
     def path(self, file_format: str | None) -> Path:

@@ -48,7 +48,7 @@ class Attempt:
 class Wait:
     """Why a queued image has not gone yet, and when it should."""
 
-    reason: Literal["pacing", "slots", "busy", "retry", "cost"]
+    reason: Literal["pacing", "slots", "busy", "retry", "cost", "leader"]
     until: float
 
 
@@ -133,6 +133,7 @@ class Generation:
     model_is_built_in: bool = True  # nobody chose it, as far as is known
     redo_of: str | None = None  # the generation of which it is a new take
     stands_for: str | None = None  # the key of the request that it answers, if a redo or a fallback has changed that
+    follows: str | None = None  # the asset that has to be there first, to be its style
     may_fall_back: bool = False  # nobody named its provider or its model
     fallbacks: tuple[Fallback, ...] = ()
     first_request: Request | None = None  # if one of those has taken its place

@@ -37,6 +37,19 @@ class Box(NamedTuple):
     def size(self) -> Pixels:
         return Pixels(self.right - self.left, self.bottom - self.top)
 
+    @property
+    def centre(self) -> tuple[float, float]:
+        return (self.left + self.right) / 2, (self.top + self.bottom) / 2
+
+    def overlap_across(self, other: "Box") -> int:
+        """How many columns the two share."""
+        return max(0, min(self.right, other.right) - max(self.left, other.left))
+
+    def joined(self, other: "Box") -> "Box":
+        """The smallest that holds both."""
+        left, top = min(self.left, other.left), min(self.top, other.top)
+        return Box(left, top, max(self.right, other.right), max(self.bottom, other.bottom))
+
     def moved(self, across: int, down: int) -> "Box":
         return Box(self.left + across, self.top + down, self.right + across, self.bottom + down)
 

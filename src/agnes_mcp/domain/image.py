@@ -23,6 +23,7 @@ class Entry:
     asset: str
     reused: bool = False  # an earlier call bought it
     kept: bool = False  # its file was there already, and what there was to say of its making has been said
+    shared: bool = False  # another of the batch's images comes from the same purchase, and has its cost and notes
     held: bool = False  # it was not sent again, since its failure may have been billed
     notes: tuple[Message, ...] = ()
 
@@ -57,7 +58,7 @@ class Image:
     @property
     def id(self) -> str:
         """An export goes by its generation's id and its number, once it is written."""
-        if self.generation and (self.purchase or self.asset.state == "written"):
+        if self.generation and not self.asset.has_own_id and (self.purchase or self.asset.state == "written"):
             return self.generation.id
         return self.asset.id
 

@@ -33,6 +33,8 @@ class Reference:
     source: str = field(compare=False)  # what the caller called it
     name: str
     flat: str | None = None  # a copy without alpha, for a model that has none
+    # Only its look is wanted. A leader is the first picture of a series, whose characters are wanted too.
+    role: Literal["picture", "style", "leader"] = field(default="picture", compare=False)
 
 
 def copies_of(*references: Reference | None) -> list[str]:
@@ -53,6 +55,8 @@ class Request:
     references: tuple[Reference, ...] = ()
     mask: Reference | None = None
     extending: bool = False
+    frames: int = 0  # of one figure's movement, side by side
+    in_a_series: bool = False
     # What stands in for a transparent background or a mask, wherever the model or its route turns out to lack them.
     key_colour: KeyColour = "green"
     marked: Reference | None = None  # the first reference, with the mask's outline drawn on it
@@ -69,10 +73,11 @@ class Request:
             "background": self.background,
             "seed": self.seed,
             "variant": self.variant,
-            "references": [reference.name for reference in self.references],
+            "references": [reference.name for reference in self.references if reference.role != "leader"],
             "mask": self.mask.name if self.mask else None,
             "extending": self.extending,
         }
+        decisive |= {name: value for name in ("frames", "in_a_series") if (value := getattr(self, name))}
         return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()[:32]
 
     @property

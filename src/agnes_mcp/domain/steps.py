@@ -49,6 +49,40 @@ class Trim:
 class Crop:
     kind: Literal["crop"] = "crop"
     box: Box
+    as_seen: bool = False  # the box is in the pixels that the steps before have given, and not in the whole picture's
+
+
+@dataclass(frozen=True, kw_only=True)
+class Split:
+    """One picture into many: its figures or its panels, on one canvas."""
+
+    kind: Literal["split"] = "split"
+    count: int | None = None
+    columns: int | None = None  # with these, a picture that has neither is cut into even tiles
+    is_a_movement: bool = False  # whose frames are laid over each other
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cell:
+    """Keeps one of the many."""
+
+    kind: Literal["cell"] = "cell"
+    index: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Steady:
+    """Lays transparent pictures over each other, as the frames of a movement."""
+
+    kind: Literal["steady"] = "steady"
+
+
+@dataclass(frozen=True, kw_only=True)
+class PixelArt:
+    """From here on, scaling keeps hard edges."""
+
+    kind: Literal["pixel_art"] = "pixel_art"
+    palette: tuple[tuple[int, int, int], ...] = ()  # that a set shares; without one, the picture's own
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +104,7 @@ class Pad:
     ratio: str | None = None
     anchor: Anchor = "center"
     clear: bool = False  # otherwise the border is white, unless the picture has transparency
+    padding: str | None = None  # the least border, in pixels or % of the shorter edge
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +113,7 @@ class Fill:
 
     kind: Literal["fill"] = "fill"
     colour: tuple[int, int, int] = (255, 255, 255)
+    was_asked_for: bool = False  # so it is noted if there is nothing to fill
 
 
-Step = CutOut | Stitch | Stretch | Trim | Crop | Resize | Pad | Fill
+Step = CutOut | Stitch | Stretch | Trim | Crop | Split | Cell | Steady | PixelArt | Resize | Pad | Fill

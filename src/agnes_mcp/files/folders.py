@@ -31,7 +31,7 @@ def pictures_in(text: str, access: Access) -> list[Path] | None:
     found = [
         path
         for path in entries
-        if _PICTURE.fullmatch(path.suffix)
+        if (_PICTURE.fullmatch(path.suffix) or pattern.lower().endswith(".svg"))
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
         and access.allows(Path(os.path.realpath(path.parent)))
         and not path.is_dir()

@@ -1,39 +1,45 @@
 """Everything that needs Pillow or OpenCV. The modules that need OpenCV are imported only where they are used."""
 
 from agnes_mcp.imaging import masks, regions
-from agnes_mcp.imaging.chunks import stripped
+from agnes_mcp.imaging.chunks import stripped, with_dpi
 from agnes_mcp.imaging.comparing import look_alike
 from agnes_mcp.imaging.decoding import (
+    MAX_FRAMES,
     MAX_PIXELS,
     Decoded,
     ImageInfo,
     Picture,
-    decode,
+    frames_of,
     has_transparency,
     identify,
     pixels_of,
-    upright_info,
     verify,
 )
 from agnes_mcp.imaging.encoding import encode, encode_faithfully, encode_within, icon, saved, scaled
-from agnes_mcp.imaging.framing import frame, padded, shown, stretched
+from agnes_mcp.imaging.framing import contained, frame, padded, shown, stretched
+from agnes_mcp.imaging.previews import EDGE as PREVIEW_EDGE
 from agnes_mcp.imaging.previews import contact_sheet, preview, within
 from agnes_mcp.imaging.provenance import Provenance, with_provenance_if_bare
+from agnes_mcp.imaging.reading import decode, upright_info
 from agnes_mcp.imaging.transparency import colour_of, is_cut_out, key_shares, on_background, subject_of
 
 __all__ = [
+    "MAX_FRAMES",
     "MAX_PIXELS",
+    "PREVIEW_EDGE",
     "Decoded",
     "ImageInfo",
     "Picture",
     "Provenance",
     "colour_of",
     "contact_sheet",
+    "contained",
     "decode",
     "encode",
     "encode_faithfully",
     "encode_within",
     "frame",
+    "frames_of",
     "has_transparency",
     "icon",
     "identify",
@@ -54,6 +60,7 @@ __all__ = [
     "subject_of",
     "upright_info",
     "verify",
+    "with_dpi",
     "with_provenance_if_bare",
     "within",
 ]

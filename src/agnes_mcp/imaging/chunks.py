@@ -50,6 +50,20 @@ def with_segment(jpeg: bytes, marker: int, body: bytes) -> bytes:
     return b"".join((jpeg[:at], bytes((0xFF, marker)), (len(body) + 2).to_bytes(2), body, jpeg[at:]))
 
 
+def with_dpi(data: bytes, file_format: str, dpi: int) -> bytes:
+    """For a PNG or a JPEG. Any other format has no print size that programs heed."""
+    if file_format == "png":
+        kept = [chunk for chunk in _chunks(data) if chunk[0] != b"pHYs"]
+        bare = b"".join(
+            (data[:8], *(len(body).to_bytes(4) + kind + body + check for kind, body, check in kept), _PNG_END)
+        )
+        return with_chunk(bare, b"pHYs", round(dpi / 0.0254).to_bytes(4) * 2 + b"\1")
+    if file_format != "jpg":
+        return data
+    rest = data[4 + int.from_bytes(data[4:6]) :] if data[2:4] == b"\xff\xe0" else data[2:]
+    return b"\xff\xd8\xff\xe0\0\x10JFIF\0\1\1\1" + dpi.to_bytes(2) * 2 + b"\0\0" + rest
+
+
 def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:
     """Each one's kind, body and checksum, as far as the data goes."""
     at = 8

@@ -5,10 +5,10 @@ import io
 import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin
+from PIL import ExifTags, Image, ImageSequence, JpegImagePlugin, PngImagePlugin
 
 from agnes_mcp.domain import Pixels
 from agnes_mcp.errors import BadImage, OutOfMemory
@@ -20,6 +20,8 @@ Picture = Image.Image
 T = TypeVar("T")
 
 MAX_PIXELS = 120_000_000
+MAX_FRAMES = 500
+MAX_DPI = 2400
 # Named one by one, because some of Pillow's other readers start outside programs.
 _COMMON = ("PNG", "JPEG")
 _OTHERS = ("WEBP", "GIF", "TIFF", "BMP", "AVIF", "JPEG2000", "PSD", "ICO", "PPM")
@@ -46,6 +48,7 @@ class _Damaged(BadImage):
 class ImageInfo:
     format: str
     pixels: Pixels
+    animated: bool = field(default=False, compare=False, kw_only=True)
     flawed: bool = False  # its pixels are whole, but a strict program would refuse the file
 
 
@@ -58,6 +61,7 @@ class Decoded:
     provenance: Provenance | None = None
     jpeg_coding: Mapping[str, Any] | None = None  # how a JPEG was compressed, as options for saving one
     animated: bool = False
+    dpi: int | None = None
 
 
 def identify(data: bytes) -> ImageInfo:
@@ -105,7 +109,8 @@ def _identify(data: bytes) -> ImageInfo:
 def _upright_info(data: bytes) -> ImageInfo:
     with _opened(data) as image:
         turned = "exif" in image.info and _orientation(image) >= 5
-        return replace(_info(image), pixels=Pixels(image.height, image.width)) if turned else _info(image)
+        info = replace(_info(image), animated=_is_animated(image))
+        return replace(info, pixels=Pixels(image.height, image.width)) if turned else info
 
 
 def _verify(data: bytes) -> ImageInfo:
@@ -126,6 +131,7 @@ def _decode(data: bytes, scale: float) -> Decoded:
         turned_by_pillow = _orientation(image) if image.format == "TIFF" else 1  # as it loads, dropping the tag
         image.load()
         info, orientation, provenance = _info(image), _orientation(image), provenance_of(image)
+        dpi = _dpi(image)
         picture = upright(colours.in_srgb(image, data), orientation)
         orientation = max(orientation, turned_by_pillow)
         picture.info = {}
@@ -136,8 +142,37 @@ def _decode(data: bytes, scale: float) -> Decoded:
             altered=orientation != 1 or picture is not image,
             provenance=provenance,
             jpeg_coding=_coding(image),
-            animated=image.format in _MOVING and getattr(image, "is_animated", False),
+            dpi=dpi,
+            animated=_is_animated(image),
         )
+
+
+def _is_animated(image: Picture) -> bool:
+    return image.format in _MOVING and getattr(image, "is_animated", False)
+
+
+def _dpi(image: Picture) -> int | None:
+    """None for what programs write when nobody has set one."""
+    try:
+        dpi = round(float(image.info["dpi"][0]))
+    except (KeyError, TypeError, ValueError, OverflowError, ZeroDivisionError):
+        return None
+    return dpi if 10 <= dpi <= MAX_DPI and dpi not in (72, 96) else None
+
+
+def frames_of(data: bytes) -> list[tuple[Picture, float]]:
+    """An animation's, each with how many milliseconds it is shown."""
+    with _opened(data) as image:
+        count = getattr(image, "n_frames", 1)
+        if count > MAX_FRAMES or count * image.width * image.height > MAX_PIXELS:
+            raise BadImage("picture.too_many_frames", limit=MAX_FRAMES, megapixels=MAX_PIXELS // 1000000)
+        frames = []
+        for frame in ImageSequence.Iterator(image):
+            picture = frame.convert("RGBA")
+            picture.info, milliseconds = {}, frame.info.get("duration") or 0
+            # As browsers play them.
+            frames.append((picture, milliseconds if milliseconds > 10 else 100))
+        return frames
 
 
 def _coding(image: Picture) -> dict[str, Any] | None:

@@ -54,6 +54,13 @@ def padded(picture: Picture, pixels: Pixels, anchor: Anchor) -> Picture:
     return canvas
 
 
+def contained(picture: Picture, pixels: Pixels) -> Picture:
+    """All of it, at the middle of these pixels."""
+    scale = min(pixels.width / picture.width, pixels.height / picture.height)
+    size = [max(1, round(edge * scale)) for edge in picture.size]
+    return padded(picture.resize(size, Image.Resampling.LANCZOS, reducing_gap=2), pixels, "center")
+
+
 def stretched(picture: Picture, pixels: Pixels) -> Picture:
     return picture.resize(pixels, Image.Resampling.LANCZOS)
 

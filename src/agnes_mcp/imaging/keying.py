@@ -87,9 +87,6 @@ def _unveil(result: Array, pixels: Array, behind: Array, veiled: veils.Veils) ->
         colour, back = (each.reshape(-1, 3).take(some, 0).astype(np.float32) for each in (pixels, behind))
         alpha, front = veils.unmixed(veiled, at, colour, back)
         result[at] = as_bytes(front, alpha)
-    # A cut-out with no solid pixel is refused as having no subject, but smoke alone is one.
-    opacity = cv2.extractChannel(result, 3)
-    result.reshape(-1, 4)[opacity.argmax(), 3] = 255
 
 
 def edge_width(picture: Picture) -> int:

@@ -1,15 +1,24 @@
 """Small JPEGs for a chat or a gallery."""
 
+import functools
 import io
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from agnes_mcp.imaging.decoding import Picture
 from agnes_mcp.imaging.encoding import saved, scaled
 
+Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 EDGE = 768
+_PAPER, _FONT_SIZE = "#e9e7e2", 19
+# Those that Windows, macOS and Linux come with.
+_CHINESE_FONTS = (
+    *("msyh.ttc", "simsun.ttc", "Hiragino Sans GB.ttc", "STHeiti Light.ttc", "NotoSansCJK-Regular.ttc"),
+    *("NotoSansCJK-VF.ttc", "SourceHanSans-Regular.ttc", "wqy-microhei.ttc", "wqy-zenhei.ttc"),
+)
 _SHEET_WIDTH = 1280
 _GAP = 10
 _SQUARE = 12
@@ -25,37 +34,79 @@ def within(jpeg: bytes, max_bytes: int) -> bytes:
     return jpeg if len(jpeg) <= max_bytes else _squeezed(Image.open(io.BytesIO(jpeg)), max_bytes)
 
 
-def contact_sheet(previews: Sequence[bytes | str], max_bytes: int, labels: Sequence[str] = ()) -> bytes:
-    """One numbered and labelled grid. Where an image has no preview, a word stands in its place."""
-    cells = [Image.open(io.BytesIO(entry)) if isinstance(entry, bytes) else entry for entry in previews]
+def contact_sheet(
+    previews: Sequence[bytes | str],
+    max_bytes: int,
+    labels: Sequence[str] = (),
+    *,
+    columns: int | None = None,
+    beside: Sequence[bytes | None] = (),
+) -> bytes:
+    """One numbered and labelled grid. Where an image has no preview, a word stands in its place.
+
+    `beside` has, for each, a picture to stand on its left.
+    """
+    cells = [_cell(entry, beside[index] if beside else None) for index, entry in enumerate(previews)]
     pictures = [cell for cell in cells if not isinstance(cell, str)]
     aspect = min(max(pictures[0].width / pictures[0].height, 0.5), 3)
-    columns = min(
-        len(cells), math.ceil(math.sqrt(len(cells) / aspect * 1.2)) + (len(cells) == 3)
-    )  # 3 compare best in a row
+    columns = min(len(cells), columns or math.ceil(math.sqrt(len(cells) / aspect * 1.2)))
     rows = math.ceil(len(cells) / columns)
     width = min((_SHEET_WIDTH - _GAP) // columns - _GAP, max(160, *(picture.width for picture in pictures)))
     height, caption = round(width / aspect), 26
 
     size = (columns * (width + _GAP) + _GAP, rows * (height + caption + _GAP) + _GAP)
-    sheet = Image.new("RGB", size, "#e9e7e2")
-    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(19)
+    sheet = Image.new("RGB", size, _PAPER)
+    draw = ImageDraw.Draw(sheet)
     for index, cell in enumerate(cells):
         left = _GAP + index % columns * (width + _GAP)
         top = _GAP + index // columns * (height + caption + _GAP)
         if isinstance(cell, str):
             draw.rectangle((left, top, left + width - 1, top + height - 1), "#d6d3cc")
-            draw.text((left + width / 2, top + height / 2), cell, "#57534b", font, anchor="mm")
+            draw.text((left + width / 2, top + height / 2), cell, "#57534b", _latin_font(), anchor="mm")
         else:
             cell.thumbnail((width, height), Image.Resampling.LANCZOS)
             sheet.paste(cell, (left + (width - cell.width) // 2, top + (height - cell.height) // 2))
             cell.close()
         # Under the picture rather than on it, so that the number hides nothing.
-        text = f"{index + 1}  {labels[index] if labels else ''}".strip()
-        while font.getlength(text) > width:
-            text = f"{text[:-2]}…"
+        text, font = _caption(index + 1, labels[index] if labels else "", width)
         draw.text((left + width / 2, top + height + caption / 2 + 2), text, "#1c1b19", font, anchor="mm")
     return _squeezed(sheet, max_bytes)
+
+
+def _cell(preview: bytes | str, source: bytes | None) -> Picture | str:
+    if isinstance(preview, str):
+        return preview
+    picture = Image.open(io.BytesIO(preview))
+    if not source:
+        return picture
+    pair = Image.new("RGB", (2 * picture.width + picture.width // 40, picture.height), _PAPER)
+    pair.paste(ImageOps.pad(Image.open(io.BytesIO(source)), picture.size, color=_PAPER))
+    pair.paste(picture, (pair.width - picture.width, 0))
+    return pair
+
+
+def _caption(number: int, label: str, width: int) -> tuple[str, Font]:
+    """Without a font for its label, a picture goes by its number."""
+    font = _latin_font() if label.isascii() else _chinese_font()
+    text = f"{number}  {label[:100] if font and label.isprintable() else ''}".strip()
+    font = font or _latin_font()
+    while font.getlength(text) > width and len(text) > 2:
+        text = f"{text[:-2]}…"
+    return text, font
+
+
+@functools.cache
+def _latin_font() -> Font:
+    return ImageFont.load_default(_FONT_SIZE)
+
+
+@functools.cache
+def _chinese_font() -> Font | None:
+    """Pillow looks for each in the system's folders."""
+    for name in _CHINESE_FONTS:
+        with suppress(OSError):
+            return ImageFont.truetype(name, _FONT_SIZE)
+    return None
 
 
 def _squeezed(picture: Picture, max_bytes: int) -> bytes:

@@ -1,6 +1,6 @@
 """The image services, their models and their wire formats. Nothing here opens a connection."""
 
-from agnes_mcp.providers import costs
+from agnes_mcp.providers import costs, prompts
 from agnes_mcp.providers.exchange import build, capabilities_of, pace, read, watermark_to_choose, wire_formats_for
 from agnes_mcp.providers.families import Capabilities
 from agnes_mcp.providers.faults import fault_in
@@ -46,6 +46,7 @@ __all__ = [
     "pace",
     "poll",
     "prompt_for",
+    "prompts",
     "read",
     "read_poll",
     "service_of",

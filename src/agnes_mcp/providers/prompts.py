@@ -1,6 +1,8 @@
-"""The words that stand in for what a model cannot be given: a transparent background, and a mask."""
+"""The words that stand in for what a model cannot be given: a transparent background, a mask, a layout, a style."""
 
+import math
 import re
+from collections.abc import Sequence
 
 from agnes_mcp.domain import KEY_COLOURS, Request
 
@@ -14,6 +16,8 @@ _OTHER_BACKGROUNDS = re.compile(
     re.IGNORECASE,
 )
 _OTHER_WORDS = {"transparency": "clarity", "transparent": "clear", "透明": "通透"}
+_MOST_IN_A_ROW = 6
+_APART = "Leave wide empty space between them, so that none touches another. Draw no grid lines, borders or numbers."
 _KEEP = "Preserve the original composition exactly: do not move, zoom, crop or recolour anything else."
 
 
@@ -26,6 +30,9 @@ def prompt_for(request: Request, *, with_alpha: bool, with_mask: bool) -> str:
         for word, other in _OTHER_WORDS.items():
             prompt = re.sub(word, other, prompt, flags=re.IGNORECASE)
         prompt = re.sub(r"([,，])(\s*[,，])+", r"\1", prompt).strip(" ,，") or "the same subject"
+    if request.frames:
+        prompt = _for_frames(prompt, request.frames)
+    prompt = "\n".join([prompt, *_about_its_styles(request)])
     if request.extending:
         prompt = (
             f"Extend the first image outwards: replace its blurred or empty margins with a sharp, seamless "
@@ -46,3 +53,58 @@ def prompt_for(request: Request, *, with_alpha: bool, with_mask: bool) -> str:
             f"with no gradient, floor, shadow or reflection, and none of it is on the subject.{framing}"
         )
     return prompt
+
+
+def in_rows(count: int, columns: int) -> list[int]:
+    return [min(columns, count - start) for start in range(0, count, columns)]
+
+
+def rows_of_frames(frames: int) -> list[int]:
+    return in_rows(frames, frames if frames <= _MOST_IN_A_ROW else math.ceil(frames / 2))
+
+
+def _layout(rows: Sequence[int]) -> str:
+    if len(rows) == 1:
+        return "in one row"
+    return f"in {len(rows)} rows of {', '.join(map(str, rows[:-1]))} and {rows[-1]}"
+
+
+def _for_frames(prompt: str, frames: int) -> str:
+    return (
+        f"A sprite sheet of exactly {frames} frames {_layout(rows_of_frames(frames))}, read from left to right, that "
+        f"show one looping movement: {prompt}\nEvery frame has the same figure at the same size, seen from the same "
+        f"side, and each row has one ground line. {_APART}"
+    )
+
+
+def for_a_sheet(cells: Sequence[tuple[str, str]], rows: Sequence[int], *, has_panels: bool) -> str:
+    """`cells` are each one's subject and whole prompt. What those share is said once."""
+    wording = _shared_wording(cells)
+    each = "\n".join(f"{number}. {subject if wording else prompt}" for number, (subject, prompt) in enumerate(cells, 1))
+    shared = f" Each is: {wording}" if wording else ""
+    apart = "They are panels of one size, parted by straight, plain white gutters." if has_panels else _APART
+    heading = f"A sheet of exactly {len(cells)} separate pictures {_layout(rows)}, in one style and at one scale."
+    return f"{heading}{shared}\nFrom left to right, and from the top row down:\n{each}\n{apart}"
+
+
+def _shared_wording(cells: Sequence[tuple[str, str]]) -> str | None:
+    subject, prompt = cells[0]
+    for found in re.finditer(re.escape(subject), prompt) if subject else ():
+        before, after = prompt[: found.start()], prompt[found.end() :]
+        if all(its_prompt == before + its_subject + after for its_subject, its_prompt in cells):
+            return f"{before}[its subject]{after}"
+    return None
+
+
+def _about_its_styles(request: Request) -> list[str]:
+    sentences = []
+    for number, reference in enumerate(request.references, 1):
+        which = "The given image" if len(request.references) == 1 else f"Image {number}"
+        if reference.role == "style":
+            sentences.append(f"{which} is only a style reference: take its look, but not its content or composition.")
+        elif reference.role == "leader":
+            sentences.append(
+                f"{which} is only a style reference, from the same series: keep its look and any characters, "
+                "but draw a new picture, and do not copy its composition."
+            )
+    return sentences

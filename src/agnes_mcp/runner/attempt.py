@@ -11,13 +11,14 @@ from anyio import to_thread
 from agnes_mcp import providers
 from agnes_mcp.assets.originals import keep_unreadable
 from agnes_mcp.config import learned
-from agnes_mcp.domain import Connection, Generation, HttpReply, HttpRequest, Image, Receipt, Task
+from agnes_mcp.domain import Connection, Generation, HttpReply, HttpRequest, Image, Receipt, Request, Task
 from agnes_mcp.errors import (
     BadImage,
     Fault,
     ForbiddenAddress,
     NetworkError,
     Outcome,
+    Refusal,
     TimedOut,
     TooLarge,
     Unreachable,
@@ -29,7 +30,7 @@ from agnes_mcp.net.client import Client
 from agnes_mcp.providers import Found, WireFormat, credentials, images_in, service_of
 from agnes_mcp.providers.bodies import is_page
 from agnes_mcp.redaction import redact, redacted, scrubbed, unseal_link
-from agnes_mcp.runner import model_lists, policy
+from agnes_mcp.runner import model_lists, policy, series
 from agnes_mcp.runner.arrival import Arrival
 from agnes_mcp.runner.decode_pool import DecodePool
 from agnes_mcp.runner.ledger import Ledger
@@ -111,7 +112,27 @@ class Attempting:
         self._generation = lifecycle.follow(self._generation, receipt)
         await self._ledger.note(self._generation.id, lambda _, generation: lifecycle.follow(generation, receipt))
 
+    async def _take_its_leader_along(self) -> None:
+        ledger, generation = self._ledger, self._generation
+        limit = providers.capabilities_of(self._to.endpoint, generation.request.model).reference_bytes
+
+        def prepare() -> Request:
+            with ledger.database.reading() as tables:
+                picture = series.picture_to_follow(tables, generation)
+            if not picture:
+                raise Refusal("job.copy_gone")
+            return series.with_its_leader(generation.request, picture, ledger.home, limit)
+
+        try:
+            request = await self._pool.run(prepare)
+        except Refusal as refusal:
+            raise Fault("bad_request", refusal.message, msg("advice.again"), Outcome.REFUSED) from None
+        self._generation = replace(generation, request=request)
+        await ledger.note(generation.id, lambda _, stored: replace(stored, request=request))
+
     async def _ask(self) -> list[Found] | Task:
+        if series.lacks_its_leader(self._generation):
+            await self._take_its_leader_along()
         request, endpoint, home = self._generation.request, self._to.endpoint, self._ledger.home
         if not all((home.references / name).is_file() for name in request.copies):
             raise Fault("bad_request", msg("job.copy_gone"), msg("advice.give_again"), Outcome.REFUSED)

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from agnes_mcp.assets import files, pipeline, placing, sources
-from agnes_mcp.assets.draft import Draft
-from agnes_mcp.assets.pipeline import Pipeline, Rendering
+from agnes_mcp.assets.draft import Draft, UnfitPicture
+from agnes_mcp.assets.pipeline import Combining, Pipeline, Rendering
 from agnes_mcp.assets.placing import Placed, Staged
-from agnes_mcp.assets.steps import Resources, UnfitPicture
+from agnes_mcp.assets.steps import Resources
 from agnes_mcp.config.home import Home
-from agnes_mcp.domain import Asset, Generation, SourceFile
+from agnes_mcp.domain import Asset, AssetSource, Generation, SourceFile
 from agnes_mcp.errors import BadImage, Refusal, StoreUnavailable, quoted
 from agnes_mcp.files import disk
 from agnes_mcp.messages import Message, msg
@@ -46,7 +46,7 @@ class Builder:
     database: Database
     on_change: Callable[[str], None]  # takes an id
 
-    def build(self, assets: Sequence[Asset], source: Draft | None = None) -> None:
+    def build(self, assets: Sequence[Asset], source: Draft | Pipeline | None = None) -> None:
         """Builds assets that share their source, which may be at hand already. Never raises."""
         try:
             self._build(assets, source)
@@ -56,14 +56,16 @@ class Builder:
             if isinstance(given, SourceFile) and given.temporary:
                 disk.discard(given.path)
 
-    def _build(self, wanted: Sequence[Asset], source: Draft | None) -> None:
+    def _build(self, wanted: Sequence[Asset], source: Draft | Pipeline | None) -> None:
         assets, generation = self._patiently(lambda tables: self._begin(tables, wanted))
         if not assets:
             return
-        resources = Resources(self.home.references, matting_model.getter(self.home, self._tell))
-        shared: Pipeline | Exception
+        resources = Resources(
+            self.home.references, matting_model.getter(self.home, self._tell), matting_model.is_installed
+        )
+        shared: Pipeline | Combining | Exception
         try:
-            shared = Pipeline(source or _load(assets, generation, resources), resources)
+            shared = source if isinstance(source, Pipeline) else _pipeline_for(assets, generation, resources, source)
         except Exception as error:
             shared = error
         while assets:
@@ -79,7 +81,7 @@ class Builder:
                 assets.append(asset if is_begun else tables.save_asset(lifecycle.begin_building(asset, self.name)))
         return assets, tables.image_of(assets[0]).generation if assets else None
 
-    def _build_one(self, attempt: _Attempt, shared: Pipeline | Exception) -> Asset | None:
+    def _build_one(self, attempt: _Attempt, shared: Pipeline | Combining | Exception) -> Asset | None:
         """Returns the asset if a later call has meanwhile asked for another file of it."""
         try:
             if isinstance(shared, Exception):
@@ -166,8 +168,16 @@ def _tag(builder: str, asset: Asset) -> str:
     return disk.digest(f"{builder} {asset.id}".encode())[:12]
 
 
-def _load(assets: Sequence[Asset], generation: Generation | None, resources: Resources) -> Draft:
-    [source] = assets[0].sources
+def _pipeline_for(
+    assets: Sequence[Asset], generation: Generation | None, resources: Resources, at_hand: Draft | None
+) -> Pipeline | Combining:
+    given = assets[0].sources
+    if len(given) == 1:
+        return Pipeline(at_hand or _load(given[0], assets, generation, resources), resources)
+    return Combining(lambda: (_load(source, assets, generation, resources) for source in given), resources)
+
+
+def _load(source: AssetSource, assets: Sequence[Asset], generation: Generation | None, resources: Resources) -> Draft:
     if isinstance(source, SourceFile) and not (source.generated or source.temporary):
         folder = source.path.parent  # judged when the call came, and a link in its place could lead anywhere
         if Path(os.path.realpath(folder)) != folder:
@@ -195,6 +205,9 @@ def _place(attempt: _Attempt, staged: Staged, stored: Asset) -> None:
     elif got != wanted:
         placed = replace(placed, notes=(msg("outputs.renamed", wanted=wanted, name=got),))
     attempt.placed = placed
+    if attempt.rendering and attempt.rendering.atlas:
+        note = placing.write_atlas_data(placed.file, attempt.rendering.atlas, replaced_folder, overwrite=may_replace)
+        attempt.placed = replace(placed, notes=(*placed.notes, note))
 
 
 def _record_file(tables: Tables, asset: Asset, rendering: Rendering, placed: Placed) -> Asset:

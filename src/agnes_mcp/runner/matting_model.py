@@ -30,9 +30,13 @@ def getter(home: Home, tell: Callable[[Message], None]) -> Callable[[], Path]:
     return functools.cache(lambda: _fetch(settings.load(home).values.proxy, tell))
 
 
-def _fetch(proxy: str | None, tell: Callable[[Message], None]) -> Path:
+def is_installed() -> bool:
     importlib.invalidate_caches()  # it may have been installed since the last call
-    if not all(map(importlib.util.find_spec, _MODULES)):
+    return all(map(importlib.util.find_spec, _MODULES))
+
+
+def _fetch(proxy: str | None, tell: Callable[[Message], None]) -> Path:
+    if not is_installed():
         raise Refusal("outputs.no_extra", command=install_command())
 
     from agnes_mcp.net import hub

@@ -13,7 +13,7 @@ from anyio.abc import TaskGroup
 from agnes_mcp.domain import Asset, Assignment, Connection, Failure, Generation, Image, Wait
 from agnes_mcp.errors import Refusal, StoreUnavailable
 from agnes_mcp.messages import Message, msg, sentences
-from agnes_mcp.runner import allowance, fallback, liveness, policy
+from agnes_mcp.runner import allowance, fallback, liveness, policy, series
 from agnes_mcp.runner.attempt import Attempting
 from agnes_mcp.runner.builder import Builder, by_source
 from agnes_mcp.runner.decode_pool import DecodePool, Slot
@@ -23,6 +23,7 @@ from agnes_mcp.store import Tables, lifecycle
 # Other processes cancel generations and free slots without telling us, so a runner with queued generations looks again.
 _RECHECK_SECONDS = 1
 _RECHECK_WHEN_SHARING = 0.1
+_RECHECK_WHEN_FOLLOWING = 0.25
 
 
 @dataclass
@@ -41,6 +42,10 @@ class _Turn:
     def connection_for(self, generation: Generation) -> Connection | None:
         """None until the one that was meant for this generation has come down the pipe."""
         return self.connections.get(generation.assignment.stamp or "") if generation.assignment else None
+
+
+def _is_due(generation: Generation) -> bool:
+    return generation.phase == "queued" and not (generation.wait and generation.wait.reason == "leader")
 
 
 def _objection_of_the_budget(
@@ -151,9 +156,9 @@ class Scheduler:
                 for each in self._of_living_runners(unfinished)
             ]
             in_line = tables.usage.runners_in_line() | {me}
-            for provider in {each.request.provider for each in current if each.runner == me and each.phase == "queued"}:
+            for provider in {each.request.provider for each in current if each.runner == me and _is_due(each)}:
                 theirs = [each for each in current if each.request.provider == provider]
-                queued = [each for each in theirs if each.phase == "queued" and each.runner in in_line]
+                queued = [each for each in theirs if _is_due(each) and each.runner in in_line]
                 self._share_out(tables, turn, queued, [each for each in theirs if each.status == "running"])
             if turn.pause < math.inf:
                 tables.usage.stand_in_line(me, turn.now)
@@ -174,6 +179,11 @@ class Scheduler:
         if turn.winding_down or (turn.server_gone and not connection):
             left = replace(generation, assignment=Assignment(runner=liveness.NOBODY))
             return self._save(tables, turn, generation, left)
+        if is_queued and (held := series.held_back(tables, generation)):
+            turn.pause = min(turn.pause, _RECHECK_WHEN_FOLLOWING)
+            return self._save(tables, turn, generation, held)
+        if is_queued and generation.wait and generation.wait.reason == "leader":
+            return self._save(tables, turn, generation, replace(generation, wait=None))
         if is_queued:
             me = self._ledger.runner
             moved = fallback.after_a_long_wait(tables, generation, self._ledger.connections, me, turn.now)

@@ -79,7 +79,8 @@ TOOLS = {
         title="Export an image",
         description=(
             "Crop, pad, resize, convert, compress or cut out images into new files: one image or a whole folder, "
-            "at one size or several, or as a favicon. Local and free. If it is not finished, get_images collects it."
+            "at one size or several. Also splits a sheet, and makes an animation, atlas, PDF, PPTX, SVG or favicon."
+            " Local and free. If it is not finished, get_images collects it."
         ),
         arguments=arguments.Export,
         open_world=True,  # its image may be a URL

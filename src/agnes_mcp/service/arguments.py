@@ -12,10 +12,10 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from agnes_mcp.domain import Anchor, Format, Status
+from agnes_mcp.domain import Anchor, Combination, FileFormat, Format, Status
 from agnes_mcp.errors import Refusal, objection, quoted
 from agnes_mcp.messages import Message, msg, name_of, sentences
-from agnes_mcp.sizes import check_agreement, parse_ratio, parse_size
+from agnes_mcp.sizes import check_agreement, parse_padding, parse_ratio, parse_size
 
 # What other image tools call the same things, where spelling alone would not suggest ours.
 _ELSEWHERE = {
@@ -34,7 +34,9 @@ ID = re.compile(r"(img|bat)_[a-z0-9]{6}|last", re.IGNORECASE)
 MAX_PROMPT = 32_000
 MAX_IMAGES = 50
 MAX_REFERENCES = 16
-_SPELLINGS = {"jpeg": "jpg", "centre": "center", "middle": "center", "canceled": "cancelled"}
+MAX_CELLS = 100
+MAX_FILES = 200
+_SPELLINGS = {"jpeg": "jpg", "centre": "center", "middle": "center", "canceled": "cancelled", "apng": "png"}
 
 
 class Arguments(BaseModel):
@@ -161,6 +163,14 @@ def _each_size(given: list[Any]) -> list[Any]:
     return [_width(part.strip()) for text in given for part in re.split("[,，]", str(text)) if part.strip()]
 
 
+def _cells(text: str) -> str:
+    plain = re.sub(r"\s", "", text[:20].lower()).replace("×", "x").replace("*", "x")
+    found = re.fullmatch(r"([0-9]{1,9})(?:x([0-9]{1,9}))?", plain)
+    if plain != "auto" and not (found and 2 <= int(found[1]) * int(found[2] or 1) <= MAX_CELLS):
+        raise Refusal("call.bad_split", text=quoted(text), limit=MAX_CELLS)
+    return plain
+
+
 def _split(ids: list[str]) -> list[str]:
     if not (found := [part for text in ids for part in re.split(r"[\s,，;]+", text) if part]):
         raise Refusal("call.invalid", name=name_of("ids"), problem=msg("value.missing"))
@@ -180,18 +190,27 @@ Word = BeforeValidator(_word)
 Name = Annotated[str, Field(max_length=200)]
 Size = Annotated[str, AfterValidator(parse_size)]
 Ratio = Annotated[str, AfterValidator(_ratio)]
-FileFormat = Annotated[Format, Word]
+StillFormat = Annotated[Format, Word]
 Quality = Annotated[Literal["auto", "low", "medium", "high", "xhigh", "max"], Word]
 Background = Annotated[Literal["auto", "opaque", "transparent"], Word]
 IdList = Annotated[list[str], Field(max_length=100), AfterValidator(_split)]
 MaxKb = Annotated[int, Field(ge=1, le=1_000_000)]
+Sizes = Annotated[list[Size], BeforeValidator(_each_size), Field(max_length=16)]
+Padding = Annotated[str, AfterValidator(parse_padding)]
+BoxText = Annotated[str, BeforeValidator(_box)]
+Fps = Annotated[float, Field(ge=0.1, le=50)]
+Dpi = Annotated[int, Field(ge=10, le=2400)]
 Sources = Annotated[list[str], Field(max_length=MAX_REFERENCES)]
 
 
 class _Sized(Arguments):
     @model_validator(mode="after")
     def _size_and_ratio_agree(self) -> Self:
-        check_agreement(getattr(self, "size"), getattr(self, "ratio"))  # noqa: B009 (each subclass describes its own)
+        given = dict(self)  # each subclass describes its own
+        if given["size"] and given.get("sizes"):
+            raise Refusal("call.one_way", ways=[name_of("size"), name_of("sizes")])
+        for size in given.get("sizes") or [given["size"]]:
+            check_agreement(size, given["ratio"])
         return self
 
 
@@ -230,8 +249,8 @@ def _items(given: list[Any]) -> list[Item]:
 
 
 class Generate(_Sized):
-    lists = ("images", "subjects", "items", "each")
-    numbers = ("count", "seed", "max_kb")
+    lists = ("images", "subjects", "items", "each", "sizes")
+    numbers = ("count", "seed", "max_kb", "frames", "fps", "dpi", "padding")
 
     prompt: str = Field(
         "",
@@ -241,16 +260,18 @@ class Generate(_Sized):
     size: Size | None = Field(
         None, description="1K, 2K, 3K, 4K, auto, exact pixels like 1200x630 (cropped to fit), or one edge like 640w."
     )
+    sizes: Sizes = Field([], description="Several files from each picture, as in export_image.")
     ratio: Ratio | None = Field(None, description="Like 16:9, 1:1 or 4:5. Not with exact pixels.")
     images: Sources = Field([], description="Images to edit or combine: ids, paths or URLs. Up to 16 (6 on Agnes).")
-    mask: Annotated[str, BeforeValidator(_box)] | None = Field(
+    mask: BoxText | None = Field(
         None,
         description='Change only this part of the first image: a box "x,y,width,height" in pixels or %, '
         "or an image that is white or transparent there.",
     )
-    fit: Annotated[Literal["crop", "extend"], Word] = Field(
-        "crop", description="extend keeps the first image and draws around it, out to size or ratio."
+    fit: Annotated[Literal["crop", "pad", "subject", "extend"], Word] = Field(
+        "crop", description="extend keeps the first image and draws around it. For the others, see export_image."
     )
+    padding: Padding | None = None
     count: int = Field(1, ge=1, le=4, description="Variants, 1 to 4.")
     subjects: Annotated[list[str], Field(max_length=MAX_IMAGES)] = Field(
         [], description="One image each, replacing {subject} in the prompt. Up to 50 images a call."
@@ -259,26 +280,35 @@ class Generate(_Sized):
         [],
         description="Different images in one call; each overrides the call's arguments. The call's prompt is appended "
         "as their shared style, and an item's out starts at the call's out folder. To compare models, give only "
-        "model or provider in each.",
+        "model or provider in each; that goes with subjects too.",
     )
     each: Annotated[list[str], Field(max_length=MAX_IMAGES)] = Field(
         [], description="Make the same edit to each of these: folders, globs, paths, ids or batch ids. Reads HEIC."
     )
+    sheet: bool = Field(False, description="Draw nine subjects in one picture and cut it up: icons, stickers.")
+    consistent: bool = Field(False, description="The first picture of a set is the style and characters of the rest.")
+    frames: Annotated[int, Field(ge=2, le=12)] | None = Field(
+        None, description="2 to 12 poses of one movement, as an animation (.gif, .webp) or an atlas (.png)."
+    )
+    fps: Fps | None = None
     out: str | None = Field(
         None,
-        description="File (.png, .jpg, .webp, .avif) or folder/ to write, relative to the project. May hold {subject}, "
-        "or {name} for the source's name: white/{name}.jpg.",
+        description="File (.png, .jpg, .webp, .avif, .svg) or folder/ to write, relative to the project. May hold "
+        "{subject}, {index}, or {name} for the source's name: white/{name}.jpg.",
     )
-    format: FileFormat | None = None
+    format: Annotated[Literal[Format, "gif", "svg"], Word] | None = None
+    pixel_art: bool = False
+    dpi: Dpi | None = None
     max_kb: MaxKb | None = Field(None, description="Largest size of each file.")
     overwrite: bool = Field(False, description="Replace an existing out file; the old one is kept.")
     preset: Name | None = Field(None, description="A preset saved with set_defaults.")
     provider: Name | None = Field(None, description="Leave out for the default; set_defaults lists them.")
     model: Name | None = Field(None, description="Implies its provider. set_defaults tells what each can do.")
     quality: Quality | None = Field(None, description="Not on Agnes.")
-    background: Background | None = Field(
+    background: Annotated[Name, Word] | None = Field(
         None,
-        description="transparent works with any model; keep it out of the prompt. opaque puts a cut-out in a scene.",
+        description="transparent (any model; keep it out of the prompt), a colour like #fff, or opaque to put a "
+        "cut-out in a scene.",
     )
     seed: int | None = Field(None, description="For models that take one; 0 to 999 on Agnes.")
 
@@ -293,8 +323,20 @@ class Generate(_Sized):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        if len(ways := [name_of(way) for way in ("subjects", "items", "each") if getattr(self, way)]) > 1:
-            raise Refusal("call.one_way", ways=ways)
+        compares_models = all(item.model_fields_set <= {"provider", "model"} for item in self.items)
+        for rivals in (
+            ("subjects", "each"),
+            ("items", "each"),
+            *([] if compares_models else [("subjects", "items")]),
+            *[(way, other) for way in ("sheet", "frames") for other in ("mask", "each")],
+            ("sheet", "frames"),
+        ):
+            if all(getattr(self, name) for name in rivals):
+                raise Refusal("call.one_way", ways=list(map(name_of, rivals)))
+        if self.sheet and not self.subjects:
+            raise Refusal("call.needs", name=name_of("sheet"), other=name_of("subjects"))
+        if self.fps and not self.frames:
+            raise Refusal("call.needs", name=name_of("fps"), other=name_of("frames"))
         missing = msg("call.invalid", name=name_of("prompt"), problem=msg("value.missing"))
         if not (self.prompt or self.items):
             raise Refusal(missing)
@@ -334,17 +376,17 @@ class Redo(Arguments):
 
 class Export(_Sized):
     lists = ("image", "sizes")
-    numbers = ("max_kb",)
+    numbers = ("max_kb", "fps", "dpi", "padding", "split")
 
     # A shell turns a pattern into many paths, which a model has no need to send.
     image: list[str] = Field(
-        description="An image id or a path; or, for many, a folder, a glob or a batch id.",
+        description="An image id or a path (SVG too); or, for many, a folder, a glob, a batch id or a JSON list.",
         json_schema_extra={"type": "string"},
     )
     size: Size | None = Field(
         None, description="Exact pixels like 600x200, up to 8192; one edge like 640w or 480h; or 1K to 4K."
     )
-    sizes: Annotated[list[Size], BeforeValidator(_each_size), Field(max_length=16)] = Field(
+    sizes: Sizes = Field(
         [], description='One file each, like ["640w", "1280w"]; or the sizes in one .ico (16, 32 and 48 by default).'
     )
     ratio: Ratio | None = Field(None, description="A shape like 16:9 or 1:1.")
@@ -352,25 +394,29 @@ class Export(_Sized):
         "crop", description="pad adds a border instead of cropping. subject trims to a transparent image's subject."
     )
     anchor: Annotated[Anchor, Word] = Field("center", description="The side that a crop keeps.")
-    format: Annotated[Literal[Format, "ico"], Word] | None = None
+    padding: Padding | None = Field(None, description="A border inside the size: pixels, or like 10%.")
+    crop: BoxText | None = Field(None, description='First keep only the box "x,y,width,height", in pixels or %.')
+    format: Annotated[FileFormat, Word] | None = None
     background: Name | None = Field(
         None, description="transparent cuts the subject out. A colour like #fff fills borders and clear parts."
     )
+    cutout: bool = Field(False, description="Cut the subject out first, to put it on a colour.")
+    split: Annotated[str, AfterValidator(_cells)] | None = Field(
+        None, description="Find a sheet's figures or panels, one file each: their count, 3x3, or auto."
+    )
+    combine: Annotated[Combination, Word] | None = Field(
+        None, description="One file of the cells or of all the images, as .gif, .pdf and .pptx imply."
+    )
+    fps: Fps | None = Field(None, description="8 by default.")
+    pixel_art: bool = Field(False, description="Scale with hard edges and a small palette.")
+    dpi: Dpi | None = None
     max_kb: MaxKb | None = Field(None, description="Largest size of each file.")
     out: str | None = Field(
         None,
-        description="File or folder/ to write, relative to the project. May hold {name} and {width}: "
-        "img/{name}-{width}.avif. favicon.ico makes an icon.",
+        description="File or folder/ to write, relative to the project. May hold {name}, {index} and {width}: "
+        "img/{name}-{width}.avif. favicon.ico makes an icon, and .svg traces flat art.",
     )
     overwrite: bool = Field(False, description="Replace an existing out file; the old one is kept.")
-
-    @model_validator(mode="after")
-    def _sizes_agree(self) -> Self:
-        if self.size and self.sizes:
-            raise Refusal("call.one_way", ways=[name_of("size"), name_of("sizes")])
-        for size in self.sizes:
-            check_agreement(size, self.ratio)
-        return self
 
 
 class Search(Arguments):
@@ -394,7 +440,7 @@ class Defaults(_Sized):
     size: Size | None = Field(None, description="1K to 4K, auto, or exact pixels.")
     ratio: Ratio | None = None
     quality: Quality | None = None
-    format: FileFormat | None = None
+    format: StillFormat | None = None
     background: Background | None = None
     preset: Name | None = Field(None, description="Save under this name instead of as the defaults.")
     template: str | None = Field(

@@ -12,7 +12,9 @@ from agnes_mcp.store.rows import all_loaded, linking_to, set_links, spelled
 
 CODEC = TypeAdapter(Asset)
 _LATEST_TAKES = 8  # as far back as a call looks for the same request
-_OF_A_REQUEST = "generation IN (SELECT id FROM generations WHERE key = ? OR stands_for = ?) AND +name != ''"
+_OF_A_REQUEST = (
+    "(key = ? OR generation IN (SELECT id FROM generations WHERE key = ? OR stands_for = ?)) AND +name != ''"
+)
 
 
 class Assets:
@@ -34,6 +36,7 @@ class Assets:
             "builder": asset.builder,
             "name": asset.name,
             "final_name": on_any_disk(asset.destination.folder / asset.destination.stem) if asset.destination else None,
+            "key": asset.request.key if asset.request else None,
             "claim": spelled(asset.claim) if asset.claim and asset.is_open else None,
             "made_from": spelled(asset.made_from) if asset.made_from else None,
             "file_name": asset.file.path.name if asset.file else None,
@@ -80,14 +83,14 @@ class Assets:
 
     def of_request(self, key: str) -> list[Asset]:
         """Those that a request was to fill, latest first."""
-        return self._where(f"{_OF_A_REQUEST} ORDER BY seq DESC LIMIT {_LATEST_TAKES}", key, key)
+        return self._where(f"{_OF_A_REQUEST} ORDER BY seq DESC LIMIT {_LATEST_TAKES}", key, key, key)
 
     def asked_for(self, key: str, names: Collection[str]) -> list[Asset]:
         """Those of them that have one of these names."""
         marks = ", ".join("?" * len(names))
         has_the_name = f"(+name IN ({marks}) OR +final_name IN ({marks}))"
         clause = f"{_OF_A_REQUEST} AND {has_the_name} ORDER BY seq DESC LIMIT {_LATEST_TAKES}"
-        return self._where(clause, key, key, *names, *names)
+        return self._where(clause, key, key, key, *names, *names)
 
     def ids_without_a_generation(self, *, private: bool, before: float) -> list[str]:
         """Of those that have ended."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agnes_mcp.assets import files, inputs
-from agnes_mcp.domain import Generation, Image, ImageFile
+from agnes_mcp.domain import Generation, ImageFile
 from agnes_mcp.errors import DamagedRecord, Refusal
 from agnes_mcp.files import disk
 from agnes_mcp.service.context import Service
@@ -80,10 +80,12 @@ def _deletion(service: Service, ids: Sequence[str]) -> tuple[Deletion, list[str]
     service.recover()
     with service.database.reading() as tables:
         damaged = [name for name in ids if _is_damaged(tables, name)]
-        exports = [asset for asset in map(tables.assets.get, ids) if asset and not asset.generation]
+        exports = [
+            asset for asset in map(tables.assets.get, ids) if asset and (asset.has_own_id or not asset.generation)
+        ]
         others = {*damaged, *(asset.id for asset in exports)}
         generations = lookup.generations_named(service, tables, [name for name in ids if name not in others])
-        images = [*map(tables.main_image, generations), *map(Image, exports)]
+        images = [*map(tables.main_image, generations), *map(tables.image_of, exports)]
         if unfinished := [image.id for image in images if image.is_open]:
             raise Refusal("history.unfinished", unfinished=unfinished)
         owned = [(file, each) for each in generations for file in _files_of(tables, each) if files.is_present(file)]

@@ -10,7 +10,7 @@ from typing import Any
 
 from agnes_mcp import sizes
 from agnes_mcp.assets import files
-from agnes_mcp.domain import Asset, Cost, Failure, Generation, Image, ImageFile, Resize, Status
+from agnes_mcp.domain import Asset, Cost, Failure, Generation, Image, ImageFile, Status
 from agnes_mcp.messages import Message, Reader, msg, sentences
 from agnes_mcp.service.library.states import providers_words, shortened, state_of
 
@@ -47,6 +47,7 @@ class FileRecord:
 
 @dataclass(frozen=True, kw_only=True)
 class _Heading:
+    number: int | None = None  # as on the contact sheet
     id: str
     status: Status
     reused: bool = False  # an earlier call bought it
@@ -155,14 +156,15 @@ def _core(image: Image, project: Path | None, now: float) -> ImageRecord:
     )
     if image.asset.is_export and not _is_its_generations_file(image):
         return replace(record, subject=None if is_done else image.asset.subject)
-    return _with_its_generation(record, generation)
+    record = _with_its_generation(record, generation)
+    return replace(record, subject=image.asset.subject) if image.asset.request else record
 
 
 def _cost(image: Image) -> Cost | None:
     """In a call's answer, only of what that call bought."""
     if image.entry:
-        return image.purchase.cost if image.purchase and not image.entry.reused else None
-    return image.generation.cost if image.generation and image.number is None else None
+        return image.purchase.cost if image.purchase and not (image.entry.reused or image.entry.shared) else None
+    return image.generation.cost if image.generation and image.id == image.generation.id and not image.number else None
 
 
 def _is_its_generations_file(image: Image) -> bool:
@@ -189,7 +191,7 @@ def _notes(image: Image) -> tuple[Message, ...]:
     notes = list(image.entry.notes) if image.entry else []
     if image.entry and image.entry.kept:
         return tuple(notes)
-    if purchase:
+    if purchase and not (image.entry and image.entry.shared):
         notes += purchase.notes
     if not purchase or image.status == "done":
         notes += asset.notes
@@ -212,13 +214,13 @@ def _error(image: Image) -> Failure | None:
 def result(image: Image, project: Path | None, now: float) -> ImageRecord:
     """As a call for a few images gives it."""
     record, generation = _core(image, project, now), image.generation
-    words = (generation.subject or generation.request.prompt) if generation else image.asset.subject
+    words = (record.subject or generation.subject or generation.request.prompt) if generation else image.asset.subject
     return replace(record, markdown=markdown(words, record.path) if record.path else None)
 
 
-def brief(image: Image, now: float, *, with_model: bool) -> ImageRecord:
+def brief(image: Image, project: Path | None, now: float, *, with_model: bool) -> ImageRecord:
     """As a call for many gives it."""
-    record = _core(image, None, now)
+    record = _core(image, project, now)
     if image.asset.is_export:
         return replace(record, original=None, progress=None)
     short = ImageRecord(
@@ -227,6 +229,8 @@ def brief(image: Image, now: float, *, with_model: bool) -> ImageRecord:
         reused=record.reused,
         subject=record.subject,
         path=record.path,
+        relative_path=record.relative_path,
+        export=record.export,
         missing=record.missing,
         incomplete=record.incomplete,
         cost=record.cost,
@@ -272,7 +276,7 @@ def full(
 
 
 def _request_record(image: Image, generation: Generation) -> RequestRecord:
-    request, resize = generation.request, image.asset.last_step(Resize) or Resize()
+    request, resize = generation.request, image.asset.sizing
     return RequestRecord(
         size=request.model_size.size,
         ratio=request.model_size.ratio,
@@ -302,7 +306,8 @@ def _duration(generation: Generation) -> float | None:
 def markdown(text: str, path: Path) -> str:
     alt = re.sub(r"[\\\[\]<>`]", r"\\\g<0>", shortened(" ".join(text.split()), _SHORT_ALT))
     target = re.sub(r"[<>]", r"\\\g<0>", path.as_posix())
-    return f"![{alt}](<{target}>)"
+    mark = "" if path.suffix.lower() in (".pdf", ".pptx") else "!"
+    return f"{mark}[{alt}](<{target}>)"
 
 
 def _iso(moment: float) -> str:

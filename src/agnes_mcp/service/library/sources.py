@@ -80,7 +80,9 @@ class Source:
 
 
 def resources_of(service: Service) -> Resources:
-    return Resources(service.home.references, matting_model.getter(service.home, lambda progress: None))
+    return Resources(
+        service.home.references, matting_model.getter(service.home, lambda progress: None), matting_model.is_installed
+    )
 
 
 def locate(service: Service, settings: Settings, name: str) -> Source:

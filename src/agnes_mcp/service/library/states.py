@@ -33,8 +33,8 @@ def _our_account(generation: Generation, now: float) -> Message:
         return msg(f"progress.{generation.phase}")
     if wait.reason == "slots":
         return msg("progress.slots", count=MAX_IN_FLIGHT)
-    if wait.reason == "cost":
-        return msg("progress.cost")
+    if wait.reason in ("cost", "leader"):
+        return msg(f"progress.{wait.reason}")
     what = msg("progress.attempt", number=tries + 1) if tries else msg("progress.sending")
     return msg("progress.waiting", why=msg(f"progress.{wait.reason}"), what=what, span=span(wait.until - now))
 

@@ -4,7 +4,6 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from agnes_mcp import imaging
 from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import Image, Status
 from agnes_mcp.messages import Message, Reader, msg, sentences
@@ -12,14 +11,14 @@ from agnes_mcp.runner import fallback
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library import records
 from agnes_mcp.service.library.records import ImageRecord, as_json
-from agnes_mcp.service.library.viewing import preview_of
+from agnes_mcp.service.library.states import shortened
 from agnes_mcp.service.making.progress import Progress
+from agnes_mcp.service.making.showing import FEW, Showing
 from agnes_mcp.service.setup import select_provider
 
-FEW = 4
 _MAX_CHARACTERS = 146_000  # of the 150,000 that a result may have, leaving room for its envelope
 _MAX_TEXT = 100_000
-_SHEET_BYTES, _ON_A_SHEET = 80_000, 100
+_WORTH_POINTING_TO = 80
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,22 +44,13 @@ def as_text(data: object, reader: Reader) -> str:
 
 
 def answer(service: Service, settings: Settings, progress: Progress) -> Answer:
-    data, images = _data(service, settings, progress), progress.images
+    data, showing = _data(service, settings, progress), Showing.of(progress.images)
     if not (settings.values.preview and service.caller.is_model):
         return Answer(data)
-    models = _models(images)
-    if len(images) <= FEW and not models:
-        pictures = [picture for image in images if (picture := preview_of(service, image))]
-        return Answer(data, [imaging.within(picture, _room(data) // len(pictures)) for picture in pictures])
-    if progress.open:  # or each poll would send the sheet again
-        return Answer(data)
-
-    shown = images[:_ON_A_SHEET]
-    cells = [preview_of(service, image) or _word_for(image) for image in shown]
-    if all(isinstance(cell, str) for cell in cells):
-        return Answer(data)
-    labels = models or _labels([_title_of(image) for image in shown])
-    return Answer(data, [imaging.contact_sheet(cells, min(_room(data), _SHEET_BYTES), labels)])
+    if showing.is_a_sheet:
+        numbered = [replace(record, number=number) for record, number in zip(data.images, showing.numbers, strict=True)]
+        data = replace(data, images=numbered)
+    return Answer(data, showing.previews(service, _room(data)))
 
 
 def after_cancelling(service: Service, settings: Settings, progress: Progress) -> Answer:
@@ -68,36 +58,11 @@ def after_cancelling(service: Service, settings: Settings, progress: Progress) -
     return Answer(replace(_data(service, settings, progress), next=kept if progress.open else None))
 
 
-def _word_for(image: Image) -> str:
-    """In the place of a picture."""
-    return "missing" if image.status == "done" else image.status
-
-
-def _title_of(image: Image) -> str | None:
-    if image.purchase:
-        return image.purchase.subject
-    return image.file.path.name if image.file else image.asset.subject
-
-
-def _models(images: Sequence[Image]) -> list[str]:
-    """If the images of one call differ in who made them, what tells each apart."""
-    purchases = [image.purchase for image in images if image.purchase]
-    makers = [(purchase.request.provider, purchase.request.model) for purchase in purchases]
-    if len(purchases) < len(images) or len(set(makers)) == 1 or len({purchase.batch for purchase in purchases}) > 1:
-        return []
-    if any(purchase.first_request for purchase in purchases):  # which nobody asked to compare
-        return []
-    by_model = len({model for _, model in makers}) == len(set(makers))
-    return _labels([model if by_model else f"{provider}: {model}" for provider, model in makers])
-
-
-def _labels(texts: Sequence[str | None]) -> list[str]:
-    """The sheet's font has Latin letters only. Any other image goes by its number."""
-    return [text if text and text.isascii() and text.isprintable() else "" for text in texts]
-
-
 def _data(service: Service, settings: Settings, progress: Progress) -> Images:
-    images = _naming_other_providers(_records(service, settings, progress), progress.images, settings)
+    images = _records(service, settings, progress)
+    if service.caller.is_model:
+        images = _saying_each_once(images)
+    images = _naming_other_providers(images, progress.images, settings)
     if service.caller.reach == "over a network":  # where a path is of no use
         images = [replace(image, resource=_resource_of(image)) for image in images]
     batch = progress.batch if len(images) > 1 else None
@@ -113,9 +78,30 @@ def _records(service: Service, settings: Settings, progress: Progress) -> list[I
     is_a_persons_export = not caller.is_model and all(image.asset.is_export for image in images)
     if len(images) <= FEW or caller.in_a_shell or is_a_persons_export:
         return [records.result(image, settings.project.folder, progress.now) for image in images]
-    with_model = bool(_models(images))
-    short = [records.brief(image, progress.now, with_model=with_model) for image in images]
+    with_model = bool(Showing.of(images).models)
+    short = [records.brief(image, settings.project.folder, progress.now, with_model=with_model) for image in images]
     return [_terse(record) for record in short] if progress.open or _length(short) > _MAX_TEXT else short
+
+
+def _saying_each_once(shown: Sequence[ImageRecord]) -> list[ImageRecord]:
+    """A model pays for every word. An error or a note that an earlier record has already is only pointed to."""
+    first_with: dict[str, str] = {}
+
+    def once(message: Message, record: ImageRecord) -> Message:
+        text = str(message).replace(record.id, "")
+        if text not in first_with or len(text) < _WORTH_POINTING_TO:
+            first_with.setdefault(text, record.id)
+            return message
+        return msg("call.same_as", id=first_with[text], start=shortened(str(message), _WORTH_POINTING_TO // 2))
+
+    return [
+        replace(
+            record,
+            notes=tuple(once(note, record) for note in record.notes),
+            error=replace(record.error, message=once(record.error.message, record)) if record.error else None,
+        )
+        for record in shown
+    ]
 
 
 def _naming_other_providers(shown: list[ImageRecord], images: Sequence[Image], settings: Settings) -> list[ImageRecord]:

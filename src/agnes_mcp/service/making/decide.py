@@ -3,8 +3,8 @@
 docs/asking-again.md gives it as users meet it.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -30,6 +30,7 @@ Action = Literal[
     "hold",  # the request back, since its failure may have been billed
     "resend",  # the request that brought no picture
     "buy",
+    "join",  # another of the call's files in its purchase; see `sharing`
     "leave",  # a file that has the name and is not from this request
 ]
 Disk = Callable[[Path], Content | None]  # None where a name is free
@@ -43,6 +44,8 @@ class Wanted:
     asset: Asset
     asking: Asking
     is_paid: bool = True
+    picture: Hashable = field(default_factory=object)  # equal for files that one purchase serves
+    may_follow: bool = False  # a picture that is there before it is to be its style
     formerly: tuple["Wanted", ...] = ()  # the same, under built-in default models that have since given way
 
 
@@ -114,7 +117,7 @@ def _can_be_fetched(generation: Generation, wanted: Wanted) -> bool:
 
 def place_of(wanted: Asset, known: Sequence[Known]) -> Destination | None:
     """A file keeps the name that it was given, though others may have joined its set since."""
-    if not wanted.destination or not known:
+    if not wanted.destination or not known or wanted.destination.is_numbered:
         return wanted.destination
     in_its_format = [each for each in known if each.asset.encoding.format == wanted.encoding.format]
     earlier = (in_its_format or known)[0].asset

@@ -19,7 +19,7 @@ from anyio import to_thread
 
 from agnes_mcp import imaging
 from agnes_mcp.assets import pipeline, placing
-from agnes_mcp.assets.pipeline import Pipeline, Rendering
+from agnes_mcp.assets.pipeline import Combining, Pipeline, Rendering
 from agnes_mcp.domain import Asset, Batch, CutOut, Entry, SourceFile
 from agnes_mcp.errors import Refusal, reason
 from agnes_mcp.files import disk
@@ -34,6 +34,7 @@ from agnes_mcp.service.making import collect
 from agnes_mcp.service.making.answers import Answer
 from agnes_mcp.service.making.collect import OnProgress
 from agnes_mcp.service.making.planning import ExportPlan, plan_export
+from agnes_mcp.service.making.planning.exporting import SourceAssets
 
 _PIXELS_AT_ONCE = 64_000_000  # each takes about 10 bytes while it is worked on
 
@@ -47,7 +48,7 @@ async def export(service: Service, call: Export, on_progress: OnProgress | None 
         patience = settings.values.wait_seconds if service.caller.is_model else math.inf
         answer = await collect.wait_for_own(service, settings, batch, waiter, began + patience, on_progress)
     first_error = answer.data.images[0].error
-    if len(plan.sources) == 1 and answer.statuses == {"failed"} and first_error:
+    if len(plan.groups) == 1 and answer.statuses == {"failed"} and first_error:
         raise Refusal(first_error.message)
     return answer
 
@@ -58,9 +59,7 @@ def _start(service: Service, plan: ExportPlan, waiter: str) -> str:
     builder = Builder(liveness.new_name(), service.home, service.database, service.changes.publish)
     with ExitStack() as stack:
         stack.enter_context(service.building_as(builder.name))
-        drafts = [
-            asset for each in plan.sources for asset in _with_a_file_to_read(service, each.source.content, each.assets)
-        ]
+        drafts = [asset for group in plan.groups for asset in _with_files_to_read(service, group)]
         with service.database.writing() as tables:
             batch_id, now = tables.new_batch_id(), time.time()
             assets = [
@@ -70,37 +69,49 @@ def _start(service: Service, plan: ExportPlan, waiter: str) -> str:
                 tables.claim(asset)
             entries = (Entry(assets[0].id, notes=plan.notes), *(Entry(asset.id) for asset in assets[1:]))
             tables.batches.add(Batch(id=batch_id, created=now, entries=entries, waiters=(waiter,)))
-        arguments = service, builder, assets, _threads_for(plan), stack.pop_all()
+        arguments = service, builder, assets, plan.groups[0].pipeline, _threads_for(plan), stack.pop_all()
         threading.Thread(target=_build_all, args=arguments).start()
     if assets[0].private:
         service.erase_private_images_later()
     return batch_id
 
 
-def _with_a_file_to_read(service: Service, content: object, assets: Sequence[Asset]) -> Sequence[Asset]:
+def _with_files_to_read(service: Service, group: SourceAssets) -> Sequence[Asset]:
     """A download or an upload is put on disk, so that another process could take the work over."""
-    if not isinstance(content, bytes):
-        return assets
+    sources = tuple(
+        _on_disk(service, source.content) if isinstance(source.content, bytes) else planned
+        for source, planned in zip(group.sources, group.assets[0].sources, strict=True)
+    )
+    return [replace(asset, sources=sources) for asset in group.assets]
+
+
+def _on_disk(service: Service, content: bytes) -> SourceFile:
     disk.make_private_folder(service.home.data)
     try:
         with disk.staging(content, service.home.uploads, mode=0o600) as staged:
-            source = SourceFile(path=disk.publish(staged, liveness.new_name()), temporary=True)
+            return SourceFile(path=disk.publish(staged, liveness.new_name()), temporary=True)
     except OSError as error:
         raise Refusal("files.unwritten", path=service.home.uploads, reason=reason(error)) from None
-    return [replace(asset, sources=(source,)) for asset in assets]
 
 
 def _threads_for(plan: ExportPlan) -> int:
-    if any(isinstance(step, CutOut) for step in plan.sources[0].assets[0].steps):  # which uses every core by itself
+    if any(isinstance(step, CutOut) for step in plan.groups[0].assets[0].steps):  # which uses every core by itself
         return 1
-    largest = max(1, *(each.source.info.pixels.area for each in plan.sources))
+    largest = max(1, *(each.sources[0].info.pixels.area for each in plan.groups))
     return max(1, min(os.cpu_count() or 1, _PIXELS_AT_ONCE // largest))
 
 
-def _build_all(service: Service, builder: Builder, assets: Sequence[Asset], threads: int, shown: ExitStack) -> None:
+def _build_all(
+    service: Service,
+    builder: Builder,
+    assets: Sequence[Asset],
+    pipeline: Pipeline | None,
+    threads: int,
+    shown: ExitStack,
+) -> None:
     def build(group: Sequence[Asset]) -> None:
         if not service.runner.closed:
-            builder.build(group)
+            builder.build(group, pipeline)
 
     with shown, service.exporting, ThreadPoolExecutor(threads) as pool:
         for group in by_source(assets):
@@ -118,20 +129,29 @@ class Outline:
 def outline(service: Service, call: Export) -> Outline:
     """What an export would write, or why it would be refused. Nothing is written."""
     plan = plan_export(service, service.settings(), call)
-    source, assets = plan.sources[0].source, plan.sources[0].assets
+    (source, *others), assets = plan.groups[0].sources, plan.groups[0].assets
     with service.decoding:
         with source.naming():
             draft = source.load(service, lambda pixels: pipeline.scale_needed(assets, pixels))
-        renderings = list(map(Pipeline(draft, resources_of(service)).render, assets))
+        combining = Combining(lambda: (each.load(service) for each in (source, *others)), resources_of(service))
+        render = combining.render if others else Pipeline(draft, resources_of(service)).render
+        renderings = [render(replace(asset, preview=True)) for asset in assets]
         largest = max(renderings, key=lambda rendering: rendering.info.pixels)
-        small = imaging.preview(imaging.decode(largest.data).picture)
+        small = _as_it_would_look(largest)
     doubt = [largest.doubt] if largest.doubt else []
     return Outline(
-        count=len(plan.sources) * len(assets),
+        count=sum(len(group.assets) for group in plan.groups),
         files=list(map(_as_it_would_be, assets, renderings)),
         picture=f"data:image/jpeg;base64,{base64.b64encode(small).decode()}",
         notes=(*plan.notes, *doubt, *largest.notes),
     )
+
+
+def _as_it_would_look(rendering: Rendering) -> bytes:
+    """A picture shows what its compression has cost it."""
+    if rendering.info.format in ("pdf", "pptx"):
+        return rendering.preview or b""
+    return imaging.preview(imaging.decode(rendering.data).picture)
 
 
 def _as_it_would_be(asset: Asset, rendering: Rendering) -> FileRecord:

@@ -95,6 +95,7 @@ def outline(service: Service, call: Generate) -> Outline:
 
 
 def _expected_pixels(wanted: Wanted) -> Pixels | None:
-    stitch, resize = wanted.asset.last_step(Stitch), wanted.asset.last_step(Resize) or Resize()
+    stitch, sizing = wanted.asset.last_step(Stitch), wanted.asset.sizing
+    resize = Resize(size=sizing.size, ratio=sizing.ratio)
     drawn = stitch.canvas.size if stitch else wanted.generation.request.model_size.pixels
     return sizes.result(resize, drawn) if drawn else sizes.exact_of(resize.size)

@@ -40,7 +40,9 @@ class Contents:
 
 def decide_all(tables: Tables, home: Home, wanted: Sequence[Wanted], contents: Contents, now: float) -> Decided:
     memory = _Memory(tables, home, contents, now, len(wanted))
-    meant, known = zip(*(_as_it_is_known(each, memory, contents, now) for each in wanted), strict=True)
+    found = [_as_it_is_known(each, memory, contents, now) for each in wanted]
+    meant, known = [each for each, _ in found], [earlier for _, earlier in found]
+    known = _with_their_siblings_pictures(meant, known)
     named = _with_unique_names(meant, known)
     return [(each, decide(each, earlier, contents, now)) for each, earlier in zip(named, known, strict=True)]
 
@@ -54,6 +56,21 @@ def _as_it_is_known(wanted: Wanted, memory: "_Memory", contents: Contents, now: 
             if earlier and not decide(former, earlier, contents, now).costs:
                 return former, earlier
     return wanted, known
+
+
+def _with_their_siblings_pictures(wanted: Sequence[Wanted], known: Sequence[list[Known]]) -> list[list[Known]]:
+    """A size that is added to a set is built from the picture that its other sizes have."""
+    pairs = list(zip(wanted, known, strict=True))
+    of_picture = {each.picture: earlier[0] for each, earlier in pairs if earlier and each.asking in ("set", "list")}
+
+    def borrowed(sibling: Known, own: Asset) -> Known:
+        never_written = replace(sibling.asset, id="", state="cancelled", builder=None, file=None, encoding=own.encoding)
+        return replace(sibling, asset=replace(never_written, name=own.name, destination=own.destination))
+
+    return [
+        earlier or ([borrowed(of_picture[each.picture], each.asset)] if each.picture in of_picture else [])
+        for each, earlier in pairs
+    ]
 
 
 def _with_unique_names(wanted: Sequence[Wanted], known: Sequence[list[Known]]) -> list[Wanted]:

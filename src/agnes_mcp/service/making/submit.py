@@ -5,12 +5,13 @@ It is one transaction, so two processes cannot both buy the same image, take the
 
 import time
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from agnes_mcp.assets import files, inputs
 from agnes_mcp.assets.destinations import check_free
-from agnes_mcp.domain import Asset, Assignment, Batch, Cost, Entry, Generation, Original
+from agnes_mcp.domain import Asset, Assignment, Batch, Cell, Cost, Entry, Generation, Original, Split
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files import disk
 from agnes_mcp.messages import Message, msg
@@ -20,6 +21,8 @@ from agnes_mcp.service.context import Service
 from agnes_mcp.service.making.decide import Decision, Known, Wanted
 from agnes_mcp.service.making.known import Contents, Decided, decide_all
 from agnes_mcp.service.making.planning import Plan
+from agnes_mcp.service.making.planning.sheets import with_a_cell
+from agnes_mcp.service.making.sharing import with_shared_purchases
 from agnes_mcp.store import Tables, lifecycle
 
 
@@ -37,7 +40,7 @@ def submit(service: Service, plan: Plan, call: str) -> str | None:
         if not liveness.is_there(service.home, call):  # it was cancelled, and nobody will read the answer
             return None
         now = time.time()
-        decided = decide_all(tables, service.home, plan.wanted, contents, now)
+        decided = with_shared_purchases(decide_all(tables, service.home, plan.wanted, contents, now), plan.connections)
         check(tables, plan, decided)
         submission = _Submission(service, tables, plan, call, runner, now, tables.new_batch_id())
         batch = submission.store(decided)
@@ -56,7 +59,8 @@ def rehearse(service: Service, plan: Plan) -> Decided:
     contents = Contents()
     contents.look_at(plan.wanted)
     with service.database.reading() as tables:
-        return decide_all(tables, service.home, plan.wanted, contents, time.time())
+        decided = decide_all(tables, service.home, plan.wanted, contents, time.time())
+    return with_shared_purchases(decided, plan.connections)
 
 
 def check(tables: Tables, plan: Plan, decided: Decided) -> None:
@@ -78,8 +82,9 @@ def purchases(decided: Decided) -> dict[str, list[str]]:
 
 
 def check_replaceable(wanted: Wanted, decision: Decision) -> None:
-    if decision.destination and decision.destination.overwrite and not decision.changes_nothing:
-        check_free(decision.destination, wanted.asset.encoding.format)
+    is_an_atlas = wanted.asset.encoding.combine == "atlas" and decision.costs
+    if decision.destination and (decision.destination.overwrite or is_an_atlas) and not decision.changes_nothing:
+        check_free(decision.destination, wanted.asset.encoding)
 
 
 def _check_output_folder(plan: Plan) -> None:
@@ -97,6 +102,21 @@ def _check_for_taken_names(decided: Decided) -> None:
         raise Refusal("call.nothing_left_to_do", path=_path(*left[0]), count=len(left))
 
 
+def _leader_in(decided: Decided) -> int | None:
+    """The first of a series' pictures that is there or under way, or else the first that is to be bought."""
+    members = [(index, decision) for index, (wanted, decision) in enumerate(decided) if wanted.may_follow]
+    there = [index for index, decision in members if not decision.costs and decision.action not in ("hold", "join")]
+    return next(iter(there or [index for index, decision in members if decision.costs]), None)
+
+
+def _in_the_place_of(earlier: Asset, wanted: Asset) -> Asset:
+    """Other steps for a cell are still for that cell of its sheet."""
+    split, cell = earlier.last_step(Split), earlier.last_step(Cell)
+    if not (split and cell) or wanted.last_step(Cell):
+        return wanted
+    return replace(wanted, steps=with_a_cell(wanted.steps, split, cell), first_steps=wanted.steps)
+
+
 def _path(wanted: Wanted, decision: Decision) -> Path:
     assert decision.destination  # only a file that has a name can be in the way
     return decision.destination.path(wanted.asset.encoding.format)
@@ -111,12 +131,13 @@ class _Submission:
     runner: str
     now: float
     batch_id: str
+    bought: dict[Hashable, Generation] = field(default_factory=dict)  # by `Wanted.picture`
 
     def store(self, decided: Decided) -> Batch:
         earlier_batches = {decision.known.generation.batch for _, decision in decided if decision.known}
         for batch_id in earlier_batches:
             self._wait_for(batch_id)
-        first, *others = [self._carry_out(wanted, decision) for wanted, decision in decided]
+        first, *others = self._marking_shared(self._carry_out_all(decided))
         entries = (replace(first, notes=(*self.plan.notes, *first.notes)), *others)
 
         # A call that is merely run again has the batch that it had.
@@ -124,6 +145,27 @@ class _Submission:
         batch = same or Batch(id=self.batch_id, created=self.now, waiters=(self.call,))
         self.tables.batches.add(batch := replace(batch, entries=entries))
         return batch
+
+    def _carry_out_all(self, decided: Decided) -> list[Entry]:
+        """A series' leader goes first, so that the others can be told its id."""
+        leader = _leader_in(decided)
+        if leader is None:
+            return [self._carry_out(wanted, decision) for wanted, decision in decided]
+        first, entries = self._carry_out(*decided[leader]), []
+        for index, (wanted, decision) in enumerate(decided):
+            if wanted.may_follow:
+                wanted = replace(wanted, generation=replace(wanted.generation, follows=first.asset))
+            entries.append(first if index == leader else self._carry_out(wanted, decision))
+        return entries
+
+    def _marking_shared(self, entries: list[Entry]) -> list[Entry]:
+        seen, marked = set[str](), []
+        for entry in entries:
+            asset = self.tables.assets.get(entry.asset)
+            generation = asset.generation if asset and not asset.is_export else None
+            marked.append(replace(entry, shared=generation in seen))
+            seen |= {generation} if generation else set()
+        return marked
 
     def _wait_for(self, batch_id: str) -> None:
         batch = self.tables.batches.get(batch_id)
@@ -136,11 +178,15 @@ class _Submission:
         known = decision.known
         if decision.action == "buy":
             return self._buy(wanted, decision)
+        if decision.action == "join":
+            return self._join(wanted, decision)
         if not known:
             path = _path(wanted, decision)
             return Entry(self._asset_at(path, wanted).id, kept=True, notes=(msg("call.left", path=path),))
         if decision.action == "hold":
-            return Entry(known.asset.id, reused=True, held=True)
+            return Entry(
+                (known.asset if known.asset.id else self.tables.add_asset(known.asset)).id, reused=True, held=True
+            )
         if decision.action == "keep":
             return self._keep(wanted, decision, known)
         if decision.changes_nothing:
@@ -161,15 +207,38 @@ class _Submission:
             price=self._price(wanted),
         )
         asset = replace(wanted.asset, destination=decision.destination, batch=self.batch_id, created=self.now)
-        image = self.tables.add_generation(generation, asset)
+        # A sheet's id means the whole sheet.
+        whole = Asset(output_dir=asset.output_dir, batch=asset.batch, created=asset.created, private=asset.private)
+        image = self.tables.add_generation(generation, whole if asset.has_own_id else asset)
         assert image.generation
-        self.tables.claim(image.asset)
         self._reserve(image.generation)
+        self.bought[wanted.picture] = image.generation
+        if asset.has_own_id:
+            return self._join(wanted, decision)
+        self.tables.claim(image.asset)
         return Entry(image.asset.id)
+
+    def _join(self, wanted: Wanted, decision: Decision) -> Entry:
+        generation, known = self.bought[wanted.picture], decision.known
+        if known and known.generation.id == generation.id:
+            asset = self._asset_for(wanted, decision, known)
+        else:
+            draft = replace(wanted.asset, destination=decision.destination, batch=self.batch_id, created=self.now)
+            sources = (Original(generation=generation.id),)
+            asset = self.tables.add_asset(replace(draft, generation=generation.id, sources=sources))
+        self.tables.claim(asset)
+        return Entry(asset.id)
+
+    def _meaning(self, wanted: Wanted, known: Known, asset: Asset) -> Generation:
+        """Its id comes to mean this file, unless that is only a cell, or a further size."""
+        generation = self._stored(known)
+        is_further = asset.has_own_id or wanted.picture in self.bought
+        self.bought[wanted.picture] = generation
+        return generation if is_further else replace(generation, main_asset=asset.id)
 
     def _keep(self, wanted: Wanted, decision: Decision, known: Known) -> Entry:
         asset = known.asset if known.asset.id else self.tables.add_asset(known.asset)
-        generation = replace(self._stored(known), main_asset=asset.id)
+        generation = self._meaning(wanted, known, asset)
         if wanted.asking == "repeat":  # if this answer is lost too, the next repeat has to find the image again
             generation = replace(generation, received=False)
         if generation != known.generation:
@@ -181,7 +250,7 @@ class _Submission:
     def _take_up(self, wanted: Wanted, decision: Decision, known: Known) -> Entry:
         asset = self._asset_for(wanted, decision, known)
         self.tables.claim(asset)
-        generation = replace(self._stored(known), main_asset=asset.id, unwanted=False)
+        generation = replace(self._meaning(wanted, known, asset), unwanted=False)
         if self.service.caller.is_model:
             generation = replace(generation, received=False)
 
@@ -210,6 +279,7 @@ class _Submission:
             generation,
             request=request,
             stands_for=None if first_key == request.key else first_key,
+            follows=wanted.generation.follows,
             may_fall_back=wanted.generation.may_fall_back,
             fallbacks=wanted.generation.fallbacks,
             first_request=None,
@@ -224,7 +294,7 @@ class _Submission:
         generation = known.generation
         earlier = self.tables.assets.get(known.asset.id) or known.asset
         keeps_its_steps = wanted.asset.steps == earlier.first_steps and decision.action != "resend"
-        planned = earlier if keeps_its_steps else wanted.asset
+        planned = earlier if keeps_its_steps else _in_the_place_of(earlier, wanted.asset)
         terms = replace(
             earlier,
             sources=(Original(generation=generation.id),),
@@ -238,7 +308,7 @@ class _Submission:
             return self.tables.save_asset(terms)
         waiting = lifecycle.hand_to(terms, self.runner if generation.phase == "done" else None)
         is_getting_a_file = earlier.is_open and decision.action == "wait" and terms.path != earlier.path
-        if is_getting_a_file or files.is_present(earlier.file):
+        if not earlier.id or is_getting_a_file or files.is_present(earlier.file):
             return self.tables.add_asset(replace(waiting, id="", created=self.now))
         return self.tables.save_asset(waiting)
 

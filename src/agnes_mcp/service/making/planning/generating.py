@@ -1,7 +1,7 @@
 """Planning new images: for each file of a call, its request and its asset."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -63,12 +63,15 @@ def _with_distinct_variants(
     wanted: Sequence[Wanted], connections: Mapping[str, Connection], seed: int | None
 ) -> list[Wanted]:
     """A call may name one subject or one item twice, and then means two pictures."""
-    seen, distinct = Counter[tuple[str, str]](), []
+    seen, variants, distinct = Counter[tuple[str, str]](), dict[Hashable, int](), []
     for each in wanted:
         request = each.generation.request
-        alike = replace(request, seed=None, variant=0).key, each.asset.name
-        distinct.append(each if seen[alike] == request.variant else _as_variant(each, seen[alike], connections, seed))
-        seen[alike] += 1
+        if each.picture not in variants:
+            alike = replace(request, seed=None, variant=0).key, each.asset.name
+            variants[each.picture] = seen[alike]
+            seen[alike] += 1
+        variant = variants[each.picture]
+        distinct.append(each if variant == request.variant else _as_variant(each, variant, connections, seed))
     return distinct
 
 
@@ -80,4 +83,5 @@ def _as_variant(wanted: Wanted, variant: int, connections: Mapping[str, Connecti
     fallbacks = tuple(replace(each, request=numbered(each.request)) for each in wanted.generation.fallbacks)
     generation = replace(wanted.generation, request=numbered(wanted.generation.request), fallbacks=fallbacks)
     formerly = tuple(_as_variant(each, variant, connections, seed) for each in wanted.formerly)
-    return replace(wanted, generation=generation, formerly=formerly)
+    asset = replace(wanted.asset, request=generation.request) if wanted.asset.request else wanted.asset
+    return replace(wanted, generation=generation, asset=asset, formerly=formerly)

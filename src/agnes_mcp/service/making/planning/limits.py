@@ -16,6 +16,8 @@ _SLIGHT_SQUEEZE = 0.08
 
 def check_call(call: Generate, preset: Choices, capabilities: Capabilities, provider: str, model: str) -> None:
     check_references(capabilities, model, len(call.images), len(preset.images))
+    if call.consistent and len(call.images) + len(preset.images) >= capabilities.references:
+        raise Refusal("call.no_room_for_a_leader", name=model)
     if call.mask and call.fit == "extend":
         raise Refusal("call.extend_or_mask")
     if call.mask and not call.images:
@@ -61,17 +63,17 @@ def seed_for(capabilities: Capabilities, seed: int | None, variant: int) -> int 
     return (seed + variant) % capabilities.seeds.stop
 
 
-def sizing_steps(capabilities: Capabilities, generation: Generation, resize: Resize) -> list[Step]:
+def stretch_for(capabilities: Capabilities, generation: Generation, resize: Resize) -> tuple[list[Step], Resize]:
     """A model that squeezes is sent a picture of nearly its own shape as it is. Any other is padded by the runner."""
     source, drawn = generation.source_pixels, generation.request.model_size.pixels
     if not (capabilities.squeezes_references and source and drawn) or generation.request.mask:
-        return [resize]
+        return [], resize
     if sizes.have_one_shape(source, drawn) or sizes.share_cropped(drawn, source) > _SLIGHT_SQUEEZE:
-        return [resize]
+        return [], resize
     result = sizes.result(resize, drawn)
     if sizes.have_one_shape(source, result):
-        return [Stretch(shape=source), resize]
-    return [Stretch(shape=source, enlarging=True), sizes.resize_to(result, None)]
+        return [Stretch(shape=source)], resize
+    return [Stretch(shape=source, enlarging=True)], sizes.resize_to(result, None)
 
 
 def note_on_shrinking(given: Input, capabilities: Capabilities) -> Message | None:

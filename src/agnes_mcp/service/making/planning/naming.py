@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from agnes_mcp import sizes
-from agnes_mcp.assets.destinations import name_of_file, spelled_as
-from agnes_mcp.domain import Asset, Resize
+from agnes_mcp.assets.destinations import Out, index_of, name_of_file, spelled_as
+from agnes_mcp.domain import Asset, Destination
 from agnes_mcp.files.paths import name_for, on_any_disk, portable, slug
 from agnes_mcp.service.library.sources import Source
 from agnes_mcp.service.making.planning.parts import Part
@@ -15,16 +15,28 @@ def name_without_a_file(project: Path | None) -> str:
     return on_any_disk((project or Path()) / "*")
 
 
-def with_its_place(asset: Asset, part: Part, edited: Source | None, subject: str | None, project: Path | None) -> Asset:
+def with_its_place(
+    asset: Asset, part: Part, edited: Source | None, subject: str | None, number: int, project: Path | None
+) -> Asset:
+    """`number` is its picture's, within its part."""
     if not part.out:
         return replace(asset, name=name_without_a_file(project))
-    exact = sizes.exact_of((asset.last_step(Resize) or Resize()).size)
-    width, stem = exact.width if exact else None, _stem(part, subject, private=asset.private)
-    out = part.out.filled(name=edited.unique_stem if edited else None, subject=stem, width=width)
-    destination = plain = out.destination(stem)
-    if part.source:  # its name must not depend on how many other sources there are, nor on their names
-        own = part.source.stem
-        plain = part.out.for_sources(2).filled(name=own, subject=own, width=width).destination(own)
+    exact = sizes.exact_of(asset.sizing.size)
+    width, stem, out = exact.width if exact else None, _stem(part, subject, private=asset.private), part.out
+    stem = f"{stem}-{portable(part.mark.rpartition('/')[2])}" if part.mark else stem
+    suffix = f"-{width or asset.sizing.size}" if len(part.call.sizes) > 1 and out.is_folder else ""
+    if len(part.call.sizes) > 1:
+        out = out.telling_apart("width")
+
+    def place(out: Out, name: str | None, stem: str, index: str) -> Destination:
+        return out.filled(name=name, subject=stem, width=width, index=index).destination(stem + suffix)
+
+    name = edited.unique_stem if edited else None
+    destination = place(out, name, stem, index_of(part.first_index + number, part.total))
+    destination = replace(destination, is_numbered="index" in out.slots)
+    # The name that it is found by must not depend on how many others there are, nor on their names or their order.
+    own = part.source.stem if part.source else None
+    plain = place(out.for_sources(2), own, own, "#") if own else place(out, name, stem, "#")
     destination = spelled_as(destination, asset.encoding.format, asset.made_from)
     return replace(asset, destination=destination, name=name_of_file(plain))
 

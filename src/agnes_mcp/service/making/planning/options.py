@@ -1,18 +1,21 @@
 """What a picture is to be, where its call leaves that open: as its preset says, as the picture that it edits is, or as
 the defaults say."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agnes_mcp import sizes
 from agnes_mcp.assets.destinations import Out, inherited_format
 from agnes_mcp.config.presets import Choices
-from agnes_mcp.domain import Encoding, Format, ModelSize, Resize
+from agnes_mcp.domain import Combination, Encoding, FileFormat, ModelSize, Pixels, Resize
 from agnes_mcp.errors import Refusal
-from agnes_mcp.messages import Message, msg
-from agnes_mcp.providers import Capabilities
+from agnes_mcp.messages import Message, msg, name_of
+from agnes_mcp.providers import Capabilities, prompts
 from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.library.resolve_sources import Input, SourceInfo
+from agnes_mcp.service.making.planning import finishing, sheets
+from agnes_mcp.service.making.planning.regions import Region
 from agnes_mcp.sizes import RequestedSize
 
 
@@ -21,16 +24,34 @@ class Look:
     """The background and the format, which constrain each other, and a note on what had to give way."""
 
     background: str | None
-    format: Format | None
+    format: FileFormat | None
     note: Message | None = None
 
 
 def check_format(call: Generate, out: Out | None) -> None:
     if call.background == "transparent" and _named_format(call, out) == "jpg":
         raise Refusal("call.transparent_jpeg")
+    if (call.sheet or call.frames) and call.fit == "extend":
+        raise Refusal("call.one_way", ways=[name_of("sheet" if call.sheet else "frames"), name_of("fit")])
+    finishing.check_padding(call)
+    finishing.check_holder(_combination(call, _named_format(call, out)), _named_format(call, out))
+    colour_of(call)
 
 
-def _named_format(call: Generate, out: Out | None) -> Format | None:
+def colour_of(call: Generate) -> tuple[int, int, int] | None:
+    """That the subject is to be put on. Frames are always cut out, to be laid over each other."""
+    if call.frames and call.background == "opaque":
+        return 255, 255, 255
+    return finishing.colour_of(call, ("auto", "opaque", "transparent"))
+
+
+def _combination(call: Generate, file_format: FileFormat | None) -> Combination | None:
+    if not call.frames:
+        return None
+    return "atlas" if file_format == "png" else "animation"
+
+
+def _named_format(call: Generate, out: Out | None) -> FileFormat | None:
     return (out.format if out else None) or call.format
 
 
@@ -61,7 +82,36 @@ class ResolvedOptions:
     def quality(self) -> str | None:
         return self.call.quality or self.preset.quality or self.defaults.quality
 
-    def size(self, capabilities: Capabilities) -> tuple[RequestedSize, ModelSize, Resize]:
+    def sizing(
+        self, capabilities: Capabilities, region: Region | None
+    ) -> tuple[RequestedSize, ModelSize, list[Resize]]:
+        """What to ask the model for, and for each of the call's sizes what is left to do to its picture."""
+        call, given = self.call, list(dict.fromkeys(self.call.sizes))
+        if call.sheet or call.frames:
+            return RequestedSize(), *self._of_figures(capabilities, given or [call.size or self.preset.size])
+        if region:
+            resizes = [Resize(size=size, ratio=call.ratio, anchor="center") for size in given]
+            return RequestedSize(), region.model_size, resizes or [region.resize]
+        each = [replace(self, call=call.model_copy(update={"size": size}))._size(capabilities) for size in given]
+        each = each or [self._size(capabilities)]
+        requested, model_size, _ = max(each, key=lambda sizing: (sizing[1].pixels or Pixels(0, 0)).area)
+        if not given:
+            return requested, model_size, [each[0][2]]
+        return (
+            requested,
+            model_size,
+            [replace(its[2], size=its[2].size or size) for its, size in zip(each, given, strict=True)],
+        )
+
+    def _of_figures(self, capabilities: Capabilities, given: Sequence[str | None]) -> tuple[ModelSize, list[Resize]]:
+        ratio = self.call.ratio or (None if sizes.exact_of(given[0]) else self.preset.ratio)
+        resizes = [Resize(size=None if size == "auto" else size, ratio=ratio, anchor="center") for size in given]
+        if not self.call.frames:
+            return sheets.CELL, resizes
+        cell = max((sheets.cell_pixels(size, ratio) for size in given), key=lambda pixels: pixels.area)
+        return sheets.model_size_for(prompts.rows_of_frames(self.call.frames), cell, capabilities), resizes
+
+    def _size(self, capabilities: Capabilities) -> tuple[RequestedSize, ModelSize, Resize]:
         requested, source, sizing = self._requested_size(), self._source, capabilities.sizing
         is_sized = any((self.call.size, self.call.ratio, self.preset.size, self.preset.ratio))
         must_be_told = sizing is not None and sizing.default_tier is not None
@@ -88,6 +138,8 @@ class ResolvedOptions:
     def look(self) -> Look:
         named, background = _named_format(self.call, self.out), self._background()
         file_format = named or self._unnamed_format()
+        if colour_of(self.call):
+            return Look(background, file_format)
         if background == "transparent" and file_format == "jpg" and not named:
             return Look(background, "png")
         if background == "transparent" and file_format == "jpg" and not self.call.patches:
@@ -98,25 +150,31 @@ class ResolvedOptions:
 
     def _background(self) -> str | None:
         """A saved one is for new pictures. An edit is transparent if its source is."""
+        needs_a_subject = self.call.frames or (self.call.fit == "subject" and self.call.background != "opaque")
+        if needs_a_subject or colour_of(self.call):
+            return "transparent"
         if self.call.background not in (None, "auto"):
             return self.call.background
         if self._source:
             return "transparent" if self._source.is_cut_out else self.call.background
         return self.preset.background or self.defaults.background or self.call.background
 
-    def _unnamed_format(self) -> Format | None:
+    def _unnamed_format(self) -> FileFormat | None:
+        if self.call.frames:
+            return "gif"
         inherited = inherited_format(self._kept.format) if self._kept else None
         if self.call.patches:  # the source decides, since most of the result is the source
             return inherited or "png"
         return self.preset.format or inherited or self.defaults.format
 
-    def encoding(self, file_format: Format | None, resize: Resize) -> Encoding:
+    def encoding(self, file_format: FileFormat | None, resize: Resize) -> Encoding:
         call = self.call
+        combine = _combination(call, file_format)
+        plain = Encoding(format=file_format, faithful=call.patches, combine=combine, fps=call.fps, dpi=call.dpi)
         if not call.max_kb:
-            return Encoding(format=file_format, faithful=call.patches)
-        return Encoding(
-            format=file_format,
-            faithful=call.patches,
+            return plain
+        return replace(
+            plain,
             max_bytes=call.max_kb * 1000,
             any_format=_named_format(call, self.out) is None,
             keeps_pixels=bool(call.patches or call.size or self.preset.size or resize.size),

@@ -10,7 +10,19 @@ from agnes_mcp.assets.inputs import Prepared
 from agnes_mcp.config import presets
 from agnes_mcp.config.presets import Choices
 from agnes_mcp.config.settings import Settings
-from agnes_mcp.domain import Asset, Connection, CutOut, Fallback, Generation, Image, KeyColour, Request, Step
+from agnes_mcp.domain import (
+    Asset,
+    Connection,
+    CutOut,
+    Fallback,
+    Generation,
+    Image,
+    KeyColour,
+    Request,
+    Resize,
+    Split,
+    Step,
+)
 from agnes_mcp.errors import Refusal
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.providers import Capabilities, capabilities_of
@@ -18,13 +30,12 @@ from agnes_mcp.service.context import Service
 from agnes_mcp.service.library.resolve_sources import Input, SourceResolver
 from agnes_mcp.service.library.sources import Source
 from agnes_mcp.service.making.decide import Asking, Wanted
-from agnes_mcp.service.making.planning import key_colour, limits, naming, options
+from agnes_mcp.service.making.planning import finishing, key_colour, limits, naming, options
 from agnes_mcp.service.making.planning.options import ResolvedOptions
 from agnes_mcp.service.making.planning.parts import Part, expand
 from agnes_mcp.service.making.planning.pictures import PictureFinder, Pictures
 from agnes_mcp.service.making.planning.plans import Plan
 from agnes_mcp.service.setup import select_provider
-from agnes_mcp.sizes import RequestedSize
 from agnes_mcp.store import Tables
 
 
@@ -138,13 +149,11 @@ class PartPlanner:
         )
         first = self._finder.locate()[0][0] if call.images else None
         out = self._part.out.filled(name=first.unique_stem) if self._part.out and first else self._part.out
-        edited = pictures.inputs[0] if first else None
+        # The reference of a sheet or of frames shows what to draw, and is not edited.
+        edited = pictures.inputs[0] if first and not (call.sheet or call.frames) else None
         resolved = ResolvedOptions(call, self._preset, self._defaults, out, edited, first.path if first else None)
         look = resolved.look()
-        if region:
-            requested, model_size, resize = RequestedSize(), region.model_size, region.resize
-        else:
-            requested, model_size, resize = resolved.size(capabilities)
+        requested, model_size, resizes = resolved.sizing(capabilities, region)
         colour, inputs, flat_copies = self._for_its_background(look.background, pictures, capabilities)
 
         request = Request(
@@ -157,6 +166,8 @@ class PartPlanner:
             references=tuple(given.reference for given in inputs),
             mask=region.mask if region else None,
             extending=call.fit == "extend",
+            frames=call.frames or 0,
+            in_a_series=call.consistent,
             key_colour=colour or Request.key_colour,
             marked=region.marked if region else None,
         )
@@ -173,18 +184,40 @@ class PartPlanner:
             private=not self._settings.values.history,
             notes=tuple(note for note in notes if note),
         )
-        asset = Asset(
-            steps=(*_first_steps(request, pictures), *limits.sizing_steps(capabilities, generation, resize)),
-            encoding=resolved.encoding(look.format, resize),
-            output_dir=generation.output_dir,
-            made_from=first.path if first else None,
-            private=generation.private,
-            preview=self._settings.values.preview,
-        )
+        assets = [
+            Asset(
+                steps=self._steps(generation, pictures, capabilities, resize),
+                encoding=resolved.encoding(look.format, resize),
+                output_dir=generation.output_dir,
+                made_from=first.path if first else None,
+                private=generation.private,
+                preview=self._settings.values.preview,
+            )
+            for resize in resizes
+        ]
+        numbers = range(len(self._prompts))
         return Plan(
-            wanted=[self._wanted(maker, generation, asset, first, number) for number in range(len(self._prompts))],
+            wanted=[each for number in numbers for each in self._wanted(maker, generation, assets, first, number)],
             connections={request.provider: maker.connection},
             copies=[*(given.prepared for given in inputs), *flat_copies, *(region.copies if region else ())],
+        )
+
+    def _steps(
+        self, generation: Generation, pictures: Pictures, capabilities: Capabilities, resize: Resize
+    ) -> tuple[Step, ...]:
+        request, steps = generation.request, list[Step]()
+        if request.background == "transparent":  # a region may rightly come back with no background in it
+            steps.append(CutOut(required=pictures.region is None or request.extending))
+        if pictures.region:
+            steps.append(pictures.region.stitch)
+        steps += finishing.first_steps(self._call)
+        if request.frames:
+            steps.append(Split(count=request.frames, is_a_movement=True))
+        stretch, resize = limits.stretch_for(capabilities, generation, resize)
+        return (
+            *steps,
+            *stretch,
+            *finishing.last_steps(self._call, resize, options.colour_of(self._call), anchor="center"),
         )
 
     def _for_its_background(
@@ -211,17 +244,27 @@ class PartPlanner:
             notes.append(msg("call.no_subjects"))
         return notes
 
-    def _wanted(self, maker: _Maker, generation: Generation, asset: Asset, first: Source | None, number: int) -> Wanted:
-        subject, prompt = self._prompts[number]
-        variant = number % self._call.count
-        seed = limits.seed_for(maker.capabilities, self._call.seed, variant)
+    def _wanted(
+        self, maker: _Maker, generation: Generation, assets: Sequence[Asset], first: Source | None, number: int
+    ) -> list[Wanted]:
+        """The files of one picture."""
+        call, (subject, prompt) = self._call, self._prompts[number]
+        variant = number % call.count
+        seed = limits.seed_for(maker.capabilities, call.seed, variant)
         request = replace(generation.request, prompt=prompt, variant=variant, seed=seed)
-        return Wanted(
+        picture = Wanted(
             generation=replace(generation, request=request, subject=subject or self._part.subject),
-            asset=naming.with_its_place(asset, self._part, first, subject, generation.project),
+            asset=assets[0],
             asking=self._asking,
             is_paid=maker.connection.endpoint.paid,
+            may_follow=call.consistent or (call.sheet and len(request.references) < maker.capabilities.references),
         )
+        if call.sheet:
+            assets = [replace(each, request=request, subject=subject or "", has_own_id=True) for each in assets]
+        return [
+            replace(picture, asset=naming.with_its_place(each, self._part, first, subject, number, generation.project))
+            for each in assets
+        ]
 
 
 def _falling_back_on(other: Plan, planned: Plan) -> Plan:
@@ -252,12 +295,3 @@ def _has_made(wanted: Wanted, image: Image) -> bool:
     keys = (image.generation.request.key, image.generation.stands_for) if image.generation else ()
     has_its_name = not destinations.names_of(wanted.asset).isdisjoint(destinations.names_of(image.asset))
     return wanted.generation.request.key in keys and has_its_name
-
-
-def _first_steps(request: Request, pictures: Pictures) -> list[Step]:
-    steps: list[Step] = []
-    if request.background == "transparent":  # a region may rightly come back with no background in it
-        steps.append(CutOut(required=pictures.region is None or request.extending))
-    if pictures.region:
-        steps.append(pictures.region.stitch)
-    return steps

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agnes_mcp.assets.destinations import Out, parse_out
@@ -10,7 +10,7 @@ from agnes_mcp.domain import Image
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files.access import Access
 from agnes_mcp.files.paths import local_path
-from agnes_mcp.service.arguments import MAX_IMAGES, MAX_PROMPT, Generate, Item, ItemRefused
+from agnes_mcp.service.arguments import MAX_FILES, MAX_IMAGES, MAX_PROMPT, Generate, Item, ItemRefused
 from agnes_mcp.service.library.resolve_sources import OwnResults, SourceResolver
 from agnes_mcp.service.library.sources import Source
 from agnes_mcp.sizes import exact_of
@@ -29,12 +29,26 @@ class Part:
     source: Source | None = None  # its picture out of `each`
     item: int | None = None
     has_own_file: bool = False
+    mark: str | None = None  # its model, where that is all that tells its file from another part's
+    first_index: int = 0  # of its images, among those of the whole call
+    total: int = 1
 
 
 def parts_of(call: Generate, access: Access, resolver: SourceResolver) -> list[Part]:
-    if (total := call.count * max(1, len(call.subjects), len(call.items))) > MAX_IMAGES:
+    parts = _parts(call, access, resolver)
+    each = call.count * max(1, len(parts[0].call.subjects))
+    if (files := each * len(parts) * max(1, len(call.sizes))) > MAX_FILES:
+        raise Refusal("call.too_many_files", total=files, limit=MAX_FILES)
+    return [replace(part, first_index=at * each, total=each * len(parts)) for at, part in enumerate(parts)]
+
+
+def _parts(call: Generate, access: Access, resolver: SourceResolver) -> list[Part]:
+    if (total := call.count * max(1, len(call.subjects)) * max(1, len(call.items))) > MAX_IMAGES:
         raise Refusal("call.too_many", total=total, limit=MAX_IMAGES)
     out = _out(call, call.out, access)
+    if call.items and call.subjects:
+        models = [_of_item(call, out, index, access) for index in range(len(call.items))]
+        return [_with_subject(part, subject) for subject in call.subjects for part in models]
     if call.items:
         return [_of_item(call, out, index, access) for index in range(len(call.items))]
     if not call.each:
@@ -77,6 +91,10 @@ def _of_item(call: Generate, shared: Out | None, index: int, access: Access) -> 
         )
 
 
+def _with_subject(part: Part, subject: str) -> Part:
+    return replace(part, call=part.call.model_copy(update={"subjects": [subject]}), mark=part.stem)
+
+
 def _item_out(call: Generate, shared: Out | None, text: str) -> str:
     """It starts at the call's folder, and is a file unless it ends with a slash."""
     start = Path()
@@ -100,6 +118,8 @@ def _overrides(call: Generate, item: Item) -> dict[str, object]:
         changes["prompt"] = item.prompt
     if item.provider or item.model:
         changes |= {"provider": item.provider or call.provider, "model": item.model}
+    if item.size:
+        changes["sizes"] = []
     if exact_of(item.size) or (item.ratio and exact_of(call.size)):
         return changes | {"size": item.size, "ratio": item.ratio}
     return changes | {"size": item.size or call.size, "ratio": item.ratio or call.ratio or _shape(call, item)}
@@ -113,8 +133,8 @@ def _shape(call: Generate, item: Item) -> str | None:
 
 def _out(call: Generate, text: str | None, access: Access) -> Out | None:
     out = parse_out(text, None if call.items else call.format, call.overwrite, access) if text else None
-    if out and out.is_icon:
-        raise Refusal("call.icon_by_export")
+    if out and out.format in ("ico", "pdf", "pptx"):
+        raise Refusal("call.made_by_export", format=out.format)
     return out
 
 

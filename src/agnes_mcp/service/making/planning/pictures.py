@@ -87,7 +87,8 @@ class PictureFinder:
                 region = regions.plan(self.service, self.call, located[0], self.locate()[1], self.capabilities)
             ready[0] = region.window
         inputs = [ready.get(index) or self.resolver.ready(source, limit) for index, source in enumerate(located)]
-        inputs += [self.resolver.copy(style, limit) for style in self.styles]
+        copies = (self.resolver.copy(style, limit) for style in self.styles)
+        inputs += [replace(copy, reference=replace(copy.reference, role="style")) for copy in copies]
         parents = tuple(dict.fromkeys(source.image.id for source in located if source.image))
         return Pictures(inputs, region, parents, located, as_before)
 

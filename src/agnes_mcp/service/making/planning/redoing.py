@@ -10,11 +10,12 @@ from agnes_mcp import sizes
 from agnes_mcp.assets import files
 from agnes_mcp.assets.destinations import name_of_file
 from agnes_mcp.assets.inputs import Prepared
-from agnes_mcp.config import learned
+from agnes_mcp.config import keys, learned
 from agnes_mcp.config.presets import Choices
 from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import (
     Asset,
+    Cell,
     Connection,
     Destination,
     Fallback,
@@ -22,6 +23,7 @@ from agnes_mcp.domain import (
     Image,
     ModelSize,
     Original,
+    Pad,
     Reference,
     Request,
     Resize,
@@ -31,13 +33,13 @@ from agnes_mcp.domain import (
 )
 from agnes_mcp.errors import NotFound, Refusal, quoted
 from agnes_mcp.messages import Message
-from agnes_mcp.providers import Capabilities, capabilities_of
+from agnes_mcp.providers import Capabilities, capabilities_of, prompts
 from agnes_mcp.service.arguments import ID, MAX_IMAGES, Redo
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library.lookup import images_named, is_batch_id
 from agnes_mcp.service.library.resolve_sources import Input, SourceResolver
 from agnes_mcp.service.making.decide import Wanted
-from agnes_mcp.service.making.planning import key_colour, limits, regions
+from agnes_mcp.service.making.planning import key_colour, limits, regions, sheets
 from agnes_mcp.service.making.planning.naming import name_without_a_file
 from agnes_mcp.service.making.planning.plans import Plan, single_call_by
 from agnes_mcp.service.setup import select_provider
@@ -53,10 +55,12 @@ def plan_redo(service: Service, settings: Settings, call: Redo) -> Plan:
     with service.database.reading() as tables:
         for name in call.ids:
             for image in _named(service, settings, tables, name):
-                if image.status != "done" or (is_batch_id(name) and _lacks_only_its_file(image, call)):
-                    unfinished[image.id] = image
+                if _is_a_cell_without_a_picture(image, call):
+                    new_takes |= {} if _is_filled(image.asset) else {image.asset.id: image}
+                elif image.status != "done" or (is_batch_id(name) and _lacks_only_its_file(image, call)):
+                    unfinished[image.asset.id] = image
                 elif not is_batch_id(name) or _needs_another_picture(image):
-                    new_takes[image.id] = image
+                    new_takes |= {each.asset.id: each for each in _with_its_other_files(tables, image, call)}
     if not (new_takes or unfinished):
         raise Refusal("call.nothing_to_redo", ids=call.ids)
     return _Redoing(service, settings, call).plan([*new_takes.values()], [*unfinished.values()])
@@ -124,10 +128,40 @@ def _lacks_only_its_file(image: Image, call: Redo) -> bool:
 
 
 def _needs_another_picture(image: Image) -> bool:
-    """Its own could not be cut out or stitched, and no other has filled its file since."""
-    asset = image.asset
-    is_filled = asset.destination and not asset.destination.overwrite and asset.path and os.path.lexists(asset.path)
-    return asset.unfit and not is_filled
+    """Its own could not be cut out, stitched or split, and no other has filled its file since."""
+    return image.asset.unfit and not _is_filled(image.asset)
+
+
+def _is_filled(asset: Asset) -> bool:
+    is_guarded = asset.destination is not None and (not asset.destination.overwrite or asset.state == "cancelled")
+    return is_guarded and asset.path is not None and os.path.lexists(asset.path)
+
+
+def _is_a_cell_without_a_picture(image: Image, call: Redo) -> bool:
+    """It goes on a new sheet, with any others like it."""
+    sheet = image.purchase
+    if not image.asset.request or not sheet or sheet.phase not in ("failed", "cancelled"):
+        return False
+    return call.changes_the_request or not sheet.is_resumable or sheet.resumed_by_a_redo
+
+
+def _with_its_other_files(tables: Tables, image: Image, call: Redo) -> list[Image]:
+    """A new picture that takes over a file takes over the other sizes and formats that were asked for with it."""
+    asset, generation = image.asset, image.purchase
+    if not generation or not (call.overwrite or asset.unfit):
+        return [image]
+    others = [
+        other
+        for other in tables.assets.of_generation(generation.id)
+        if not other.is_export
+        and other.path not in (None, asset.path)
+        and other.last_step(Cell) == asset.last_step(Cell)
+    ]
+    in_their_place = [other for other in others if other.unfit or (other.file and other.file.path == other.path)]
+    return [
+        image,
+        *(Image(other, generation) for other in in_their_place if other.unfit or files.is_intact(other.file)),
+    ]
 
 
 class _Redoing:
@@ -138,9 +172,9 @@ class _Redoing:
         self._copies: list[Prepared] = []
 
     def plan(self, new_takes: Sequence[Image], unfinished: Sequence[Image]) -> Plan:
-        if (total := len(new_takes) + len(unfinished)) > MAX_IMAGES:
+        if (total := len({image.id for image in (*new_takes, *unfinished)})) > MAX_IMAGES:
             raise Refusal("call.too_many_ids", total=total, limit=MAX_IMAGES)
-        self._check_prompt([image.generation for image in (*new_takes, *unfinished) if image.generation])
+        self._check_prompt([_by_itself(image)[0] for image in (*new_takes, *unfinished) if image.generation])
         wanted = [*map(self._completion, unfinished), *map(self._new_take, new_takes)]
         return Plan(wanted=wanted, connections=self._connections, copies=self._copies)
 
@@ -157,13 +191,23 @@ class _Redoing:
         assert generation
         if not image.purchase:
             raise Refusal("call.not_generated", name=image.id)
+        if asset.request and generation.is_open and self._call.changes_the_request:
+            raise Refusal("call.cancel_the_sheet", id=image.id)
         # The first call's leave to replace the file holds until a later call names that file.
         had_leave = asset.is_open and asset.destination is not None and asset.destination.overwrite
         destination = self._permitted(asset, asset.destination, overwrite=self._call.overwrite or had_leave)
-        if generation.phase in ("failed", "cancelled") or (generation.is_open and self._call.changes_the_request):
+        has_ended = generation.phase in ("failed", "cancelled") and not asset.request
+        if has_ended or (generation.is_open and self._call.changes_the_request):
             generation, asset = self._planned_anew(generation, asset)
         generation = replace(generation, output_dir=self._settings.output_dir)
-        return Wanted(generation=generation, asset=replace(asset, destination=destination), asking="redo")
+        self._connect(generation)
+        asset = replace(asset, destination=destination)
+        return Wanted(generation=generation, asset=asset, asking="redo", picture=generation.id)
+
+    def _connect(self, generation: Generation) -> None:
+        name = generation.request.provider
+        if generation.is_resumable and name not in self._connections:
+            self._connections[name] = keys.connect(self._settings.provider(name), self._settings)
 
     def _planned_anew(self, generation: Generation, asset: Asset) -> tuple[Generation, Asset]:
         """Where nobody has named a provider, that starts at the first one again, and has today's fallbacks."""
@@ -181,9 +225,9 @@ class _Redoing:
         return replace(own, may_fall_back=may_fall_back, fallbacks=tuple(fallbacks), first_request=None), own_asset
 
     def _new_take(self, image: Image) -> Wanted:
-        old, settings, private = image.generation, self._settings, not self._settings.values.history
-        assert old
-        changed, asset = self._planned_anew(old, image.asset)
+        settings, private = self._settings, not self._settings.values.history
+        old, old_asset = _by_itself(image)
+        changed, asset = self._planned_anew(old, old_asset)
         request = replace(changed.request, seed=None)  # or it would be the same picture
         old_key = old.stands_for or old.request.key
         is_the_same_request = not self._call.changes_the_request and old_key != request.key
@@ -196,11 +240,12 @@ class _Redoing:
             subject=old.subject,
             parents=old.parents,
             source_pixels=old.source_pixels,
+            follows=self._style_for(image, changed),
             may_fall_back=changed.may_fall_back,
             fallbacks=tuple(replace(each, request=replace(each.request, seed=None)) for each in changed.fallbacks),
             model_is_built_in=changed.model_is_built_in,
             redo_of=(old.redo_of if is_a_repeat else None) or old.id,
-            stands_for=old_key if is_the_same_request else None,
+            stands_for=old_key if is_the_same_request and not asset.request else None,
             private=private,
             notes=changed.notes,
         )
@@ -212,6 +257,9 @@ class _Redoing:
             steps=asset.steps,
             first_steps=asset.first_steps,
             encoding=asset.encoding,
+            request=_request_of_the_cell(image, request, self._call),
+            has_own_id=asset.request is not None,
+            subject=asset.subject if asset.request else "",
             destination=destination,
             name=(asset.name or name_of_file(destination)) if destination else name_without_a_file(old.project),
             output_dir=settings.output_dir,
@@ -220,7 +268,17 @@ class _Redoing:
             preview=settings.values.preview,
         )
         is_paid = self._connections[request.provider].endpoint.paid
-        return Wanted(generation=generation, asset=draft, asking=single_call_by(self._service), is_paid=is_paid)
+        asking, picture = single_call_by(self._service), (old.id, image.asset.last_step(Cell))
+        return Wanted(generation=generation, asset=draft, asking=asking, is_paid=is_paid, picture=picture)
+
+    def _style_for(self, image: Image, new: Generation) -> str | None:
+        """A cell follows its sheet, and the first of a series its own old picture. Any other keeps its leader."""
+        request, asset = new.request, image.asset
+        capabilities = capabilities_of(self._connections[request.provider].endpoint, request.model)
+        if len(request.references) >= capabilities.references:
+            return None
+        is_part_of_a_whole = asset.request is not None or request.in_a_series
+        return asset.id if is_part_of_a_whole and asset.state == "written" else new.follows
 
     def _permitted(self, asset: Asset, destination: Destination | None, *, overwrite: bool) -> Destination | None:
         if not destination:
@@ -241,12 +299,14 @@ class _Redoing:
         notes: list[Message | None] = []
         has_moved = (request.provider.lower(), request.model) != (old.provider.lower(), old.model)
         is_an_unsized_edit = bool(old.references) and old.model_size == ModelSize()
-        if call.size or has_moved or not (is_an_unsized_edit or sizes.takes(capabilities.sizing, old.model_size)):
+        if old.frames or old.model_size == sheets.CELL:
+            request, asset = _with_figures_at(call.size, request, asset, capabilities)
+        elif call.size or has_moved or not (is_an_unsized_edit or sizes.takes(capabilities.sizing, old.model_size)):
             model_size, resize, shortfall = _sized_anew(generation, asset, call.size, capabilities)
             request = replace(request, model_size=model_size)
             first_steps = None if call.size else asset.first_steps or asset.steps
-            sizing = limits.sizing_steps(capabilities, replace(generation, request=request), resize)
-            asset = replace(asset, steps=_ending_in(sizing, asset), first_steps=first_steps)
+            stretch, resize = limits.stretch_for(capabilities, replace(generation, request=request), resize)
+            asset = replace(asset, steps=_ending_in(stretch, resize, asset), first_steps=first_steps)
             notes.append(shortfall)
         if has_moved:  # the new model may take less, though one that takes a mask takes as much
             given = [self._within(reference, capabilities.reference_bytes) for reference in old.references]
@@ -281,12 +341,30 @@ class _Redoing:
 
     def _within(self, reference: Reference, limit: int) -> Input:
         given = self._resolver.copy(Reference(reference.source, reference.name), limit)
+        given = replace(given, reference=replace(given.reference, role=reference.role))
         self._copies.append(given.prepared)
         if not reference.flat:
             return given
         flat = self._resolver.copy(Reference(reference.source, reference.flat), limit)
         self._copies.append(flat.prepared)
         return replace(given, reference=replace(given.reference, flat=flat.reference.name))
+
+
+def _by_itself(image: Image) -> tuple[Generation, Asset]:
+    """A cell is asked for by its own request, and not by its sheet's."""
+    generation, asset = image.generation, image.asset
+    assert generation
+    if not asset.request:
+        return generation, asset
+    alone = replace(generation, request=asset.request, subject=asset.subject, first_request=None, stands_for=None)
+    return alone, replace(asset, steps=asset.first_steps or asset.steps, first_steps=None)
+
+
+def _request_of_the_cell(image: Image, new: Request, call: Redo) -> Request | None:
+    """By which its set finds it. One that had its picture, and is now asked for in other words, is another request."""
+    if image.asset.request and call.changes_the_request and image.asset.state == "written":
+        return new
+    return image.asset.request
 
 
 def _its_file(asset: Asset) -> Destination | None:
@@ -299,12 +377,26 @@ def _its_file(asset: Asset) -> Destination | None:
     return replace(wanted, exact=True)
 
 
-def _ending_in(sizing: Sequence[Step], asset: Asset) -> tuple[Step, ...]:
-    """Its steps, with others in the place of its stretching and its last resizing."""
+def _ending_in(stretch: Sequence[Step], resize: Resize, asset: Asset) -> tuple[Step, ...]:
+    """Its steps, with others in the place of its stretching and its last sizing. A border stays a border."""
     steps = [step for step in asset.steps if not isinstance(step, Stretch)]
-    places = [index for index, step in enumerate(steps) if isinstance(step, Resize)]
-    last = places[-1] if places else len(steps)
-    return (*steps[:last], *sizing, *steps[last + 1 :])
+    places = [index for index, step in enumerate(steps) if isinstance(step, Resize | Pad)]
+    last, old = places[-1] if places else len(steps), asset.sizing
+    sizing = replace(old, size=resize.size, ratio=resize.ratio or old.ratio) if isinstance(old, Pad) else resize
+    return (*steps[:last], *stretch, sizing, *steps[last + 1 :])
+
+
+def _with_figures_at(
+    size: str | None, request: Request, asset: Asset, capabilities: Capabilities
+) -> tuple[Request, Asset]:
+    """For frames or a cell, whose size is that of one figure."""
+    if size:
+        asset = replace(asset, steps=_ending_in([], Resize(size=size, anchor="center"), asset))
+    if not request.frames:
+        return request, asset
+    cell = sheets.cell_pixels(asset.sizing.size, asset.sizing.ratio)
+    model_size = sheets.model_size_for(prompts.rows_of_frames(request.frames), cell, capabilities)
+    return replace(request, model_size=model_size), asset
 
 
 def _sized_anew(
@@ -323,7 +415,7 @@ def _sized_anew(
 
 def _size_behind(generation: Generation, asset: Asset, size: str | None) -> RequestedSize:
     """What was asked for, at a new size if there is one, in the same shape."""
-    drawn, resize = generation.request.model_size, asset.last_step(Resize) or Resize()
+    drawn, resize = generation.request.model_size, asset.sizing
     exact = asset.file.pixels if asset.is_export and asset.file else sizes.exact_of(resize.size)
     if sizes.exact_of(size) or (exact and not size):
         return RequestedSize(size or str(exact))

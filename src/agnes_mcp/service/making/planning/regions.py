@@ -10,7 +10,7 @@ from agnes_mcp.assets.inputs import Prepared
 from agnes_mcp.domain import Box, Fill, ModelSize, Original, Pad, Pixels, Reference, Resize, Stitch, Stretch, Trim
 from agnes_mcp.errors import Refusal, quoted
 from agnes_mcp.imaging import Decoded, Picture, borders, masks, regions
-from agnes_mcp.messages import Message, msg
+from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.providers import Capabilities
 from agnes_mcp.service.arguments import ID, Generate
 from agnes_mcp.service.context import Service
@@ -33,20 +33,20 @@ def _plain(mask: str) -> str:
     return unicodedata.normalize("NFKC", mask[:200]).lower().replace("、", ",")
 
 
-def parse_box(mask: str, pixels: Pixels) -> Box:
+def parse_box(mask: str, pixels: Pixels, argument: str = "mask") -> Box:
     """As it was given, which may reach beyond the picture."""
     if not (found := _BOX.fullmatch(_plain(mask))):
-        raise Refusal("call.bad_box", text=quoted(mask))
+        raise Refusal("call.bad_box", name=name_of(argument), text=quoted(mask))
     numbers, units = found.groups()[::2], found.groups()[1::2]
     x, y, width, height = (
         float(number) * (edge / 100 if unit == "%" else 1)
         for number, unit, edge in zip(numbers, units, (*pixels, *pixels), strict=True)
     )
     if width <= 1 or height <= 1:  # fractions of the picture end up here too
-        raise Refusal("call.bad_box", text=quoted(mask))
+        raise Refusal("call.bad_box", name=name_of(argument), text=quoted(mask))
     box = Box(round(x), round(y), round(x + width), round(y + height))
     if not box.within(pixels.box).size.area:
-        raise Refusal("call.box_outside", text=quoted(mask), pixels=pixels)
+        raise Refusal("call.box_outside", name=name_of(argument), text=quoted(mask), pixels=pixels)
     return box
 
 

@@ -1,0 +1,59 @@
+"""The steps that turn one picture into many, and make many fit each other. They load OpenCV only when they are used."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from agnes_mcp import imaging
+from agnes_mcp.assets.draft import Draft, UnfitPicture
+from agnes_mcp.domain import Pixels, Split
+from agnes_mcp.imaging import Picture
+from agnes_mcp.messages import msg
+
+
+def split(step: Split, draft: Draft) -> list[Draft]:
+    from agnes_mcp.imaging import splitting, steadying
+
+    picture, notes = draft.in_detail(), draft.notes
+    if step.count == 1:
+        sheet = splitting.whole(picture)
+    else:
+        sheet = splitting.split(picture, step.count, is_a_movement=step.is_a_movement)
+    if step.count and step.columns and sheet.has_panels and len(sheet.cells) == 1 < step.count:
+        sheet = splitting.tiles(picture, step.columns, step.count // step.columns)
+        notes = (*notes, msg("outputs.even_tiles"))
+    found = len(sheet.cells)
+    if step.count and found != step.count:
+        raise UnfitPicture("outputs.other_count", found=found, count=step.count)
+    if not step.count and found < 2:
+        raise UnfitPicture("outputs.nothing_to_split")
+
+    has_figures = not sheet.has_panels
+    pictures = steadying.frames_of(sheet) if step.is_a_movement and has_figures else splitting.on_one_canvas(sheet)
+    template = replace(
+        draft,
+        whole=replace(draft.whole, animated=False),
+        is_one_of_many=has_figures,
+        backdrop=sheet.backdrop,
+        milliseconds=None,
+        notes=notes,
+    )
+    return [_at_its_scale(template, each) for each in pictures]
+
+
+def steadied(drafts: Sequence[Draft]) -> list[Draft]:
+    """Each keeps its height above the bottom of its own picture."""
+    from agnes_mcp.imaging import steadying
+
+    pictures = [draft.at_its_size() for draft in drafts]
+    if not all(map(imaging.is_cut_out, pictures)):
+        return list(drafts)
+    frames = steadying.steadied_in_place(pictures)
+    return [
+        replace(draft.with_picture(frame, imaging.pixels_of(frame)), is_one_of_many=True)
+        for draft, frame in zip(drafts, frames, strict=True)
+    ]
+
+
+def _at_its_scale(sheet: Draft, picture: Picture) -> Draft:
+    scale = sheet.pixels.width / sheet.crop.size.width
+    return sheet.with_picture(picture, Pixels(*(max(1, round(edge * scale)) for edge in picture.size)))

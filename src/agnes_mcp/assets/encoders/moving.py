@@ -1,0 +1,57 @@
+"""Encoding an animation."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from agnes_mcp import imaging, sizes
+from agnes_mcp.assets.draft import Draft
+from agnes_mcp.assets.encoders.common import Encoded, one_of_each, sized
+from agnes_mcp.domain import Encoding
+from agnes_mcp.errors import Refusal
+from agnes_mcp.imaging import Picture, animation
+from agnes_mcp.imaging.animation import Effort
+from agnes_mcp.messages import Message, msg
+
+_USUAL_FPS = 8
+
+
+@dataclass(frozen=True)
+class Moving:
+    format: str
+    efforts: Sequence[Effort]  # each gives a smaller file than the one before
+
+    def __call__(self, drafts: Iterable[Draft], encoding: Encoding) -> Encoded:
+        listed = list(drafts)
+        frames, notes = frames_in(listed)
+        times, first = [milliseconds_of(draft, encoding) for draft in listed], listed[0]
+        efforts = [Effort(quality=None), *self.efforts] if first.palette else self.efforts
+        for effort in efforts:
+            data = animation.animate(frames, times, self.format, effort, first.whole.provenance)
+            if not encoding.max_bytes or len(data) <= encoding.max_bytes:
+                break
+        else:
+            raise Refusal("outputs.will_not_fit", pixels=first.pixels, format=self.format, least=len(data) // 1000 + 1)
+        if encoding.max_bytes and effort is not efforts[0]:
+            fewer = msg("outputs.fewer_colours", colours=effort.colours) if effort.colours else None
+            cost = fewer or msg("outputs.lower_quality", quality=effort.quality)
+            notes.append(msg("outputs.squeezed", limit=encoding.max_bytes // 1000, costs=[cost]))
+        shown = frames[:: math.ceil(len(frames) / 12)]  # a model can judge a movement only from its frames
+        return Encoded(data, animation.atlas(shown)[0], tuple(notes))
+
+
+def frames_in(drafts: Sequence[Draft]) -> tuple[list[Picture], list[Message]]:
+    """At the first one's size, and all with alpha or all without."""
+    size, frames, notes = drafts[0].pixels, [], []
+    if size.area * len(drafts) > imaging.MAX_PIXELS:
+        raise Refusal("outputs.too_many_pixels", count=len(drafts), pixels=size)
+    for draft in drafts:
+        picture, its_notes = sized(draft, sizes.MAX_EDGE)
+        frames.append(picture if picture.size == size else imaging.contained(picture, size))
+        notes += its_notes
+    mode = "RGBA" if any(map(imaging.has_transparency, frames)) else "RGB"
+    return [frame.convert(mode) for frame in frames], one_of_each(notes)
+
+
+def milliseconds_of(draft: Draft, encoding: Encoding) -> float:
+    return draft.milliseconds if draft.milliseconds and not encoding.fps else 1000 / (encoding.fps or _USUAL_FPS)

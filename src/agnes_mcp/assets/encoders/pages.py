@@ -1,0 +1,60 @@
+"""Encoding a PDF or a deck of slides."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from agnes_mcp import imaging, sizes
+from agnes_mcp.assets.draft import Draft
+from agnes_mcp.assets.encoders.common import LONGEST_EDGE, Encoded, one_of_each, sized
+from agnes_mcp.domain import Encoding, Pixels
+from agnes_mcp.errors import Refusal
+from agnes_mcp.imaging import ImageInfo, Picture, animation
+from agnes_mcp.imaging.documents import Page
+from agnes_mcp.messages import Message, msg
+
+_MADE_BY_AI = "Holds pictures that were made by an AI model."
+
+
+@dataclass(frozen=True)
+class Document:
+    format: str
+    write: Callable[[Iterable[Page], int, Callable[[], str]], bytes]
+
+    def __call__(self, drafts: Iterable[Draft], encoding: Encoding) -> Encoded:
+        for quality in (90, 75, 60, 45, 30):
+            pages = _Pages(drafts, encoding.dpi)
+            data = self.write(pages, quality, pages.remark)
+            if not encoding.max_bytes or len(data) <= encoding.max_bytes:
+                break
+        else:
+            raise Refusal(
+                "outputs.will_not_fit", pixels=pages.sizes[0], format=self.format, least=len(data) // 1000 + 1
+            )
+        notes = one_of_each(pages.notes)
+        if encoding.max_bytes and quality < 90:
+            cost = msg("outputs.lower_quality", quality=quality)
+            notes.append(msg("outputs.squeezed", limit=encoding.max_bytes // 1000, costs=[cost]))
+        if self.format == "pptx" and not all(sizes.have_one_shape(each, pages.sizes[0]) for each in pages.sizes):
+            notes.append(msg("outputs.slides_differ"))
+        return Encoded(data, animation.atlas(pages.thumbnails)[0], tuple(notes), ImageInfo(self.format, pages.sizes[0]))
+
+
+class _Pages:
+    """Gives one page at a time, and keeps only what there is to tell of each."""
+
+    def __init__(self, drafts: Iterable[Draft], dpi: int | None) -> None:
+        self._drafts, self._dpi, self._is_generated = drafts, dpi, False
+        self.sizes, self.thumbnails, self.notes = list[Pixels](), list[Picture](), list[Message]()
+
+    def __iter__(self) -> Iterator[Page]:
+        for draft in self._drafts:
+            picture, notes = sized(draft, LONGEST_EDGE)
+            self.sizes.append(draft.pixels)
+            self.notes += notes
+            self._is_generated |= draft.whole.provenance is not None
+            small = sizes.cropped(Pixels(256, 256), f"{self.sizes[0].width}:{self.sizes[0].height}")
+            self.thumbnails.append(imaging.contained(picture, small))
+            yield Page(picture, self._dpi or draft.whole.dpi, draft.title)
+
+    def remark(self) -> str:
+        return _MADE_BY_AI if self._is_generated else ""

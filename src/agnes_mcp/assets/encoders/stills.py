@@ -1,0 +1,126 @@
+"""Encoding a file that shows one picture, which may be made of many."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from agnes_mcp import imaging, sizes
+from agnes_mcp.assets.draft import Draft
+from agnes_mcp.assets.encoders.common import LONGEST_EDGE, Atlas, Encoded, one_of_each, sized
+from agnes_mcp.assets.encoders.moving import frames_in, milliseconds_of
+from agnes_mcp.domain import Encoding, Format, Pixels
+from agnes_mcp.errors import Refusal
+from agnes_mcp.imaging import ImageInfo, Picture, Provenance, animation, documents
+from agnes_mcp.imaging.encoding import QUALITY
+from agnes_mcp.messages import Message, msg
+
+_LONGEST_COLUMN = 65_500  # that a JPEG can have
+_SMALLEST_EDGE = 16
+_QUALITY_ON_A_BACKDROP = 95  # where a JPEG's ripples show, and shops ask for pure white
+_DPI_BYTES = 21  # which are added afterwards
+
+
+@dataclass(frozen=True)
+class Still:
+    """Encodes one picture."""
+
+    format: Format
+    has_alpha: bool = True
+    if_unfaithful: Message | None = None  # where it cannot keep pixels exactly
+
+    def __call__(self, drafts: Iterable[Draft], encoding: Encoding) -> Encoded:
+        [draft] = drafts
+        picture, notes = sized(draft, LONGEST_EDGE if encoding.faithful else sizes.MAX_EDGE)
+        return self.encode(picture, notes, draft, encoding)
+
+    def encode(self, picture: Picture, notes: list[Message], draft: Draft, encoding: Encoding) -> Encoded:
+        if not self.has_alpha and imaging.has_transparency(picture):
+            notes.append(msg("outputs.on_white"))
+        if encoding.max_bytes:
+            max_bytes = encoding.max_bytes - (_DPI_BYTES if encoding.dpi or draft.whole.dpi else 0)
+            squeezed = _squeezed(picture, self.format, encoding, max_bytes, draft.whole.provenance)
+            return Encoded(squeezed.data, squeezed.picture, (*notes, *squeezed.notes))
+        if encoding.faithful or (draft.palette and self.format == "webp"):
+            notes += [self.if_unfaithful] if self.if_unfaithful else []
+            return Encoded(imaging.encode_faithfully(picture, self.format, draft.whole), picture, tuple(notes))
+        quality = _QUALITY_ON_A_BACKDROP if draft.backdrop and self.format == "jpg" else QUALITY
+        return Encoded(imaging.encode(picture, self.format, quality, draft.whole.provenance), picture, tuple(notes))
+
+    def column(self, drafts: Iterable[Draft], encoding: Encoding) -> Encoded:
+        """At the first one's width."""
+        pictures, notes, height, first = list[Picture](), list[Message](), 0, None
+        for draft in drafts:
+            first = first or draft
+            width = first.pixels.width
+            pixels = Pixels(width, max(1, round(width / draft.pixels.aspect)))
+            height += pixels.height
+            longest = _LONGEST_COLUMN if self.format in ("png", "jpg") else LONGEST_EDGE
+            if height > longest or width * height > imaging.MAX_PIXELS:
+                raise Refusal("outputs.too_long", pixels=Pixels(width, height), format=self.format)
+            picture, its_notes = sized(replace(draft, pixels=pixels), LONGEST_EDGE)
+            pictures.append(picture)
+            notes += its_notes
+        assert first
+        return self.encode(documents.column(pictures), one_of_each(notes), first, encoding)
+
+    def atlas(self, drafts: Iterable[Draft], encoding: Encoding) -> Encoded:
+        listed = list(drafts)
+        frames, notes = frames_in(listed)
+        sheet, places = animation.atlas(frames)
+        if max(sheet.size) > LONGEST_EDGE:
+            raise Refusal("outputs.too_long", pixels=imaging.pixels_of(sheet), format=self.format)
+        encoded = self.encode(sheet, notes, listed[0], replace(encoding, keeps_pixels=True, any_format=False))
+        return replace(encoded, atlas=Atlas(places, milliseconds_of(listed[0], encoding)))
+
+
+def icon(drafts: Iterable[Draft], encoding: Encoding) -> Encoded:
+    listed = list(drafts)
+    largest = max(listed, key=lambda draft: draft.pixels)
+    picture, notes = sized(largest, sizes.MAX_EDGE)
+    data = imaging.icon([draft.at_its_size() for draft in listed])
+    return _within_its_limit(Encoded(data, picture, tuple(notes)), "ico", encoding)
+
+
+def traced(drafts: Iterable[Draft], encoding: Encoding) -> Encoded:
+    from agnes_mcp.imaging import tracing
+
+    [draft] = drafts
+    picture = draft.at_its_size() if draft.palette else draft.in_detail()
+    data = tracing.trace(picture, draft.pixels, draft.whole.provenance)
+    return _within_its_limit(Encoded(data, picture, draft.notes, ImageInfo("svg", draft.pixels)), "svg", encoding)
+
+
+def _within_its_limit(encoded: Encoded, file_format: str, encoding: Encoding) -> Encoded:
+    if encoding.max_bytes and len(encoded.data) > encoding.max_bytes:
+        pixels, least = imaging.pixels_of(encoded.picture), len(encoded.data) // 1000 + 1
+        raise Refusal("outputs.will_not_fit", pixels=pixels, format=file_format, least=least)
+    return encoded
+
+
+def _squeezed(
+    full: Picture, file_format: Format, encoding: Encoding, max_bytes: int, provenance: Provenance | None
+) -> Encoded:
+    """What gives way first is a PNG that nobody asked for, then quality, and last pixels that nobody asked for."""
+    costs = []
+    if file_format == "png" and encoding.any_format:
+        data = imaging.encode(full, file_format, provenance=provenance)
+        if len(data) <= max_bytes:
+            return Encoded(data, full)
+        file_format = "webp" if imaging.has_transparency(full) else "jpg"
+        costs.append(msg("outputs.other_format", format=file_format))
+
+    picture, factor = full, 1.0
+    data, compression = imaging.encode_within(picture, file_format, max_bytes, provenance)
+    while len(data) > max_bytes:
+        if encoding.keeps_pixels or max(picture.size) <= _SMALLEST_EDGE:
+            pixels = imaging.pixels_of(picture)
+            raise Refusal("outputs.will_not_fit", pixels=pixels, format=file_format, least=len(data) // 1000 + 1)
+        factor *= 0.7 * (max_bytes / len(data)) ** 0.5  # well past the mark, which leaves room for a decent quality
+        picture = imaging.scaled(full, factor)
+        data, compression = imaging.encode_within(picture, file_format, max_bytes, provenance)
+    if factor < 1:
+        costs.append(msg("outputs.scaled_down", pixels=imaging.pixels_of(picture)))
+    if compression:
+        costs.append(compression)
+    return Encoded(
+        data, picture, (msg("outputs.squeezed", limit=round(max_bytes / 1000), costs=costs),) if costs else ()
+    )

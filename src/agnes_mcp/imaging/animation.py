@@ -1,0 +1,116 @@
+"""Frames into a looping GIF, WebP or PNG, or side by side into a sprite sheet."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from PIL import Image
+
+from agnes_mcp.domain import Box, Pixels
+from agnes_mcp.imaging.decoding import Picture, has_transparency, pixels_of
+from agnes_mcp.imaging.encoding import saved
+from agnes_mcp.imaging.provenance import Provenance, with_provenance
+
+_CLEAR = 255  # its place in a GIF's palette
+_SAMPLE_AREA = 2**19
+
+
+@dataclass(frozen=True)
+class Effort:
+    """Each format takes what applies to it."""
+
+    quality: int | None = 90  # None loses nothing
+    colours: int | None = None
+
+
+def animate(
+    frames: Sequence[Picture],
+    milliseconds: Sequence[float],
+    file_format: str,
+    effort: Effort,
+    provenance: Provenance | None,
+) -> bytes:
+    xmp = provenance.xmp if provenance else b""
+    if file_format == "gif":
+        first, *others = _in_one_palette(frames, effort.colours or _CLEAR)
+        # A frame is cleared away before the next, or it would show through that one's clear parts.
+        clear = {"transparency": _CLEAR, "disposal": 2} if any(map(has_transparency, frames)) else {}
+        durations = [10 * each for each in _whole([each / 10 for each in milliseconds], least=2)]
+        return saved(
+            first, "GIF", save_all=True, append_images=others, duration=durations, loop=0, comment=xmp, **clear
+        )
+    durations = _whole(milliseconds, least=1)
+    if file_format == "png" and effort.colours:
+        frames = [frame.convert("RGBA") for frame in _in_one_palette(frames, effort.colours)]
+    options = {"save_all": True, "append_images": frames[1:], "duration": durations, "loop": 0}
+    if file_format == "png":
+        return with_provenance(saved(frames[0], "PNG", **options), "png", provenance)
+    lossless = effort.quality is None
+    return saved(frames[0], "WEBP", **options, lossless=lossless, quality=effort.quality or 25, method=3, xmp=xmp)
+
+
+def _whole(durations: Sequence[float], least: int) -> list[int]:
+    """Rounded so that the errors do not add up."""
+    rounded, elapsed = list[int](), 0.0
+    for duration in durations:
+        elapsed += duration
+        rounded.append(max(least, round(elapsed - sum(rounded))))
+    return rounded
+
+
+def _in_one_palette(frames: Sequence[Picture], colours: int) -> list[Picture]:
+    """With a palette of its own, each frame would flicker."""
+    step = max(1, math.ceil(math.sqrt(len(frames) * frames[0].width * frames[0].height / _SAMPLE_AREA)))
+    size = math.ceil(frames[0].width / step), math.ceil(frames[0].height / step)
+    samples = Image.new("RGB", (size[0], size[1] * len(frames)))
+    for number, frame in enumerate(frames):
+        samples.paste(frame.resize(size, Image.Resampling.NEAREST).convert("RGB"), (0, number * size[1]))
+    palette = samples.quantize(colours)
+    levels = palette.getpalette() or []
+    found = []
+    for frame in frames:
+        indexed = frame.convert("RGB").quantize(palette=palette, dither=Image.Dither.NONE)
+        if frame.mode == "RGBA":
+            indexed.putpalette([*levels, *[0] * (3 * (_CLEAR + 1) - len(levels))])
+            indexed.paste(_CLEAR, mask=frame.getchannel("A").point(lambda alpha: 255 * (alpha < 128)))
+            indexed.info["transparency"] = _CLEAR
+        found.append(indexed)
+    return found
+
+
+def atlas(frames: Sequence[Picture]) -> tuple[Picture, list[Box]]:
+    """A grid that is about square, and where each frame lies in it."""
+    size = pixels_of(frames[0])
+    columns = min(len(frames), math.ceil(math.sqrt(len(frames) / size.aspect)))
+    places = [size.box.moved(n % columns * size.width, n // columns * size.height) for n in range(len(frames))]
+    sheet = Image.new("RGBA", (columns * size.width, places[-1].bottom))
+    for frame, place in zip(frames, places, strict=True):
+        sheet.paste(frame, place)
+    return sheet, places
+
+
+def atlas_json(file_name: str, pixels: Pixels, places: Sequence[Box], milliseconds: float) -> bytes:
+    """In TexturePacker's hash form. Phaser and Pixi both read it, and Pixi takes `animations` too."""
+    stem, frames = file_name.rpartition(".")[0], {}
+    for number, place in enumerate(places, 1):
+        size = {"w": place.size.width, "h": place.size.height}
+        frames[f"{stem}-{number:02}"] = {
+            "frame": {"x": place.left, "y": place.top, **size},
+            "rotated": False,
+            "trimmed": False,
+            "spriteSourceSize": {"x": 0, "y": 0, **size},
+            "sourceSize": size,
+            "duration": round(milliseconds),
+        }
+    meta = {"app": "agnes-mcp", "image": file_name, "size": {"w": pixels.width, "h": pixels.height}, "scale": "1"}
+    document = {"frames": frames, "animations": {stem: list(frames)}, "meta": meta}
+    return json.dumps(document, indent=2, ensure_ascii=False).encode() + b"\n"
+
+
+def is_atlas_json(data: bytes) -> bool:
+    try:
+        document = json.loads(data)
+    except (ValueError, RecursionError):
+        return False
+    return isinstance(document, dict) and {"frames", "meta"} <= set(document)

@@ -1,0 +1,21 @@
+"""Reading a user's picture, which unlike a provider's may be an SVG."""
+
+from agnes_mcp.domain import Pixels
+from agnes_mcp.imaging import decoding, svg
+from agnes_mcp.imaging.decoding import Decoded, ImageInfo
+
+_LEAST_EDGE, _LONGEST_EDGE = 2048, 8192
+
+
+def upright_info(data: bytes) -> ImageInfo:
+    return ImageInfo("svg", svg.natural_size(data)) if svg.is_svg(data) else decoding.upright_info(data)
+
+
+def decode(data: bytes, scale: float = 1) -> Decoded:
+    """A drawing has any detail that is wanted, whatever size it says that it is."""
+    if not svg.is_svg(data):
+        return decoding.decode(data, scale)
+    pixels = svg.natural_size(data)
+    scale = min(max(max(pixels) * scale, _LEAST_EDGE), _LONGEST_EDGE) / max(pixels)
+    picture = svg.render(data, Pixels(*(max(1, round(edge * scale)) for edge in pixels)))
+    return Decoded(picture, ImageInfo("svg", pixels), 1, altered=True)

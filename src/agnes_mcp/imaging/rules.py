@@ -1,0 +1,95 @@
+"""The straight lines in a sheet: those that are ruled between its figures, and the gutters between its panels."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from agnes_mcp.domain import Box
+from agnes_mcp.imaging.arrays import Array
+
+Span = tuple[int, int]
+_SAMPLES = 256  # along a row
+_THICKEST_RULE, _WIDEST_GUTTER = 0.025, 0.12  # of the picture
+_BLEED = 2  # pixels into which a line's colour runs
+
+
+@dataclass(frozen=True)
+class Rules:
+    area: Array  # the lines' own pixels; a figure that crosses one is not among them
+    cells: list[Box]
+
+
+def ruled_lines(pixels: Array, drawn: Array) -> Rules | None:
+    area = np.zeros(drawn.shape, bool)
+    rows, columns = _mark_rows(pixels, drawn, area), _mark_rows(pixels.transpose(1, 0, 2), drawn.T, area.T)
+    if not (rows or columns):
+        return None
+    height, width = drawn.shape
+    places = itertools.product(_between(rows, height), _between(columns, width))
+    return Rules(area, [Box(left, top, right, bottom) for (top, bottom), (left, right) in places])
+
+
+def _mark_rows(pixels: Array, drawn: Array, area: Array) -> list[Span]:
+    height, width = drawn.shape
+    step = max(1, width // _SAMPLES)
+    crossing = np.flatnonzero(drawn[:, ::step].mean(1) > 0.85)
+    is_even, colours = np.zeros(height, bool), np.zeros((height, 3), np.int16)
+    if len(crossing):
+        shares, colours[crossing] = _evenness(pixels[crossing, ::step], 36)
+        is_even[crossing] = shares > 0.8
+    lines = []
+    for top, bottom in _runs(is_even):
+        if bottom - top > max(4, _THICKEST_RULE * height):
+            continue
+        core = (top + bottom) // 2
+        is_on_top = np.abs(pixels[core].astype(np.int16) - colours[core]).max(1) <= 60
+        top, bottom = max(0, top - _BLEED), min(height, bottom + _BLEED)
+        area[top:bottom] |= is_on_top
+        lines.append((top, bottom))
+    return lines
+
+
+def panels(pixels: Array, box: Box) -> list[Box]:
+    """In reading order. A row of panels may have its own number of them, so each part is searched again."""
+    part = pixels[box.top : box.bottom, box.left : box.right]
+    height, width = part.shape[:2]
+    if len(rows := _between_gutters(part, pixels.shape[0])) > 1:
+        boxes = [Box(0, top, width, bottom) for top, bottom in rows]
+    elif len(columns := _between_gutters(part.transpose(1, 0, 2), pixels.shape[1])) > 1:
+        boxes = [Box(left, 0, right, height) for left, right in columns]
+    else:
+        (top, bottom), (left, right) = (rows or [(0, height)])[0], (columns or [(0, width)])[0]
+        return [Box(left, top, right, bottom).moved(box.left, box.top)]
+    return [panel for each in boxes for panel in panels(pixels, each.moved(box.left, box.top))]
+
+
+def _between_gutters(part: Array, whole_height: int) -> list[Span]:
+    """A gutter is an even band of white, grey or black, on both sides of which the picture is something else."""
+    height, width = part.shape[:2]
+    sample = part[:, :: max(1, width // _SAMPLES)]
+    shares, colours = _evenness(sample, 20)
+    gutters = []
+    is_like_the_last = np.abs(np.diff(colours, axis=0, prepend=colours[:1])).max(1) <= 20
+    for top, bottom in _runs((shares > 0.985) & (np.ptp(colours, axis=1) < 30) & is_like_the_last):
+        beside = [row for row in (top - _BLEED - 1, bottom + _BLEED) if 0 <= row < height]
+        differs = np.abs(sample[beside].astype(np.int16) - colours[(top + bottom) // 2]).max(2) > 20
+        if bottom - top <= _WIDEST_GUTTER * whole_height and beside and differs.mean(1).min() > 0.5:
+            gutters.append((max(0, top - _BLEED), min(height, bottom + 1)))
+    return [(top, bottom) for top, bottom in _between(gutters, height) if bottom - top > 0.05 * whole_height]
+
+
+def _evenness(rows: Array, levels: int) -> tuple[Array, Array]:
+    """For each row, the share of it that has its usual colour, and that colour."""
+    colours = np.median(rows, axis=1).astype(np.int16)
+    return (np.abs(rows - colours[:, None]).max(2) <= levels).mean(1), colours
+
+
+def _runs(flags: Array) -> list[Span]:
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def _between(bands: list[Span], length: int) -> list[Span]:
+    edges = [0, *itertools.chain.from_iterable(bands), length]
+    return [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if end > start]

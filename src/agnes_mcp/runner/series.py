@@ -1,0 +1,59 @@
+"""Pictures that follow another, their leader: waiting for it, and taking it along as their style."""
+
+from dataclasses import replace
+
+from agnes_mcp import imaging
+from agnes_mcp.assets import files, inputs
+from agnes_mcp.config.home import Home
+from agnes_mcp.domain import Failure, Generation, Image, ImageFile, Reference, Request, Wait
+from agnes_mcp.messages import msg
+from agnes_mcp.store import Tables, lifecycle
+
+_LONGEST_EDGE = 1536  # which shows a style as well as more would, and costs less
+
+
+def lacks_its_leader(generation: Generation) -> bool:
+    has_it = any(reference.role == "leader" for reference in generation.request.references)
+    return generation.follows is not None and not has_it
+
+
+def held_back(tables: Tables, queued: Generation) -> Generation | None:
+    """Waiting, or failed at no cost. None if it may go."""
+    if not lacks_its_leader(queued):
+        return None
+    leader = _leader_of(tables, queued)
+    if leader and leader.purchase and leader.purchase.is_open:
+        return replace(queued, wait=Wait("leader", 0))
+    if leader and _picture_of(leader):
+        return None
+    why = msg("job.leader_failed", id=leader.id if leader else queued.follows)
+    return lifecycle.fail(queued, Failure("bad_request", why, may_be_billed=False))
+
+
+def picture_to_follow(tables: Tables, generation: Generation) -> ImageFile | None:
+    leader = _leader_of(tables, generation)
+    return _picture_of(leader) if leader else None
+
+
+def with_its_leader(request: Request, picture: ImageFile, home: Home, max_bytes: int) -> Request:
+    """A copy is kept with its other references, so that a redo still has it."""
+    shown = imaging.decode(files.read(picture.path)).picture
+    small = imaging.scaled(shown, min(1, _LONGEST_EDGE / max(shown.size)))
+    prepared = inputs.prepare_picture(small, max_bytes)
+    with inputs.keeping([prepared], home.references) as keep:
+        keep()
+    leader = Reference(picture.path.name, prepared.name, role="leader")
+    return replace(request, references=(*request.references, leader))
+
+
+def _leader_of(tables: Tables, generation: Generation) -> Image | None:
+    asset = tables.assets.get(generation.follows or "")
+    return tables.image_of(asset) if asset else None
+
+
+def _picture_of(leader: Image) -> ImageFile | None:
+    """Its original, which a cut-out's followers need to see on its key colour, unless a person has changed its file."""
+    file, original = leader.asset.file, leader.generation.original if leader.generation else None
+    is_changed = files.is_present(file) and not files.seems_intact(file)
+    candidates = (file, original) if is_changed else (original, file)
+    return next((each for each in candidates if files.is_present(each)), None)

@@ -1,0 +1,162 @@
+"""What an export does to each of its pictures: its steps and its encoding."""
+
+from collections.abc import Sequence
+
+from agnes_mcp import sizes
+from agnes_mcp.assets import destinations, files
+from agnes_mcp.assets.destinations import Out
+from agnes_mcp.domain import (
+    Cell,
+    Combination,
+    Crop,
+    CutOut,
+    Encoding,
+    FileFormat,
+    Image,
+    PixelArt,
+    Resize,
+    Split,
+    Steady,
+    Step,
+)
+from agnes_mcp.errors import Refusal
+from agnes_mcp.messages import name_of
+from agnes_mcp.service.arguments import Export
+from agnes_mcp.service.library.sources import Source
+from agnes_mcp.service.making.planning import finishing, regions
+
+_ICON_EDGES, _LARGEST_ICON = (16, 32, 48), 256
+_USUAL_FORMATS: dict[Combination | None, FileFormat] = {"animation": "gif", "atlas": "png"}
+
+
+class Recipe:
+    def __init__(self, call: Export, out: Out | None) -> None:
+        self._call, self._out = call, out
+        self._named_format = (out.format if out else None) or call.format
+        self._is_icon = self._named_format == "ico"
+        self._colour = finishing.colour_of(call, ("transparent",))
+        self.is_transparent = (call.background or "").lower() == "transparent"
+        given: list[str | None] = [*dict.fromkeys(call.sizes)] or [call.size]
+        self._icon_sizes = _icon_sizes(given) if self._is_icon else ()
+        self.file_sizes = [None] if self._is_icon else given
+        self.joins = call.combine is not None or self._format_joins()
+        self._combine = call.combine or ("animation" if self.joins and self._named_format == "gif" else None)
+        self.palette: tuple[tuple[int, int, int], ...] = ()  # which its planner finds, for pixel art
+
+    def _format_joins(self) -> bool:
+        """Unless `out` names a file for each picture. Into a folder, GIFs are only converted."""
+        out, file_format = self._out, self._named_format
+        if out and out.slots & {"name", "subject", "index"}:
+            return False
+        names_one_file = out is not None and not out.is_folder
+        return file_format in ("pdf", "pptx") or (file_format == "gif" and bool(names_one_file or self._call.split))
+
+    def check(self) -> None:
+        call = self._call
+        if self.is_transparent and self._named_format == "jpg":
+            raise Refusal("call.transparent_jpeg")
+        for pixels in map(sizes.exact_of, self._icon_sizes):
+            if not pixels or pixels.aspect != 1 or pixels.width > _LARGEST_ICON or call.ratio not in (None, "1:1"):
+                raise Refusal("call.icon_size", limit=_LARGEST_ICON)
+        finishing.check_padding(call)
+        finishing.check_holder(call.combine, self._named_format)
+
+    def check_sources(self, sources: Sequence[Source]) -> None:
+        is_one_still = len(sources) == 1 and not sources[0].info.animated and not self._call.split
+        if self._call.combine and is_one_still:
+            raise Refusal("call.nothing_to_combine")
+        if self._call.fps and not (self._combine in ("animation", "atlas") or any(s.info.animated for s in sources)):
+            raise Refusal("call.needs", name=name_of("fps"), other=name_of("combine"))
+
+    @property
+    def split(self) -> Split | None:
+        if not (text := self._call.split):
+            return None
+        is_a_movement = self._combine in ("animation", "atlas")
+        if text == "auto":
+            return Split(is_a_movement=is_a_movement)
+        columns, by, rows = text.partition("x")
+        return Split(
+            count=int(columns) * int(rows or 1), columns=int(columns) if by else None, is_a_movement=is_a_movement
+        )
+
+    def first_steps(self, source: Source) -> tuple[Step, ...]:
+        """Those that all the files of a source share."""
+        call, steps = self._call, list[Step]()
+        if call.crop:
+            box = regions.parse_box(call.crop, source.info.pixels, "crop").within(source.info.pixels.box)
+            steps.append(Crop(box=box, as_seen=True))
+        steps += self._cutting() + finishing.first_steps(call, self.palette)
+        return (*steps, split) if (split := self.split) else tuple(steps)
+
+    def steps(
+        self, source: Source, size: str | None, *, cell: int | None = None, of_many: bool = False
+    ) -> tuple[Step, ...]:
+        steps = list(self.first_steps(source))
+        if cell is not None:
+            steps.append(Cell(index=cell))
+        if of_many and self._combine in ("animation", "atlas"):
+            steps.append(Steady())
+        return (*steps, *self._last_steps(size))
+
+    def encoding(self, source: Source, size: str | None) -> Encoding:
+        call, info = self._call, source.info
+        inherited: FileFormat = (
+            "gif" if info.format == "gif" and info.animated else destinations.inherited_format(info.format)
+        )
+        if inherited == "jpg" and not self._colour and (self.is_transparent or call.cutout or call.pixel_art):
+            inherited = "png"
+        if self._combine == "column" and inherited == "gif":
+            inherited = "png"
+        has_its_own_size = source.image is not None and source.image.asset.file is not None and not call.ratio
+        return Encoding(
+            format=self._named_format or _USUAL_FORMATS.get(self._combine) or inherited,
+            any_format=self._named_format is None,
+            max_bytes=call.max_kb * 1000 if call.max_kb else None,
+            keeps_pixels=size is not None or has_its_own_size,
+            icon_sizes=self._icon_sizes,
+            combine=self._combine,
+            fps=call.fps,
+            dpi=call.dpi,
+        )
+
+    def width_of(self, source: Source, size: str | None) -> int | str | None:
+        """That of a file, if it can be told before the picture is read."""
+        call = self._call
+        if call.split or call.crop or (call.fit == "subject" and not call.ratio):
+            pixels = sizes.exact_of(size)
+        else:
+            pixels = sizes.export_pixels(source.info.pixels, size, call.ratio)
+        if pixels:
+            return pixels.width
+        return size[:-1] if size and size.endswith("w") else None
+
+    def has_made(self, image: Image) -> bool:
+        """Exports to the same names are the same. Into a mere folder, they must also do the same."""
+        asset = image.asset
+        if not asset.is_export or not files.is_intact(asset.file):
+            return False
+        if self._out and not self._out.is_folder:
+            return True
+        named_format = None if asset.encoding.any_format else asset.encoding.format
+        its_steps: list[Step] = [
+            step for step in asset.steps if not isinstance(step, Crop | PixelArt | Split | Cell | Steady)
+        ]
+        own_steps = ([*self._cutting(), *self._last_steps(size)] for size in self.file_sizes)
+        is_split_alike = any(isinstance(step, Split) for step in asset.steps) == bool(self._call.split)
+        return named_format == self._named_format and is_split_alike and its_steps in own_steps
+
+    def _cutting(self) -> list[Step]:
+        is_wanted = self._call.cutout or (self.is_transparent and self._call.fit != "pad")
+        return [CutOut(matting=True)] if is_wanted else []
+
+    def _last_steps(self, size: str | None) -> list[Step]:
+        call = self._call
+        is_anchored = call.anchor != "center" or ("anchor" in call.model_fields_set and bool(size or call.ratio))
+        resize = Resize(size=size, ratio=call.ratio, anchor=call.anchor if is_anchored else None)
+        return finishing.last_steps(call, resize, self._colour, anchor=call.anchor, is_icon=self._is_icon)
+
+
+def _icon_sizes(given: Sequence[str | None]) -> tuple[str, ...]:
+    square = [sizes.with_both_edges(size, None, 1) for size in given]
+    return tuple(dict.fromkeys(size for size in square if size)) or tuple(f"{edge}x{edge}" for edge in _ICON_EDGES)

@@ -1,0 +1,60 @@
+"""The finishing arguments, which mean the same for generating and for exporting."""
+
+from agnes_mcp import imaging, sizes
+from agnes_mcp.domain import Anchor, Combination, FileFormat, Fill, Pad, PixelArt, Resize, Step, Trim
+from agnes_mcp.errors import Refusal, quoted
+from agnes_mcp.messages import msg
+from agnes_mcp.service.arguments import Export, Generate
+
+_HOLDERS = {
+    "animation": (("gif", "webp", "png"), msg("call.an_animation")),
+    "atlas": (("png", "webp", "avif", "jpg"), msg("call.an_atlas")),
+    "column": (("png", "jpg", "webp", "avif"), msg("call.a_column")),
+}
+
+
+def colour_of(call: Generate | Export, words: tuple[str, ...]) -> tuple[int, int, int] | None:
+    """None where `background` is one of these words."""
+    if not call.background or call.background.lower() in words:
+        return None
+    if not (colour := imaging.colour_of(call.background)):
+        raise Refusal("call.colour", text=quoted(call.background))
+    return colour
+
+
+def check_padding(call: Generate | Export) -> None:
+    for exact in filter(None, map(sizes.exact_of, [*call.sizes, call.size])):
+        sizes.padded(exact, str(exact), None, call.padding)
+
+
+def check_holder(combine: Combination | None, file_format: FileFormat | None) -> None:
+    if not combine or not file_format:
+        return
+    formats, what = _HOLDERS[combine]
+    if file_format not in formats:
+        raise Refusal("call.cannot_hold", format=file_format, what=what, formats=list(formats))
+
+
+def first_steps(call: Generate | Export, palette: tuple[tuple[int, int, int], ...] = ()) -> list[Step]:
+    """After the cut-out, and before any split, so that all cells share them."""
+    return [PixelArt(palette=palette)] if call.pixel_art else []
+
+
+def last_steps(
+    call: Generate | Export,
+    resize: Resize,
+    colour: tuple[int, int, int] | None,
+    *,
+    anchor: Anchor,
+    is_icon: bool = False,
+) -> list[Step]:
+    """`resize` is the step for a crop, whose size and ratio serve for a border too."""
+    steps: list[Step] = [Trim()] if call.fit == "subject" else []
+    if call.fit in ("pad", "subject") or call.padding or is_icon:
+        clear = call.background not in (None, "auto", "opaque") or is_icon or call.fit == "subject"
+        steps.append(Pad(size=resize.size, ratio=resize.ratio, anchor=anchor, clear=clear, padding=call.padding))
+    else:
+        steps.append(resize)
+    if colour:
+        steps.append(Fill(colour=colour, was_asked_for=isinstance(steps[-1], Resize)))
+    return steps
