@@ -129,7 +129,7 @@ def test_replacing_a_file_names_what_was_exported_from_it(user, host):
 
 
 def test_an_encoders_error_is_a_failure(user, cli, monkeypatch):
-    monkeypatch.setitem(encoders.ENCODERS, "webp", mock.Mock(side_effect=ValueError("no codec")))
+    monkeypatch.setitem(encoders.STILLS, "webp", mock.Mock(side_effect=ValueError("no codec")))
     user.write("a.png", pictures.png(64, 64))
     result = cli("export", "a.png", "--out", "a.webp")
     assert "no codec" in result.stderr
@@ -139,8 +139,8 @@ def test_an_encoders_error_is_a_failure(user, cli, monkeypatch):
 @pytest.fixture
 def held_export(user, host, monkeypatch):
     """An export of three photos that has answered. Its encoder waits for `go`."""
-    go, encode = threading.Event(), encoders.ENCODERS["webp"]
-    monkeypatch.setitem(encoders.ENCODERS, "webp", lambda *given: (go.wait(30), encode(*given))[1])
+    go, encode = threading.Event(), encoders.STILLS["webp"]
+    monkeypatch.setitem(encoders.STILLS, "webp", lambda *given: (go.wait(30), encode(*given))[1])
     monkeypatch.setattr(os, "cpu_count", lambda: 1)
     user.configure("wait_seconds = 0")
     for name in "abc":

@@ -20,7 +20,7 @@ PNG = pictures.png(64, 48)
         ({"provider": "nobody"}, "The providers are: agnes"),
         ({"preset": "nothing"}, "There is no preset"),
         ({"seed": 1000}, "from 0 to 999"),
-        ({"out": "a.gif"}, "must end in .png, .jpg, .webp"),
+        ({"out": "a.bmp"}, "must end in .png, .jpg, .webp"),
         ({"out": "a.png", "format": "webp"}, "contradict"),
         ({"out": "a.png"}, "already exists"),
         ({"out": "notes.png", "overwrite": True}, "is not an image, so it will not be replaced"),
@@ -118,7 +118,7 @@ def test_one_failure_never_costs_the_others(user, host):
     assert result.failed is False
     assert sorted(result.statuses) == ["done"] * 4 + ["failed"]
     assert len(result.previews) == 1
-    assert {key for image in result.images for key in image} == {"id", "status", "subject", "path", "error"}
+    assert {key for image in result.images for key in image} == {"id", "number", "status", "subject", "path", "error"}
 
 
 @pytest.mark.parametrize("count", [4, 50])

@@ -287,7 +287,8 @@ def test_an_original_that_was_named_just_before_a_kill_is_found(user, host, slow
         other.execute("BEGIN EXCLUSIVE")  # so that the runner cannot record it
         user.relay.gate.set()
         [saved] = eventually(user.originals)
-        user.runners()[0].kill()
-        eventually(lambda: not user.runners())
+        for runner in (killed := user.runners()):
+            runner.kill()
+        eventually(lambda: set(killed).isdisjoint(user.runners()))
     slow()
     assert host.call("get_images", ids=image["id"]).image["path"] == str(saved)

@@ -102,7 +102,7 @@ def test_a_list_that_cannot_be_read_names_the_cause(tmp_path, content, words):
     assert words in str(refusal.value.message)
 
 
-@pytest.mark.parametrize("last", ["x,z.png,gone.png", "x,0.PNG,", ",z.png,", "x,z.gif,"])
+@pytest.mark.parametrize("last", ["x,z.png,gone.png", "x,0.PNG,", ",z.png,", "x,z.bmp,"])
 def test_the_last_row_is_checked_before_the_first_is_sent(user, cli, last):
     user.write("list.csv", "prompt,out,images\n" + "".join(f"x,{number}.png,\n" for number in range(55)) + last)
     assert "Row 57" in cli("batch", "list.csv").stderr

@@ -5,10 +5,12 @@ import re
 import shlex
 from pathlib import Path
 
+import pypdf
 import pytest
 from PIL import Image
+from pptx import Presentation
 
-from tests.support import artist, pictures
+from tests.support import artist, pictures, sheets
 from tests.support.pictures import SKY, near, opened
 from tests.support.standin import refuse
 from tests.support.user import REPOSITORY
@@ -134,6 +136,37 @@ def test_icons(user, follow):
 
 def sizes_in(folder):
     return {file.relative_to(folder).as_posix(): opened(file).size for file in folder.rglob("*.*")}
+
+
+def test_a_sheet_of_icons(user, follow):
+    user.agnes.usual = sheets.drawing()
+    follow("Nine icons for one purchase")
+    assert list(sizes_in(user.project / "icons").values()) == [(128, 128)] * 9
+    assert len(user.agnes.seen) == 1
+
+
+def test_a_walk_cycle(user, follow):
+    user.agnes.usual = sheets.drawing()
+    follow("A walk cycle")
+    assert [frame.size for frame in sheets.frames_in(user.project / "walk.gif")] == [(128, 128)] * 6
+    assert len(json.loads((user.project / "walk.json").read_bytes())["frames"]) == 6
+
+
+def test_a_sheet_that_is_there(user, follow):
+    user.write(
+        "sheet.jpg", pictures.encoded(artist.on_background(sheets.grid(sheets.COLOURS[:3]), sheets.GREEN), "JPEG")
+    )
+    user.write("strip.png", sheets.on_green(sheets.strip([0, 20, 40, 60, 40, 20])))
+    follow("A sheet that you have")
+    assert sizes_in(user.project / "stickers") == dict.fromkeys(("01.png", "02.png", "03.png"), (240, 240))
+    assert opened(user.project / "run.gif").n_frames == 6
+
+
+def test_a_deck(user, follow):
+    follow("A deck")
+    assert [len(seen.uploads) for seen in user.agnes.seen] == [0, 1, 1]
+    assert len(Presentation(user.project / "tea.pptx").slides) == 3
+    assert len(pypdf.PdfReader(user.project / "tea.pdf").pages) == 3
 
 
 def test_a_folder_of_photos(user, follow):

@@ -68,7 +68,7 @@ def test_items_are_read_as_models_send_them(user, host, items):
         ({"provider": "nobody"}, "items[1]"),
         ({"out": "A.png"}, "own out"),
         ({"out": "../../outside/b.png"}, "items[1]"),
-        ({"out": "b.ico"}, "export_image"),
+        ({"out": "b.ico"}, "then export"),
     ],
 )
 def test_one_bad_item_stops_them_all(user, host, second, words):
@@ -82,7 +82,9 @@ def test_a_call_has_only_one_way_of_making_many(host):
 
 def test_models_come_on_one_sheet_with_their_names(host, monkeypatch):
     real, labelled = imaging.contact_sheet, []
-    monkeypatch.setattr(imaging, "contact_sheet", lambda *given: labelled.extend(given[2]) or real(*given))
+    monkeypatch.setattr(
+        imaging, "contact_sheet", lambda *given, **more: labelled.extend(given[2]) or real(*given, **more)
+    )
     assert len(host.generate(size="1K", items=[{"provider": "agnes"}, {"provider": "relay"}]).previews) == 1
     assert labelled == ["agnes-image-2.5-flash", "gpt-image-2"]
 
@@ -366,7 +368,7 @@ def test_an_export_that_cannot_be_is_refused(user, export, arguments, words):
 def test_losing_an_animation_is_noted(user, host, export):
     frames = [Image.new("RGB", (20, 20), colour) for colour in ("red", "blue")]
     user.write("a.gif", pictures.encoded(frames[0], "GIF", save_all=True, append_images=frames[1:]))
-    assert "first frame" in export("a.gif").image["notes"][0]
+    assert "first frame" in export("a.gif", format="jpg").image["notes"][0]
     assert "first frame" in host.generate(images="a.gif", size="1K").image["notes"][0]
 
 

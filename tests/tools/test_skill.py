@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from agnes_mcp.hosts import skill
-from tests.support import artist, pictures
+from tests.support import artist, pictures, sheets
 
 TEXT = skill.SOURCE.read_text("utf-8")
 JOBS = {section.partition("\n")[0]: section for section in TEXT.split("\n## ")[1:] if "```" in section}
@@ -22,10 +22,10 @@ FILES = {
         "public/hero-1280.avif": (1280, 720),
         "public/favicon.ico": (48, 48),
     },
-    "An icon set": {f"icons/{name}.png": (256, 256) for name in ("home", "search", "cart")},
+    "An icon set": {f"icons/{name}.png": (256, 256) for name in ("home", "search", "cart")} | {"icons/home.svg": None},
     "A sticker pack": {
         "cat.png": (1024, 1024),
-        **{f"stickers/{name}.png": (1024, 1024) for name in STICKERS},
+        **{f"stickers/{name}.png": (512, 512) for name in STICKERS},
         **{f"wechat/{name}.png": (240, 240) for name in (*STICKERS, "cover-240")},
         "wechat/cover-50.png": (50, 50),
         "wechat/banner.jpg": (750, 400),
@@ -35,15 +35,32 @@ FILES = {
         **{f"telegram/{name}.png": (512, 512) for name in STICKERS},
         **{f"whatsapp/{name}.webp": (512, 512) for name in STICKERS},
     },
-    "An article's pictures, or a deck's": {"post/01-terraces.jpg": (1200, 675), "post/02-rolling.jpg": (1200, 675)},
+    "An animation, or a game's sprites": {"walk.gif": (128, 128), "walk.png": (384, 256), "walk.json": None},
+    "A sheet or a strip that the user has": {
+        **{f"poses/0{number}.png": (96, 96) for number in range(1, 7)},
+        "run.gif": (96, 96),
+    },
+    "A deck, a comic or a picture book": {
+        "slides/01.jpg": (1920, 1080),
+        "slides/02.jpg": (1920, 1080),
+        "tea.pptx": None,
+        "long.jpg": (1080, 1216),
+    },
+    "An article's pictures": {"post/01-terraces.jpg": (1200, 675), "post/02-rolling.jpg": (1200, 675)},
     "A shop's photos": {"shop/mug.jpg": (1000, 1000)},
     "Finding and choosing": {},
 }
 
 
 def as_asked(exchange):
-    is_door = "door" in exchange.seen.fields["prompt"]
-    return (artist.repaints_the_door(0) if is_door else artist.paints_on_the_key)(exchange)
+    prompt = exchange.seen.fields["prompt"]
+    if "sheet of exactly" in prompt:
+        return sheets.drawing()(exchange)
+    return (artist.repaints_the_door(0) if "door" in prompt else artist.paints_on_the_key)(exchange)
+
+
+def size_of(path):
+    return None if path.suffix in (".svg", ".json", ".pptx") else pictures.opened(path).size
 
 
 def test_it_is_a_skill_that_hosts_accept():
@@ -58,6 +75,7 @@ def test_its_calls_make_the_files_that_the_job_needs(user, host, job):
     given = {
         user.write("street.png", pictures.encoded(artist.street(1248, 832))),
         user.write("photos/mug.heic", pictures.phone_photo(kind="HEIC")),
+        user.write("strip.png", sheets.on_green(sheets.strip([0, 20, 40, 60, 40, 20]))),
     }
     user.agnes.usual = as_asked
     for block in re.findall(r"```js\n(.*?)\n```", JOBS[job], re.DOTALL):
@@ -66,4 +84,4 @@ def test_its_calls_make_the_files_that_the_job_needs(user, host, job):
             result = host.call(tool, **json.loads(arguments.removesuffix(")")))
             assert not result.failed, result.text
     made = [path for path in user.project.rglob("*.*") if path not in given]
-    assert {path.relative_to(user.project).as_posix(): pictures.opened(path).size for path in made} == FILES[job]
+    assert {path.relative_to(user.project).as_posix(): size_of(path) for path in made} == FILES[job]

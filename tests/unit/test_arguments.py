@@ -54,7 +54,7 @@ def test_ids_may_share_one_string():
         ({"prompt": " "}, "prompt is required"),
         ({"prompt": "x" * 32_001}, "32,000 characters"),
         ({"count": 5}, "count should be less than or equal to 4"),
-        ({"format": "gif"}, "'png', 'jpg', 'webp' or 'avif'"),
+        ({"format": "bmp"}, "'png', 'jpg', 'webp', 'avif', 'gif' or 'svg'"),
         ({"size": "1200x630", "ratio": "1:1"}, "contradict"),
         ({"images": ["a"] * 17}, "16 entries"),
         ({"subjects": "[cat, dog]"}, "not valid JSON"),

@@ -66,7 +66,7 @@ def test_after_a_leading_double_hyphen_all_is_prompt():
         ("", "Say what to draw"),
         ("--size 1K", "Say what to draw"),
         ("a fox --siz 1K", "The closest is --size"),
-        ("a fox --ar 16:9", "The options are: --size, --ratio"),
+        ("a fox --ar 16:9", "The options are: --size, --sizes"),
         ("--help", "Say what to draw"),
         ("a fox --out my art/fox.png", "Put quotes around"),
         ("a fox --out", "--out needs a value"),

@@ -118,7 +118,7 @@ def test_a_large_file_is_compressed_before_it_is_shrunk():
     ("data", "words"),
     [
         (b"\0\0\0\x18ftypheic" + bytes(50), "damaged or incomplete"),
-        (b"<svg xmlns='x'/>", "Export it as PNG"),
+        (b"%PDF-1.7", "Export it as PNG"),
         (b"password=1", "not an image"),
         (b"", "not an image"),
     ],

@@ -334,7 +334,7 @@ def test_a_paid_picture_is_saved_while_others_fill_the_pool(user):
 
 
 def test_an_encoders_error_leaves_the_image_incomplete(user, cli, monkeypatch):
-    monkeypatch.setitem(encoders.ENCODERS, "webp", mock.Mock(side_effect=ValueError("no codec")))
+    monkeypatch.setitem(encoders.STILLS, "webp", mock.Mock(side_effect=ValueError("no codec")))
     [generation] = Simulation().run(picture, provider="relay", out="a.webp")
     result = cli("get", generation.id)
     assert "no codec" in result.stderr

@@ -41,7 +41,7 @@ class Pipeline:
         file_format = _format_of(asset, drafts[0])
         unchanged = _unchanged_file(asset, drafts[0], file_format) if len(drafts) == 1 else None
         if unchanged:
-            encoded = Encoded(unchanged, drafts[0].whole.picture)
+            encoded = Encoded(unchanged, drafts[0].whole.picture, drafts[0].notes)
         else:
             encoded = encoder_for(file_format, asset.encoding, is_moving=keeps_frames)(drafts, asset.encoding)
         is_the_providers_own = unchanged is not None and not asset.is_export

@@ -11,6 +11,7 @@ from agnes_mcp.imaging.decoding import Picture
 
 Colour = tuple[int, int, int]
 _COLOURS = 32
+_ALIKE = 24  # levels, by which a model's grain parts pixels that are meant to be one colour
 _SAMPLE_EDGE = 128
 _VOTES = 7  # along each edge of a cell
 _MOST_VOTES = 2**24
@@ -25,8 +26,17 @@ def palette_of(pictures: Iterable[Picture]) -> list[Colour]:
         kinds = Image.fromarray(visible[None]).quantize(_COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=4)
         centres = np.reshape(kinds.getpalette() or [], (-1, 3))[np.unique(np.asarray(kinds))]
         nearest = _nearest(colours, centres)
-        colours = np.array([colours[np.argmax(counts * (nearest == kind))] for kind in np.unique(nearest)])
+        by_use = sorted(np.unique(nearest), key=lambda kind: -counts[nearest == kind].sum())
+        colours = _distinct([colours[np.argmax(counts * (nearest == kind))] for kind in by_use])
     return [(red, green, blue) for red, green, blue in colours.tolist()] or [(0, 0, 0)]
+
+
+def _distinct(colours: Sequence[Array]) -> Array:
+    kept: list[Array] = []
+    for colour in colours:
+        if all(np.linalg.norm(colour.astype(int) - other) > _ALIKE for other in kept):
+            kept.append(colour)
+    return np.array(kept)
 
 
 def _sample_of(picture: Picture) -> Picture:

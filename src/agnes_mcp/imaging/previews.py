@@ -87,7 +87,7 @@ def _cell(preview: bytes | str, source: bytes | None) -> Picture | str:
 
 def _caption(number: int, label: str, width: int) -> tuple[str, Font]:
     """Without a font for its label, a picture goes by its number."""
-    font = _latin_font() if label.isascii() else _chinese_font()
+    font = _latin_font() if label.isascii() else chinese_font()
     text = f"{number}  {label[:100] if font and label.isprintable() else ''}".strip()
     font = font or _latin_font()
     while font.getlength(text) > width and len(text) > 2:
@@ -101,7 +101,7 @@ def _latin_font() -> Font:
 
 
 @functools.cache
-def _chinese_font() -> Font | None:
+def chinese_font() -> Font | None:
     """Pillow looks for each in the system's folders."""
     for name in _CHINESE_FONTS:
         with suppress(OSError):

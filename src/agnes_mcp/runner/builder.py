@@ -68,9 +68,10 @@ class Builder:
             shared = source if isinstance(source, Pipeline) else _pipeline_for(assets, generation, resources, source)
         except Exception as error:
             shared = error
-        while assets:
-            if changed := self._build_one(_Attempt(assets.pop(0), generation), shared):
-                assets.append(changed)
+        to_build = list(assets)
+        while to_build:
+            if changed := self._build_one(_Attempt(to_build.pop(0), generation), shared):
+                to_build.append(changed)
 
     def _begin(self, tables: Tables, wanted: Sequence[Asset]) -> tuple[list[Asset], Generation | None]:
         """They are read anew, since a later call may have changed or cancelled them."""

@@ -9,9 +9,9 @@ from agnes_mcp.imaging import documents
 from agnes_mcp.imaging.animation import Effort
 from agnes_mcp.messages import msg
 
-__all__ = ["Atlas", "Encoded", "encoder_for"]
+__all__ = ["STILLS", "Atlas", "Encoded", "encoder_for"]
 
-_STILLS: dict[str, Still] = {
+STILLS: dict[str, Still] = {
     "png": Still("png"),
     "webp": Still("webp"),
     "jpg": Still("jpg", has_alpha=False, if_unfaithful=msg("outputs.jpeg_differs")),
@@ -34,9 +34,9 @@ _OTHERS: dict[str, Encoder] = {
 
 def encoder_for(file_format: str, encoding: Encoding, *, is_moving: bool) -> Encoder:
     if encoding.combine == "column":
-        return _STILLS[file_format].column
+        return STILLS[file_format].column
     if encoding.combine == "atlas":
-        return _STILLS[file_format].atlas
+        return STILLS[file_format].atlas
     if encoding.combine == "animation" or is_moving:
         return _MOVING[file_format]
-    return _OTHERS.get(file_format) or _STILLS[file_format]
+    return _OTHERS.get(file_format) or STILLS[file_format]

@@ -14,7 +14,7 @@ from agnes_mcp.domain import Asset, Content, Destination, Generation
 from agnes_mcp.errors import DamagedRecord
 from agnes_mcp.runner import liveness
 from agnes_mcp.service.making.decide import DAY, Decision, Known, Wanted, decide, place_of
-from agnes_mcp.store import Tables
+from agnes_mcp.store import Tables, lifecycle
 
 Decided = list[tuple[Wanted, Decision]]
 
@@ -64,8 +64,11 @@ def _with_their_siblings_pictures(wanted: Sequence[Wanted], known: Sequence[list
     of_picture = {each.picture: earlier[0] for each, earlier in pairs if earlier and each.asking in ("set", "list")}
 
     def borrowed(sibling: Known, own: Asset) -> Known:
-        never_written = replace(sibling.asset, id="", state="cancelled", builder=None, file=None, encoding=own.encoding)
-        return replace(sibling, asset=replace(never_written, name=own.name, destination=own.destination))
+        never_written = lifecycle.withdraw(lifecycle.hand_to(sibling.asset, None))
+        asset = replace(
+            never_written, id="", name=own.name, destination=own.destination, encoding=own.encoding, notes=()
+        )
+        return replace(sibling, asset=asset)
 
     return [
         earlier or ([borrowed(of_picture[each.picture], each.asset)] if each.picture in of_picture else [])

@@ -129,7 +129,7 @@ function card(name, { settings, key, built_in, watermark }) {
 
 /** @type {(name: string, question: string) => HTMLElement} */
 function watermarkQuestion(name, question) {
-  const answer = (/** @type {boolean} */ watermark) => () => save(name, { watermark });
+  const answer = (/** @type {boolean} */ watermark) => () => save(name, { watermark: String(watermark) });
   return h(
     ".stack",
     h("p.note", question),

@@ -1,0 +1,241 @@
+"""Buying many in one picture, and a series that follows its first."""
+
+import json
+
+import pytest
+
+from tests.support import artist, pictures, sheets
+from tests.support.pictures import opened
+from tests.support.standin import refuse
+
+ICONS = {"prompt": "An icon of {subject}", "sheet": True, "background": "transparent", "size": "64x64", "out": "icons/"}
+SLIDES = {"prompt": "A slide of {subject}", "consistent": True, "size": "320x180", "out": "slides/{index}.png"}
+
+
+def things(*numbers):
+    return [f"thing {number}" for number in numbers]
+
+
+def colours_in(folder):
+    return {path.stem: sheets.colour_in(path) for path in folder.iterdir()}
+
+
+def their_colours(*numbers):
+    return {f"thing-{number}": sheets.COLOURS[number] for number in numbers}
+
+
+@pytest.fixture(autouse=True)
+def _a_model_that_draws_sheets(user):
+    user.agnes.usual = user.relay.usual = sheets.drawing()
+
+
+def test_nine_subjects_are_one_purchase_and_each_file_has_its_own(user, host):
+    result = host.generate(**ICONS, subjects=things(*range(9)))
+    assert len(user.agnes.seen) == 1
+    assert colours_in(user.project / "icons") == their_colours(*range(9))
+    assert len({image["id"] for image in result.images}) == 9
+    assert {opened(image["path"]).size for image in result.images} == {(64, 64)}
+
+
+def test_ten_subjects_are_two_even_sheets(user, host):
+    host.generate(**ICONS, subjects=[*things(*range(9)), "another 0"])
+    assert ["exactly 5 " in seen.fields["prompt"] for seen in user.agnes.seen] == [True, True]
+
+
+def test_a_sheet_is_drawn_large_enough_for_its_cells(user, host):
+    host.generate(**ICONS | {"size": "512x512"}, subjects=things(*range(9)))
+    assert user.agnes.seen[0].fields["size"] == "2K"
+
+
+def test_an_opaque_sheet_is_parted_at_its_gutters(user, host):
+    result = host.generate(**ICONS | {"background": None}, subjects=things(0, 1, 2, 3))
+    assert colours_in(user.project / "icons") == their_colours(0, 1, 2, 3)
+    assert pictures.near(opened(result.images[0]["path"]).getpixel((1, 1)), sheets.COLOURS[0], 25)
+
+
+def test_a_sheets_cost_is_given_once(user, host):
+    user.configure(relay="price = 0.04")
+    result = host.generate(**ICONS, subjects=things(0, 1, 2), provider="relay")
+    assert [image["cost"]["amount"] for image in result.images if "cost" in image] == [0.04]
+
+
+def test_a_sheet_with_a_figure_missing_names_no_file(user, host):
+    user.agnes.usual = sheets.drawing(missing=1)
+    result = host.generate(**ICONS, subjects=things(0, 1, 2, 3))
+    assert list(user.project.rglob("*.png")) == []
+    assert {image["incomplete"] for image in result.images} == {True}
+    assert "3" in result.images[0]["notes"][0]
+
+
+def test_a_redo_of_its_batch_draws_such_a_sheet_once_more(user, host):
+    user.agnes.next.append(sheets.drawing(missing=1))
+    first = host.generate(**ICONS, subjects=things(0, 1, 2, 3))
+    host.call("redo_images", ids=[first.data["batch"]])
+    assert colours_in(user.project / "icons") == their_colours(0, 1, 2, 3)
+    assert len(user.agnes.seen) == 2
+
+
+def test_a_second_run_rebuilds_a_deleted_cell_and_resizes_for_free(user, host):
+    host.generate(**ICONS, subjects=things(0, 1, 2))
+    (user.project / "icons/thing-1.png").unlink()
+    result = host.generate(**ICONS | {"size": "48x48"}, subjects=things(2, 1, 0), overwrite=True)
+    assert len(user.agnes.seen) == 1
+    assert colours_in(user.project / "icons") == their_colours(0, 1, 2)
+    assert {opened(image["path"]).size for image in result.images} == {(48, 48)}
+
+
+def test_a_set_that_grows_gets_a_sheet_of_the_new_subjects_in_the_first_ones_style(user, host):
+    host.generate(**ICONS, subjects=things(0, 1, 2))
+    host.generate(**ICONS, subjects=things(3, 0, 1, 2, 4))
+    second = user.agnes.seen[1]
+    assert "exactly 2 " in second.fields["prompt"]
+    assert len(second.uploads) == 1
+    assert colours_in(user.project / "icons") == their_colours(0, 1, 2, 3, 4)
+
+
+def test_a_cell_is_redone_alone_with_its_sheet_as_the_style(user, host):
+    host.generate(**ICONS, subjects=things(0, 1, 2))
+    others = {name: (user.project / f"icons/thing-{name}.png").read_bytes() for name in (0, 2)}
+    redone = host.call("redo_images", ids=["icons/thing-1.png"], overwrite=True).image
+    request = user.agnes.seen[1]
+    assert "thing 0" not in request.fields["prompt"]
+    assert "style reference" in request.fields["prompt"]
+    assert artist.mean_difference(request.upload().resize((64, 64)), opened(user.agnes.made[0]).resize((64, 64))) < 2
+    assert (redone["relative_path"], redone["width"]) == ("icons/thing-1.png", 64)
+    assert {name: (user.project / f"icons/thing-{name}.png").read_bytes() for name in (0, 2)} == others
+
+
+def test_the_set_keeps_a_cell_that_was_redone(user, host):
+    host.generate(**ICONS, subjects=things(0, 1, 2))
+    host.call("redo_images", ids=["icons/thing-1.png"], overwrite=True)
+    redone = (user.project / "icons/thing-1.png").read_bytes()
+    host.generate(**ICONS, subjects=things(0, 1, 2), overwrite=True)
+    assert (user.project / "icons/thing-1.png").read_bytes() == redone
+    assert len(user.agnes.seen) == 2
+
+
+def test_a_cells_id_exports_that_cell_with_the_sheets_detail(user, host):
+    cell = host.generate(**ICONS, subjects=things(0, 1, 2)).images[2]
+    large = host.call("export_image", image=cell["id"], size="160x160", out="large.png").image
+    assert sheets.colour_in(large["path"]) == sheets.COLOURS[2]
+    assert "notes" not in large
+
+
+def test_frames_are_one_purchase_and_the_figure_holds_still(user, host):
+    walk = host.generate("a knight walks", frames=5, fps=10, out="walk.webp").image
+    across = [sheets.eye_in(frame)[0] for frame in sheets.frames_in(walk["path"])]
+    assert len(user.agnes.seen) == 1
+    assert len(across) == 5
+    assert max(across) - min(across) <= 1.5
+
+
+def test_frames_in_a_png_are_an_atlas(user, host):
+    host.generate("a knight walks", frames=4, size="64x64", out="walk.png")
+    described = json.loads((user.project / "walk.json").read_bytes())
+    assert list(described["frames"]) == ["walk-01", "walk-02", "walk-03", "walk-04"]
+    assert opened(user.project / "walk.png").size == (128, 128)
+
+
+def test_too_few_frames_give_no_animation(user, host):
+    user.agnes.usual = sheets.drawing(missing=1)
+    assert host.generate("a knight walks", frames=5, out="walk.gif").image["incomplete"]
+    assert not (user.project / "walk.gif").exists()
+
+
+def test_a_series_sends_its_first_picture_with_the_others(user, host):
+    host.generate(**SLIDES, subjects=things(0, 1, 2))
+    first, *others = user.agnes.seen
+    assert ("thing 0" in first.fields["prompt"], first.uploads) == (True, [])
+    assert [sheets.colour_in(seen.uploads[0][1]) for seen in others] == [sheets.COLOURS[0]] * 2
+    assert colours_in(user.project / "slides") == dict(zip(("01", "02", "03"), sheets.COLOURS, strict=False))
+
+
+def test_nothing_follows_a_first_picture_that_failed_until_it_is_redone(user, host):
+    user.agnes.next.append(refuse(400, "content policy violation"))
+    first = host.generate(**SLIDES, subjects=things(0, 1, 2))
+    assert first.statuses == ["failed"] * 3
+    assert len(user.agnes.seen) == 1
+    assert host.call("redo_images", ids=[first.data["batch"]]).statuses == ["done"] * 3
+    assert [len(seen.uploads) for seen in user.agnes.seen[1:]] == [0, 1, 1]
+
+
+def test_a_redo_and_a_later_entry_follow_the_first_picture_too(user, host):
+    host.generate(**SLIDES, subjects=things(0, 1))
+    host.call("redo_images", ids=["slides/02.png"], overwrite=True)
+    host.generate(**SLIDES, subjects=things(0, 1, 2))
+    assert [sheets.colour_in(seen.uploads[0][1]) for seen in user.agnes.seen[1:]] == [sheets.COLOURS[0]] * 3
+
+
+def test_a_slide_that_is_put_between_two_renumbers_them_for_free(user, host):
+    host.generate(**SLIDES, subjects=things(0, 2))
+    host.generate(**SLIDES, subjects=things(0, 1, 2), overwrite=True)
+    assert colours_in(user.project / "slides") == dict(zip(("01", "02", "03"), sheets.COLOURS, strict=False))
+    assert len(user.agnes.seen) == 3
+
+
+def test_a_presets_picture_is_called_a_style(user, host):
+    user.write("look.png", pictures.png(64, 64))
+    host.call("set_defaults", preset="look", images=["look.png"])
+    host.generate(preset="look", size="1K")
+    assert "only a style reference" in user.agnes.seen[0].fields["prompt"]
+
+
+def test_several_sizes_are_one_purchase_and_one_preview(user, host):
+    result = host.generate(sizes=["320w", "640w"], ratio="16:9", out="hero-{width}.webp")
+    assert [(image["relative_path"], image["height"]) for image in result.images] == [
+        ("hero-320.webp", 180),
+        ("hero-640.webp", 360),
+    ]
+    assert len(user.agnes.seen) == 1
+    assert len(result.previews) == 1
+
+
+def test_a_size_that_joins_a_set_is_built_for_free(user, host):
+    call = {"subjects": things(0, 1), "out": "{subject}-{width}.png"}
+    host.generate(**call, sizes=["32x32", "64x64"])
+    host.generate(**call, sizes=["32x32", "64x64", "96x96"])
+    assert sheets.colour_in(user.project / "thing-1-96.png") == sheets.COLOURS[1]
+    assert len(user.agnes.seen) == 2
+
+
+def test_a_colour_as_the_background_puts_the_cut_out_on_it(user, host):
+    user.agnes.usual = artist.paints_on_the_key
+    logo = host.generate(background="#102030", size="128x128", out="logo.png").image
+    assert opened(logo["path"]).convert("RGBA").getpixel((2, 2)) == (16, 32, 48, 255)
+
+
+def test_subjects_go_with_items_that_only_name_models(user, host):
+    items = [{"provider": "agnes"}, {"provider": "relay", "model": "gpt-image-2"}]
+    result = host.generate("{subject}", subjects=things(0, 1), items=items, size="64x64", out="compare/")
+    assert sorted(path.stem for path in (user.project / "compare").iterdir()) == [
+        "thing-0-agnes",
+        "thing-0-gpt-image-2",
+        "thing-1-agnes",
+        "thing-1-gpt-image-2",
+    ]
+    assert [image["number"] for image in result.images] == [1, 2, 3, 4]
+
+
+def test_one_error_is_worded_once_for_a_model(user, host):
+    words = "the prompt was rejected by the content policy, for a reason that takes a good many words to give"
+    user.agnes.usual = refuse(400, words)
+    assert host.generate(subjects=things(0, 1, 2)).text.count(words) == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"frames": 10**9}, "frames"),
+        ({"frames": 1}, "frames"),
+        ({"sheet": True}, "subjects"),
+        ({"fps": 8}, "frames"),
+        ({"frames": 4, "sheet": True, "subjects": ["a"]}, "sheet"),
+        ({"frames": 4, "out": "walk.jpg"}, "jpg"),
+        ({"size": "64x64", "padding": "32"}, "padding"),
+        ({"size": "64x64", "sizes": ["32x32"]}, "sizes"),
+        ({"background": "greenish"}, "greenish"),
+    ],
+)
+def test_what_cannot_work_is_refused_before_it_is_bought(user, host, arguments, cause):
+    assert cause in host.generate(**arguments).refusal
+    assert user.agnes.seen == []

@@ -1,0 +1,193 @@
+"""One picture into many files, and many pictures into one."""
+
+import json
+
+import pypdf
+import pytest
+from PIL import Image, ImageDraw
+from pptx import Presentation
+
+from tests.support import pictures, sheets
+from tests.support.pictures import encoded, opened
+
+ARMS, HEIGHTS = [0, 90, 10, 70, 30], [0, 40, 90, 40, 0]
+
+
+@pytest.fixture
+def export(user, host):
+    def run(picture, **arguments):
+        user.write("given.png", picture if isinstance(picture, bytes) else encoded(picture))
+        return host.call("export_image", image="given.png", **arguments)
+
+    return run
+
+
+def cells_of(result):
+    assert set(result.statuses) == {"done"}, result.text
+    return [opened(image["path"]) for image in result.images]
+
+
+def colours_of(result):
+    return [sheets.colour_in(image["path"]) for image in result.images]
+
+
+@pytest.mark.parametrize("split", ["9", "3x3", "3 × 3", "auto"])
+def test_uneven_figures_come_whole_and_in_reading_order(export, split):
+    sheet = sheets.grid(sheets.COLOURS)
+    result = export(sheets.on_green(sheet), split=split, background="transparent", out="cells/")
+    assert colours_of(result) == sheets.COLOURS
+    assert list(map(sheets.solid_area, cells_of(result))) == pytest.approx([sheets.solid_area(sheet) / 9] * 9, rel=0.02)
+
+
+def test_a_caption_stays_with_its_figure(export):
+    sheet = sheets.grid(sheets.COLOURS, captions=True)
+    areas = list(map(sheets.solid_area, cells_of(export(sheet, split="auto", out="cells/"))))
+    assert areas == pytest.approx([sheets.solid_area(sheet) / 9] * 9, rel=0.02)
+
+
+def test_ruled_lines_are_left_out(export):
+    sheet = sheets.grid(sheets.COLOURS)
+    ruled = sheet.copy()
+    for at in (300, 600):
+        ImageDraw.Draw(ruled).line((at, 0, at, 900), "black", 3)
+        ImageDraw.Draw(ruled).line((0, at, 900, at), "black", 3)
+    areas = list(map(sheets.solid_area, cells_of(export(ruled, split="9", out="cells/"))))
+    assert areas == pytest.approx([sheets.solid_area(sheet) / 9] * 9, rel=0.03)
+
+
+def test_figures_that_touch_are_parted_when_their_count_is_given(export):
+    sheet = sheets.strip([40] * 6, places=[150, 260, 370, 700, 1000, 1110])
+    areas = list(map(sheets.solid_area, cells_of(export(sheet, split="6", out="cells/"))))
+    assert areas == pytest.approx([sheets.solid_area(sheet) / 6] * 6, rel=0.06)
+
+
+def test_cells_share_one_scale(export):
+    sheet = Image.new("RGBA", (800, 400))
+    ImageDraw.Draw(sheet).circle((200, 200), 150, "red")
+    ImageDraw.Draw(sheet).circle((600, 200), 75, "red")
+    large, small = map(sheets.solid_area, cells_of(export(sheet, split="2", size="100x100", out="cells/")))
+    assert large / small == pytest.approx(4, rel=0.05)
+
+
+def test_panels_are_parted_at_their_gutters(export):
+    result = export(sheets.panels(sheets.COLOURS[:6], 3, (900, 600)), split="auto", out="panels/{index}.png")
+    assert colours_of(result) == sheets.COLOURS[:6]
+    assert [cell.width for cell in cells_of(result)] == pytest.approx([276] * 6, abs=2)
+
+
+def test_a_picture_with_no_figures_is_tiled_only_by_columns_and_rows(export):
+    assert "1" in export(pictures.noise(300, 200), split="6", out="tiles/").refusal
+    assert [cell.size for cell in cells_of(export(pictures.noise(300, 200), split="3x2"))] == [(100, 100)] * 6
+
+
+@pytest.mark.parametrize("count", ["6", "9"])
+def test_another_count_is_told_and_writes_nothing(user, export, count):
+    assert "7" in export(sheets.grid(sheets.COLOURS[:7]), split=count, out="cells/").refusal
+    assert list(user.project.glob("cells/*")) == []
+
+
+@pytest.mark.parametrize("out", ["run.gif", "run.webp", "run.png"])
+def test_an_arm_does_not_shift_the_body_and_a_jump_keeps_its_height(export, out):
+    strip = sheets.on_green(sheets.strip(ARMS, HEIGHTS))
+    result = export(strip, split="5", background="transparent", combine="animation", out=out)
+    across, down = zip(*map(sheets.eye_in, sheets.frames_in(result.image["path"])), strict=True)
+    assert max(across) - min(across) <= 1.5
+    assert [down[0] - each for each in down] == pytest.approx(HEIGHTS, abs=1.5)
+
+
+def test_two_rows_of_frames_share_one_ground_line(export):
+    sheet = Image.new("RGBA", (750, 700))
+    sheet.paste(sheets.strip(ARMS[:3], size=(750, 300)), (0, 0))
+    sheet.paste(sheets.strip(ARMS[2:], size=(750, 300)), (0, 377))
+    gif = export(sheet, split="6", out="run.gif").image["path"]
+    down = [sheets.eye_in(frame)[1] for frame in sheets.frames_in(gif)]
+    assert max(down) - min(down) <= 1.5
+
+
+def test_a_gif_loops_at_its_pace_and_leaves_no_trail(export):
+    gif = export(sheets.strip(ARMS), split="5", fps=10, out="run.gif").image["path"]
+    areas = list(map(sheets.solid_area, sheets.frames_in(gif)))
+    assert (opened(gif).info["loop"], opened(gif).info["duration"]) == (0, 100)
+    assert areas[2] < areas[1]
+
+
+def test_an_animated_source_keeps_its_frames_and_their_times(user, host):
+    frames = [Image.new("RGB", (40, 40), colour) for colour in sheets.COLOURS[:3]]
+    user.write("in.gif", encoded(frames[0], "GIF", save_all=True, append_images=frames[1:], duration=[50, 200, 70]))
+    small = opened(host.call("export_image", image="in.gif", size="20x20", out="small.gif").image["path"])
+    assert [(small.seek(at), small.info["duration"])[1] for at in range(small.n_frames)] == [50, 200, 70]
+
+
+def test_an_atlas_describes_where_each_frame_lies(user, export):
+    export(sheets.strip(ARMS, HEIGHTS), split="5", combine="atlas", out="hero.png")
+    described, atlas = json.loads((user.project / "hero.json").read_bytes()), opened(user.project / "hero.png")
+    boxes = [frame["frame"] for frame in described["frames"].values()]
+    down = [sheets.eye_in(atlas.crop((b["x"], b["y"], b["x"] + b["w"], b["y"] + b["h"])))[1] for b in boxes]
+    assert described["meta"]["image"] == "hero.png"
+    assert [down[0] - each for each in down] == pytest.approx(HEIGHTS, abs=1.5)
+
+
+def test_an_atlas_never_replaces_another_json_file(user, export):
+    settings = user.write("hero.json", '{"speed": 3}')
+    assert "hero.json" in export(sheets.strip(ARMS), split="5", combine="atlas", out="hero.png", overwrite=True).refusal
+    assert settings.read_text("utf-8") == '{"speed": 3}'
+
+
+@pytest.fixture
+def slides(user):
+    """Their colours, in the order in which people count."""
+    for name, colour in zip(("1", "2", "10"), sheets.COLOURS, strict=False):
+        user.write(f"slides/{name}.png", encoded(Image.new("RGB", (320, 180), colour)))
+    return sheets.COLOURS[:3]
+
+
+def test_a_pdf_has_a_page_for_each_picture(user, host, slides):
+    host.call("export_image", image="slides/", dpi=160, out="deck.pdf")
+    pages = pypdf.PdfReader(user.project / "deck.pdf").pages
+    assert [sheets.colour_in(page.images[0].data) for page in pages] == slides
+    assert (pages[0].mediabox.width, pages[0].mediabox.height) == (144, 81)
+
+
+def test_a_deck_has_a_filled_slide_for_each_picture(user, host, slides):
+    host.call("export_image", image="slides/", out="deck.pptx")
+    deck = Presentation(user.project / "deck.pptx")
+    shapes = [slide.shapes[0] for slide in deck.slides]
+    assert [sheets.colour_in(shape.image.blob) for shape in shapes] == slides
+    assert {(shape.width, shape.height) for shape in shapes} == {(deck.slide_width, deck.slide_height)}
+
+
+def test_a_column_is_one_long_picture(host, slides):
+    long = opened(host.call("export_image", image="slides/", combine="column", out="long.png").image["path"])
+    assert [long.convert("RGB").getpixel((5, top + 90)) for top in (0, 180, 360)] == slides
+
+
+def test_a_deck_is_replaced_only_with_overwrite_and_the_old_one_is_kept(user, host, slides):
+    host.call("export_image", image="slides/", out="deck.pdf")
+    old = (user.project / "deck.pdf").read_bytes()
+    user.write("slides/11.png", pictures.png(320, 180))
+    assert "overwrite" in host.call("export_image", image="slides/", out="deck.pdf").refusal
+    host.call("export_image", image="slides/", out="deck.pdf", overwrite=True)
+    assert len(pypdf.PdfReader(user.project / "deck.pdf").pages) == 4
+    assert (user.output / "replaced/deck.pdf").read_bytes() == old
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"split": "999999999"}, "100"),
+        ({"split": "1000x1000"}, "100"),
+        ({"split": "some"}, "some"),
+        ({"combine": "animation"}, "split"),
+        ({"split": "5", "combine": "animation", "out": "a.jpg"}, "jpg"),
+        ({"split": "5", "out": "a.gif", "fps": 1000}, "fps"),
+        ({"split": "5", "out": "a.gif", "size": "8000x8000"}, "8000x8000"),
+    ],
+)
+def test_what_is_absurd_is_refused(export, arguments, cause):
+    assert cause in export(sheets.strip(ARMS), **arguments).refusal
+
+
+def test_more_pages_than_the_limit_are_refused(user, host):
+    for number in range(201):
+        user.write(f"pages/{number}.png", pictures.png(8, 8))
+    assert "200" in host.call("export_image", image="pages/", out="all.pdf").refusal
