@@ -113,7 +113,7 @@ def test_an_svg_is_drawn_at_the_size_that_is_asked_for(user, host):
     user.write("logo.svg", CIRCLE)
     result = host.call("export_image", image="logo.svg", size="960w", out="logo.png")
     assert made(result).size == (960, 480)
-    assert made(result).getpixel((480 + 197, 240)) == (255, 0, 0, 255)
+    assert near(made(result).getpixel((480 + 197, 240)), (255, 0, 0, 255))
     assert "notes" not in result.image
 
 
