@@ -67,10 +67,11 @@ def test_a_sheet_with_a_figure_missing_names_no_file(user, host):
     assert "3" in result.images[0]["notes"][0]
 
 
-def test_a_redo_of_its_batch_draws_such_a_sheet_once_more(user, host):
+@pytest.mark.parametrize("by_its_batch", [True, False])
+def test_a_redo_draws_such_a_sheet_once_more(user, host, by_its_batch):
     user.agnes.next.append(sheets.drawing(missing=1))
     first = host.generate(**ICONS, subjects=things(0, 1, 2, 3))
-    host.call("redo_images", ids=[first.data["batch"]])
+    host.call("redo_images", ids=[first.data["batch"] if by_its_batch else first.images[0]["id"]])
     assert colours_in(user.project / "icons") == their_colours(0, 1, 2, 3)
     assert len(user.agnes.seen) == 2
 
@@ -105,6 +106,21 @@ def test_a_cell_is_redone_alone_with_its_sheet_as_the_style(user, host):
     assert {name: (user.project / f"icons/thing-{name}.png").read_bytes() for name in (0, 2)} == others
 
 
+def test_last_means_a_cell_that_was_redone_alone(host):
+    host.generate(**ICONS, subjects=things(0, 1, 2))
+    host.call("redo_images", ids=["icons/thing-1.png"])
+    assert host.call("export_image", image="last", out="last.png").image["width"] == 64
+
+
+@pytest.mark.parametrize("subjects", [things(0), things(0, 1)])
+def test_a_sheet_falls_back_whole(user, host, subjects):
+    user.configure('fallback = ["relay"]')
+    user.agnes.usual = refuse(401, "Invalid token")
+    result = host.generate(**ICONS | {"background": None}, subjects=subjects)
+    assert [opened(image["path"]).size for image in result.images] == [(64, 64)] * len(subjects)
+    assert len(user.relay.seen) == 1
+
+
 def test_the_set_keeps_a_cell_that_was_redone(user, host):
     host.generate(**ICONS, subjects=things(0, 1, 2))
     host.call("redo_images", ids=["icons/thing-1.png"], overwrite=True)
@@ -134,6 +150,24 @@ def test_frames_in_a_png_are_an_atlas(user, host):
     described = json.loads((user.project / "walk.json").read_bytes())
     assert list(described["frames"]) == ["walk-01", "walk-02", "walk-03", "walk-04"]
     assert opened(user.project / "walk.png").size == (128, 128)
+
+
+@pytest.mark.parametrize("first", ["walk.gif", "walk.png"])
+def test_an_animation_or_an_atlas_is_exported_larger_from_its_original(host, first):
+    host.generate("a knight walks", frames=4, fps=5, size="32x32", out=first)
+    large = host.call("export_image", image=first, size="128x128", out="large.gif").image
+    assert [frame.size for frame in sheets.frames_in(large["path"])] == [(128, 128)] * 4
+    assert opened(large["path"]).info["duration"] == 200
+    assert "notes" not in large
+
+
+def test_a_set_writes_an_atlass_json_file_again(user, host):
+    call = {"subjects": ["walks"], "frames": 4, "size": "32x32", "out": "{subject}.png"}
+    host.generate(**call)
+    (user.project / "walks.json").unlink()
+    host.generate(**call)
+    assert sorted(path.name for path in user.project.iterdir()) == ["walks.json", "walks.png"]
+    assert len(user.agnes.seen) == 1
 
 
 def test_too_few_frames_give_no_animation(user, host):
@@ -171,6 +205,29 @@ def test_a_slide_that_is_put_between_two_renumbers_them_for_free(user, host):
     host.generate(**SLIDES, subjects=things(0, 1, 2), overwrite=True)
     assert colours_in(user.project / "slides") == dict(zip(("01", "02", "03"), sheets.COLOURS, strict=False))
     assert len(user.agnes.seen) == 3
+
+
+@pytest.mark.parametrize("order", [things(0, 3, 1, 2), things(0, 2)])
+def test_renumbering_needs_overwrite_and_is_never_done_by_halves(user, host, order):
+    host.generate(**SLIDES, subjects=things(0, 1, 2))
+    assert "overwrite" in host.generate(**SLIDES, subjects=order).refusal
+    assert len(list((user.project / "slides").iterdir())) == 3
+
+
+def test_a_slide_that_is_left_over_is_named(host):
+    host.generate(**SLIDES, subjects=things(0, 1, 2))
+    assert "03.png" in host.generate(**SLIDES, subjects=things(0, 2), overwrite=True).images[0]["notes"][0]
+
+
+@pytest.mark.parametrize("by_a_fallback", [False, True])
+def test_a_redo_follows_the_first_picture_as_it_is_now(user, host, by_a_fallback):
+    user.configure('fallback = ["relay"]')
+    user.agnes.usual = refuse(401, "Invalid token") if by_a_fallback else sheets.drawing()
+    host.generate(**SLIDES, subjects=things(0, 1))
+    user.agnes.usual = sheets.drawing()
+    host.call("redo_images", ids=["slides/01.png"], prompt="thing 4", overwrite=True)
+    host.call("redo_images", ids=["slides/02.png"], overwrite=True)
+    assert [sheets.colour_in(data) for _, data in user.agnes.seen[-1].uploads] == [sheets.COLOURS[4]]
 
 
 def test_a_presets_picture_is_called_a_style(user, host):

@@ -127,6 +127,31 @@ def test_an_atlas_describes_where_each_frame_lies(user, export):
     assert [down[0] - each for each in down] == pytest.approx(HEIGHTS, abs=1.5)
 
 
+def test_an_atlas_of_icons_has_them_unmoved_and_by_their_names(user, host):
+    icons = {name: Image.new("RGBA", (48, 48)) for name in ("dot", "bar", "box")}
+    ImageDraw.Draw(icons["dot"]).circle((12, 24), 8, "red")
+    ImageDraw.Draw(icons["bar"]).rectangle((36, 4, 42, 44), "red")
+    ImageDraw.Draw(icons["box"]).rectangle((6, 6, 42, 42), outline="red", width=3)
+    for name, icon in icons.items():
+        user.write(f"icons/{name}.png", encoded(icon))
+    atlas = opened(host.call("export_image", image="icons/", combine="atlas", out="all.png").image["path"])
+    for name, frame in json.loads((user.project / "all.json").read_bytes())["frames"].items():
+        x, y, width, height = frame["frame"].values()
+        assert atlas.crop((x, y, x + width, y + height)).convert("RGBA").tobytes() == icons[name].tobytes()
+
+
+@pytest.mark.parametrize("combine", ["animation", "atlas"])
+def test_frames_in_files_of_their_own_are_aligned(user, host, combine):
+    for number, arm in enumerate(ARMS):
+        user.write(f"poses/{number}.png", encoded(sheets.strip([arm], size=(250, 250), places=[60 + 9 * number])))
+    path = host.call("export_image", image="poses/", combine=combine, out="all.png").image["path"]
+    frames = sheets.frames_in(path)
+    if combine == "atlas":
+        frames = [frames[0].crop((left, 0, left + 250, 250)) for left in (0, 250, 500)]
+    across = [sheets.eye_in(frame)[0] for frame in frames]
+    assert max(across) - min(across) <= 1.5
+
+
 def test_an_atlas_never_replaces_another_json_file(user, export):
     settings = user.write("hero.json", '{"speed": 3}')
     assert "hero.json" in export(sheets.strip(ARMS), split="5", combine="atlas", out="hero.png", overwrite=True).refusal
@@ -159,6 +184,11 @@ def test_a_deck_has_a_filled_slide_for_each_picture(user, host, slides):
 def test_a_column_is_one_long_picture(host, slides):
     long = opened(host.call("export_image", image="slides/", combine="column", out="long.png").image["path"])
     assert [long.convert("RGB").getpixel((5, top + 90)) for top in (0, 180, 360)] == slides
+
+
+def test_a_long_picture_among_its_pages_is_not_taken_for_one(host, slides):
+    host.call("export_image", image="slides/", combine="column", out="slides/long.png")
+    assert opened(host.call("export_image", image="slides/", out="all.gif").image["path"]).n_frames == 3
 
 
 def test_a_deck_is_replaced_only_with_overwrite_and_the_old_one_is_kept(user, host, slides):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from agnes_mcp import imaging
 from agnes_mcp.assets.draft import Draft, UnfitPicture
-from agnes_mcp.domain import Pixels, Split
+from agnes_mcp.domain import Pixels, Split, Steady
 from agnes_mcp.imaging import Picture
 from agnes_mcp.messages import msg
 
@@ -40,12 +40,14 @@ def split(step: Split, draft: Draft) -> list[Draft]:
     return [_at_its_scale(template, each) for each in pictures]
 
 
-def steadied(drafts: Sequence[Draft]) -> list[Draft]:
+def steadied(step: Steady, drafts: Sequence[Draft]) -> list[Draft]:
     """Each keeps its height above the bottom of its own picture."""
     from agnes_mcp.imaging import steadying
 
     pictures = [draft.at_its_size() for draft in drafts]
     if not all(map(imaging.is_cut_out, pictures)):
+        return list(drafts)
+    if step.only_if_alike and not steadying.are_one_figure(pictures):
         return list(drafts)
     frames = steadying.steadied_in_place(pictures)
     return [

@@ -84,6 +84,14 @@ class Out:
         pattern = _SLOT.sub("*", glob.escape(str(named)))
         return len(path.parts) == len(named.parts) and fnmatchcase(str(path).lower(), pattern.lower())
 
+    def note_on_leftovers(self, assets: Sequence[Asset]) -> Message | None:
+        """A numbered set that has shrunk or shifted leaves files behind, which a deck of its folder would take in."""
+        if "{index}" not in self.path.name:
+            return None
+        pattern = _SLOT.sub(lambda slot: "[0-9][0-9]*" if slot[1] == "index" else "*", glob.escape(self.path.name))
+        others = sorted(set(self.path.parent.glob(pattern)) - {asset.path for asset in assets})
+        return msg("outputs.left_over", paths=[path.name for path in others[:10]]) if others else None
+
     def destination(self, stem: str) -> Destination:
         """`stem` is for a file in a folder."""
         if self.slots:

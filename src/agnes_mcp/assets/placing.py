@@ -40,7 +40,7 @@ class Staged:
 
     def place(self, replaced_folder: Path, *, overwrite: bool, may_be_there: bool) -> Placed:
         """`may_be_there` says that a process which died may have got this far, and then its file is taken as it is."""
-        if may_be_there and is_intact(self.wanted):
+        if (may_be_there or overwrite) and is_intact(self.wanted):
             return Placed(self.wanted)
         with _writing(self.wanted.path):
             if overwrite and may_be_replaced(self.wanted.path):
@@ -70,7 +70,7 @@ class Staged:
 def write_atlas_data(sheet: ImageFile, atlas: Atlas, replaced_folder: Path, *, overwrite: bool) -> Message:
     """Returns what to tell of it. It names the sheet, and so can be written only once that has its name."""
     path = atlas_data_beside(sheet.path)
-    data = animation.atlas_json(sheet.path.name, sheet.pixels, atlas.places, atlas.milliseconds)
+    data = animation.atlas_json(sheet.path.name, sheet.pixels, atlas.places, atlas.titles, atlas.milliseconds)
     wanted = ImageFile(path, sheet.pixels, "json", len(data), disk.digest(data))
     try:
         with _writing(path), disk.staging(data, path.parent) as staged:

@@ -43,7 +43,7 @@ def _apply(step: Step, drafts: Iterable[Draft], resources: Resources) -> Iterabl
         case Cell():
             return [list(drafts)[step.index]]
         case Steady():
-            return cells.steadied(list(drafts))
+            return cells.steadied(step, list(drafts))
         case Trim():
             return _trim_all(drafts)
         case _:

@@ -75,6 +75,7 @@ class Steady:
     """Lays transparent pictures over each other, as the frames of a movement."""
 
     kind: Literal["steady"] = "steady"
+    only_if_alike: bool = False  # since an atlas may as well hold icons, which are to stay as they are
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -90,12 +90,17 @@ def atlas(frames: Sequence[Picture]) -> tuple[Picture, list[Box]]:
     return sheet, places
 
 
-def atlas_json(file_name: str, pixels: Pixels, places: Sequence[Box], milliseconds: float) -> bytes:
+def atlas_json(
+    file_name: str, pixels: Pixels, places: Sequence[Box], titles: Sequence[str], milliseconds: float
+) -> bytes:
     """In TexturePacker's hash form. Phaser and Pixi both read it, and Pixi takes `animations` too."""
     stem, frames = file_name.rpartition(".")[0], {}
-    for number, place in enumerate(places, 1):
+    # JavaScript would put names that are numbers in an order of its own.
+    has_names = len(set(titles)) == len(titles) and not any(title.isdecimal() for title in titles)
+    names = titles if has_names else [f"{stem}-{number:02}" for number in range(1, len(places) + 1)]
+    for name, place in zip(names, places, strict=True):
         size = {"w": place.size.width, "h": place.size.height}
-        frames[f"{stem}-{number:02}"] = {
+        frames[name] = {
             "frame": {"x": place.left, "y": place.top, **size},
             "rotated": False,
             "trimmed": False,

@@ -1,7 +1,9 @@
 """Laying the frames of a movement over each other, so that what stays the same between them stays in its place."""
 
 import functools
+import itertools
 import math
+import statistics
 from collections.abc import Sequence
 
 import cv2
@@ -15,6 +17,7 @@ from agnes_mcp.imaging.framing import around
 from agnes_mcp.imaging.splitting import Colour, Sheet
 
 _WORKING_EDGE = 64
+_ALIKE = 0.45  # as a correlation; one girl's stickers gave 0.15, and real walks and jumps 0.57 or more
 
 
 def frames_of(sheet: Sheet) -> list[Picture]:
@@ -30,6 +33,22 @@ def steadied_in_place(pictures: Sequence[Picture]) -> list[Picture]:
     needed, canvas = functools.reduce(Box.joined, (Box(*box) for box in subjects)), pixels_of(frames[0])
     size = Pixels(max(needed.size.width, *(picture.width for picture in pictures)), canvas.height)
     return [frame.crop(around(needed, size, canvas)) for frame in frames]
+
+
+def are_one_figure(pictures: Sequence[Picture]) -> bool:
+    """Whether most look much like the one before them, once the two are laid over each other."""
+    factor = math.ceil(max(max(picture.size) for picture in pictures) / _WORKING_EDGE)
+    looks = [_reduced(_look_of(picture, None), factor) for picture in pictures]
+    return statistics.median(itertools.starmap(_likeness, itertools.pairwise(looks))) > _ALIKE
+
+
+def _likeness(look: Array, other: Array) -> float:
+    """Of their detail alone, since any two round shapes of one colour are much alike."""
+    look, other = (each - cv2.GaussianBlur(each, (0, 0), 4) for each in (look, other))
+    height, width = look.shape[:2]
+    around = cv2.copyMakeBorder(other, height, height, width, width, cv2.BORDER_CONSTANT)
+    agreement = cv2.matchTemplate(around, look, cv2.TM_CCORR).max()
+    return float(agreement / max(1, np.linalg.norm(look) * np.linalg.norm(other)))
 
 
 def _steadied(pictures: Sequence[Picture], tops: Sequence[int], backdrop: Colour | None) -> list[Picture]:

@@ -87,7 +87,7 @@ class _Move:
         moved = lifecycle.send_again(moved, assignment(self._runner, moved, connection), notes)
         self._tables.charges.reserve(moved, self._now, connection.endpoint)
         asset = self._tables.assets.get(generation.main_asset)
-        if asset and asset.steps != fallback.steps:
+        if asset and not asset.request and asset.steps != fallback.steps:  # a cell is cut alike from any sheet
             self._tables.assets.update(
                 replace(asset, steps=fallback.steps, first_steps=asset.first_steps or asset.steps)
             )

@@ -18,6 +18,7 @@ class Atlas:
     """What the JSON file beside a sprite sheet says."""
 
     places: Sequence[Box]
+    titles: Sequence[str]
     milliseconds: float
 
 

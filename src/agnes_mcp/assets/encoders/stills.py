@@ -69,7 +69,9 @@ class Still:
         if max(sheet.size) > LONGEST_EDGE:
             raise Refusal("outputs.too_long", pixels=imaging.pixels_of(sheet), format=self.format)
         encoded = self.encode(sheet, notes, listed[0], replace(encoding, keeps_pixels=True, any_format=False))
-        return replace(encoded, atlas=Atlas(places, milliseconds_of(listed[0], encoding)))
+        return replace(
+            encoded, atlas=Atlas(places, [draft.title for draft in listed], milliseconds_of(listed[0], encoding))
+        )
 
 
 def icon(drafts: Iterable[Draft], encoding: Encoding) -> Encoded:

@@ -34,6 +34,15 @@ def _behind(service: Service, tables: Tables, name: str) -> list[Image]:
     return [image] if image else []
 
 
+def in_its_place(tables: Tables, image: Image) -> Image:
+    """The image that has its file now, which is another if it was redone into that."""
+    asset = image.asset
+    if not asset.destination or (asset.file and asset.file.path.parent == asset.destination.folder):
+        return image
+    path = asset.destination.path(asset.file.format if asset.file else asset.encoding.format)
+    return next(iter(tables.images_at(path)), image)
+
+
 def image_named(service: Service, image_id: str) -> Image:
     with service.database.reading() as tables:
         image, *others = images_named(service, tables, [image_id])

@@ -15,7 +15,7 @@ from agnes_mcp.files import disk, folders
 from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.service.arguments import ID
 from agnes_mcp.service.context import Service
-from agnes_mcp.service.library.lookup import images_named, is_batch_id
+from agnes_mcp.service.library.lookup import images_named, in_its_place, is_batch_id
 from agnes_mcp.service.library.sources import RESOURCE, Source, locate, no_picture
 from agnes_mcp.store import Tables
 
@@ -167,7 +167,7 @@ class SourceResolver:
 
     def _in_batch(self, batch_id: str) -> list[str]:
         with self._service.database.reading() as tables:
-            images = [_in_its_place(tables, image) for image in images_named(self._service, tables, [batch_id])]
+            images = [in_its_place(tables, image) for image in images_named(self._service, tables, [batch_id])]
         if unfinished := next((image for image in images if image.is_open), None):
             raise no_picture(unfinished)
         return [f"agnes://history/{image.id}/exports/{image.number}" if image.number else image.id for image in images]
@@ -179,15 +179,6 @@ class SourceResolver:
         is_cut_out = imaging.is_cut_out(detail.picture)
         info = SourceInfo(draft.pixels, source.info.format, is_cut_out, source.image is not None, detail.animated)
         return Input(Reference(source.label(prepared), prepared.name), prepared, info)
-
-
-def _in_its_place(tables: Tables, image: Image) -> Image:
-    """A batch means its files as they are now, so an image that was redone into its file gives way to the new one."""
-    asset = image.asset
-    if not asset.destination or (asset.file and asset.file.path.parent == asset.destination.folder):
-        return image
-    path = asset.destination.path(asset.file.format if asset.file else asset.encoding.format)
-    return next(iter(tables.images_at(path)), image)
 
 
 def _with_marks(found: list[Source]) -> list[Source]:

@@ -161,7 +161,13 @@ class _Case:
 
     def in_its_file(self) -> Decision | None:
         known = self._first(lambda each: self._made_the_file(each) and self._wanted.asset.has_steps_of(each.asset))
+        if known and known.has_original and self.destination and self._lacks_its_atlas_data():
+            return Decision("build", replace(self.destination, overwrite=True), known)
         return Decision("keep", self.destination, known) if known else None
+
+    def _lacks_its_atlas_data(self) -> bool:
+        is_an_atlas = self._wanted.asset.encoding.combine == "atlas"
+        return is_an_atlas and self._path is not None and self._disk(self._path.with_suffix(".json")) is None
 
     def bought(self) -> Decision | None:
         author = self._first(self._made_the_file)

@@ -51,7 +51,7 @@ def _on_one_sheet(cells: Sequence[Sequence[Wanted]], connections: Mapping[str, C
     for index, files in enumerate(cells):
         for wanted in files:
             steps = sheets.with_a_cell(wanted.asset.steps, Split(count=len(cells)), Cell(index=index))
-            asset = replace(wanted.asset, steps=steps, first_steps=wanted.asset.steps)
+            asset = replace(wanted.asset, steps=steps, first_steps=wanted.asset.steps, has_own_id=len(cells) > 1)
             placed[id(wanted)] = replace(wanted, generation=sheet, asset=asset, picture=picture)
     return placed
 

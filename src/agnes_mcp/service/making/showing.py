@@ -61,7 +61,7 @@ class Showing:
             return []
         sources = [_source_of(service, image) for image in shown] if len(shown) <= _MOST_BESIDE_THEIR_SOURCE else []
         titles = [_title_of(image) for image in shown]
-        labels = [f"{model} {title}".strip() for model, title in zip(models, titles, strict=False)] or titles
+        labels = [f"{title} {model}".strip() for model, title in zip(models, titles, strict=False)] or titles
         sheet = imaging.contact_sheet(
             cells,
             min(max_bytes, _SHEET_BYTES),

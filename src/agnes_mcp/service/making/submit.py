@@ -65,6 +65,7 @@ def rehearse(service: Service, plan: Plan) -> Decided:
 
 def check(tables: Tables, plan: Plan, decided: Decided) -> None:
     """Refuses now what would fail after it is paid for, or would come to nothing."""
+    _check_for_renumbering(decided)
     _check_for_taken_names(decided)
     for wanted, decision in decided:
         check_replaceable(wanted, decision)
@@ -90,6 +91,15 @@ def check_replaceable(wanted: Wanted, decision: Decision) -> None:
 def _check_output_folder(plan: Plan) -> None:
     output_dir = plan.wanted[0].generation.output_dir
     disk.check_writable(output_dir, msg("outputs.folder", folder=output_dir))
+
+
+def _check_for_renumbering(decided: Decided) -> None:
+    """If only some of a numbered set's files could move, it would have one picture twice and lack another."""
+    numbered = [pair for pair in decided if pair[1].destination and pair[1].destination.is_numbered]
+    has_shifted = any(decision.known and decision.known.asset.path != _path(w, decision) for w, decision in numbered)
+    blocked = [(wanted, decision) for wanted, decision in numbered if decision.action in ("leave", "keep_changed")]
+    if has_shifted and blocked:
+        raise Refusal("call.renumbered", path=_path(*blocked[0]))
 
 
 def _check_for_taken_names(decided: Decided) -> None:

@@ -6,6 +6,7 @@ from agnes_mcp import sizes
 from agnes_mcp.assets import destinations, files
 from agnes_mcp.assets.destinations import Out
 from agnes_mcp.domain import (
+    Asset,
     Cell,
     Combination,
     Crop,
@@ -13,6 +14,7 @@ from agnes_mcp.domain import (
     Encoding,
     FileFormat,
     Image,
+    Original,
     PixelArt,
     Resize,
     Split,
@@ -63,10 +65,23 @@ class Recipe:
 
     def check_sources(self, sources: Sequence[Source]) -> None:
         is_one_still = len(sources) == 1 and not sources[0].info.animated and not self._call.split
+        is_one_still = is_one_still and not self.frames_behind(sources[0])
         if self._call.combine and is_one_still:
             raise Refusal("call.nothing_to_combine")
         if self._call.fps and not (self._combine in ("animation", "atlas") or any(s.info.animated for s in sources)):
             raise Refusal("call.needs", name=name_of("fps"), other=name_of("combine"))
+
+    def frames_behind(self, source: Source) -> Asset | None:
+        """A generated animation or atlas whose frames are wanted, and can be cut anew from its original."""
+        image, call = source.image, self._call
+        if not image or not image.generation or call.split or call.crop:
+            return None
+        asset, file_format = image.asset, self._named_format or source.info.format
+        stays_moving = asset.encoding.combine == "animation" and file_format in ("webp", "png")
+        are_wanted = call.combine is not None or file_format == "gif" or stays_moving
+        has_frames = asset.encoding.combine in ("animation", "atlas") and isinstance(asset.sources[0], Original)
+        is_as_it_was = files.seems_intact(image.generation.original) and files.is_intact(asset.file)
+        return asset if are_wanted and has_frames and is_as_it_was else None
 
     @property
     def split(self) -> Split | None:
@@ -96,7 +111,7 @@ class Recipe:
         if cell is not None:
             steps.append(Cell(index=cell))
         if of_many and self._combine in ("animation", "atlas"):
-            steps.append(Steady())
+            steps.append(Steady(only_if_alike=self._combine == "atlas"))
         return (*steps, *self._last_steps(size))
 
     def encoding(self, source: Source, size: str | None) -> Encoding:

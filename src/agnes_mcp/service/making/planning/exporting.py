@@ -10,7 +10,7 @@ from agnes_mcp.assets.destinations import Out
 from agnes_mcp.assets.pipeline import Pipeline
 from agnes_mcp.assets.sources import source_of
 from agnes_mcp.config.settings import Settings
-from agnes_mcp.domain import Asset, AssetSource, Destination, SourceFile
+from agnes_mcp.domain import Asset, AssetSource, Destination, Original, SourceFile
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files.paths import on_any_disk
 from agnes_mcp.messages import Message
@@ -51,6 +51,8 @@ def plan_export(service: Service, settings: Settings, call: Export) -> ExportPla
     resolver = SourceResolver(service, settings)
     limit = MAX_FILES if recipe.joins else MAX_FILES // len(recipe.file_sizes)
     sources = resolver.many("image", call.image, limit, OwnResults(out, recipe.has_made) if out else None)
+    if recipe.joins:
+        sources = _without_earlier_joins(service, sources)
     recipe.check_sources(sources)
     if call.pixel_art and len(sources) > 1:
         recipe.palette = _shared_palette(service, sources)
@@ -71,7 +73,19 @@ def plan_export(service: Service, settings: Settings, call: Export) -> ExportPla
         SourceAssets(its_sources, [asset for _, asset in group], pipeline)
         for its_sources, group in itertools.groupby(zip(wanted, assets, strict=True), lambda each: each[0][0].sources)
     ]
-    return ExportPlan(groups, (*([out.note] if out and out.note else []), *resolver.notes))
+    notes = (out.note, out.note_on_leftovers(assets)) if out else ()
+    return ExportPlan(groups, (*filter(None, notes), *resolver.notes))
+
+
+def _without_earlier_joins(service: Service, sources: Sequence[Source]) -> list[Source]:
+    """A long picture or an animation that was made of a folder, and put in it, is not one of its pages."""
+
+    def is_made_of_the_others(path: Path) -> bool:
+        return any(len(asset.sources) > 1 and asset.made_from in paths for asset in tables.assets.at(path))
+
+    paths = {source.path for source in sources}
+    with service.database.reading() as tables:
+        return [each for each in sources if not (each.is_listed and each.path and is_made_of_the_others(each.path))]
 
 
 def _shared_palette(service: Service, sources: Sequence[Source]) -> tuple[tuple[int, int, int], ...]:
@@ -109,7 +123,7 @@ def _asset(template: Asset, recipe: Recipe, file: _File, size: str | None) -> As
         if file.cell is None
         else f"{first.unique_stem}-{destinations.index_of(file.cell, file.cells)}"
     )
-    return replace(
+    asset = replace(
         template,
         sources=tuple(_content(source, recipe, of_many=of_many) for source in file.sources),
         steps=recipe.steps(first, size, cell=file.cell, of_many=of_many),
@@ -120,6 +134,13 @@ def _asset(template: Asset, recipe: Recipe, file: _File, size: str | None) -> As
         made_from=first.path,
         private=generation.private if generation else template.private,
     )
+    if not generation or not (earlier := recipe.frames_behind(first)):
+        return asset
+    encoding = replace(
+        asset.encoding, combine=asset.encoding.combine or "animation", fps=asset.encoding.fps or earlier.encoding.fps
+    )
+    steps = (*earlier.all_steps, *asset.steps)
+    return replace(asset, sources=(Original(generation=generation.id),), steps=steps, encoding=encoding)
 
 
 def _content(source: Source, recipe: Recipe, *, of_many: bool) -> AssetSource:

@@ -41,11 +41,13 @@ def plan(service: Service, settings: Settings, call: Generate, *, is_a_list: boo
     connections = {name: connection for _, each in planned for name, connection in each.connections.items()}
     _check_files([(part, wanted) for part, each in planned for wanted in each.wanted])
     all_wanted = [wanted for _, each in planned for wanted in each.wanted]
+    out = parts[0].out
+    leftovers = out.note_on_leftovers([wanted.asset for wanted in all_wanted]) if out else None
     return Plan(
         wanted=_with_distinct_variants(all_wanted, connections, call.seed),
         connections=connections,
         copies=[copy for _, each in planned for copy in each.copies],
-        notes=resolver.notes,
+        notes=(*resolver.notes, *filter(None, [leftovers])),
     )
 
 

@@ -36,7 +36,7 @@ from agnes_mcp.messages import Message
 from agnes_mcp.providers import Capabilities, capabilities_of, prompts
 from agnes_mcp.service.arguments import ID, MAX_IMAGES, Redo
 from agnes_mcp.service.context import Service
-from agnes_mcp.service.library.lookup import images_named, is_batch_id
+from agnes_mcp.service.library.lookup import images_named, in_its_place, is_batch_id
 from agnes_mcp.service.library.resolve_sources import Input, SourceResolver
 from agnes_mcp.service.making.decide import Wanted
 from agnes_mcp.service.making.planning import key_colour, limits, regions, sheets
@@ -146,7 +146,10 @@ def _is_a_cell_without_a_picture(image: Image, call: Redo) -> bool:
 
 
 def _with_its_other_files(tables: Tables, image: Image, call: Redo) -> list[Image]:
-    """A new picture that takes over a file takes over the other sizes and formats that were asked for with it."""
+    """A new picture that takes over a file takes over the other sizes and formats that were asked for with it.
+
+    A sheet that could not be cut is drawn again whole.
+    """
     asset, generation = image.asset, image.purchase
     if not generation or not (call.overwrite or asset.unfit):
         return [image]
@@ -155,8 +158,9 @@ def _with_its_other_files(tables: Tables, image: Image, call: Redo) -> list[Imag
         for other in tables.assets.of_generation(generation.id)
         if not other.is_export
         and other.path not in (None, asset.path)
-        and other.last_step(Cell) == asset.last_step(Cell)
+        and (asset.unfit or other.last_step(Cell) == asset.last_step(Cell))
     ]
+    others = [other for other in others if not (other.unfit and _is_filled(other))]
     in_their_place = [other for other in others if other.unfit or (other.file and other.file.path == other.path)]
     return [
         image,
@@ -227,6 +231,10 @@ class _Redoing:
     def _new_take(self, image: Image) -> Wanted:
         settings, private = self._settings, not self._settings.values.history
         old, old_asset = _by_itself(image)
+        style = self._style_for(image)
+        if style:  # in the place of the copy that it has kept, which may be of a picture that has been replaced since
+            own = tuple(each for each in old.request.references if each.role != "leader")
+            old = replace(old, request=replace(old.request, references=own))
         changed, asset = self._planned_anew(old, old_asset)
         request = replace(changed.request, seed=None)  # or it would be the same picture
         old_key = old.stands_for or old.request.key
@@ -240,7 +248,7 @@ class _Redoing:
             subject=old.subject,
             parents=old.parents,
             source_pixels=old.source_pixels,
-            follows=self._style_for(image, changed),
+            follows=style if self._has_room_for_a_style(request) else None,
             may_fall_back=changed.may_fall_back,
             fallbacks=tuple(replace(each, request=replace(each.request, seed=None)) for each in changed.fallbacks),
             model_is_built_in=changed.model_is_built_in,
@@ -271,14 +279,22 @@ class _Redoing:
         asking, picture = single_call_by(self._service), (old.id, image.asset.last_step(Cell))
         return Wanted(generation=generation, asset=draft, asking=asking, is_paid=is_paid, picture=picture)
 
-    def _style_for(self, image: Image, new: Generation) -> str | None:
-        """A cell follows its sheet, and the first of a series its own old picture. Any other keeps its leader."""
-        request, asset = new.request, image.asset
+    def _style_for(self, image: Image) -> str | None:
+        """A cell follows its sheet, and one of a series its first picture as that is now. The first follows itself."""
+        generation, asset = image.generation, image.asset
+        assert generation
+        is_written = asset.state == "written"
+        if asset.request and is_written:
+            return asset.id
+        with self._service.database.reading() as tables:
+            if leader := tables.assets.get(generation.follows or ""):
+                return in_its_place(tables, tables.image_of(leader)).asset.id or leader.id
+        has_a_copy = any(each.role == "leader" for each in generation.request.references)
+        return asset.id if generation.request.in_a_series and is_written and not has_a_copy else None
+
+    def _has_room_for_a_style(self, request: Request) -> bool:
         capabilities = capabilities_of(self._connections[request.provider].endpoint, request.model)
-        if len(request.references) >= capabilities.references:
-            return None
-        is_part_of_a_whole = asset.request is not None or request.in_a_series
-        return asset.id if is_part_of_a_whole and asset.state == "written" else new.follows
+        return len(request.references) < capabilities.references
 
     def _permitted(self, asset: Asset, destination: Destination | None, *, overwrite: bool) -> Destination | None:
         if not destination:
