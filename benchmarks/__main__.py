@@ -4,7 +4,7 @@ import sys
 import tempfile
 from contextlib import closing
 
-from benchmarks import exports, history, latency, memory, pacing, pixels, rivals, sheets, tracing
+from benchmarks import exports, history, latency, lists, memory, pacing, pixels, rivals, sheets, tracing
 from tests.support.user import User
 
 SECTIONS = {
@@ -22,6 +22,7 @@ SECTIONS = {
     "frames": sheets.frames,
     "pages": sheets.pages,
     "tracing": tracing.against_the_defaults,
+    "lists": lists.checking,
     "exports": exports.against_sharp,
     "rivals": rivals.race,
 }

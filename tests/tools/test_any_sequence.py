@@ -57,7 +57,7 @@ class Day:
             if dice.random() < 0.25:
                 self.fates[f"{subject}, {style}"] = dice.choice((FREE_FAILURE, cut))
         before = {path: self.colour_of(path) for path in self.files}
-        if dice.random() < 0.3:
+        if is_a_list := dice.random() < 0.3:
             self.user.write(
                 "list.csv", "prompt,out\n" + "".join(f"{name},icons/{name}.{suffix}\n" for name in subjects)
             )
@@ -82,7 +82,8 @@ class Day:
             self.user.project / f"icons/{subject}.{suffix}": COLOURS[f"{subject}, {style}"] for subject in subjects
         }
         for path in self.files:
-            may_hold = {before.get(path)} | ({named.get(path)} if overwrite or path not in before else set())
+            may_be_replaced = overwrite or path not in before or (is_a_list and before[path] != BY_HAND)
+            may_hold = {before.get(path)} | ({named.get(path)} if may_be_replaced else set())
             assert self.colour_of(path) in may_hold, path
 
     def redo(self):

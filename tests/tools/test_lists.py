@@ -9,7 +9,8 @@ import tracemalloc
 import pytest
 
 from agnes_mcp.errors import Refusal
-from agnes_mcp.service.making import rows
+from agnes_mcp.service.making.lists import reading
+from agnes_mcp.service.making.lists.status import BadRows, PictureList
 from tests.support import pictures
 from tests.support.standin import refuse
 from tests.support.user import eventually
@@ -22,9 +23,12 @@ ITEMS = [
 TWO = "prompt,out,size\na fox,a.png,16x16\nan owl,b.png,16x16\n"
 
 
-def read(tmp_path, content, name="list.csv"):
+def read(tmp_path, content, name="list.csv", encoding=None):
     (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return [row.item.model_dump(exclude_defaults=True) for row in rows.read(tmp_path / name)[0]]
+    listed = PictureList(tmp_path / name, {}, encoding)
+    if listed.problems:
+        raise BadRows(listed.problems)
+    return [row.own for row in listed.rows]
 
 
 @pytest.mark.parametrize(
@@ -42,23 +46,48 @@ def read(tmp_path, content, name="list.csv"):
         CLEAN.replace("out,prompt,ratio", '"Out","PROMPT","Ratio",Notes'),
         CLEAN.replace("16:9", "16:09:00"),
         "\n\n".join(map(json.dumps, ITEMS)),
+        json.dumps(ITEMS, indent=2),
         f"```csv\n{CLEAN}```\n",
         CLEAN.replace("out,prompt,ratio", "Name,prompt,ratio,Count,#site"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_a_list_as_people_save_it(tmp_path, content):
     assert read(tmp_path, content) == ITEMS
 
 
-def test_a_western_excel_file(tmp_path):
-    assert read(tmp_path, "prompt;out\nUn café à Zürich;é.png\n".encode("cp1252")) == [
-        {"prompt": "Un café à Zürich", "out": "é.png"}
-    ]
+@pytest.mark.parametrize(
+    ("prompt", "encoding"),
+    [
+        ("Köln cathedral", "cp1252"),
+        ("Un café à Zürich", "cp1252"),
+        ("かわいい猫のイラスト", "shift_jis"),
+        ("夜晚的城市", "gb18030"),
+        ("夜晚的城市", "big5"),
+        ("Закат над морем", "cp1251"),
+    ],
+)
+def test_a_short_list_in_an_old_encoding_is_refused_until_that_is_named(user, cli, prompt, encoding):
+    user.write("list.csv", f"prompt,out\r\n{prompt},a.png\r\n".encode(encoding))
+    assert "--encoding" in cli("batch", "list.csv").stderr
+    assert prompt in cli("batch", "list.csv", "--dry-run", "--encoding", encoding).stdout
 
 
-def test_utf_8_is_not_taken_for_an_encoding_in_which_it_looks_as_likely(tmp_path):
-    assert read(tmp_path, "prompt,out\r\n€5 note,a.png\r\n")[0]["prompt"] == "€5 note"
+@pytest.mark.parametrize("encoding", ["banana", "ascii", "hex"])
+def test_an_encoding_that_does_not_fit_is_named(user, cli, encoding):
+    user.write("list.csv", CLEAN)
+    assert encoding in cli("batch", "list.csv", "--encoding", encoding).stderr
+
+
+def test_a_spreadsheet_takes_every_option(user, cli):
+    user.write("list.csv", "prompt,out,background,Quality,Max KB,speed\na fox,a.jpg,opaque,high,9,3\n")
+    cli("batch", "list.csv", "--provider", "relay", "--size", "64x64")
+    assert [(seen.fields["background"], seen.fields["quality"]) for seen in user.relay.seen] == [("opaque", "high")]
+
+
+@pytest.mark.parametrize("prompt", ["€5 note", "🎉🎉🎉 ★☆★ ✨"])
+def test_utf_8_is_not_taken_for_an_encoding_in_which_it_looks_as_likely(tmp_path, prompt):
+    assert read(tmp_path, f"prompt,out\r\n{prompt},a.png\r\n")[0]["prompt"] == prompt
 
 
 def test_a_style_is_no_prompt_for_a_row_that_has_none(user, cli):
@@ -142,7 +171,7 @@ def test_a_row_that_may_have_been_billed_is_not_sent_again(user, cli):
 
 @pytest.mark.parametrize(("status", "why", "made"), [(400, "content policy violation", 1), (401, "invalid key", 0)])
 def test_only_what_would_stop_every_row_stops_the_run(user, cli, monkeypatch, status, why, made):
-    monkeypatch.setattr("agnes_mcp.service.making.lists.MAX_IMAGES", 1)
+    monkeypatch.setattr("agnes_mcp.service.making.lists.running.MAX_IMAGES", 1)
     user.write("list.csv", TWO)
     user.agnes.next.append(refuse(status, why))
     cli("batch", "list.csv")
@@ -166,12 +195,11 @@ def test_a_row_with_another_size_is_built_again_for_free(user, cli):
     assert len(user.agnes.seen) == 2
 
 
-def test_a_changed_row_leaves_its_file_and_says_so(user, cli):
+def test_a_changed_row_is_bought_again(user, cli):
     user.write("list.csv", TWO)
     cli("batch", "list.csv")
     user.write("list.csv", TWO.replace("an owl", "a hen"))
-    assert "other than what made their files" in cli("batch", "list.csv").stderr
-    cli("batch", "list.csv", "--overwrite")
+    cli("batch", "list.csv")
     assert [seen.fields["prompt"] for seen in user.agnes.seen[2:]] == ["a hen"]
 
 
@@ -183,7 +211,7 @@ def test_a_list_whose_files_are_all_there_needs_no_key(user, cli):
 
 
 def test_json_has_the_rows_that_were_bought_before_the_limit_stopped_the_run(user, cli, monkeypatch):
-    monkeypatch.setattr("agnes_mcp.service.making.lists.MAX_IMAGES", 1)
+    monkeypatch.setattr("agnes_mcp.service.making.lists.running.MAX_IMAGES", 1)
     user.configure(relay="daily_limit = 1")
     user.write("list.csv", TWO)
     printed = json.loads(cli("batch", "list.csv", "--provider", "relay", "--json").stdout)
@@ -198,10 +226,15 @@ def test_far_too_many_rows_are_refused_in_little_memory(tmp_path, header):
     tracemalloc.start()
     try:
         with pytest.raises(Refusal):
-            rows.read(tmp_path / "list.txt")
+            reading.read(tmp_path / "list.txt")
         assert tracemalloc.get_traced_memory()[1] < 30_000_000
     finally:
         tracemalloc.stop()
+
+
+def test_a_row_with_no_name_keeps_the_one_that_earlier_releases_gave_it(user, cli):
+    user.write("list.csv", "prompt,size,quality\na fox,16x16,high\n")
+    assert "list/a-fox-2025d9.png" in cli("batch", "list.csv", "--dry-run").stdout
 
 
 def test_bare_prompts_are_not_made_again_when_a_line_is_put_above_them(user, cli):

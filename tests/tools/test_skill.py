@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 
 import pytest
 import yaml
@@ -10,7 +11,7 @@ from agnes_mcp.hosts import skill
 from tests.support import artist, pictures, sheets
 
 TEXT = skill.SOURCE.read_text("utf-8")
-JOBS = {section.partition("\n")[0]: section for section in TEXT.split("\n## ")[1:] if "```" in section}
+JOBS = {section.partition("\n")[0]: section for section in TEXT.split("\n## ")[1:] if "```js" in section}
 STICKERS = ("waving", "asleep")
 FILES = {
     "One picture, then a change": {"hero.webp": (1200, 630), "blue.png": (1248, 832)},
@@ -68,6 +69,15 @@ def test_it_is_a_skill_that_hosts_accept():
     assert header["name"] == skill.SOURCE.parent.name
     assert len(header["description"]) <= 1024
     assert TEXT.count("\n") < 200
+
+
+def test_its_list_is_made_by_the_command_as_it_is_installed(user):
+    listed, commands = re.findall(r"```(?:toml|sh)\n(.*?)\n```", skill.text(), re.DOTALL)
+    user.write("assets.toml", listed)
+    user.env["PATH"] = ""
+    for program, *arguments in map(shlex.split, commands.splitlines()):
+        assert user.run(*arguments, command=program).returncode == 0
+    assert pictures.opened(user.project / "public/hero-small.avif").size == (640, 360)
 
 
 @pytest.mark.parametrize("job", JOBS)

@@ -4,7 +4,7 @@ import pytest
 
 from agnes_mcp.hosts import skill
 
-OURS = skill.SOURCE.read_text("utf-8")
+OURS = skill.text()
 
 
 @pytest.fixture

@@ -114,7 +114,9 @@ NOT_FOR_THE_CONSOLE = {
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_the_console_names_no_command_tool_or_argument(language):
     theirs = re.compile(r"agnes-mcp [a-z]+ [a-zA-Z-]|`agnes-mcp|--[a-z]|(?<![A-Za-z_])[a-z]+_[a-z_]+|[a-z]\[")
-    keys = [key for key in MESSAGES if not key.startswith(("cli.", "hosts.")) and key not in NOT_FOR_THE_CONSOLE]
+    keys = [
+        key for key in MESSAGES if not key.startswith(("cli.", "hosts.", "lists.")) and key not in NOT_FOR_THE_CONSOLE
+    ]
     worded = {key: Reader("console", language).words(Message(key)) for key in keys}
     mentions = {
         key: text for key, text in worded.items() if theirs.search(re.sub(r"agnes-mcp (failed|process)", "", text))

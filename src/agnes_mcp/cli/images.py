@@ -1,6 +1,5 @@
 """Commands that make, collect, export and cancel images."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -11,11 +10,10 @@ from agnes_mcp.cli.common import (
     piped_text,
     print_json,
     print_table,
-    say,
     service,
 )
-from agnes_mcp.cli.progress import finish, finish_a_list, wait_for, wait_for_a_list
-from agnes_mcp.messages import msg, sentences
+from agnes_mcp.cli.progress import finish, wait_for
+from agnes_mcp.messages import msg
 
 size_option = click.option("--size", help="1K to 4K, auto, exact pixels such as 1200x630, or one edge such as 640w.")
 ratio_option = click.option("--ratio", help="A shape such as 16:9.")
@@ -27,7 +25,7 @@ background_option = click.option("--background", help="transparent, opaque or au
 _out_option = click.option(
     "--out", "-o", metavar="PATH", help="The file or folder/ to write. May hold {subject}, {name}, {index} and {width}."
 )
-_max_kb_option = click.option("--max-kb", metavar="N", help="The largest size that a file may have.")
+max_kb_option = click.option("--max-kb", metavar="N", help="The largest size that a file may have.")
 _sizes_option = click.option(
     "--sizes", multiple=True, help="One file each, such as 640w,1280w; or the sizes in an .ico file."
 )
@@ -35,7 +33,7 @@ _padding_option = click.option("--padding", help="A border inside the size, in p
 _fps_option = click.option("--fps", metavar="N", help="An animation's frames a second; 8 by default.")
 _pixel_art_option = click.option("--pixel-art", is_flag=True, help="Scale with hard edges and a small palette.")
 _dpi_option = click.option("--dpi", metavar="N", help="The print resolution to write into the file.")
-_preset_option = click.option("--preset", help="A preset saved with `defaults --preset`.")
+preset_option = click.option("--preset", help="A preset saved with `defaults --preset`.")
 _overwrite_option = click.option("--overwrite", is_flag=True, help="Replace an existing file; the old one is kept.")
 
 
@@ -75,9 +73,9 @@ _overwrite_option = click.option("--overwrite", is_flag=True, help="Replace an e
 @click.option("--format", help="png, jpg, webp, avif, gif or svg.")
 @_pixel_art_option
 @_dpi_option
-@_max_kb_option
+@max_kb_option
 @_overwrite_option
-@_preset_option
+@preset_option
 @provider_option
 @model_option
 @quality_option
@@ -149,7 +147,7 @@ def redo(as_json: bool, **options: Any) -> None:
 @_dpi_option
 @click.option("--format", help="png, jpg, webp, avif, gif, ico, svg, pdf or pptx.")
 @click.option("--background", help="transparent cuts the subject out; a colour fills borders and clear parts.")
-@_max_kb_option
+@max_kb_option
 @_out_option
 @_overwrite_option
 @json_option
@@ -163,46 +161,6 @@ def export(as_json: bool, **options: Any) -> None:
 
     call, current = Export.read(given(options)), service()
     finish(wait_for(lambda show: exporting.export(current, call, show)), as_json)
-
-
-@click.command()
-@click.argument("file", type=click.Path(path_type=Path))
-@click.option("--dry-run", is_flag=True, help="Check every row and list what would be made. Nothing is sent.")
-@click.option("--style", "prompt", help="Words to add to every row's prompt.")
-@size_option
-@ratio_option
-@click.option("--out", "-o", metavar="FOLDER", help="Where the rows' files go.")
-@format_option
-@_max_kb_option
-@_overwrite_option
-@_preset_option
-@provider_option
-@model_option
-@quality_option
-@background_option
-@json_option
-def batch(file: Path, dry_run: bool, as_json: bool, **options: Any) -> None:
-    """Make the images that a list still lacks.
-
-    FILE is CSV, JSON Lines, or one prompt a line. The columns are prompt, out, size, ratio, images, provider and model.
-    Nothing is bought twice, so it is safe to run again.
-    """
-    from agnes_mcp.service.making import rows
-    from agnes_mcp.service.making.lists import Run
-
-    listed, note = rows.read(file)
-    run = Run(service(), given(options))
-    survey = run.survey(listed, file.stem if file.suffix else f"{file.name}-images")
-    to_make, skipped = survey.to_make, [row.item.out for row in survey.skipped]
-    say(sentences(note, msg("cli.to_make", count=len(to_make), skipped=len(skipped)), survey.remarks))
-    if dry_run and as_json:
-        print_json({"missing": [row.item.out for row in to_make], "skipped": skipped})
-    elif dry_run:
-        print_table(
-            [(str(row.number), row.item.out or "", row.item.size or "", row.item.prompt[:60]) for row in to_make]
-        )
-    else:
-        finish_a_list(wait_for_a_list(run, to_make, quietly=as_json), to_make, skipped, as_json)
 
 
 @click.command()
@@ -223,4 +181,4 @@ def cancel(ids: tuple[str, ...], as_json: bool) -> None:
     return print_table(rows)
 
 
-COMMANDS = (generate, get, redo, export, batch, cancel)
+COMMANDS = (generate, get, redo, export, cancel)

@@ -9,7 +9,7 @@ from typing import Any
 import click
 from click.exceptions import NoArgsIsHelpError
 
-from agnes_mcp.cli import history, hosts, images, serving, settings, spending
+from agnes_mcp.cli import history, hosts, images, lists, serving, settings, spending
 from agnes_mcp.cli.common import print_json, reader, say
 from agnes_mcp.errors import Refusal
 from agnes_mcp.messages import Message, msg, wordings_in
@@ -96,7 +96,9 @@ def _with_our_help(command: click.Command) -> None:
     cls=_Commands,
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    commands=[command for part in (serving, images, history, spending, settings, hosts) for command in part.COMMANDS],
+    commands=[
+        command for part in (serving, images, lists, history, spending, settings, hosts) for command in part.COMMANDS
+    ],
 )
 @click.version_option(package_name="agnes-image-mcp")
 @click.pass_context

@@ -3,9 +3,8 @@
 import shutil
 import sys
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from contextlib import closing
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import click
@@ -18,16 +17,13 @@ from agnes_mcp.cli.common import (
     say,
     words,
 )
-from agnes_mcp.errors import Refusal
 from agnes_mcp.messages import Message, msg, sentences, verbatim
 
 if TYPE_CHECKING:
     from agnes_mcp.service.library.records import ImageRecord
     from agnes_mcp.service.making.answers import Answer
     from agnes_mcp.service.making.collect import OnProgress
-    from agnes_mcp.service.making.lists import Run
     from agnes_mcp.service.making.progress import Progress
-    from agnes_mcp.service.making.rows import Row
 
 _BAR = 12
 
@@ -68,7 +64,7 @@ def wait_for(work: Callable[["OnProgress"], Awaitable["Answer"]]) -> "Answer":
     async def show(progress: "Progress") -> None:
         nonlocal batch
         batch = progress.batch if progress.images[0].purchase else None
-        _show(line, progress, 0, len(progress.images))
+        show_progress(line, progress, 0, len(progress.images))
 
     try:
         with closing(line):
@@ -78,58 +74,7 @@ def wait_for(work: Callable[["OnProgress"], Awaitable["Answer"]]) -> "Answer":
         sys.exit(130)
 
 
-@dataclass(frozen=True)
-class ListOutcome:
-    images: Sequence["ImageRecord"]
-    interrupted: bool = False  # by Ctrl+C
-    refusal: Message | None = None  # that stopped the run on its way
-
-
-def wait_for_a_list(run: "Run", rows: Sequence["Row"], *, quietly: bool) -> ListOutcome:
-    """Unless `quietly`, the images are reported as they come."""
-    import anyio
-
-    line, images = StatusLine(), list["ImageRecord"]()
-
-    async def show(progress: "Progress") -> None:
-        _show(line, progress, len(images), len(rows))
-
-    async def work() -> None:
-        async for made in run.make(rows, show):
-            line.close()
-            images.extend(made)
-            for image in () if quietly else made:
-                report(image)
-
-    try:
-        with closing(line):
-            anyio.run(work)
-    except KeyboardInterrupt:
-        return ListOutcome(images, interrupted=True)
-    except Refusal as refusal:
-        return ListOutcome(images, refusal=refusal.message)
-    return ListOutcome(images)
-
-
-def finish_a_list(outcome: ListOutcome, rows: Sequence["Row"], skipped: Sequence[str | None], as_json: bool) -> None:
-    images = outcome.images
-    unsent = [row.item.out for row in rows[len(images) :]]
-    if as_json:
-        error = {"error": outcome.refusal} if outcome.refusal else {}
-        print_json({"images": images, "missing": unsent, "skipped": skipped, **error})
-    if outcome.interrupted:
-        say("cli.stopped_list")
-        sys.exit(130)
-    if outcome.refusal:
-        say(outcome.refusal)
-    elif unsent:
-        say("cli.not_sent", count=len(unsent))
-    if left := len(rows) - sum(image.status == "done" and not image.incomplete for image in images):
-        say("cli.still_missing", count=left)
-        sys.exit(1)
-
-
-def _show(line: StatusLine, progress: "Progress", before: int, total: int) -> None:
+def show_progress(line: StatusLine, progress: "Progress", before: int, total: int) -> None:
     done = before + len(progress.images) - len(progress.open)
     bar = f"[{'#' * (_BAR * done // total):-<{_BAR}}] {100 * done // total:2}% " if total > 1 else ""
     line.show(progress.message, f"{bar}{time.monotonic() - line.began:4.0f} s  ")

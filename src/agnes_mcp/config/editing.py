@@ -9,7 +9,7 @@ from typing import Any
 import tomlkit
 from pydantic import TypeAdapter, ValidationError
 
-from agnes_mcp.config import settings
+from agnes_mcp.config import settings, toml
 from agnes_mcp.config.home import Home
 from agnes_mcp.config.schema import ProviderTable, SettingsFile
 from agnes_mcp.errors import Refusal
@@ -43,7 +43,7 @@ def change(home: Home, changes: Mapping[Address, Any]) -> list[Address]:
     """
     with locked(home.config_lock):
         text = read_text(home.settings) or ""
-        before = settings.problems(settings.parse(text, home.settings))
+        before = settings.problems(toml.parse(text, home.settings))
         document = tomlkit.parse(text)
         removed = [key for key, value in changes.items() if _put(document, key, value)]
         touched = {".".join(key) for key in changes}

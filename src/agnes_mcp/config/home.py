@@ -91,6 +91,9 @@ class Home:
         """Holds the picture that it edits in the model's shape, while that is being sent."""
         return self.data / "padded" / generation_id
 
+    def turn_of_a_list(self, digest: str) -> Path:
+        return self.data / "lists" / f"{digest}.lock"
+
     def lock_of(self, process: str) -> Path:
         """Held by that runner or server for as long as it lives."""
         return self.runners / f"{process}.lock"

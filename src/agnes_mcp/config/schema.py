@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue
 
+from agnes_mcp.config.toml import WINDOWS_PATH_HINT
 from agnes_mcp.domain import Route, Subscription, TokenPrice
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files.paths import nameable
@@ -18,7 +19,6 @@ from agnes_mcp.providers import SERVICES
 from agnes_mcp.sizes import exact_of, parse_size
 
 KINDS = tuple(kind for kind, service in SERVICES.items() if not service.offline)
-WINDOWS_PATH_HINT = msg("value.windows_hint")
 _LARGEST_AMOUNT = 100_000_000
 _OUR_HEADERS = ("authorization", "host", "content-type", "content-length", "transfer-encoding", "accept-encoding")
 

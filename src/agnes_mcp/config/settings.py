@@ -4,7 +4,6 @@ import difflib
 import functools
 import os
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,9 +14,9 @@ import platformdirs
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from agnes_mcp.config import builtin, learned, project
+from agnes_mcp.config import builtin, learned, project, toml
 from agnes_mcp.config.home import Home, variable
-from agnes_mcp.config.schema import GENERAL, KINDS, WINDOWS_PATH_HINT, ProviderTable, SettingsFile, expanded
+from agnes_mcp.config.schema import GENERAL, KINDS, ProviderTable, SettingsFile, expanded
 from agnes_mcp.domain import Endpoint
 from agnes_mcp.errors import NotFound, Refusal, objection, quoted
 from agnes_mcp.files.disk import read_text
@@ -99,7 +98,7 @@ class Settings:
 
 
 def load(home: Home, hints: project.Hints | None = None) -> Settings:
-    written = parse(read_text(home.settings) or "", home.settings)
+    written = toml.parse(read_text(home.settings) or "", home.settings)
     overrides = _overrides()
     merged = _with_overrides(written, {name: value for name, (_, value) in overrides.items()})
     variables = {name: source for name, (source, _) in overrides.items()}
@@ -112,22 +111,6 @@ def load(home: Home, hints: project.Hints | None = None) -> Settings:
     tables = {name: ProviderTable() for name in builtin.BUILT_IN} | values.providers
     providers = {name: provider_from(name, table).with_current_model(home) for name, table in tables.items()}
     return Settings(home, values, providers, frozenset(_dotted(written)), variables, hints or project.Hints())
-
-
-def parse(text: str, path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        # The line itself is not quoted, because people paste keys into this file.
-        number = re.search(r"at line (\d+)", str(error))
-        line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]
-        if "\\" in line:
-            hint = WINDOWS_PATH_HINT
-        elif re.search("[“”‘’＝＂\u3000\u00a0，]", line):
-            hint = msg("settings.curly")
-        else:
-            hint = msg("settings.toml_hint")
-        raise Refusal("settings.bad_toml", path=path, error=error, hint=hint) from None
 
 
 def problems(document: Mapping[str, Any]) -> dict[str, Message]:

@@ -28,7 +28,8 @@ from agnes_mcp.domain.generation import (
     Wait,
 )
 from agnes_mcp.domain.geometry import Anchor, Box, Pixels
-from agnes_mcp.domain.image import Batch, Entry, Image
+from agnes_mcp.domain.image import ID, Batch, Entry, Image
+from agnes_mcp.domain.lock import Asked, Locked
 from agnes_mcp.domain.money import SMALLEST_AMOUNT, Cost, TokenPrice
 from agnes_mcp.domain.request import KEY_COLOURS, KeyColour, ModelSize, Reference, Request
 from agnes_mcp.domain.steps import (
@@ -48,11 +49,13 @@ from agnes_mcp.domain.steps import (
 )
 
 __all__ = [
+    "ID",
     "KEY_COLOURS",
     "MAX_IN_FLIGHT",
     "MEDIA_TYPES",
     "SMALLEST_AMOUNT",
     "Anchor",
+    "Asked",
     "Asset",
     "AssetSource",
     "AssetState",
@@ -83,6 +86,7 @@ __all__ = [
     "Image",
     "ImageFile",
     "KeyColour",
+    "Locked",
     "ModelSize",
     "Original",
     "Pace",

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from agnes_mcp.domain.file import Destination, FileFormat, ImageFile
+from agnes_mcp.domain.lock import Asked
 from agnes_mcp.domain.request import Request, copies_of
 from agnes_mcp.domain.steps import Pad, Resize, Step, Stitch
 from agnes_mcp.messages import Message
@@ -65,6 +66,7 @@ class Asset:
     name: str = ""  # the file that was asked for, without its extension or anything added to tell it from others
     subject: str = ""  # of an export: its source's name
     made_from: Path | None = None  # the file that its caller gave
+    listed_as: Asked | None = None  # by the list that wrote it, and so may replace it
     batch: str = ""
     created: float = 0
     private: bool = False

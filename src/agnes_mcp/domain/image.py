@@ -1,5 +1,6 @@
 """What callers see: images, in batches."""
 
+import re
 from dataclasses import dataclass
 
 from agnes_mcp.domain.asset import Asset, AssetState
@@ -7,6 +8,7 @@ from agnes_mcp.domain.file import ImageFile
 from agnes_mcp.domain.generation import Generation, Status
 from agnes_mcp.messages import Message
 
+ID = re.compile(r"(img|bat)_[a-z0-9]{6}|last", re.IGNORECASE)
 _STATUS_OF_AN_EXPORT: dict[AssetState, Status] = {
     "waiting": "queued",
     "building": "running",

@@ -19,9 +19,10 @@ from typing import IO
 import charset_normalizer
 import filelock
 
-from agnes_mcp.errors import NotFound, Refusal, reason
+from agnes_mcp.errors import NotFound, Refusal, quoted, reason
 from agnes_mcp.messages import Message, msg
 
+_CLEAR_LEAD = 0.12  # in the library's measure of how garbled a reading looks, from 0 to 1
 STAGED_NAME = re.compile(r"\.agnes-(img_[a-z0-9]{6}|[0-9a-f]{12})\.part")
 
 
@@ -55,6 +56,21 @@ def decode_text(data: bytes, label: str, encodings: tuple[str, ...] = ("utf_8", 
     if match is None:
         raise Refusal("files.encoding", label=label)
     return str(match)
+
+
+def decode_surely(data: bytes, label: str, encoding: str | None) -> str:
+    """For words that are paid for. In a short text, many old encodings look as likely as the right one."""
+    if encoding:
+        try:
+            return data.decode(encoding)
+        except (LookupError, ValueError):
+            raise Refusal("files.not_that_encoding", label=label, encoding=quoted(encoding)) from None
+    matches = list(charset_normalizer.from_bytes(data, threshold=1))
+    sure = [each for each in matches if "utf_8" in each.could_be_from_charset]
+    sure = sure or [each for each in matches if each.chaos < matches[0].chaos + _CLEAR_LEAD]
+    if len(sure) != 1:
+        raise Refusal("files.unsure_encoding", label=label)
+    return str(sure[0])
 
 
 def digest(data: bytes) -> str:
@@ -204,10 +220,10 @@ def discard(path: Path) -> None:
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
+def locked(path: Path, *, however_long: bool = False) -> Iterator[None]:
     """Between processes. The system releases it when its holder dies."""
     make_private_folder(path.parent)
-    lock = filelock.FileLock(path, timeout=30, thread_local=False)
+    lock = filelock.FileLock(path, timeout=-1 if however_long else 30, thread_local=False)
     try:
         lock.acquire()
     except filelock.Timeout:

@@ -121,7 +121,7 @@ def as_typed(name: str) -> str:
     return re.sub(r"\s", " ", unicodedata.normalize("NFC", name)).translate(_PLAIN_QUOTES)
 
 
-def on_any_disk(path: Path) -> str:
+def on_any_disk(path: Path | str) -> str:
     """Equal for paths that some disk would take for the same file."""
     return as_typed(str(path)).casefold()
 

@@ -1,5 +1,6 @@
 """The skill's copy in a host's folder of skills. Several hosts share one, and a person may have changed it."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files import disk
+from agnes_mcp.hosts import launch
 
 NAME = "agnes-images"
 SOURCE = Path(__file__).with_name(NAME) / "SKILL.md"
@@ -31,7 +33,7 @@ class SkillCopy:
         found = disk.read_text(self.path)
         if not found:
             return "absent"
-        if _digest(found) == _digest(SOURCE.read_text("utf-8")):
+        if _digest(found) == _digest(text()):
             return "current"
         return "outdated" if _digest(found) == self._receipt().digest else "edited"
 
@@ -42,10 +44,9 @@ class SkillCopy:
     def install(self, entry: Entry) -> State:
         """Returns the state that it was found in. An edited copy stays."""
         found, receipt = self.state(), self._receipt()
-        text = SOURCE.read_text("utf-8")
         if found in ("absent", "outdated"):
-            disk.write(self.path, text.encode())
-        self._save(receipt.digest if found == "edited" else _digest(text), [*receipt.entries, entry])
+            disk.write(self.path, text().encode())
+        self._save(receipt.digest if found == "edited" else _digest(text()), [*receipt.entries, entry])
         return found
 
     def remove(self) -> State:
@@ -70,6 +71,14 @@ class SkillCopy:
             disk.write(self._receipt_path, receipt.model_dump_json(indent=2).encode())
 
 
-def _digest(text: str) -> str:
+def text() -> str:
+    """With the command as it is installed, which in a clone is not on the PATH."""
+    ours = launch.find()
+    words = [Path(ours.command).as_posix(), *ours.args]
+    command = " ".join(f'"{word}"' if re.search(r"[^\w./:@+-]", word) else word for word in words)
+    return re.sub(r"agnes-mcp (?=batch|doctor)", lambda _: f"{command} ", SOURCE.read_text("utf-8"))
+
+
+def _digest(content: str) -> str:
     """An editor or git may change the line endings, and that is no edit."""
-    return disk.digest("\n".join(text.strip().splitlines()).encode())
+    return disk.digest("\n".join(content.strip().splitlines()).encode())

@@ -31,7 +31,7 @@ _WORDINGS: dict[Front, tuple[str, ...]] = {
     "console": ("console", "person"),
 }
 _SLOT = re.compile(r"\{\{|\}\}|\{([@$]?)([\w.]+)\}")
-_SENTENCES, _VERBATIM = "sentences", "verbatim"
+_SENTENCES, _LINES, _VERBATIM = "sentences", "lines", "verbatim"
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,10 @@ def sentences(*parts: Message | None) -> Message:
     return Message(_SENTENCES, {"parts": tuple(filter(None, parts))})
 
 
+def lines(*parts: Message) -> Message:
+    return Message(_LINES, {"parts": parts})
+
+
 def verbatim(text: str) -> Message:
     """For what needs no wording, such as a path."""
     return Message(_VERBATIM, {"text": text})
@@ -85,10 +89,11 @@ class Reader:
             return (", " if self.language == "en" else "、").join(map(self.words, value))
         if value.key == _VERBATIM:
             return str(value.values["text"])
-        if value.key == _SENTENCES:
+        if value.key in (_SENTENCES, _LINES):
             parts = value.values["parts"]
             assert isinstance(parts, tuple)
-            return (" " if self.language == "en" else "").join(filter(None, map(self.words, parts)))
+            space = " " if self.language == "en" else ""
+            return ("\n" if value.key == _LINES else space).join(filter(None, map(self.words, parts)))
         file, _, name = value.key.partition(".")
         entry = wordings_in(file).get(name)
         if file == "names":

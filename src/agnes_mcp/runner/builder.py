@@ -192,7 +192,8 @@ def _load(source: AssetSource, assets: Sequence[Asset], generation: Generation |
 
 def _place(attempt: _Attempt, staged: Staged, stored: Asset) -> None:
     overwrite = stored.destination is not None and stored.destination.overwrite
-    is_doubtful = attempt.rendering is not None and attempt.rendering.doubt is not None
+    # A list would otherwise add a file beside its own at every run.
+    is_doubtful = attempt.rendering is not None and attempt.rendering.doubt is not None and not stored.listed_as
     replaced_folder = placing.home_folder(stored, attempt.generation) / "replaced"
     may_replace = overwrite and not is_doubtful
     try:

@@ -12,7 +12,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from agnes_mcp.domain import Anchor, Combination, FileFormat, Format, Status
+from agnes_mcp.domain import ID, Anchor, Combination, FileFormat, Format, Status
 from agnes_mcp.errors import Refusal, objection, quoted
 from agnes_mcp.messages import Message, msg, name_of, sentences
 from agnes_mcp.sizes import check_agreement, parse_padding, parse_ratio, parse_size
@@ -30,7 +30,6 @@ _ELSEWHERE = {
     "items": ("prompts",),
     "sizes": ("widths",),
 }
-ID = re.compile(r"(img|bat)_[a-z0-9]{6}|last", re.IGNORECASE)
 MAX_PROMPT = 32_000
 MAX_IMAGES = 50
 MAX_REFERENCES = 16

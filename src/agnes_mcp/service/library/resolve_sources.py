@@ -9,11 +9,10 @@ from agnes_mcp.assets import inputs
 from agnes_mcp.assets.destinations import Out
 from agnes_mcp.assets.inputs import Prepared
 from agnes_mcp.config.settings import Settings
-from agnes_mcp.domain import Image, Pixels, Reference
+from agnes_mcp.domain import ID, Image, Pixels, Reference
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files import disk, folders
 from agnes_mcp.messages import Message, msg, name_of
-from agnes_mcp.service.arguments import ID
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library.lookup import images_named, in_its_place, is_batch_id
 from agnes_mcp.service.library.sources import RESOURCE, Source, locate, no_picture

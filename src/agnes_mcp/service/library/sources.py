@@ -13,14 +13,13 @@ from agnes_mcp.assets.draft import Draft
 from agnes_mcp.assets.inputs import Prepared
 from agnes_mcp.assets.steps import Resources
 from agnes_mcp.config.settings import Settings
-from agnes_mcp.domain import AssetSource, Image, SourceFile
+from agnes_mcp.domain import ID, AssetSource, Image, SourceFile
 from agnes_mcp.errors import NotFound, Refusal
 from agnes_mcp.files import disk
 from agnes_mcp.files.paths import name_for, portable
 from agnes_mcp.imaging import Decoded, ImageInfo
 from agnes_mcp.messages import msg
 from agnes_mcp.runner import matting_model
-from agnes_mcp.service.arguments import ID
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library.lookup import image_named
 

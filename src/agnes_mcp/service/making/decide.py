@@ -1,14 +1,15 @@
 """The one rule for asking again: what to do about one wanted file, given what is known and what is on disk. Pure.
 
-docs/asking-again.md gives it as users meet it.
+It has two memories. `decide` goes by this machine's history. For a list, `recall` first goes by the lock, which every
+machine has, and leaves to `decide` whatever has to be made. docs/asking-again.md gives it as users meet it.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from agnes_mcp.domain import Asset, Content, Destination, Generation
+from agnes_mcp.domain import Asked, Asset, Content, Destination, Generation, Locked
 
 DAY = 86_400
 SINGLE_HOLD_SECONDS = 600
@@ -17,7 +18,6 @@ Asking = Literal[
     "once",  # a person's single call, which is meant each time
     "repeat",  # a model's single call, which it makes again when it thinks that the first was lost
     "set",  # many files by name, which are the same however often they are asked for
-    "list",  # the same, and it owns the files that it has written
     "redo",  # an image that is named, and is to be completed whatever its failure may have cost
 ]
 Action = Literal[
@@ -75,6 +75,52 @@ class Decision:
         return self.action in ("keep", "keep_changed", "keep_outdated", "leave")
 
 
+@dataclass(frozen=True, kw_only=True)
+class Recalled:
+    """What a lock says of a row. With no action, the row is for `decide`."""
+
+    action: Literal["keep", "keep_changed", "leave"] | None
+    is_known: bool = True
+    arguments: Sequence[str] = ()  # those that have changed
+    inputs: Sequence[str] = ()  # likewise
+    missing: Sequence[str] = ()
+    by_hand: Sequence[str] = ()  # the files that a person has changed
+
+    @property
+    def is_stale(self) -> bool:
+        return bool(self.arguments or self.inputs or self.missing) or not self.is_known
+
+
+def recall(asked: Asked, locked: Locked | None, digests: Mapping[str, str | None]) -> Recalled:
+    """`digests` are those of the row's files now, as far as it is known which those are."""
+    missing = [name for name, digest in digests.items() if digest is None]
+    if not locked:
+        return Recalled(action="keep_changed" if digests and not missing else None, is_known=False, missing=missing)
+    before = locked.asked
+    found = Recalled(
+        action=None,
+        arguments=_changed_arguments(asked.arguments, before.arguments),
+        inputs=[
+            name for name in {**before.inputs, **asked.inputs} if asked.inputs.get(name) != before.inputs.get(name)
+        ],
+        missing=missing,
+        by_hand=[name for name, digest in digests.items() if digest not in (None, locked.files[name])],
+    )
+    if not found.is_stale:
+        return replace(found, action="keep_changed" if found.by_hand else "keep")
+    return replace(found, action="leave") if len(found.by_hand) == len(digests) else found
+
+
+def _changed_arguments(now: Mapping[str, str], before: Mapping[str, str]) -> list[str]:
+    """An option that the command no longer gives is no change, so `--check` needs none of them."""
+    if now == before:
+        return []
+    asked, was_asked = ({name.lstrip("-"): value for name, value in each.items()} for each in (now, before))
+    options = {name.lstrip("-") for name in before if name.startswith("--")}
+    dropped = [name for name in was_asked if name not in asked and name not in options]
+    return [name for name in asked if asked[name] != was_asked.get(name)] + dropped
+
+
 def decide(wanted: Wanted, known: Sequence[Known], disk: Disk, now: float) -> Decision:
     """`known` is latest first. The first rule that fits wins."""
     same = [each for each in known if _is_the_same_picture(wanted, each, now)]
@@ -88,7 +134,7 @@ def decide(wanted: Wanted, known: Sequence[Known], disk: Disk, now: float) -> De
 def _is_the_same_picture(wanted: Wanted, known: Known, now: float) -> bool:
     """Or else the call is for a new take of the request."""
     generation, asset = known.generation, known.asset
-    if wanted.asking in ("set", "list", "redo"):
+    if wanted.asking in ("set", "redo"):
         return True
     if asset.state == "failed" and not asset.unfit and now - generation.updated < DAY:
         return True  # nothing was wrong with the picture, and nobody has had its file
@@ -174,8 +220,6 @@ class _Case:
         known = author or self._first(lambda each: each.generation.phase == "done")
         if not known:
             return None
-        if author and self.destination and self._wanted.asking == "list" and author.has_original:
-            return Decision("build", replace(self.destination, overwrite=True), author)
         takes_a_free_name = not self._is_exact and known.asset.state != "written"
         if not self._is_taken or self._overwrites or takes_a_free_name:
             return Decision("build", self.destination, known) if known.has_original else None

@@ -20,6 +20,7 @@ from anyio import to_thread
 from agnes_mcp import imaging
 from agnes_mcp.assets import pipeline, placing
 from agnes_mcp.assets.pipeline import Combining, Pipeline, Rendering
+from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import Asset, Batch, CutOut, Entry, SourceFile
 from agnes_mcp.errors import Refusal, reason
 from agnes_mcp.files import disk
@@ -40,17 +41,24 @@ _PIXELS_AT_ONCE = 64_000_000  # each takes about 10 bytes while it is worked on
 
 
 async def export(service: Service, call: Export, on_progress: OnProgress | None = None) -> Answer:
-    began, waiter = anyio.current_time(), liveness.new_name()
+    began = anyio.current_time()
     settings = await to_thread.run_sync(service.settings)
     plan = await to_thread.run_sync(plan_export, service, settings, call)
-    with liveness.shown(service.home, waiter):
-        batch = await to_thread.run_sync(_start, service, plan, waiter)
-        patience = settings.values.wait_seconds if service.caller.is_model else math.inf
-        answer = await collect.wait_for_own(service, settings, batch, waiter, began + patience, on_progress)
+    patience = settings.values.wait_seconds if service.caller.is_model else math.inf
+    answer = await carry_out(service, settings, plan, on_progress, began + patience)
     first_error = answer.data.images[0].error
     if len(plan.groups) == 1 and answer.statuses == {"failed"} and first_error:
         raise Refusal(first_error.message)
     return answer
+
+
+async def carry_out(
+    service: Service, settings: Settings, plan: ExportPlan, on_progress: OnProgress | None, deadline: float = math.inf
+) -> Answer:
+    waiter = liveness.new_name()
+    with liveness.shown(service.home, waiter):
+        batch = await to_thread.run_sync(_start, service, plan, waiter)
+        return await collect.wait_for_own(service, settings, batch, waiter, deadline, on_progress)
 
 
 def _start(service: Service, plan: ExportPlan, waiter: str) -> str:
@@ -95,7 +103,7 @@ def _on_disk(service: Service, content: bytes) -> SourceFile:
 
 
 def _threads_for(plan: ExportPlan) -> int:
-    if any(isinstance(step, CutOut) for step in plan.groups[0].assets[0].steps):  # which uses every core by itself
+    if any(isinstance(step, CutOut) for each in plan.groups for step in each.assets[0].steps):  # it uses every core
         return 1
     largest = max(1, *(each.sources[0].info.pixels.area for each in plan.groups))
     return max(1, min(os.cpu_count() or 1, _PIXELS_AT_ONCE // largest))

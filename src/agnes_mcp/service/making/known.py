@@ -61,7 +61,7 @@ def _as_it_is_known(wanted: Wanted, memory: "_Memory", contents: Contents, now: 
 def _with_their_siblings_pictures(wanted: Sequence[Wanted], known: Sequence[list[Known]]) -> list[list[Known]]:
     """A size that is added to a set is built from the picture that its other sizes have."""
     pairs = list(zip(wanted, known, strict=True))
-    of_picture = {each.picture: earlier[0] for each, earlier in pairs if earlier and each.asking in ("set", "list")}
+    of_picture = {each.picture: earlier[0] for each, earlier in pairs if earlier and each.asking == "set"}
 
     def borrowed(sibling: Known, own: Asset) -> Known:
         never_written = lifecycle.withdraw(lifecycle.hand_to(sibling.asset, None))
@@ -84,7 +84,7 @@ def _with_unique_names(wanted: Sequence[Wanted], known: Sequence[list[Known]]) -
     for index, (each, earlier) in enumerate(zip(wanted, known, strict=True)):
         if not each.asset.destination:
             continue
-        if earlier and each.asking in ("set", "list", "redo"):
+        if earlier and each.asking in ("set", "redo"):
             settled[len(indexes)] = place_of(each.asset, earlier) or each.asset.destination
         indexes.append(index)
         destinations.append(each.asset.destination)
@@ -111,7 +111,7 @@ class _Memory:
             assets = [asset for asset in [self._tables.assets.get(wanted.asset.id)] if asset]
         else:
             assets = self._tables.assets.asked_for(wanted.generation.request.key, names_of(wanted.asset))
-        if not assets and wanted.asking in ("set", "list"):
+        if not assets and wanted.asking == "set":
             assets = self._from_another_folder(wanted)
 
         found = []

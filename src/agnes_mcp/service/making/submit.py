@@ -107,8 +107,7 @@ def _check_for_taken_names(decided: Decided) -> None:
     for wanted, decision in left:
         if wanted.asking in ("once", "repeat"):
             raise Refusal("outputs.exists", path=_path(wanted, decision))
-    is_a_list = decided[0][0].asking == "list"  # which names such rows itself
-    if left and not is_a_list and all(decision.changes_nothing for _, decision in decided):
+    if left and all(decision.changes_nothing for _, decision in decided):
         raise Refusal("call.nothing_left_to_do", path=_path(*left[0]), count=len(left))
 
 
@@ -312,6 +311,7 @@ class _Submission:
             first_steps=planned.first_steps,
             encoding=wanted.asset.encoding,
             destination=decision.destination,
+            listed_as=wanted.asset.listed_as or earlier.listed_as,
             preview=wanted.asset.preview,
         )
         if earlier.builder and terms.path == earlier.path:

@@ -20,14 +20,13 @@ from agnes_mcp.service.making.planning.parts import Part, in_item, parts_of
 from agnes_mcp.service.making.planning.plans import Plan, single_call_by
 
 
-def plan(service: Service, settings: Settings, call: Generate, *, is_a_list: bool = False) -> Plan:
-    resolver = SourceResolver(service, settings)
+def plan(service: Service, settings: Settings, call: Generate, shared: SourceResolver | None = None) -> Plan:
+    """A list's rows share a resolver, so that a reference which many have is prepared once."""
+    resolver = shared or SourceResolver(service, settings)
     parts = parts_of(call, service.access(settings), resolver)
 
     def plan_part(part: Part) -> Plan | None:
-        asking = single_call_by(service)
-        if call.is_for_many and part.out:
-            asking = "list" if is_a_list else "set"
+        asking = "set" if call.is_for_many and part.out else single_call_by(service)
         with in_item(part.item):
             return PartPlanner(service, settings, resolver, part, asking).plan_unless_unreadable()
 

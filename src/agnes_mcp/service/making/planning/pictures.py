@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from agnes_mcp import imaging, sizes
 from agnes_mcp.assets.inputs import Prepared, prepare
-from agnes_mcp.domain import Generation, Image, Reference, Stitch
+from agnes_mcp.domain import ID, Generation, Image, Reference, Stitch
 from agnes_mcp.providers import Capabilities
-from agnes_mcp.service.arguments import ID, Generate
+from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library import sources
 from agnes_mcp.service.library.resolve_sources import Input, SourceInfo, SourceResolver

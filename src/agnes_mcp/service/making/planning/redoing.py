@@ -14,6 +14,7 @@ from agnes_mcp.config import keys, learned
 from agnes_mcp.config.presets import Choices
 from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import (
+    ID,
     Asset,
     Cell,
     Connection,
@@ -34,7 +35,7 @@ from agnes_mcp.domain import (
 from agnes_mcp.errors import NotFound, Refusal, quoted
 from agnes_mcp.messages import Message
 from agnes_mcp.providers import Capabilities, capabilities_of, prompts
-from agnes_mcp.service.arguments import ID, MAX_IMAGES, Redo
+from agnes_mcp.service.arguments import MAX_IMAGES, Redo
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library.lookup import images_named, in_its_place, is_batch_id
 from agnes_mcp.service.library.resolve_sources import Input, SourceResolver
@@ -271,6 +272,7 @@ class _Redoing:
             destination=destination,
             name=(asset.name or name_of_file(destination)) if destination else name_without_a_file(old.project),
             output_dir=settings.output_dir,
+            listed_as=asset.listed_as if destination else None,
             made_from=None if asset.is_export else asset.made_from,
             private=private,
             preview=settings.values.preview,

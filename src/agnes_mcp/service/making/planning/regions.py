@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from agnes_mcp import imaging, sizes
 from agnes_mcp.assets import inputs
 from agnes_mcp.assets.inputs import Prepared
-from agnes_mcp.domain import Box, Fill, ModelSize, Original, Pad, Pixels, Reference, Resize, Stitch, Stretch, Trim
+from agnes_mcp.domain import ID, Box, Fill, ModelSize, Original, Pad, Pixels, Reference, Resize, Stitch, Stretch, Trim
 from agnes_mcp.errors import Refusal, quoted
 from agnes_mcp.imaging import Decoded, Picture, borders, masks, regions
 from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.providers import Capabilities
-from agnes_mcp.service.arguments import ID, Generate
+from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library.resolve_sources import Input, SourceInfo
 from agnes_mcp.service.library.sources import Source

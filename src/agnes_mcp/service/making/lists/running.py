@@ -1,0 +1,208 @@
+"""Making what a list lacks, wave by wave, and locking each row as it is finished."""
+
+import functools
+import os
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from anyio import to_thread
+
+from agnes_mcp.config.home import Home
+from agnes_mcp.config.settings import Settings
+from agnes_mcp.domain import Locked
+from agnes_mcp.errors import Refusal
+from agnes_mcp.files import disk
+from agnes_mcp.messages import Message, msg
+from agnes_mcp.service.arguments import MAX_FILES, MAX_IMAGES
+from agnes_mcp.service.context import DECODING_AT_ONCE
+from agnes_mcp.service.library import records
+from agnes_mcp.service.library.records import ImageRecord
+from agnes_mcp.service.making import export, generate
+from agnes_mcp.service.making.collect import OnProgress
+from agnes_mcp.service.making.decide import Recalled
+from agnes_mcp.service.making.lists import calls, lock
+from agnes_mcp.service.making.lists.calls import Planner, Work
+from agnes_mcp.service.making.lists.rows import Row
+from agnes_mcp.service.making.lists.status import Stale, few, why_stale
+from agnes_mcp.service.making.planning import ExportPlan, Plan
+from agnes_mcp.service.making.progress import Progress
+
+_OF_EVERY_ROW = ("auth", "quota")
+
+
+@contextmanager
+def taking_turns(home: Home, file: Path, on_wait: Callable[[], None]) -> Iterator[None]:
+    """A second run of a list finds it as the first has left it, and so neither writes the other's files."""
+    turn = home.turn_of_a_list(disk.digest(os.fsencode(os.path.realpath(file))))
+    if disk.is_held(turn):
+        on_wait()
+    with disk.locked(turn, however_long=True):
+        yield
+
+
+class Run:
+    def __init__(self, planner: Planner) -> None:
+        self._planner, self._listed, self._places = planner, planner.listed, planner.listed.places
+        self._saved, self._lock_problem = dict(self._listed.locked), list[Message]()
+        self.finished, self.sent = set[Row](), set[Row]()
+        self.left: dict[Row, Stale] = {}  # stale, and not sent for a reason of their own
+        self._guarded = set[Row]()  # those of them whose files stay, and serve the rows that need them
+        self._adopted, self._by_hand, self._dropped = list[str](), list[str](), list[str]()
+
+    async def make(self, on_progress: OnProgress) -> AsyncIterator[Sequence[ImageRecord]]:
+        """Gives each call's images. It stops when the rows to come would only fail as the last ones did."""
+        try:
+            for wave in self._listed.waves:
+                stale = await to_thread.run_sync(self._stale_in, wave)
+                purchases = [pair for pair in stale if not pair[0].is_export]
+                for start in range(0, len(purchases), MAX_IMAGES):
+                    images = await self._buy(purchases[start : start + MAX_IMAGES], on_progress)
+                    yield images
+                    if _would_fail_alike(images):
+                        return
+                exports = await to_thread.run_sync(self._planned, [pair for pair in stale if pair[0].is_export])
+                for works in _in_calls(exports):
+                    yield await self._export(works, on_progress)
+        finally:
+            self._save()
+
+    @property
+    def remarks(self) -> list[Message]:
+        remarks = [msg("lists.adopted", paths=few(self._adopted))] if self._adopted else []
+        remarks += [msg("lists.by_hand", paths=few(self._by_hand))] if self._by_hand else []
+        remarks += [msg("lists.removed", paths=few(self._dropped))] if self._dropped else []
+        return [*remarks, *self._listed.remarks(), *self._lock_problem]
+
+    def _stale_in(self, wave: Sequence[Row]) -> list[tuple[Row, Recalled]]:
+        stale = []
+        for row in wave:
+            locked, recalled = self._planner.recall(row)
+            lacking = [
+                each
+                for each in self._listed.order.needed_by(row)
+                if each not in self.finished and each not in self._guarded
+            ]
+            if recalled.action == "leave":
+                self.left[row] = Stale(row.key, why_stale(recalled))
+                self._guarded.add(row)
+            elif recalled.action:
+                self._keep(row, locked)
+            elif lacking:
+                self.left[row] = Stale(row.key, msg("lists.lacks", paths=few([each.key for each in lacking])))
+            else:
+                stale.append((row, recalled))
+        return stale
+
+    def _keep(self, row: Row, locked: Locked | None) -> None:
+        if not locked:
+            name = self._places.name_of(row.out)
+            locked = Locked(self._listed.asked_by(row), {name: self._places.digest(row.out) or ""})
+            self._adopted += [name] if row.is_locked else []
+        self._listed.locked[row.key] = locked
+        self.finished.add(row)
+
+    def _planned(self, stale: Sequence[tuple[Row, Recalled]], settings: Settings | None = None) -> list[Work]:
+        """Each time with a planner of its own, which lets go of the references that it has prepared."""
+        planner = replace(self._planner, settings=settings or self._planner.settings)
+
+        def plan(row: Row, recalled: Recalled) -> Work | None:
+            try:
+                return planner.work_for(row, recalled)
+            except Refusal as refusal:
+                self.left[row] = Stale(row.key, refusal.message)
+                return None
+
+        with ThreadPoolExecutor(DECODING_AT_ONCE) as pool:
+            works = [work for work in pool.map(lambda pair: plan(*pair), stale) if work]
+        for work in (work for work in works if not work.paths):
+            self._finish(work)
+        return [work for work in works if work.paths]
+
+    async def _buy(self, stale: Sequence[tuple[Row, Recalled]], on_progress: OnProgress) -> Sequence[ImageRecord]:
+        works = await to_thread.run_sync(self._planned, stale)
+        first_plan = [_as_one(works)]
+
+        def prepare(settings: Settings) -> Plan:
+            """It is asked again if a default model turns out to be gone."""
+            if first_plan:
+                return first_plan.pop()
+            works[:] = self._planned(stale, settings)
+            return _as_one(works)
+
+        if not works:
+            return []
+        watch = functools.partial(self._watch, works, on_progress)
+        return self._take(works, (await generate.carry_out(self._planner.service, prepare, watch)).data.images)
+
+    async def _export(self, works: Sequence[Work], on_progress: OnProgress) -> Sequence[ImageRecord]:
+        plan = calls.as_one_export([work.plan for work in works if isinstance(work.plan, ExportPlan)])
+        watch = functools.partial(self._watch, works, on_progress)
+        answer = await export.carry_out(self._planner.service, self._planner.settings, plan, watch)
+        return self._take(works, answer.data.images)
+
+    async def _watch(self, works: Sequence[Work], on_progress: OnProgress, progress: Progress) -> None:
+        self._lock_finished(works, [records.result(image, None, progress.now) for image in progress.images])
+        await on_progress(progress)
+
+    def _take(self, works: Sequence[Work], images: Sequence[ImageRecord]) -> Sequence[ImageRecord]:
+        self.sent |= {work.row for work in works}
+        self._lock_finished(works, images)
+        return images
+
+    def _lock_finished(self, works: Sequence[Work], images: Sequence[ImageRecord]) -> None:
+        written = {str(each.path) for each in images if each.status == "done" and not (each.incomplete or each.missing)}
+        for work in works:
+            if work.row not in self.finished and written.issuperset(work.paths):
+                self._finish(work)
+        self._save()
+
+    def _finish(self, work: Work) -> None:
+        """A file that has stayed keeps its digest in the lock, and so still shows that a person has changed it."""
+        row, places, earlier = work.row, self._places, self._listed.locked.get(work.row.key)
+        before = earlier.files if earlier else {}
+        for path in work.paths:
+            places.forget(path)
+        files = {places.name_of(path): places.digest(path) or "" for path in (*work.paths, *work.staying)}
+        staying = [places.name_of(path) for path in work.staying]
+        self._adopted += [name for name in staying if name not in before and row.is_locked]
+        self._by_hand += [name for name in staying if before.get(name, files[name]) != files[name]]
+        self._dropped += [name for name in before if name not in files and places.digest(places.named(name))]
+        self._listed.locked[row.key] = Locked(work.asked, files | {n: before[n] for n in staying if n in before})
+        self.finished.add(row)
+
+    def _save(self) -> None:
+        """Without the lock, this machine's history still keeps anything from being bought twice."""
+        listed = self._listed
+        own = {row.key: listed.locked[row.key] for row in listed.rows if row.is_locked and row.key in listed.locked}
+        if (rows := own | listed.of_removed_rows()) == self._saved:
+            return
+        try:
+            lock.write(listed.lock_path, rows)
+        except Refusal as refusal:
+            self._lock_problem = [refusal.message]
+        self._saved = rows
+
+
+def _as_one(works: Sequence[Work]) -> Plan:
+    return calls.as_one_purchase([work.plan for work in works if isinstance(work.plan, Plan)])
+
+
+def _in_calls(works: Sequence[Work]) -> Iterator[list[Work]]:
+    call: list[Work] = []
+    for work in works:
+        if sum(len(each.paths) for each in (*call, work)) > MAX_FILES:
+            yield call
+            call = []
+        call.append(work)
+    if call:
+        yield call
+
+
+def _would_fail_alike(images: Sequence[ImageRecord]) -> bool:
+    codes = [image.error.code if image.error else None for image in images if not image.reused]
+    if not codes or None in codes or "policy" in codes:
+        return False
+    return len(codes) >= MAX_IMAGES or all(code in _OF_EVERY_ROW for code in codes)
