@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 from PIL import Image
 
+from agnes_mcp.service.making.lists import lock
 from tests.support import pictures
 from tests.support.standin import cut, refuse, succeed
 
@@ -57,6 +58,8 @@ class Day:
             if dice.random() < 0.25:
                 self.fates[f"{subject}, {style}"] = dice.choice((FREE_FAILURE, cut))
         before = {path: self.colour_of(path) for path in self.files}
+        locked = lock.read(self.user.project / "list.csv.lock")
+        adopted = {self.user.project / name for name in locked if locked[name].is_adopted}
         if is_a_list := dice.random() < 0.3:
             self.user.write(
                 "list.csv", "prompt,out\n" + "".join(f"{name},icons/{name}.{suffix}\n" for name in subjects)
@@ -82,8 +85,10 @@ class Day:
             self.user.project / f"icons/{subject}.{suffix}": COLOURS[f"{subject}, {style}"] for subject in subjects
         }
         for path in self.files:
-            may_be_replaced = overwrite or path not in before or (is_a_list and before[path] != BY_HAND)
+            is_the_lists = before.get(path) != BY_HAND or path in adopted
+            may_be_replaced = overwrite or path not in before or (is_a_list and is_the_lists)
             may_hold = {before.get(path)} | ({named.get(path)} if may_be_replaced else set())
+            may_hold |= {before.get(other) for other in adopted if is_a_list and other.stem == path.stem}  # renamed
             assert self.colour_of(path) in may_hold, path
 
     def redo(self):

@@ -214,6 +214,137 @@ def test_one_retouched_size_stays_while_the_other_follows(site):
     assert "public/hero-16.webp" in site.run().stderr.partition("A person has changed")[2]
     assert (site / "public/hero-16.webp").read_bytes() == retouched
     assert sheets.colour_in(site / "public/hero-32.webp") == sheets.COLOURS[4]
+    assert list(site.stale()) == ["public/hero-{width}.webp"]
+    (site / "public/hero-16.webp").unlink()
+    assert site.run().exit_code == 0
+
+
+def test_nothing_is_bought_from_a_retouched_file_that_is_stale(site):
+    site.retouch("public/hero.png")
+    site.change("thing 0", "thing 4")
+    site.run()
+    assert site.bought == []
+
+
+def test_a_machines_old_picture_does_not_come_back_over_a_teammates(user, site):
+    ours = {"AGNES_MCP_HOME": user.env["AGNES_MCP_HOME"]}
+    user.state = user.home / "teammate"
+    user.configure()
+    user.env["AGNES_MCP_HOME"] = str(user.state)
+    (site / "public/map.png").unlink()
+    user.agnes.next.append(artist.draws(lambda seen, size: Image.new("RGB", size, YELLOW)))
+    site.run()
+    user.env.update(ours)
+    site.change('size = "24x24"', 'size = "24x24"\ndpi = 144')
+    site.run()
+    assert site.bought == []
+    assert near(opened(site / "public/map.png").getpixel((3, 3)), YELLOW)
+    site.change("24x24", "20x20")
+    site.run()
+    assert site.bought == ["thing 2"]
+
+
+@pytest.mark.parametrize("is_moved", [False, True])
+def test_another_name_for_a_picture_buys_nothing(clone, is_moved):
+    if is_moved:
+        (clone / "public/hero.png").rename(clone / "public/top.png")
+    clone.change("hero.png", "top.png")
+    assert clone.run().exit_code == 0
+    assert clone.bought == []
+    assert sheets.colour_in(clone / "public/top.png") == sheets.COLOURS[0]
+    assert clone.stale() == {}
+
+
+def test_a_file_that_is_moved_while_its_row_changes_is_stale(clone):
+    (clone / "public/map.png").rename(clone / "public/chart.png")
+    clone.change("map.png", "chart.png")
+    clone.change("thing 2", "thing 5")
+    assert clone.stale() == {"public/chart.png": "Changed: prompt."}
+
+
+def test_references_in_another_order_are_a_change(site):
+    site.change('["public/hero.png"]', '["public/hero.png", "public/map.png"]')
+    site.run()
+    site.change('["public/hero.png", "public/map.png"]', '["public/map.png", "public/hero.png"]')
+    assert site.stale() == {"public/night.png": "Changed: images."}
+
+
+def test_an_edit_has_its_sources_size_on_every_machine(clone):
+    clone.change("thing 1", "thing 6")
+    clone.run()
+    assert opened(clone / "public/night.png").size == (64, 32)
+
+
+@pytest.mark.parametrize("content", ["", "version https://git-lfs.github.com/spec/v1\n"])
+def test_a_file_that_is_no_picture_is_stale_and_nothing_is_bought(user, site, content):
+    user.write("public/hero.png", content)
+    assert "Git LFS" in site.stale()["public/hero.png"]
+    assert site.run().exit_code == 1
+    assert site.bought == []
+
+
+def test_an_empty_value_turns_a_lists_key_off(new):
+    new.change('size = "24x24"', 'style = ""')
+    new.run()
+    assert "thing 2" in [seen.fields["prompt"] for seen in new.user.agnes.seen]
+
+
+ATLAS = """[[asset]]
+prompt = "a knight walks"
+frames = 4
+size = "32x32"
+out = "walk.png"
+[[asset]]
+image = "walk.png"
+out = "walk.gif"
+"""
+
+
+def test_an_atlas_becomes_the_same_animation_on_every_machine(user, new):
+    user.write("assets.toml", ATLAS)
+    new.run()
+    new.clone()
+    user.write("assets.toml", f"{ATLAS}fps = 12")
+    assert new.run().exit_code == 0
+    assert [frame.size for frame in sheets.frames_in(new / "walk.gif")] == [(32, 32)] * 4
+
+
+@pytest.mark.parametrize("name", ["walk.json", "small.json"])
+def test_an_atlass_json_file_is_one_of_its_files(user, new, name):
+    user.write("assets.toml", ATLAS.replace('out = "walk.gif"', 'combine = "atlas"\nout = "small.png"'))
+    new.run()
+    (new / name).unlink()
+    assert f"Missing: {name}." in new.stale().values()
+    assert new.run().exit_code == 0
+    assert (new / name).exists()
+    assert new.bought == []
+
+
+@pytest.fixture
+def thumbnails(user, new):
+    user.write("assets.toml", '[[asset]]\nimage = "photos"\nsize = "8w"\nout = "small/"')
+    for name in "ab":
+        user.write(f"photos/{name}.png", pictures.png(32, 32))
+    new.run()
+    return new
+
+
+def test_a_folder_that_was_never_committed_makes_nothing_stale(thumbnails):
+    shutil.rmtree(thumbnails / "photos")
+    assert thumbnails.stale() == {}
+
+
+def test_the_export_of_a_deleted_photo_is_named_at_each_run(thumbnails):
+    (thumbnails / "photos/a.png").unlink()
+    assert ["small/a.png" in thumbnails.run().stderr for _ in range(2)] == [True, True]
+
+
+def test_a_rejected_key_stops_no_export(user, new):
+    user.write("photo.png", pictures.png(32, 32))
+    new.change('style = "in ink"', '[[asset]]\nimage = "photo.png"\nout = "photo.webp"')
+    user.agnes.usual = refuse(401, "Invalid token")
+    new.run()
+    assert (new / "photo.webp").exists()
 
 
 def test_a_redone_file_is_still_the_lists_own(site, cli):

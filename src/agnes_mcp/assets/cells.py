@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from agnes_mcp import imaging
 from agnes_mcp.assets.draft import Draft, UnfitPicture
-from agnes_mcp.domain import Pixels, Split, Steady
+from agnes_mcp.domain import Pixels, Split, Steady, Unpack
 from agnes_mcp.imaging import Picture
 from agnes_mcp.messages import msg
 
@@ -38,6 +38,11 @@ def split(step: Split, draft: Draft) -> list[Draft]:
         notes=notes,
     )
     return [_at_its_scale(template, each) for each in pictures]
+
+
+def unpack(step: Unpack, atlas: Draft) -> list[Draft]:
+    picture, template = atlas.in_detail(), replace(atlas, is_one_of_many=True, milliseconds=step.milliseconds)
+    return [template.with_picture(picture.crop(place), place.size) for place in step.places]
 
 
 def steadied(step: Steady, drafts: Sequence[Draft]) -> list[Draft]:

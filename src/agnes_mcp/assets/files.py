@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from agnes_mcp import imaging
-from agnes_mcp.domain import Content, ImageFile
+from agnes_mcp.domain import Content, ImageFile, Pixels, Unpack
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files import disk
 from agnes_mcp.imaging import ImageInfo, animation, svg
@@ -50,6 +50,13 @@ def is_atlas_data(path: Path) -> bool:
         return animation.is_atlas_json(read(path))
     except Refusal:
         return False
+
+
+def frames_of_atlas(sheet: Path, pixels: Pixels) -> Unpack | None:
+    try:
+        return animation.frames_in_atlas(read(atlas_data_beside(sheet)), sheet.name, pixels)
+    except Refusal:
+        return None
 
 
 def content_at(path: Path) -> Content | None:

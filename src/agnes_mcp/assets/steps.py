@@ -8,7 +8,22 @@ from typing import TYPE_CHECKING, assert_never
 from agnes_mcp import imaging
 from agnes_mcp.assets import cells, files, framing
 from agnes_mcp.assets.draft import Draft, UnfitPicture
-from agnes_mcp.domain import Cell, Crop, CutOut, Fill, Pad, PixelArt, Resize, Split, Steady, Step, Stitch, Stretch, Trim
+from agnes_mcp.domain import (
+    Cell,
+    Crop,
+    CutOut,
+    Fill,
+    Pad,
+    PixelArt,
+    Resize,
+    Split,
+    Steady,
+    Step,
+    Stitch,
+    Stretch,
+    Trim,
+    Unpack,
+)
 from agnes_mcp.imaging import Picture, Provenance
 from agnes_mcp.messages import msg
 
@@ -40,6 +55,8 @@ def _apply(step: Step, drafts: Iterable[Draft], resources: Resources) -> Iterabl
     match step:
         case Split():
             return cells.split(step, next(iter(drafts)))
+        case Unpack():
+            return cells.unpack(step, next(iter(drafts)))
         case Cell():
             return [list(drafts)[step.index]]
         case Steady():

@@ -73,7 +73,7 @@ def batch(
 def _check(listed: "PictureList", as_json: bool) -> None:
     stale = listed.stale()
     if as_json:
-        print_json({"stale": stale})
+        print_json({"stale": stale, "placeholders": listed.placeholders()})
     else:
         print_table([(each.path, each.why) for each in stale])
     verdict = msg("lists.stale", count=len(stale), total=len(listed.rows)) if stale else None
@@ -124,6 +124,7 @@ def _make(run: "Run", found: "Survey", as_json: bool) -> None:
     except Refusal as error:
         refusal = error.message
 
+    refusal = refusal or run.refusal
     unsent = [row for row in found.to_make if row not in run.sent and row not in run.finished]
     if as_json:
         skipped, stale = [row.out for row in found.skipped], list(run.left.values())

@@ -29,7 +29,7 @@ from agnes_mcp.domain.generation import (
 )
 from agnes_mcp.domain.geometry import Anchor, Box, Pixels
 from agnes_mcp.domain.image import ID, Batch, Entry, Image
-from agnes_mcp.domain.lock import Asked, Locked
+from agnes_mcp.domain.lock import NO_PICTURE, OUTDATED, Asked, Locked
 from agnes_mcp.domain.money import SMALLEST_AMOUNT, Cost, TokenPrice
 from agnes_mcp.domain.request import KEY_COLOURS, KeyColour, ModelSize, Reference, Request
 from agnes_mcp.domain.steps import (
@@ -46,6 +46,7 @@ from agnes_mcp.domain.steps import (
     Stitch,
     Stretch,
     Trim,
+    Unpack,
 )
 
 __all__ = [
@@ -53,6 +54,8 @@ __all__ = [
     "KEY_COLOURS",
     "MAX_IN_FLIGHT",
     "MEDIA_TYPES",
+    "NO_PICTURE",
+    "OUTDATED",
     "SMALLEST_AMOUNT",
     "Anchor",
     "Asked",
@@ -111,6 +114,7 @@ __all__ = [
     "Task",
     "TokenPrice",
     "Trim",
+    "Unpack",
     "Upload",
     "Wait",
 ]

@@ -3,6 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+# In the place of a digest.
+OUTDATED = "outdated"  # a person's version of a file that should have been made again
+NO_PICTURE = "no picture"
+
 
 @dataclass(frozen=True)
 class Asked:
@@ -15,3 +19,4 @@ class Asked:
 class Locked:
     asked: Asked
     files: Mapping[str, str]  # the digest of each, as it was written
+    is_adopted: bool = False  # its file was there already, so it may not be what was asked

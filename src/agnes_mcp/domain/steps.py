@@ -63,6 +63,15 @@ class Split:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Unpack:
+    """An atlas into its frames."""
+
+    kind: Literal["unpack"] = "unpack"
+    places: tuple[Box, ...]
+    milliseconds: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Cell:
     """Keeps one of the many."""
 
@@ -117,4 +126,4 @@ class Fill:
     was_asked_for: bool = False  # so it is noted if there is nothing to fill
 
 
-Step = CutOut | Stitch | Stretch | Trim | Crop | Split | Cell | Steady | PixelArt | Resize | Pad | Fill
+Step = CutOut | Stitch | Stretch | Trim | Crop | Split | Unpack | Cell | Steady | PixelArt | Resize | Pad | Fill

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 
 from PIL import Image
 
-from agnes_mcp.domain import Box, Pixels
+from agnes_mcp.domain import Box, Pixels, Unpack
 from agnes_mcp.imaging.decoding import Picture, has_transparency, pixels_of
 from agnes_mcp.imaging.encoding import saved
 from agnes_mcp.imaging.provenance import Provenance, with_provenance
 
 _CLEAR = 255  # its place in a GIF's palette
 _SAMPLE_AREA = 2**19
+_MOST_FRAMES = 1000
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,22 @@ def atlas_json(
     meta = {"app": "agnes-mcp", "image": file_name, "size": {"w": pixels.width, "h": pixels.height}, "scale": "1"}
     document = {"frames": frames, "animations": {stem: list(frames)}, "meta": meta}
     return json.dumps(document, indent=2, ensure_ascii=False).encode() + b"\n"
+
+
+def frames_in_atlas(data: bytes, file_name: str, pixels: Pixels) -> Unpack | None:
+    """None unless it describes this very picture, as plain frames of one size."""
+    try:
+        document = json.loads(data)
+        frames, meta = list(document["frames"].values()), document["meta"]
+        boxes = ([int(each["frame"][edge]) for edge in "xywh"] for each in frames)
+        places = tuple(Pixels(width, height).box.moved(x, y) for x, y, width, height in boxes)
+        is_plain = not any(each.get("rotated") or each.get("trimmed") for each in frames)
+        is_its_own = meta["image"] == file_name and all(place.within(pixels.box) == place for place in places)
+        milliseconds = float(frames[0].get("duration", 0)) or None
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return None
+    fits = is_plain and is_its_own and len({place.size for place in places}) == 1 and places[0].size.area > 0
+    return Unpack(places=places, milliseconds=milliseconds) if fits and len(places) <= _MOST_FRAMES else None
 
 
 def is_atlas_json(data: bytes) -> bool:

@@ -217,7 +217,7 @@ def _record_file(tables: Tables, asset: Asset, rendering: Rendering, placed: Pla
     generation = tables.image_of(asset).generation
     takes_over = generation and any(other.id == generation.main_asset for other in tables.assets.at(path))
     notes = [rendering.doubt, *rendering.notes, *placed.notes]
-    if placed.replaced:
+    if placed.replaced and not asset.listed_as:  # a list knows what follows from its files
         notes.append(_dependants(tables, path, asset))
     tables.move_file(path, placed.replaced)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from agnes_mcp.domain import Asked, Asset, Content, Destination, Generation, Locked
+from agnes_mcp.domain import NO_PICTURE, OUTDATED, Asked, Asset, Content, Destination, Generation, Locked
 
 DAY = 86_400
 SINGLE_HOLD_SECONDS = 600
@@ -46,6 +46,7 @@ class Wanted:
     is_paid: bool = True
     picture: Hashable = field(default_factory=object)  # equal for files that one purchase serves
     may_follow: bool = False  # a picture that is there before it is to be its style
+    locked_digest: str | None = None  # of the file that a lock has for this request, which a teammate may have bought
     formerly: tuple["Wanted", ...] = ()  # the same, under built-in default models that have since given way
 
 
@@ -80,35 +81,51 @@ class Recalled:
     """What a lock says of a row. With no action, the row is for `decide`."""
 
     action: Literal["keep", "keep_changed", "leave"] | None
-    is_known: bool = True
+    locked: Locked | None
     arguments: Sequence[str] = ()  # those that have changed
     inputs: Sequence[str] = ()  # likewise
     missing: Sequence[str] = ()
     by_hand: Sequence[str] = ()  # the files that a person has changed
+    outdated: Sequence[str] = ()  # those of them that stayed when the row's others were made again
+    unusable: Sequence[str] = ()  # those that are no picture
 
     @property
     def is_stale(self) -> bool:
-        return bool(self.arguments or self.inputs or self.missing) or not self.is_known
+        return self.needs_making or bool(self.outdated or self.unusable) or not self.locked
+
+    @property
+    def needs_making(self) -> bool:
+        return bool(self.arguments or self.inputs or self.missing)
 
 
 def recall(asked: Asked, locked: Locked | None, digests: Mapping[str, str | None]) -> Recalled:
     """`digests` are those of the row's files now, as far as it is known which those are."""
     missing = [name for name, digest in digests.items() if digest is None]
+    if unusable := [name for name, digest in digests.items() if digest == NO_PICTURE]:
+        return Recalled(action="leave", locked=locked, unusable=unusable)
     if not locked:
-        return Recalled(action="keep_changed" if digests and not missing else None, is_known=False, missing=missing)
-    before = locked.asked
+        return Recalled(action="keep_changed" if digests and not missing else None, locked=None, missing=missing)
+    by_hand = [name for name, digest in digests.items() if digest not in (None, locked.files[name])]
     found = Recalled(
         action=None,
-        arguments=_changed_arguments(asked.arguments, before.arguments),
-        inputs=[
-            name for name in {**before.inputs, **asked.inputs} if asked.inputs.get(name) != before.inputs.get(name)
-        ],
+        locked=locked,
+        arguments=_changed_arguments(asked.arguments, locked.asked.arguments),
+        inputs=_changed_inputs(asked, locked.asked),
         missing=missing,
-        by_hand=[name for name, digest in digests.items() if digest not in (None, locked.files[name])],
+        by_hand=by_hand,
+        outdated=[name for name in by_hand if locked.files[name] == OUTDATED],
     )
     if not found.is_stale:
-        return replace(found, action="keep_changed" if found.by_hand else "keep")
-    return replace(found, action="leave") if len(found.by_hand) == len(digests) else found
+        return replace(found, action="keep_changed" if by_hand else "keep")
+    return found if found.needs_making and len(by_hand) < len(digests) else replace(found, action="leave")
+
+
+def _changed_inputs(now: Asked, before: Asked) -> list[str]:
+    """To a model, a reference that has only been renamed is the same. An export's files may be named after theirs."""
+    pictures, earlier = ([digest for _, digest in sorted(each.inputs.items())] for each in (now, before))
+    if pictures == earlier and "image" not in now.arguments:
+        return []
+    return [name for name in {**before.inputs, **now.inputs} if now.inputs.get(name) != before.inputs.get(name)]
 
 
 def _changed_arguments(now: Mapping[str, str], before: Mapping[str, str]) -> list[str]:
@@ -123,7 +140,9 @@ def _changed_arguments(now: Mapping[str, str], before: Mapping[str, str]) -> lis
 
 def decide(wanted: Wanted, known: Sequence[Known], disk: Disk, now: float) -> Decision:
     """`known` is latest first. The first rule that fits wins."""
-    same = [each for each in known if _is_the_same_picture(wanted, each, now)]
+    same = [
+        each for each in known if _is_the_same_picture(wanted, each, now) and not _was_given_up(wanted, each, known)
+    ]
     case = _Case(wanted, same, disk, now)
     for rule in (case.under_way, case.in_its_file, case.bought, case.failed):
         if decision := rule():
@@ -145,6 +164,14 @@ def _is_the_same_picture(wanted: Wanted, known: Known, now: float) -> bool:
         return not known.is_awaited or _names_a_file(wanted.asset)
     is_a_fresh_loss = generation.may_be_billed and now - generation.updated < SINGLE_HOLD_SECONDS
     return is_a_fresh_loss or _can_be_fetched(generation, wanted)
+
+
+def _was_given_up(wanted: Wanted, one: Known, known: Sequence[Known]) -> bool:
+    """This machine's picture must not come back over the one that the team has chosen since."""
+    if not wanted.locked_digest or one.asset.state != "written":
+        return False
+    its_files = [each.asset.file for each in known if each.generation.id == one.generation.id]
+    return not any(file and file.digest == wanted.locked_digest for file in its_files)
 
 
 def _asks_the_same_of_it(wanted: Asset, earlier: Asset) -> bool:

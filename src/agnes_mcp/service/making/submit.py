@@ -311,7 +311,7 @@ class _Submission:
             first_steps=planned.first_steps,
             encoding=wanted.asset.encoding,
             destination=decision.destination,
-            listed_as=wanted.asset.listed_as or earlier.listed_as,
+            listed_as=wanted.asset.listed_as,
             preview=wanted.asset.preview,
         )
         if earlier.builder and terms.path == earlier.path:

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from agnes_mcp.domain import NO_PICTURE
 from agnes_mcp.errors import NotFound, Refusal
 from agnes_mcp.files import disk
 from agnes_mcp.files.paths import local_path
@@ -40,6 +41,11 @@ class Places:
             path = os.path.relpath(path, self.folder)
         return unicodedata.normalize("NFC", path.replace(os.sep, "/"))
 
+    def name_of_input(self, text: str, path: str) -> str:
+        """Of one that the list names by a path which only this machine has, only the last part is kept."""
+        is_elsewhere = not self.is_own(path) and (os.path.isabs(text) or text.startswith("~"))
+        return os.path.basename(path) if is_elsewhere else self.name_of(path)
+
     def named(self, name: str) -> str:
         return os.path.normpath(os.path.join(self.folder, name))
 
@@ -65,6 +71,8 @@ def _digest(path: str) -> str | None:
     except NotFound:
         return None
     except Refusal:
-        return "unreadable"
-    # An SVG is text, whose line endings git changes on Windows.
-    return disk.digest(data.replace(b"\r\n", b"\n") if path.lower().endswith(".svg") else data)
+        return NO_PICTURE
+    if not data or data.startswith(b"version https://git-lfs"):  # as in a clone that was made without Git LFS
+        return NO_PICTURE
+    is_text = path.lower().endswith((".svg", ".json"))  # whose line endings git changes on Windows
+    return disk.digest(data.replace(b"\r\n", b"\n") if is_text else data)

@@ -23,7 +23,7 @@ class Written:
     # By their numbers: in a spreadsheet or in lines, as an editor shows them, and otherwise counted from 1.
     rows: Sequence[tuple[int, Values]]
     shared: Mapping[str, object] = field(default_factory=dict)
-    starts_at_its_folder: bool = False
+    is_toml: bool = False
     note: Message | None = None
 
 
@@ -77,7 +77,7 @@ def _from_toml(text: str, path: Path) -> Written:
     tables = [name for name, value in shared.items() if isinstance(value, dict) or _holds_tables(value)]
     if tables or not isinstance(rows, list):
         raise Refusal("lists.not_an_asset", path=path, name=next(iter(tables), "asset"))
-    return Written(_enough(_numbered(rows)), shared, starts_at_its_folder=True)
+    return Written(_enough(_numbered(rows)), shared, is_toml=True)
 
 
 def _holds_tables(value: object) -> bool:

@@ -62,7 +62,7 @@ def rows_of(written: Written, file: Path, options: Mapping[str, Any], places: Pl
         try:
             if isinstance(values, Message):
                 raise Refusal(values)
-            row = reader.row(number, _tidied(values))
+            row = reader.row(number, values)
             if (other := taken.setdefault(on_any_disk(row.key), number)) != number:
                 raise Refusal("lists.same_as_row", number=other, path=row.out)
             rows.append(row)
@@ -75,13 +75,14 @@ class _Reader:
     def __init__(self, written: Written, file: Path, options: Mapping[str, Any], places: Places) -> None:
         self._places, self._options, self._keys = places, options, _tidied(written.shared)
         _check_names(self._keys, names.SHARED)
-        self._start = places.folder if written.starts_at_its_folder else os.path.realpath(Path.cwd())
-        self._seen = Counter[str]()
+        self._start = places.folder if written.is_toml else os.path.realpath(Path.cwd())
+        self._seen, self._is_toml = Counter[str](), written.is_toml
         self._folder_text = str(options.get("out") or self._keys.get("out") or "")
         self._folder = places.path_of(self._folder_text or ".", os.getcwd() if "out" in options else self._start)
         self._own_folder = os.path.join(self._start, file.stem if file.suffix else f"{file.name}-images")
 
-    def row(self, number: int, own: dict[str, Any]) -> Row:
+    def row(self, number: int, values: Mapping[str, Any]) -> Row:
+        own = _tidied(values)
         is_export = "image" in own and "prompt" not in own
         if not is_export and "image" in own:
             own["images"] = [*own.pop("image"), *own.get("images", ())]
@@ -90,7 +91,9 @@ class _Reader:
         if not is_export and own.keys().isdisjoint(("prompt", "images", "model", "provider")):
             raise Refusal("call.invalid", name=name_of("prompt"), problem=msg("value.missing"))
 
-        keys, options = (_applying(each, own, known, is_export) for each in (self._keys, self._options))
+        # Only in TOML is an empty value written on purpose.
+        taken = [name for name in known if name in own or not (self._is_toml and name in values)]
+        keys, options = (_applying(each, own, taken, is_export) for each in (self._keys, self._options))
         shared = _applying(keys, options, known, is_export) | options
         inputs = self._inputs({**shared, **own})
         out, is_a_folder = self._out(own, shared, is_export)
@@ -108,10 +111,15 @@ class _Reader:
             out=out,
             is_a_folder=is_a_folder,
             inputs=inputs,
-            asked=_hashed(keys, options, own),
+            asked=_hashed(keys, options, own, {} if is_export else self._ranks(inputs)),
             key=key,
             is_locked=self._places.is_own(out) or not is_absolute,
         )
+
+    def _ranks(self, inputs: Mapping[str, str]) -> dict[str, str]:
+        """Each one's place among the lock's inputs, which stays when a file is renamed."""
+        in_order = sorted(inputs, key=lambda text: self._places.name_of_input(text, inputs[text]))
+        return {text: f"input {rank}" for rank, text in enumerate(in_order)}
 
     def _names_of(self, texts: Sequence[str], inputs: Mapping[str, str]) -> list[str]:
         """One that is no file of the project's may be a link that holds a secret."""
@@ -209,9 +217,15 @@ def _applying(
     return {name: value for name, value in applying.items() if value not in only_for_a_model}
 
 
-def _hashed(keys: Mapping[str, Any], options: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, str]:
+def _hashed(
+    keys: Mapping[str, Any], options: Mapping[str, Any], own: Mapping[str, Any], ranks: Mapping[str, str]
+) -> dict[str, str]:
     of_the_command = {name: value for name, value in options.items() if name not in (*own, *_OF_THE_MACHINE)}
     of_the_list = {name: value for name, value in {**keys, **own}.items() if name not in (*of_the_command, "out")}
+    if "images" in of_the_list:
+        of_the_list["images"] = [ranks.get(text, text) for text in of_the_list["images"]]
+    if isinstance(mask := of_the_list.get("mask"), str):
+        of_the_list["mask"] = ranks.get(mask, mask)
     asked = {name: _hash(name, value) for name, value in of_the_list.items()}
     return asked | {f"--{name}": _hash(name, value) for name, value in of_the_command.items()}
 

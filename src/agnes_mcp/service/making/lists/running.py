@@ -12,7 +12,7 @@ from anyio import to_thread
 
 from agnes_mcp.config.home import Home
 from agnes_mcp.config.settings import Settings
-from agnes_mcp.domain import Locked
+from agnes_mcp.domain import OUTDATED, Asked, Locked
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files import disk
 from agnes_mcp.messages import Message, msg
@@ -31,6 +31,7 @@ from agnes_mcp.service.making.planning import ExportPlan, Plan
 from agnes_mcp.service.making.progress import Progress
 
 _OF_EVERY_ROW = ("auth", "quota")
+_Due = tuple[Row, Recalled]
 
 
 @contextmanager
@@ -49,22 +50,21 @@ class Run:
         self._saved, self._lock_problem = dict(self._listed.locked), list[Message]()
         self.finished, self.sent = set[Row](), set[Row]()
         self.left: dict[Row, Stale] = {}  # stale, and not sent for a reason of their own
-        self._guarded = set[Row]()  # those of them whose files stay, and serve the rows that need them
-        self._adopted, self._by_hand, self._dropped = list[str](), list[str](), list[str]()
+        self.refusal: Message | None = None  # that stopped the buying
+        self._retouched, self._adopted = set[Row](), list[str]()
 
     async def make(self, on_progress: OnProgress) -> AsyncIterator[Sequence[ImageRecord]]:
-        """Gives each call's images. It stops when the rows to come would only fail as the last ones did."""
+        """Gives each call's images. When the rest could only fail as the last did, it goes on with what is free."""
+        may_buy = True
         try:
             for wave in self._listed.waves:
-                stale = await to_thread.run_sync(self._stale_in, wave)
-                purchases = [pair for pair in stale if not pair[0].is_export]
+                purchases, free = await to_thread.run_sync(self._stale_in, wave)
                 for start in range(0, len(purchases), MAX_IMAGES):
-                    images = await self._buy(purchases[start : start + MAX_IMAGES], on_progress)
-                    yield images
-                    if _would_fail_alike(images):
-                        return
-                exports = await to_thread.run_sync(self._planned, [pair for pair in stale if pair[0].is_export])
-                for works in _in_calls(exports):
+                    if may_buy:
+                        images = await self._buy(purchases[start : start + MAX_IMAGES], on_progress)
+                        may_buy = not (self.refusal or _would_fail_alike(images))
+                        yield images
+                for works in _in_calls(await to_thread.run_sync(self._planned, free)):
                     yield await self._export(works, on_progress)
         finally:
             self._save()
@@ -72,39 +72,43 @@ class Run:
     @property
     def remarks(self) -> list[Message]:
         remarks = [msg("lists.adopted", paths=few(self._adopted))] if self._adopted else []
-        remarks += [msg("lists.by_hand", paths=few(self._by_hand))] if self._by_hand else []
-        remarks += [msg("lists.removed", paths=few(self._dropped))] if self._dropped else []
         return [*remarks, *self._listed.remarks(), *self._lock_problem]
 
-    def _stale_in(self, wave: Sequence[Row]) -> list[tuple[Row, Recalled]]:
-        stale = []
+    def _stale_in(self, wave: Sequence[Row]) -> tuple[list[_Due], list[_Due]]:
+        """Those that may have to be bought, and those that are free."""
+        purchases, free = list[_Due](), list[_Due]()
         for row in wave:
-            locked, recalled = self._planner.recall(row)
-            lacking = [
-                each
-                for each in self._listed.order.needed_by(row)
-                if each not in self.finished and each not in self._guarded
-            ]
+            recalled = self._planner.recall(row)
+            lacking = [each.key for each in self._listed.order.needed_by(row) if not self._can_serve(each, row)]
             if recalled.action == "leave":
                 self.left[row] = Stale(row.key, why_stale(recalled))
-                self._guarded.add(row)
+                self._retouched |= {row} if recalled.by_hand else set()
             elif recalled.action:
-                self._keep(row, locked)
+                self._keep(row, recalled.locked)
             elif lacking:
-                self.left[row] = Stale(row.key, msg("lists.lacks", paths=few([each.key for each in lacking])))
+                self.left[row] = Stale(row.key, msg("lists.lacks", paths=few(lacking)))
+            elif row.is_export or self._planner.picture_at_hand(row, recalled):
+                free.append((row, recalled))
             else:
-                stale.append((row, recalled))
-        return stale
+                purchases.append((row, recalled))
+        return purchases, free
+
+    def _can_serve(self, maker: Row, row: Row) -> bool:
+        """Nothing is bought from a file that is about to be replaced, but exports follow it meanwhile."""
+        if row.is_export:
+            return maker in self.finished or maker in self._retouched
+        return maker in self.finished and maker not in self.left
 
     def _keep(self, row: Row, locked: Locked | None) -> None:
-        if not locked:
-            name = self._places.name_of(row.out)
-            locked = Locked(self._listed.asked_by(row), {name: self._places.digest(row.out) or ""})
-            self._adopted += [name] if row.is_locked else []
-        self._listed.locked[row.key] = locked
+        asked = self._listed.asked_by(row)
+        if locked:  # whose inputs may have been renamed
+            self._listed.locked[row.key] = replace(locked, asked=replace(locked.asked, inputs=asked.inputs))
+        else:
+            self._listed.locked[row.key] = Locked(asked, {row.key: self._places.digest(row.out) or ""}, is_adopted=True)
+            self._adopted += [row.key] if row.is_locked else []
         self.finished.add(row)
 
-    def _planned(self, stale: Sequence[tuple[Row, Recalled]], settings: Settings | None = None) -> list[Work]:
+    def _planned(self, stale: Sequence[_Due], settings: Settings | None = None) -> list[Work]:
         """Each time with a planner of its own, which lets go of the references that it has prepared."""
         planner = replace(self._planner, settings=settings or self._planner.settings)
 
@@ -121,7 +125,7 @@ class Run:
             self._finish(work)
         return [work for work in works if work.paths]
 
-    async def _buy(self, stale: Sequence[tuple[Row, Recalled]], on_progress: OnProgress) -> Sequence[ImageRecord]:
+    async def _buy(self, stale: Sequence[_Due], on_progress: OnProgress) -> Sequence[ImageRecord]:
         works = await to_thread.run_sync(self._planned, stale)
         first_plan = [_as_one(works)]
 
@@ -135,7 +139,12 @@ class Run:
         if not works:
             return []
         watch = functools.partial(self._watch, works, on_progress)
-        return self._take(works, (await generate.carry_out(self._planner.service, prepare, watch)).data.images)
+        try:
+            answer = await generate.carry_out(self._planner.service, prepare, watch)
+        except Refusal as refusal:
+            self.refusal = refusal.message
+            return []
+        return self._take(works, answer.data.images)
 
     async def _export(self, works: Sequence[Work], on_progress: OnProgress) -> Sequence[ImageRecord]:
         plan = calls.as_one_export([work.plan for work in works if isinstance(work.plan, ExportPlan)])
@@ -161,16 +170,21 @@ class Run:
 
     def _finish(self, work: Work) -> None:
         """A file that has stayed keeps its digest in the lock, and so still shows that a person has changed it."""
-        row, places, earlier = work.row, self._places, self._listed.locked.get(work.row.key)
-        before = earlier.files if earlier else {}
-        for path in work.paths:
+        row, places, locked = work.row, self._places, self._listed.locked
+        before = locked[row.key].files if row.key in locked else {}
+        for path in (*work.paths, *work.beside):
             places.forget(path)
-        files = {places.name_of(path): places.digest(path) or "" for path in (*work.paths, *work.staying)}
-        staying = [places.name_of(path) for path in work.staying]
+        digests = {places.name_of(path): places.digest(path) for path in (*work.paths, *work.staying, *work.beside)}
+        staying, outdated = ([places.name_of(path) for path in paths] for paths in (work.staying, work.outdated))
+        outdated = [name for name in outdated if name in before]
+        files = {name: digest for name, digest in digests.items() if digest}
+        files |= {name: before[name] for name in staying if name in before} | dict.fromkeys(outdated, OUTDATED)
+        locked[row.key] = Locked(work.asked, files)
+        for name in before.keys() - files.keys() - {row.key}:  # from here on, each is like a removed row's
+            locked[name] = Locked(Asked({}, {}), {name: before[name]})
+        if outdated:
+            self.left[row] = Stale(row.key, msg("lists.by_hand", paths=few(outdated)))
         self._adopted += [name for name in staying if name not in before and row.is_locked]
-        self._by_hand += [name for name in staying if before.get(name, files[name]) != files[name]]
-        self._dropped += [name for name in before if name not in files and places.digest(places.named(name))]
-        self._listed.locked[row.key] = Locked(work.asked, files | {n: before[n] for n in staying if n in before})
         self.finished.add(row)
 
     def _save(self) -> None:

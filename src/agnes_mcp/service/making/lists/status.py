@@ -1,17 +1,16 @@
 """A list with its lock, and what the lock says of each row as its files are now."""
 
-import os
+import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from agnes_mcp.domain import Asked, Locked
+from agnes_mcp.domain import NO_PICTURE, Asked, Locked
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files import folders
 from agnes_mcp.files.access import Access
-from agnes_mcp.messages import Message, lines, msg, verbatim
+from agnes_mcp.messages import Message, lines, msg, sentences, verbatim
 from agnes_mcp.service.making.decide import Recalled, recall
 from agnes_mcp.service.making.lists import lock, reading
 from agnes_mcp.service.making.lists.order import Order
@@ -53,6 +52,7 @@ class PictureList:
         self.problems = problems | circles
         self.locked = lock.read(self.lock_path)
         self.places.read_ahead(self.places.named(name) for each in self.locked.values() for name in each.files)
+        self._follow_renamed_files()
 
     def files_of(self, row: Row) -> list[str]:
         """As far as they are known without a plan."""
@@ -66,19 +66,33 @@ class PictureList:
         return [each for each in map(str, found) if each not in results]
 
     def asked_by(self, row: Row) -> Asked:
-        """An input that is gone, as one that was never committed, is taken to be as it was."""
+        """An input that is not here, as one that was never committed, is taken to be as it was."""
         locked = self.locked.get(row.key)
         before, inputs = locked.asked.inputs if locked else {}, dict[str, str]()
         for text, given in row.inputs.items():
-            paths = [] if row.is_export and is_many(given) else [given]
-            with suppress(Refusal):  # it has no picture, which a plan will say
-                paths = paths or self.sources_in(given)
-            for path in (path for path in paths if path != row.out):
-                is_elsewhere = not self.places.is_own(path) and (os.path.isabs(text) or text.startswith("~"))
-                name = os.path.basename(path) if is_elsewhere else self.places.name_of(path)
-                if digest := self.places.digest(path) or before.get(name):
-                    inputs[name] = digest
+            paths = self._behind(row, given)
+            found = {self.places.name_of_input(text, path): self.places.digest(path) for path in paths}
+            here = {name: digest for name, digest in found.items() if digest and digest != NO_PICTURE}
+            start = re.split(r"[*?]", self.places.name_of_input(text, given))[0]
+            earlier = [name for name in before if name in found or (not here and name.startswith(start))]
+            inputs |= {name: before[name] for name in earlier} | here
         return Asked(row.asked, inputs)
+
+    def _behind(self, row: Row, given: str) -> list[str]:
+        try:
+            paths = self.sources_in(given) if row.is_export and is_many(given) else [given]
+        except Refusal:  # it has no picture, which a plan will say
+            return []
+        return [path for path in paths if path != row.out]
+
+    def _follow_renamed_files(self) -> None:
+        """A file that was moved along with its row's `out` takes its table with it."""
+        keys = {row.key for row in self.rows}
+        removed = {key: each for key, each in self.locked.items() if key not in keys and key in each.files}
+        by_digest = {each.files[key]: each for key, each in removed.items()}
+        for row in (row for row in self.rows if by_digest and row.key not in self.locked):
+            if (digest := self.places.digest(row.out)) and (earlier := by_digest.get(digest)):
+                self.locked[row.key] = replace(earlier, files={row.key: digest})
 
     def recall(self, row: Row, locked: Locked | None) -> Recalled:
         unlocked = [self.places.name_of(row.out)] if row.has_one_file else []
@@ -98,10 +112,12 @@ class PictureList:
                 found[row] = Stale(row.key, follows(makers))
         return list(found.values())
 
+    def placeholders(self) -> list[str]:
+        return [row.key for row in self.rows if row.key in self.locked and self.locked[row.key].asked.is_placeholder]
+
     def remarks(self) -> list[Message]:
         """On what is no fault."""
-        keys = {row.key for row in self.rows}
-        placeholders = [key for key, locked in self.locked.items() if key in keys and locked.asked.is_placeholder]
+        placeholders = self.placeholders()
         removed = [name for locked in self.of_removed_rows().values() for name in locked.files]
         remarks = [msg("lists.removed", paths=few(removed))] if removed else []
         return [*remarks, msg("lists.placeholders", paths=few(placeholders))] if placeholders else remarks
@@ -121,12 +137,17 @@ class PictureList:
 
 def why_stale(recalled: Recalled) -> Message:
     changed = [*(name.lstrip("-") for name in recalled.arguments), *recalled.inputs]
-    if changed and recalled.action == "leave":
-        return msg("lists.both_changed", names=few(changed))
+    if recalled.unusable:
+        return msg("lists.unusable", paths=few(recalled.unusable))
+    if recalled.action == "leave" and not recalled.by_hand:
+        return sentences(msg("lists.changed", names=few(changed)), msg("lists.elsewhere"))
+    if recalled.action == "leave":
+        stays = msg("lists.by_hand", paths=few(recalled.by_hand if changed else recalled.outdated))
+        return sentences(msg("lists.changed", names=few(changed)) if changed else None, stays)
     if changed:
         return msg("lists.changed", names=few(changed))
     if recalled.missing:
-        return msg("lists.missing", paths=few(recalled.missing)) if recalled.is_known else msg("lists.new")
+        return msg("lists.missing", paths=few(recalled.missing)) if recalled.locked else msg("lists.new")
     if recalled.by_hand:
         return msg("lists.overwritten")
     return msg("lists.not_locked")

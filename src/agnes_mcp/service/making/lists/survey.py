@@ -26,11 +26,14 @@ class ToMake:
     why: Message
     buys: bool
     stays: bool = False
+    is_held: bool = False
 
     @property
     def action(self) -> Message:
         if self.stays:
             return msg("lists.stays")
+        if self.is_held:
+            return msg("lists.held")
         return msg("lists.buy") if self.buys else msg("lists.build")
 
     @property
@@ -42,7 +45,7 @@ class ToMake:
 class Survey:
     to_make: dict[Row, ToMake] = field(default_factory=dict)
     skipped: list[Row] = field(default_factory=list)
-    left: list[ToMake] = field(default_factory=list)  # those of them that are stale, but may not be replaced
+    left: list[ToMake] = field(default_factory=list)  # stale, but may not be replaced
     held: list[Row] = field(default_factory=list)
     purchases: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # the model of each, by provider
     cost: dict[str, Decimal] = field(default_factory=dict)  # by currency, of the purchases whose price is known
@@ -69,16 +72,17 @@ class _Surveyor:
         self._owners: dict[str, int] = {}
 
     def look_at(self, row: Row) -> None:
-        recalled = self._planner.recall(row)[1]
+        recalled = self._planner.recall(row)
         makers = self._listed.order.makers[row]
         awaited = {path: [each for each in makers[path] if each in self.found.to_make] for path in makers}
         awaited = {path: rows for path, rows in awaited.items() if rows}
-        is_to_follow = awaited and recalled.is_known and recalled.action == "keep"
+        is_to_follow = awaited and recalled.locked and recalled.action == "keep"
         if recalled.action and not is_to_follow:
             self._claim(row, self._listed.files_of(row))
-            self.found.skipped.append(row)
             if recalled.action == "leave":
                 self.found.left.append(ToMake(row, why_stale(recalled), buys=False, stays=True))
+            else:
+                self.found.skipped.append(row)
         elif awaited:
             why = follows([each.key for rows in awaited.values() for each in rows]) if is_to_follow else None
             self._foresee(row, recalled, list(awaited), why or why_stale(recalled))
@@ -102,12 +106,13 @@ class _Surveyor:
             submit.check_replaceable(wanted, decision)
         for provider, models in submit.purchases(decided).items():
             self.found.purchases[provider] += models
-        if any(decision.action == "hold" for _, decision in decided):
+        if is_held := any(decision.action == "hold" for _, decision in decided):
             self.found.held.append(row)
         if not work.paths or (decided and all(decision.changes_nothing for _, decision in decided)):
             self.found.skipped.append(row)
         else:
-            self.found.to_make[row] = ToMake(row, why_stale(recalled), any(each.costs for _, each in decided))
+            buys = any(decision.costs for _, decision in decided)
+            self.found.to_make[row] = ToMake(row, why_stale(recalled), buys, is_held=is_held)
 
     def _claim(self, row: Row, paths: Sequence[str]) -> None:
         for path in paths:

@@ -20,6 +20,7 @@ from agnes_mcp.domain import (
     Split,
     Steady,
     Step,
+    Unpack,
 )
 from agnes_mcp.errors import Refusal
 from agnes_mcp.messages import name_of
@@ -65,7 +66,7 @@ class Recipe:
 
     def check_sources(self, sources: Sequence[Source]) -> None:
         is_one_still = len(sources) == 1 and not sources[0].info.animated and not self._call.split
-        is_one_still = is_one_still and not self.frames_behind(sources[0])
+        is_one_still = is_one_still and not (self.frames_behind(sources[0]) or self._unpacking(sources[0]))
         if self._call.combine and is_one_still:
             raise Refusal("call.nothing_to_combine")
         if self._call.fps and not (self._combine in ("animation", "atlas") or any(s.info.animated for s in sources)):
@@ -82,6 +83,13 @@ class Recipe:
         has_frames = asset.encoding.combine in ("animation", "atlas") and isinstance(asset.sources[0], Original)
         is_as_it_was = files.seems_intact(image.generation.original) and files.is_intact(asset.file)
         return asset if are_wanted and has_frames and is_as_it_was else None
+
+    def _unpacking(self, source: Source) -> Unpack | None:
+        """For an atlas whose frames are wanted, and are known only from the JSON file beside it."""
+        call = self._call
+        if not source.path or self._combine not in ("animation", "atlas") or call.split or call.crop:
+            return None
+        return None if self.frames_behind(source) else files.frames_of_atlas(source.path, source.info.pixels)
 
     @property
     def split(self) -> Split | None:
@@ -107,7 +115,8 @@ class Recipe:
     def steps(
         self, source: Source, size: str | None, *, cell: int | None = None, of_many: bool = False
     ) -> tuple[Step, ...]:
-        steps = list(self.first_steps(source))
+        unpacking = None if of_many else self._unpacking(source)
+        steps: list[Step] = [*filter(None, [unpacking]), *self.first_steps(source)]
         if cell is not None:
             steps.append(Cell(index=cell))
         if of_many and self._combine in ("animation", "atlas"):
