@@ -19,4 +19,5 @@ class Asked:
 class Locked:
     asked: Asked
     files: Mapping[str, str]  # the digest of each, as it was written
+    picture: str | None = None  # the digest of the original that they come from, if the row bought one
     is_adopted: bool = False  # its file was there already, so it may not be what was asked

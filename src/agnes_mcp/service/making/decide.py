@@ -46,7 +46,7 @@ class Wanted:
     is_paid: bool = True
     picture: Hashable = field(default_factory=object)  # equal for files that one purchase serves
     may_follow: bool = False  # a picture that is there before it is to be its style
-    locked_digest: str | None = None  # of the file that a lock has for this request, which a teammate may have bought
+    locked_picture: str | None = None  # the digest of the original that a lock has for this request
     formerly: tuple["Wanted", ...] = ()  # the same, under built-in default models that have since given way
 
 
@@ -140,9 +140,8 @@ def _changed_arguments(now: Mapping[str, str], before: Mapping[str, str]) -> lis
 
 def decide(wanted: Wanted, known: Sequence[Known], disk: Disk, now: float) -> Decision:
     """`known` is latest first. The first rule that fits wins."""
-    same = [
-        each for each in known if _is_the_same_picture(wanted, each, now) and not _was_given_up(wanted, each, known)
-    ]
+    given_up = _given_up(wanted, known)
+    same = [each for each in known if _is_the_same_picture(wanted, each, now) and each not in given_up]
     case = _Case(wanted, same, disk, now)
     for rule in (case.under_way, case.in_its_file, case.bought, case.failed):
         if decision := rule():
@@ -166,12 +165,12 @@ def _is_the_same_picture(wanted: Wanted, known: Known, now: float) -> bool:
     return is_a_fresh_loss or _can_be_fetched(generation, wanted)
 
 
-def _was_given_up(wanted: Wanted, one: Known, known: Sequence[Known]) -> bool:
-    """This machine's picture must not come back over the one that the team has chosen since."""
-    if not wanted.locked_digest or one.asset.state != "written":
-        return False
-    its_files = [each.asset.file for each in known if each.generation.id == one.generation.id]
-    return not any(file and file.digest == wanted.locked_digest for file in its_files)
+def _given_up(wanted: Wanted, known: Sequence[Known]) -> list[Known]:
+    """This machine's pictures must not come back over one that a teammate has bought since."""
+    pictures = [each.generation.original.digest for each in known if each.generation.original]
+    if not wanted.locked_picture or wanted.locked_picture in pictures:
+        return []
+    return [each for each in known if each.asset.state == "written"]
 
 
 def _asks_the_same_of_it(wanted: Asset, earlier: Asset) -> bool:

@@ -52,7 +52,7 @@ class Planner:
         places, locked = self.listed.places, self.listed.locked.get(row.key)
         digest = places.digest(row.out) if row.has_one_file else None
         if digest and not (locked and digest in locked.files.values()) and (asked := self._written_for(row.out)):
-            locked = Locked(asked, {places.name_of(row.out): digest})
+            locked = Locked(asked, {places.name_of(row.out): digest}, self.picture_in(row.out))
         recalled = self.listed.recall(row, locked)
         is_a_stand_in = locked and locked.asked.is_placeholder and not recalled.by_hand and self._has_a_real_model(row)
         if is_a_stand_in:
@@ -68,6 +68,12 @@ class Planner:
         with self.service.database.reading() as tables:
             assets = tables.assets.at(Path(path))
         return next((asset.listed_as for asset in assets if files.is_intact(asset.file)), None)
+
+    def picture_in(self, path: str) -> str | None:
+        """The digest of the original from which this machine has made that file."""
+        with self.service.database.reading() as tables:
+            generation = next((image.generation for image in tables.images_at(Path(path))), None)
+        return generation.original.digest if generation and generation.original else None
 
     def _has_a_real_model(self, row: Row) -> bool:
         try:
@@ -90,17 +96,12 @@ class Planner:
         provider = self.settings.provider(plan.wanted[0].generation.request.provider)
         asked = replace(asked, is_placeholder=provider.service.offline)
         is_its_request = not recalled.inputs and _OF_THE_REQUEST.isdisjoint(recalled.arguments)
-        digests = self._digests_in(recalled.locked) if is_its_request else {}
+        picture = recalled.locked.picture if recalled.locked and is_its_request else None
         allowed = [each for each in plan.wanted if self._may_write(row, str(each.asset.path))]
-        kept = [_owned(each, asked, digests.get(str(each.asset.path))) for each in allowed]
+        kept = [_owned(each, asked, picture) for each in allowed]
         planned, written = ([each.asset for each in some] for some in (plan.wanted, kept))
         due = planned if recalled.arguments or recalled.inputs else written
         return _work(row, asked, replace(plan, wanted=kept), planned, due, written)
-
-    def _digests_in(self, locked: Locked | None) -> dict[str, str]:
-        if not locked or locked.is_adopted:
-            return {}
-        return {self.listed.places.named(name): digest for name, digest in locked.files.items()}
 
     def picture_at_hand(self, row: Row, recalled: Recalled) -> str | None:
         """A file that already shows what a row would buy: a removed row's that asked the same, or its own."""
@@ -196,9 +197,9 @@ def _with_paths(values: Mapping[str, Any], row: Row, without: Collection[str]) -
     return found
 
 
-def _owned(wanted: Wanted, asked: Asked, digest: str | None) -> Wanted:
-    formerly = tuple(_owned(each, asked, digest) for each in wanted.formerly)
-    return replace(wanted, asset=replace(wanted.asset, listed_as=asked), locked_digest=digest, formerly=formerly)
+def _owned(wanted: Wanted, asked: Asked, picture: str | None) -> Wanted:
+    formerly = tuple(_owned(each, asked, picture) for each in wanted.formerly)
+    return replace(wanted, asset=replace(wanted.asset, listed_as=asked), locked_picture=picture, formerly=formerly)
 
 
 def _work(

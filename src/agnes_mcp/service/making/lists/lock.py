@@ -51,7 +51,7 @@ def _locked(table: Mapping[str, Any]) -> Locked:
     if any(_NOT_RELATIVE.match(name) or len(digest.strip()) < 8 for name, digest in (*inputs.items(), *files.items())):
         raise ValueError
     asked = Asked(arguments, inputs, is_placeholder=table.get("placeholder") is True)
-    return Locked(asked, files, is_adopted=table.get("adopted") is True)
+    return Locked(asked, files, picture=table.get("picture"), is_adopted=table.get("adopted") is True)
 
 
 def write(path: Path, rows: Mapping[str, Locked]) -> None:
@@ -62,6 +62,8 @@ def _table(key: str, locked: Locked) -> str:
     asked = locked.asked
     arguments = " ".join(f"{name}:{value}" for name, value in sorted(asked.arguments.items()))
     lines = [f"[{_quoted(key)}]", f'asked = "{arguments}"']
+    if locked.picture:
+        lines.append(f"picture = {_quoted(str(locked.picture))}")
     if locked.is_adopted:
         lines.append("adopted = true")
     if asked.is_placeholder:

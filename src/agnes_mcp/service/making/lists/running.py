@@ -179,7 +179,10 @@ class Run:
         outdated = [name for name in outdated if name in before]
         files = {name: digest for name, digest in digests.items() if digest}
         files |= {name: before[name] for name in staying if name in before} | dict.fromkeys(outdated, OUTDATED)
-        locked[row.key] = Locked(work.asked, files)
+        picture = locked[row.key].picture if row.key in locked else None
+        if isinstance(work.plan, Plan) and work.paths:
+            picture = self._planner.picture_in(work.paths[0])
+        locked[row.key] = Locked(work.asked, files, picture)
         for name in before.keys() - files.keys() - {row.key}:  # from here on, each is like a removed row's
             locked[name] = Locked(Asked({}, {}), {name: before[name]})
         if outdated:
