@@ -1,10 +1,12 @@
 import json
 import tomllib
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.browser.conftest import button, go_to, press, purchases, type_into
+from tests.support.comfyui import Comfy, drawing
 from tests.support.standin import StandIn
 
 
@@ -168,3 +170,18 @@ def test_the_second_click_of_a_double_one_does_not_answer_the_question_that_the_
     page.mouse.up(click_count=2)
     press(page, "Cancel")
     assert sent == []
+
+
+def test_comfyui_is_connected_with_the_workflow_that_it_ran_last(user, console):
+    page = console("settings")
+    with closing(Comfy()) as comfy:
+        press(page, "Connect ComfyUI")
+        type_in_the_sheet(page, {"Base URL": comfy.url, "A name for the workflow": "sdxl"})
+        page.keyboard.press("Enter")
+        expect(page.locator(".sheet").get_by_role("alert")).to_contain_text("Run one there")
+        comfy.take(drawing(256))
+        save(page)
+        card = page.locator(".provider[data-name=comfy]")
+        expect(card).to_contain_text("sdxl")
+        press(card, "Make a test image")
+        expect(page.locator(".viewer dl")).to_contain_text("sdxl")

@@ -18,7 +18,7 @@ def endpoint(name):
 
 
 def test_every_service_has_a_stand_in():
-    assert set(KINDS) == {"agnes", "openai", *vendors.VENDORS}
+    assert set(KINDS) == {"agnes", "openai", "comfyui", *vendors.VENDORS}
 
 
 @pytest.mark.parametrize("kind", vendors.VENDORS)

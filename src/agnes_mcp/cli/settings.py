@@ -190,6 +190,26 @@ def clear_key(provider: str) -> None:
 
 
 @click.command()
+@click.argument("name", required=False)
+@click.option("--url", "base_url", metavar="ADDRESS", help="Where ComfyUI is; http://127.0.0.1:8188 by default.")
+@click.option("--provider", help="What to call this ComfyUI; comfy by default.")
+@json_option
+def comfyui(as_json: bool, **options: Any) -> None:
+    """Add the workflow that ComfyUI ran last, as the model NAME."""
+    import anyio
+
+    from agnes_mcp.service.setup.comfyui import Form, take_last_workflow
+
+    taken = anyio.run(take_last_workflow, service(), Form.read(options))
+    if as_json:
+        return print_json(taken)
+    say("comfyui.taken", model=taken.model, name=taken.provider, path=taken.path)
+    for note in taken.notes:
+        click.echo(f"  {words(note)}", err=True)
+    return say("cli.use_workflow", model=taken.model, name=taken.provider)
+
+
+@click.command()
 @click.option("--generate", is_flag=True, help="Also make one real image with the default provider.")
 def doctor(generate: bool) -> None:
     """Check the set-up, and say how to fix what is wrong."""
@@ -248,4 +268,4 @@ def _shown(value: Any) -> str:
     return json.dumps(as_json(value, Reader()), ensure_ascii=False)
 
 
-COMMANDS = (defaults, config, allow, key, doctor)
+COMMANDS = (defaults, config, allow, key, comfyui, doctor)

@@ -108,7 +108,8 @@ def needs_key(provider: Provider) -> bool:
     """A local server needs none, unless the settings say where its key is."""
     url, table = provider.endpoint.base_url, provider.table
     expected = table.api_key_env or table.api_key_file or provider.template.key_variables
-    return bool(url) and bool(expected or not addresses.is_local(addresses.host_of(url)))
+    is_local = provider.service.runs_workflows or addresses.is_local(addresses.host_of(url))
+    return bool(url) and bool(expected or not is_local)
 
 
 def connect(provider: Provider, settings: Settings) -> Connection:

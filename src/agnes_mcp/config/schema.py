@@ -146,6 +146,7 @@ class ProviderTable(_Table):
     api_key_env: Annotated[str, AfterValidator(_variable_name)] | None = None
     api_key_file: PathText | None = None
     model: Annotated[str, Field(min_length=1, max_length=200), AfterValidator(str.strip)] | None = None
+    workflows: PathText | None = None
     plan: Subscription | None = None
     response: Literal["url", "base64"] = "url"
     edits: Literal["multipart", "json"] = "multipart"

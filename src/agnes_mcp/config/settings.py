@@ -14,7 +14,7 @@ import platformdirs
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from agnes_mcp.config import builtin, learned, project, toml
+from agnes_mcp.config import builtin, learned, project, toml, workflows
 from agnes_mcp.config.home import Home, variable
 from agnes_mcp.config.schema import GENERAL, KINDS, ProviderTable, SettingsFile, expanded
 from agnes_mcp.domain import Endpoint
@@ -22,7 +22,7 @@ from agnes_mcp.errors import NotFound, Refusal, objection, quoted
 from agnes_mcp.files.disk import read_text
 from agnes_mcp.messages import Message, msg, verbatim
 from agnes_mcp.net.addresses import origin
-from agnes_mcp.providers import RELAY, SERVICES, ImageService, kind_at, service_of
+from agnes_mcp.providers import RELAY, SERVICES, ImageService, kind_at, model_for, service_of
 
 _PREFIX = "AGNES_MCP_"
 _AS_THEY_ARE_WRITTEN = (
@@ -44,8 +44,14 @@ class Provider:
     def service(self) -> ImageService:
         return service_of(self.endpoint)
 
+    def workflows_folder(self, home: Home) -> Path:
+        return Path.home() / expanded(self.table.workflows) if self.table.workflows else home.config / "workflows"
+
     def with_current_model(self, home: Home) -> Self:
         """Unless the user has set one, that is the successor to the built-in default, by the provider's last list."""
+        if self.service.runs_workflows:
+            endpoint = replace(self.endpoint, workflows=workflows.read(self.workflows_folder(home)))
+            return replace(self, endpoint=replace(endpoint, model=self.table.model or model_for(endpoint, 0)))
         if self.table.model or self.service.offline:
             return self
         model = learned.default_model(home, self.endpoint, (self.template.models or self.service.models)[0])
@@ -193,6 +199,8 @@ def _kind(name: str, table: ProviderTable) -> str:
     """With an address of its own, a provider that is merely called `gemini` is a relay like any other."""
     if name in builtin.BUILT_IN and name != RELAY:
         return name
+    if table.workflows and not table.kind:
+        return next(kind for kind, service in SERVICES.items() if service.runs_workflows)
     if table.base_url:
         return table.kind or kind_at(table.base_url)
     return table.kind or (name.lower() if name.lower() in KINDS else RELAY)
@@ -203,7 +211,8 @@ def provider_from(name: str, table: ProviderTable) -> Provider:
     template = builtin.BUILT_IN.get(name, builtin.Template())
     template = template if kind == name else replace(template, models=())
     base_url = table.base_url or service.base_url
-    if kind == kind_at(base_url) != RELAY and base_url == f"{origin(base_url)}/v1":  # only its host was given
+    is_its_own_host = kind == kind_at(base_url) != RELAY or service.runs_workflows
+    if is_its_own_host and base_url == f"{origin(base_url)}/v1":  # only its host was given
         base_url = f"{origin(base_url)}{urlsplit(service.base_url).path}"
     paid = (service.paid or bool(table.price or table.token_price)) if table.paid is None else table.paid
     usual_limit = builtin.DAILY_LIMIT_WHEN_PAID if paid else 0
@@ -211,7 +220,7 @@ def provider_from(name: str, table: ProviderTable) -> Provider:
         name=name,
         kind=kind,
         base_url=base_url,
-        model=table.model or (template.models or service.models)[0],
+        model=table.model or next(iter(template.models or service.models), ""),
         paid=paid,
         daily_limit=usual_limit if table.daily_limit is None else table.daily_limit,
         subscription=table.plan,

@@ -19,7 +19,7 @@ from agnes_mcp.service.making import collect
 from agnes_mcp.service.making import export as exporting
 from agnes_mcp.service.making import generate as generating
 from agnes_mcp.service.making.answers import Images
-from agnes_mcp.service.setup import configure, defaults, doctor
+from agnes_mcp.service.setup import comfyui, configure, defaults, doctor
 from agnes_mcp.service.setup.defaults import ChoicesRecord
 
 
@@ -181,6 +181,11 @@ async def save_provider(call: Call) -> dict[str, list[Message]]:
     return {"notes": await doctor.introduce(call.service, name)}
 
 
+async def take_workflow(call: Call) -> comfyui.Taken:
+    """Adds the workflow that ComfyUI ran last. Takes `base_url`, `provider` and a `name` for it, all optional."""
+    return await comfyui.take_last_workflow(call.service, comfyui.Form.read(call.body))
+
+
 def remove_provider(call: Call) -> State:
     """Removes a relay and its stored key."""
     configure.remove_provider(call.service, call.path["name"])
@@ -255,6 +260,7 @@ ENDPOINTS: tuple[tuple[str, str, Handler], ...] = (
     ("GET", "/api/presets/preview", preset_preview),
     ("PATCH", "/api/settings", change_settings),
     ("POST", "/api/providers", save_provider),
+    ("POST", "/api/comfyui", take_workflow),
     ("PUT", "/api/providers/{name}/key", store_key),
     ("DELETE", "/api/providers/{name}/key", clear_key),
     ("POST", "/api/providers/{name}/check", check),

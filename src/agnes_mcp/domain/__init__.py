@@ -4,12 +4,14 @@ from agnes_mcp.domain.asset import Asset, AssetSource, AssetState, Combination, 
 from agnes_mcp.domain.connection import (
     MAX_IN_FLIGHT,
     Connection,
+    Dialogue,
     Endpoint,
     HttpReply,
     HttpRequest,
     Route,
     Subscription,
     Upload,
+    WorkflowFile,
 )
 from agnes_mcp.domain.file import MEDIA_TYPES, Content, Destination, FileFormat, Format, ImageFile
 from agnes_mcp.domain.generation import (
@@ -74,6 +76,7 @@ __all__ = [
     "Crop",
     "CutOut",
     "Destination",
+    "Dialogue",
     "Encoding",
     "Endpoint",
     "Entry",
@@ -117,4 +120,5 @@ __all__ = [
     "Unpack",
     "Upload",
     "Wait",
+    "WorkflowFile",
 ]

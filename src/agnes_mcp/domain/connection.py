@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
 from dataclasses import asdict, dataclass, field
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from agnes_mcp.domain.file import MEDIA_TYPES
 from agnes_mcp.domain.money import TokenPrice
@@ -15,6 +15,14 @@ from agnes_mcp.messages import Message
 Route = Literal["images", "chat", "gemini"]
 Subscription = Literal["free", "enterprise", "token"]  # Agnes's plans
 MAX_IN_FLIGHT = 8  # requests at once, for each provider
+
+
+@dataclass(frozen=True)
+class WorkflowFile:
+    """A model that the user has put together. It goes to the runner with its connection."""
+
+    text: str = ""
+    problem: Message | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +49,7 @@ class Endpoint:
     token_price: TokenPrice | None = None
     currency: str = "USD"
     monthly_budget: Decimal | None = None
+    workflows: Mapping[str, WorkflowFile] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,3 +99,7 @@ class HttpReply:
     body: bytes = field(repr=False)
     url: str = ""
     seconds: float = 0
+
+
+Result = TypeVar("Result")
+Dialogue = Generator[HttpRequest, HttpReply, Result]  # several exchanges, each of which depends on the last

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from agnes_mcp.domain.connection import MAX_IN_FLIGHT
 from agnes_mcp.domain.file import ImageFile
 from agnes_mcp.domain.geometry import Pixels
 from agnes_mcp.domain.money import Cost
@@ -73,6 +74,7 @@ class Pace:
     per_minute: int = 0
     tier: str = ""
     shared: bool = False
+    at_once: int = MAX_IN_FLIGHT
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ import socket
 import ssl
 import time
 import zlib
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urljoin
 
 import anyio
@@ -25,7 +25,8 @@ import pybase64
 import socksio
 import truststore
 
-from agnes_mcp.domain import HttpReply, HttpRequest, Upload
+from agnes_mcp.domain import Dialogue, HttpReply, HttpRequest, Upload
+from agnes_mcp.domain.connection import Result
 from agnes_mcp.errors import ForbiddenAddress, NetworkError, TimedOut, TooLarge, Unreachable, Untrusted, reason
 from agnes_mcp.messages import Message, msg, verbatim
 from agnes_mcp.net import addresses
@@ -50,6 +51,16 @@ class Client:
     async def send(self, request: HttpRequest) -> HttpReply:
         """One request. Redirects are not followed, since that would send the key and the order elsewhere."""
         return await self._exchange(request, _Patience(self.seconds), public_only=False)
+
+    async def converse(
+        self, dialogue: Dialogue[Result], send: Callable[[HttpRequest], Awaitable[HttpReply]] | None = None
+    ) -> Result:
+        try:
+            request = next(dialogue)
+            while True:
+                request = dialogue.send(await (send or self.send)(request))
+        except StopIteration as end:
+            return cast(Result, end.value)
 
     async def download(
         self, url: str, *, home: str | None = None, credentials: Mapping[str, str] | None = None

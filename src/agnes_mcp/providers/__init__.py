@@ -1,7 +1,16 @@
 """The image services, their models and their wire formats. Nothing here opens a connection."""
 
 from agnes_mcp.providers import costs, prompts
-from agnes_mcp.providers.exchange import build, capabilities_of, pace, read, watermark_to_choose, wire_formats_for
+from agnes_mcp.providers.comfyui.workflow import read as read_workflow
+from agnes_mcp.providers.exchange import (
+    build,
+    capabilities_of,
+    follow,
+    pace,
+    read,
+    watermark_to_choose,
+    wire_formats_for,
+)
 from agnes_mcp.providers.families import Capabilities
 from agnes_mcp.providers.faults import fault_in
 from agnes_mcp.providers.models import (
@@ -12,12 +21,13 @@ from agnes_mcp.providers.models import (
     list_models,
     maker_of,
     may_offer,
+    model_for,
     models_in,
 )
 from agnes_mcp.providers.prompts import prompt_for
 from agnes_mcp.providers.replies import Found, images_in
 from agnes_mcp.providers.services import RELAY, SERVICES, ImageService, kind_at, service_of
-from agnes_mcp.providers.tasks import Report, poll, read_poll
+from agnes_mcp.providers.tasks import Report
 from agnes_mcp.providers.wire_format import WireFormat, credentials
 
 __all__ = [
@@ -36,19 +46,20 @@ __all__ = [
     "credentials",
     "default_model",
     "fault_in",
+    "follow",
     "images_in",
     "is_known_for",
     "kind_at",
     "list_models",
     "maker_of",
     "may_offer",
+    "model_for",
     "models_in",
     "pace",
-    "poll",
     "prompt_for",
     "prompts",
     "read",
-    "read_poll",
+    "read_workflow",
     "service_of",
     "watermark_to_choose",
     "wire_formats_for",

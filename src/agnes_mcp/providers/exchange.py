@@ -6,20 +6,24 @@ from dataclasses import replace
 from pathlib import Path
 
 from agnes_mcp import sizes
-from agnes_mcp.domain import Connection, Endpoint, HttpReply, HttpRequest, Pace, Request, Task, Upload
+from agnes_mcp.domain import Connection, Dialogue, Endpoint, HttpReply, HttpRequest, Pace, Request, Task, Upload
 from agnes_mcp.errors import Fault
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.providers import costs, families, faults, replies, tasks
+from agnes_mcp.providers.comfyui import reports, wire
 from agnes_mcp.providers.families import Capabilities
 from agnes_mcp.providers.images import REPEATED_IMAGE
 from agnes_mcp.providers.prompts import prompt_for
 from agnes_mcp.providers.replies import Found
 from agnes_mcp.providers.services import RELAY, SERVICES, service_of
+from agnes_mcp.providers.tasks import Report
 from agnes_mcp.providers.wire_format import Order, WireFormat
 
 
 def capabilities_of(endpoint: Endpoint, model: str) -> Capabilities:
     """What the model's family can do, as far as this provider can ask for it."""
+    if service_of(endpoint).runs_workflows:
+        return wire.capabilities_of(endpoint, model)
     service, wire_formats, capabilities = service_of(endpoint), _wire_formats(endpoint), _family(endpoint, model)
     sizing, carried = capabilities.sizing, {feature for wire_format in wire_formats for feature in wire_format.carries}
     if sizing and all(wire_format.by_ratio for wire_format in wire_formats):
@@ -54,7 +58,7 @@ def _family(endpoint: Endpoint, model: str) -> Capabilities:
 
 def _wire_formats(endpoint: Endpoint) -> Sequence[WireFormat]:
     own = service_of(endpoint).wire_formats
-    if not endpoint.route or service_of(endpoint).offline:
+    if not endpoint.route or service_of(endpoint).offline or service_of(endpoint).runs_workflows:
         return own
     pinned = [wire_format for wire_format in own if wire_format.route == endpoint.route]
     return pinned or [
@@ -75,7 +79,7 @@ def build(
     path_of: Callable[[str], Path],
     connection: Connection,
     refused: Collection[str] = (),
-) -> HttpRequest | HttpReply:
+) -> HttpRequest | HttpReply | Dialogue[HttpReply]:
     """What the model or the wire format lacks, or the provider has `refused`, is put into words and pictures."""
     capabilities = capabilities_of(connection.endpoint, request.model)
     with_alpha = capabilities.backgrounds and "background" in wire_format.carries and "background" not in refused
@@ -106,6 +110,8 @@ def pace(request: Request, connection: Connection) -> Pace:
 
 
 def read(reply: HttpReply, request: Request, connection: Connection, now: float) -> list[Found] | Task | Fault:
+    if service_of(connection.endpoint).runs_workflows:
+        return reports.read(reply, connection, now)
     parsed = replies.documents_of(reply)
     found = replies.images_in(reply, connection, parsed)
     if answer := tasks.task_in(reply, parsed, connection, has_a_picture=bool(found)) or found:
@@ -116,6 +122,13 @@ def read(reply: HttpReply, request: Request, connection: Connection, now: float)
     if _is_agnes_behind_a_relay(request, connection.endpoint) and fault.code in ("bad_request", "bad_reply", "network"):
         fault.advice = msg("advice.agnes_gateway", name=connection.endpoint.name)
     return fault
+
+
+def follow(task: Task, request: Request, connection: Connection, now: float, *, is_unwanted: bool) -> Dialogue[Report]:
+    """One look at a task. One that is unwanted is withdrawn, where the provider allows that."""
+    if service_of(connection.endpoint).runs_workflows:
+        return (yield from reports.follow(task, connection, is_unwanted=is_unwanted))
+    return tasks.read_poll((yield tasks.poll(task, connection)), task, request, connection, now)
 
 
 def _is_agnes_behind_a_relay(request: Request, endpoint: Endpoint) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from agnes_mcp.messages import Message
 from agnes_mcp.sizes import Grid, Menu, with_mirrors
 
 
@@ -11,6 +12,7 @@ from agnes_mcp.sizes import Grid, Menu, with_mirrors
 class Capabilities:
     sizing: Menu | Grid | None  # None for a model that is sent no size
     references: int = 16
+    least_references: int = 0
     reference_bytes: int = 10_000_000
     mask: bool = False
     backgrounds: bool = False
@@ -20,7 +22,9 @@ class Capabilities:
     takes_auto: bool = False  # as a size
     takes_no_pixels: bool = False  # it refuses `size` even on a relay, and wants a ratio and a tier there too
     squeezes_references: bool = False  # into the shape that it draws
+    may_enlarge: bool = False  # what it has drawn
     guessed: bool = False  # the name is of no known family
+    problem: Message | None = None  # why it cannot be used at all
 
 
 _SEEDS = range(2**31)

@@ -9,6 +9,7 @@ from typing import Any
 from agnes_mcp.domain import Connection, Endpoint, HttpReply, HttpRequest
 from agnes_mcp.providers import families, succession
 from agnes_mcp.providers.bodies import documents
+from agnes_mcp.providers.comfyui import wire
 from agnes_mcp.providers.conversation import GEMINI, at_geminis_base
 from agnes_mcp.providers.services import SERVICES, service_of
 from agnes_mcp.providers.wire_format import get
@@ -22,6 +23,8 @@ _MAX_MODELS = _LONGEST_NAME = 200
 def may_offer(endpoint: Endpoint, model: str) -> bool:
     """Names are free text, so only a model that is plainly another maker's is ruled out."""
     service = service_of(endpoint)
+    if service.runs_workflows:
+        return model in endpoint.workflows
     if sole := next((each for each in SERVICES.values() if each.sole_seller and re.search(each.makes, model)), None):
         return service is sole
     return service.offline or bool(re.search(service.makes, model, re.IGNORECASE)) or not families.family_of(model)
@@ -29,7 +32,12 @@ def may_offer(endpoint: Endpoint, model: str) -> bool:
 
 def is_known_for(endpoint: Endpoint, model: str) -> bool:
     makes = service_of(endpoint).makes
-    return bool(makes and re.search(makes, model, re.IGNORECASE))
+    return bool(makes and re.search(makes, model, re.IGNORECASE)) or model in endpoint.workflows
+
+
+def model_for(endpoint: Endpoint, references: int) -> str:
+    """For a call that names none. Few workflows can both draw and edit."""
+    return wire.default_model(endpoint, references) if service_of(endpoint).runs_workflows else endpoint.model
 
 
 def maker_of(model: str) -> str:
@@ -55,6 +63,9 @@ class ModelList:
 def models_in(reply: HttpReply, connection: Connection) -> ModelList | None:
     """From a list that mixes in chat models. None if the reply is no such list."""
     document, endpoint = next(documents(reply.body), None), connection.endpoint
+    if service_of(endpoint).runs_workflows:
+        is_there = isinstance(document, dict) and "queue_pending" in document
+        return ModelList([name for name, file in endpoint.workflows.items() if not file.problem]) if is_there else None
     listed = document.get("data", document.get("models")) if isinstance(document, dict) else document
     if reply.status != 200 or not isinstance(listed, list):
         return None

@@ -8,6 +8,7 @@ from agnes_mcp.domain import Connection, Endpoint, Pace, Request
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.net.addresses import host_of
 from agnes_mcp.providers import agnes, families, images, placeholder
+from agnes_mcp.providers.comfyui.wire import COMFYUI
 from agnes_mcp.providers.conversation import CHAT, GEMINI, PLAIN_CHAT, UNSTORED_GEMINI
 from agnes_mcp.providers.families import Capabilities
 from agnes_mcp.providers.watermarks import Watermark
@@ -30,6 +31,7 @@ class ImageService:
     is_relay: bool = False  # anybody may run one, so only its own list tells its models
     paid: bool = True
     offline: bool = False
+    runs_workflows: bool = False  # its models are files in a folder, and it runs on the user's own machine
     auth_header: str = "Authorization"
     needs_size: bool = False
     prompt_length: int | None = None
@@ -205,6 +207,17 @@ SERVICES: dict[str, ImageService] = {
         task_routes=("/tasks",),
         task_headers={"X-ModelScope-Task-Type": "image_generation"},
     ),
+    "comfyui": ImageService(
+        title="ComfyUI",
+        base_url="http://127.0.0.1:8188",
+        models=(),
+        wire_formats=(COMFYUI,),
+        paid=False,
+        runs_workflows=True,
+        models_path="/queue",  # which only shows that it is there
+        own_pace=lambda request, connection: Pace(at_once=1),
+        network_advice=msg("comfyui.start_it"),
+    ),
     "placeholder": ImageService(
         title="Placeholder",
         base_url="",
@@ -224,6 +237,8 @@ def service_of(endpoint: Endpoint) -> ImageService:
 def kind_at(base_url: str) -> str:
     host = host_of(base_url) or ""
     for kind, service in SERVICES.items():
+        if service.runs_workflows:  # whose usual address is also that of every local relay
+            continue
         if host == host_of(service.base_url) or any(fnmatchcase(host, other) for other in service.other_hosts):
             return kind
     return RELAY

@@ -34,6 +34,8 @@ class Report:
     task: Task
     found: Sequence[Found] = ()
     fault: Fault | None = None  # it says that it has ended, and has no picture; `task.has_failed` says in which way
+    is_alive: bool = False  # it is in the provider's queue, so it is waited for however long that takes
+    is_withdrawn: bool = False
 
 
 def task_in(reply: HttpReply, parsed: list[Any], connection: Connection, *, has_a_picture: bool) -> Task | None:

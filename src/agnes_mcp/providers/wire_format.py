@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from agnes_mcp.domain import Connection, HttpReply, HttpRequest, Request, Upload
+from agnes_mcp.domain import Connection, Dialogue, HttpReply, HttpRequest, Request, Upload
 from agnes_mcp.net.addresses import route
 from agnes_mcp.providers.families import Capabilities
 
@@ -27,7 +27,7 @@ class WireFormat:
     """One way to ask for a picture. Replies are all read alike, since relays mix their shapes freely."""
 
     route: str  # as the `route` setting names it
-    build: Callable[[Order], HttpRequest | HttpReply]
+    build: Callable[[Order], HttpRequest | HttpReply | Dialogue[HttpReply]]
     carries: Collection[Feature] = ()
     references: int = 16
     by_ratio: bool = False  # it names a ratio and a tier, never pixels

@@ -113,7 +113,8 @@ class Arrival:
         expected, resize = self._generation.request.model_size.pixels, self._asset.last_step(Resize)
         if expected and not self._asset.last_step(Stitch):
             is_resized = resize is not None and resize.size is not None
-            if not sizes.honoured(expected, original.pixels, any_tier=is_resized):
+            may_enlarge = providers.capabilities_of(self._endpoint, self._generation.request.model).may_enlarge
+            if not sizes.honoured(expected, original.pixels, any_tier=is_resized or may_enlarge):
                 notes.append(msg("provider.other_size", sent=original.pixels, expected=expected))
         if self._is_an_echo:
             notes.append(msg("provider.echo", name=self._endpoint.name))

@@ -134,6 +134,8 @@ class Attempting:
         if series.lacks_its_leader(self._generation):
             await self._take_its_leader_along()
         request, endpoint, home = self._generation.request, self._to.endpoint, self._ledger.home
+        if problem := providers.capabilities_of(endpoint, request.model).problem:  # its file has changed meanwhile
+            raise Fault("bad_request", problem, msg("advice.again"), Outcome.REFUSED)
         if not all((home.references / name).is_file() for name in request.copies):
             raise Fault("bad_request", msg("job.copy_gone"), msg("advice.give_again"), Outcome.REFUSED)
         wire_format = self._wire_format = policy.wire_format_for(
@@ -168,7 +170,9 @@ class Attempting:
                 providers.build, wire_format, request, shaping.path_of, self._to, generation.retries.refused
             )
             call = await to_thread.run_sync(build) if service_of(self._to.endpoint).offline else build()
-            return await self._client.send(call) if isinstance(call, HttpRequest) else call
+            if isinstance(call, HttpReply):
+                return call
+            return await (self._client.send(call) if isinstance(call, HttpRequest) else self._client.converse(call))
 
     async def _with_its_models(self, fault: Fault) -> Fault:
         """And what is learned here lets a built-in default move on."""
@@ -196,11 +200,12 @@ class Attempting:
 
         task = self._generation.receipt.task
         assert task
-        polling = Polling(self._generation, self._to, self._client, self._clock, record)
+        polling = Polling(self._generation, self._to, self._client, self._ledger, record)
         try:
             return await polling.run(task)
         except Fault:
-            self._hold(b"" if is_page(polling.last_reply.body) else polling.last_reply.body)
+            may_hold_it = not (is_page(polling.last_reply.body) or service_of(self._to.endpoint).runs_workflows)
+            self._hold(polling.last_reply.body if may_hold_it else b"")
             raise
 
     async def _download(self) -> None:

@@ -38,5 +38,6 @@ async def models(home: Home, connection: Connection, seconds: float = _QUIET_SEC
 
 def refresh_if_due(home: Home, connection: Connection) -> None:
     """Before a call that names no model, and so is kept waiting."""
-    if not providers.service_of(connection.endpoint).offline and learned.list_is_due(home, connection.endpoint):
+    service = providers.service_of(connection.endpoint)
+    if not (service.offline or service.runs_workflows) and learned.list_is_due(home, connection.endpoint):
         asyncio.run(models(home, connection, _SECONDS_BEFORE_A_CALL))

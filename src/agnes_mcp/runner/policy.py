@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 from agnes_mcp import providers
 from agnes_mcp.domain import (
-    MAX_IN_FLIGHT,
     Assignment,
     Batch,
     Connection,
@@ -15,6 +14,7 @@ from agnes_mcp.domain import (
     Failure,
     Generation,
     Pace,
+    Receipt,
     Request,
     Wait,
 )
@@ -74,7 +74,7 @@ class Lane:
                 self.sends.append((wait.until, pace.tier))
             return wait
         self.sends.append((now, pace.tier))
-        if self.in_flight >= MAX_IN_FLIGHT:
+        if self.in_flight >= pace.at_once:
             return Wait("slots", 0)
         self.in_flight += 1
         return None
@@ -144,6 +144,8 @@ def after_fault(
     generation: Generation, fault: Fault, wire_format: WireFormat | None, connection: Connection, now: float
 ) -> Generation:
     """The generation queued for another attempt, or failed. `wire_format` is how it was asked for, if it was."""
+    if fault.outcome is Outcome.WITHDRAWN:  # it is cancelled, unless a call has asked for it again meanwhile
+        return lifecycle.retry(replace(generation, receipt=Receipt()), generation.retries, Wait("retry", now))
     if fault.wrong and wire_format:
         rerouted = _asked_differently(generation, fault, wire_format, connection.endpoint, now)
         if rerouted:

@@ -2,21 +2,25 @@
 
 import itertools
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
+from anyio import to_thread
+
 from agnes_mcp import providers
-from agnes_mcp.domain import Connection, Generation, HttpReply, Task
-from agnes_mcp.errors import Fault, NetworkError, Outcome
+from agnes_mcp.domain import Connection, Generation, HttpReply, HttpRequest, Task
+from agnes_mcp.errors import Fault, NetworkError, Outcome, Refusal
 from agnes_mcp.messages import Message, msg, sentences
 from agnes_mcp.net.client import Client
 from agnes_mcp.providers import Found
 from agnes_mcp.redaction import redact
-from agnes_mcp.runner.ledger import Clock
+from agnes_mcp.runner.ledger import Ledger
 from agnes_mcp.runner.policy import resume_advice
 
 _FRUITLESS_ROUNDS = 4  # of all the routes at which a task might be
 _SLOWEST_POLL = 5
 _LEAST_TASK_SECONDS = 600
+_LOCAL_PATIENCE, _LOCAL_STEP = 120, 0.1  # one's own machine minds no question, and is either there or not
 # In a row, since one poll may be odd, and a link may come some time after the word.
 _POLLS_TO_BELIEVE_A_FAILURE, _POLLS_TO_WAIT_FOR_A_LINK = 2, 6
 
@@ -26,18 +30,20 @@ class Polling:
     generation: Generation
     connection: Connection
     client: Client
-    clock: Clock
+    ledger: Ledger
     record: Callable[[Task], Awaitable[None]]
     last_reply: HttpReply = HttpReply(body=b"")  # noqa: RUF009 (it is frozen)
 
     async def run(self, stored: Task) -> list[Found]:
         """Raises Fault if the task gives no picture."""
-        task, waited, misses, endings = stored, 0, 0, 0
-        patience = max(_LEAST_TASK_SECONDS, 3 * self.connection.timeout)
+        task, waited, misses, endings = stored, 0.0, 0, 0
+        patience, step = max(_LEAST_TASK_SECONDS, 3 * self.connection.timeout), 1.0
+        if self._is_local:
+            patience, step = _LOCAL_PATIENCE, _LOCAL_STEP
         for number in itertools.count(1):
-            await self.clock.sleep(pause := min(number, _SLOWEST_POLL))
-            waited += pause
+            await self.ledger.clock.sleep(pause := step * min(number, _SLOWEST_POLL))
             report = await self._ask(task)
+            waited = 0 if report.is_alive else waited + pause
             if report.found:
                 return list(report.found)
             endings = endings + 1 if report.fault else 0
@@ -52,14 +58,36 @@ class Polling:
                 break
             if not report.fault:
                 task = report.task if report.task.routes else stored  # a new task may not be known at once
-        raise Fault("timeout", self._no_result(stored), resume_advice(self.generation), Outcome.ACCEPTED)
+        down = providers.service_of(self.connection.endpoint).network_advice if self._is_local else None
+        raise Fault(
+            "timeout", self._no_result(stored), sentences(down, resume_advice(self.generation)), Outcome.ACCEPTED
+        )
+
+    @property
+    def _is_local(self) -> bool:
+        return providers.service_of(self.connection.endpoint).runs_workflows
 
     async def _ask(self, task: Task) -> providers.Report:
+        is_unwanted = self._is_local and await to_thread.run_sync(self._is_unwanted)
+        now, request = self.ledger.clock.now(), self.generation.request
+        dialogue = providers.follow(task, request, self.connection, now, is_unwanted=is_unwanted)
+        report = await self.client.converse(dialogue, self._send)
+        if report.is_withdrawn:
+            raise Fault("interrupted", self._no_result(task), msg("advice.again"), Outcome.WITHDRAWN)
+        return report
+
+    async def _send(self, request: HttpRequest) -> HttpReply:
         try:
-            self.last_reply = await self.client.send(providers.poll(task, self.connection))
+            self.last_reply = await self.client.send(request)
         except NetworkError:
             self.last_reply = HttpReply(status=503, body=b"")
-        return providers.read_poll(self.last_reply, task, self.generation.request, self.connection, self.clock.now())
+        return self.last_reply
+
+    def _is_unwanted(self) -> bool:
+        with suppress(Refusal), self.ledger.database.reading() as tables:
+            stored = tables.generations.get(self.generation.id)
+            return stored is not None and stored.unwanted
+        return False
 
     async def _end_if_sure(self, task: Task, fault: Fault, endings: int) -> None:
         if task.has_failed and endings >= _POLLS_TO_BELIEVE_A_FAILURE:

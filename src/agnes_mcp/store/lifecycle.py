@@ -25,7 +25,7 @@ MAX_BILLED_FAILURES = 3
 NEXT_PHASES: dict[Phase, tuple[Phase, ...]] = {
     "queued": ("sent", "failed", "cancelled"),
     "sent": ("polling", "downloading", "done", "failed", "queued", "cancelled"),
-    "polling": ("downloading", "done", "failed"),
+    "polling": ("downloading", "done", "failed", "queued", "cancelled"),
     "downloading": ("done", "failed"),
     "done": (),
     "failed": ("queued", "polling", "downloading"),

@@ -32,7 +32,9 @@ def _our_account(generation: Generation, now: float) -> Message:
     if generation.phase != "queued" or not wait:
         return msg(f"progress.{generation.phase}")
     if wait.reason == "slots":
-        return msg("progress.slots", count=MAX_IN_FLIGHT)
+        return msg(
+            "progress.slots", count=generation.assignment.pace.at_once if generation.assignment else MAX_IN_FLIGHT
+        )
     if wait.reason in ("cost", "leader"):
         return msg(f"progress.{wait.reason}")
     what = msg("progress.attempt", number=tries + 1) if tries else msg("progress.sending")

@@ -86,7 +86,8 @@ def _title(service: ImageService) -> Message:
 
 
 def addable(settings: Settings) -> list[str]:
-    return [kind for kind in KINDS if kind not in map(str.lower, settings.providers)]
+    by_a_key = [kind for kind in KINDS if not SERVICES[kind].runs_workflows]
+    return [kind for kind in by_a_key if kind not in map(str.lower, settings.providers)]
 
 
 def _setting(settings: Settings, name: str, value: object) -> Setting:
@@ -97,6 +98,7 @@ def _provider(settings: Settings, provider: Provider) -> ProviderSetup:
     """The endpoint has the values that apply, where the table may leave them to the provider's kind."""
     name, written = provider.endpoint.name, provider.table.model_dump(exclude={"extra", "headers"})
     values = {field: getattr(provider.endpoint, field, value) for field, value in written.items()}
+    values["workflows"] = str(provider.workflows_folder(settings.home)) if provider.service.runs_workflows else None
     values["base_url"] = addresses.without_query_values(provider.endpoint.base_url)
     described = {field: _setting(settings, f"providers.{name}.{field}", value) for field, value in values.items()}
     return ProviderSetup(
@@ -171,6 +173,10 @@ def _spread(service: Service) -> None:
     with suppress(Refusal):  # the change is saved, whatever state the history is in
         service.recover()
     service.changes.publish(DEFAULTS, HISTORY)
+
+
+def change_provider(service: Service, name: str, changes: Mapping[str, Any]) -> None:
+    _apply(service, {("providers", name, field): value for field, value in changes.items()})
 
 
 def remove_provider(service: Service, name: str) -> None:

@@ -151,6 +151,8 @@ def _what_each_can_do(provider: Provider, settings: Settings) -> dict[str, Messa
 
 
 def in_brief(capabilities: Capabilities) -> Message:
+    if capabilities.problem:
+        return capabilities.problem
     largest = sizes.fit(sizes.RequestedSize(sizes.TIERS[-1], "1:1"), capabilities.sizing)[0].pixels
     if isinstance(capabilities.sizing, sizes.Menu) and largest and not capabilities.sizing.model_size(largest).ratio:
         largest = max(capabilities.sizing.model_sizes, key=lambda pixels: pixels.area)
@@ -159,6 +161,7 @@ def in_brief(capabilities: Capabilities) -> Message:
         msg("call.can_references", count=capabilities.references)
         if capabilities.references
         else msg("call.can_no_edit"),
+        capabilities.least_references and msg("call.can_only_edit", count=capabilities.least_references),
         capabilities.backgrounds and msg("call.can_transparent"),
         capabilities.qualities and msg("call.can_quality", best=list(capabilities.qualities)[-1]),
         capabilities.seeds and msg("call.can_seed"),

@@ -15,7 +15,7 @@ from agnes_mcp.errors import NetworkError, Refusal, Untrusted
 from agnes_mcp.files import disk
 from agnes_mcp.messages import Message, msg, sentences, verbatim
 from agnes_mcp.net.addresses import proxy_for, without_password
-from agnes_mcp.providers import ModelList, best_of, fault_in
+from agnes_mcp.providers import ModelList, best_of, capabilities_of, fault_in, service_of
 from agnes_mcp.redaction import redacted
 from agnes_mcp.runner import allowance, model_lists
 from agnes_mcp.service.arguments import Generate
@@ -49,8 +49,13 @@ async def examine(service: Service) -> list[Check]:
         lookup = keys.find(provider, service.home)
         checks += [Check(msg("doctor.key", name=name), False, problem) for problem in lookup.problems]
         in_use = lookup.key or (f"providers.{name}.base_url" in settings.from_file and not lookup.problems)
-        if in_use and not provider.service.offline:
+        if (in_use or provider.service.runs_workflows) and not provider.service.offline:
             checks.append(await check_provider(service, name))
+        if provider.service.runs_workflows:
+            problems = (
+                capabilities_of(provider.endpoint, each).problem for each in provider.endpoint.workflows or [""]
+            )
+            checks += [Check(name, False, problem) for problem in problems if problem]
     return checks + await to_thread.run_sync(_checks_of_choices, service, settings)
 
 
@@ -185,6 +190,8 @@ def _with_its_list(provider: Provider, listed: ModelList, route: Message) -> Che
 def _without_a_list(reply: HttpReply, connection: Connection) -> Check:
     name, base_url = connection.endpoint.name, connection.endpoint.base_url.partition("?")[0]
     fault = fault_in(reply, connection, now=time.time())
+    if service_of(connection.endpoint).runs_workflows and fault.code != "auth":
+        return Check(name, False, msg("comfyui.not_comfyui", address=base_url, status=reply.status))
     if (fault.code == "bad_reply" or reply.status == 404) and not re.search(r"/v\d\w*(/|$)", base_url):
         fix = f"agnes-mcp config set providers.{name}.base_url {base_url}/v1"
         return Check(name, False, msg("doctor.no_v1", base_url=base_url, fix=fix))

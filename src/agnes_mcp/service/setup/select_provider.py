@@ -83,7 +83,7 @@ def chosen_model(provider: Provider, model: str | None, saved: Sequence[Choices]
 
 
 def connect_with_model(
-    settings: Settings, provider: Provider, model: str | None, saved: Sequence[Choices]
+    settings: Settings, provider: Provider, model: str | None, saved: Sequence[Choices], references: int = 0
 ) -> tuple[Connection, str]:
     """Only a built-in default ever waits for the provider's list of models."""
     connection = keys.connect(provider, settings)
@@ -91,7 +91,7 @@ def connect_with_model(
         return connection, chosen
     model_lists.refresh_if_due(settings.home, connection)
     endpoint = provider.with_current_model(settings.home).endpoint
-    return replace(connection, endpoint=endpoint), endpoint.model
+    return replace(connection, endpoint=endpoint), providers.model_for(endpoint, references)
 
 
 def fallbacks_for(settings: Settings, name: str) -> list[Provider]:
@@ -110,12 +110,15 @@ def could_serve(settings: Settings, request: Request) -> list[Provider]:
     return [
         each
         for each in usable
-        if providers.capabilities_of(each.endpoint, each.endpoint.model).references >= references
+        if providers.capabilities_of(each.endpoint, providers.model_for(each.endpoint, references)).references
+        >= references
     ]
 
 
 def models_of(provider: Provider, settings: Settings) -> list[str]:
     """The ones that it is known to offer. Any other name is passed on as it is."""
+    if provider.service.runs_workflows:
+        return list(dict.fromkeys(filter(None, (provider.endpoint.model, *provider.endpoint.workflows))))
     listed = learned.models(settings.home, provider.endpoint)
     guessing = provider.service.is_relay and (listed or provider.table.model)
     usual = provider.template.models or (() if guessing else provider.service.models)

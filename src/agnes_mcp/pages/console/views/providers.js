@@ -10,6 +10,7 @@ import { view } from "../viewer.js";
 
 const path = (/** @type {string} */ name) => `/providers/${encodeURIComponent(name)}`;
 const preferred = () => state.providers[state.preferred];
+const runsWorkflows = (/** @type {ProviderSetup} */ provider) => Boolean(provider.settings.workflows.value);
 const keyInput = () => input("key", "", { type: "password", placeholder: "sk-…" });
 
 /** @type {(name: string, changes: Values, more?: object) => Promise<void>} */
@@ -60,6 +61,7 @@ export function welcome(skip) {
     h(
       ".actions",
       button(t("welcome.relay"), () => relayDialog(), { kind: "link" }),
+      button(t("comfy.add"), () => workflowDialog(), { kind: "link" }),
       button(t("welcome.skip"), skip, { kind: "link" }),
     ),
   );
@@ -72,12 +74,15 @@ export function providers() {
     h(
       ".actions",
       button(t("providers.add"), () => relayDialog(), { symbol: "add" }),
+      !Object.values(state.providers).some(runsWorkflows) &&
+        button(t("comfy.add"), () => workflowDialog(), { symbol: "add" }),
     ),
   ];
 }
 
 /** @type {(name: string, provider: ProviderSetup) => HTMLElement} */
-function card(name, { settings, key, built_in, watermark }) {
+function card(name, provider) {
+  const { settings, key, built_in, watermark } = provider;
   const report = h("p", { role: "status" });
   async function check() {
     const { ok, doubtful, detail, models } = await api("POST", `${path(name)}/check`);
@@ -88,6 +93,10 @@ function card(name, { settings, key, built_in, watermark }) {
   const trial = () => buy(`${path(name)}/trial`).then(([id]) => id && view(id));
   const askForTrial = () =>
     ask({ title: t("providers.trial"), action: t("create.generate"), work: trial }, h("p", t("providers.trialPaid")));
+  function change() {
+    if (runsWorkflows(provider)) return addressDialog(name);
+    return name === state.preferred ? regionDialog() : relayDialog(name);
+  }
   const usable = key.fingerprint || !key.needed;
   const source = key.stored ? t("providers.stored") : key.source;
 
@@ -97,7 +106,7 @@ function card(name, { settings, key, built_in, watermark }) {
     h(
       "header",
       h("div", h("h3", name), h("small", dotted(settings.base_url.value, settings.model.value))),
-      button(t("app.change"), () => (name === state.preferred ? regionDialog() : relayDialog(name))),
+      button(t("app.change"), change),
       !built_in && button(t("app.remove"), () => askToRemove(name), { kind: "risky", symbol: "delete", only: true }),
     ),
     h(
@@ -120,6 +129,7 @@ function card(name, { settings, key, built_in, watermark }) {
     usable &&
       h(
         ".actions",
+        runsWorkflows(provider) && button(t("comfy.take"), () => workflowDialog(name)),
         button(t("providers.check"), check),
         button(t("providers.trial"), settings.paid.value ? askForTrial : trial),
       ),
@@ -168,6 +178,34 @@ function keyDialog(name, title = name) {
   ask(
     { title: t("providers.keyFor", { name: title }), action: t("app.save"), work },
     field(t("providers.key"), keyInput(), t("providers.keyHint")),
+  );
+}
+
+/** @param {string} [provider] */
+function workflowDialog(provider) {
+  /** @param {Values} values */
+  async function work(values) {
+    const { model, notes } = await api("POST", "/comfyui", { ...values, provider });
+    saved();
+    toast([t("comfy.taken", { model }), ...notes].join("\n"), "long");
+  }
+  ask(
+    { title: provider ? t("comfy.take") : t("comfy.add"), action: t("app.save"), work },
+    h("p", t("comfy.text")),
+    !provider && field(t("providers.url"), input("base_url", "http://127.0.0.1:8188"), t("comfy.desktop")),
+    field(t("comfy.name"), input("name", "", { placeholder: t("providers.automatic") })),
+  );
+}
+
+/** @param {string} name */
+function addressDialog(name) {
+  const { base_url, workflows, model } = state.providers[name].settings;
+  const models = state.choices.find((choice) => choice.name === name)?.models ?? [];
+  ask(
+    { title: name, action: t("app.save"), work: (_, changes) => save(name, changes) },
+    field(t("providers.url"), input("base_url", base_url.value)),
+    field(t("comfy.folder"), input("workflows", workflows.value)),
+    field(t("choice.model"), select("model", models, model.value)),
   );
 }
 

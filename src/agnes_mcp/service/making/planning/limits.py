@@ -30,6 +30,10 @@ def check_call(call: Generate, preset: Choices, capabilities: Capabilities, prov
 
 def check_references(capabilities: Capabilities, model: str, images: int, styles: int = 0) -> None:
     total, limit = images + styles, capabilities.references
+    if capabilities.problem:
+        raise Refusal(capabilities.problem)
+    if total < capabilities.least_references:
+        raise Refusal("call.too_few_references", name=model, least=capabilities.least_references, total=total)
     if total and not limit:
         raise Refusal("call.no_references", name=model)
     if total > limit:

@@ -61,7 +61,9 @@ class PartPlanner:
         self._preset, self._defaults = saved.preset(part.call.preset) if part.call.preset else Choices(), saved.defaults
         layers = self._preset, self._defaults
         provider = select_provider.provider_for(settings, part.call.provider, part.call.model, layers)
-        self._maker = _Maker(*select_provider.connect_with_model(settings, provider, part.call.model, layers))
+        self._references = len(part.call.images) + len(self._preset.images)
+        connected = select_provider.connect_with_model(settings, provider, part.call.model, layers, self._references)
+        self._maker = _Maker(*connected)
         self._model_is_built_in = not select_provider.chosen_model(provider, part.call.model, layers)
         self._may_fall_back = not (part.call.provider or part.call.model or self._preset.provider)
         self._prompts = expand(part.call, self._preset.template)
@@ -125,7 +127,11 @@ class PartPlanner:
         own = self._maker.connection.endpoint.name
         for provider in select_provider.fallbacks_for(self._settings, own):
             with suppress(Refusal):  # it has no key, or cannot do what is asked
-                maker = _Maker(*select_provider.connect_with_model(self._settings, provider, None, [self._defaults]))
+                maker = _Maker(
+                    *select_provider.connect_with_model(
+                        self._settings, provider, None, [self._defaults], self._references
+                    )
+                )
                 self._check(maker)
                 adapted = replace(self._finder, capabilities=maker.capabilities).adapted(pictures)
                 planned = _falling_back_on(self._plan(maker, adapted), planned)

@@ -343,7 +343,9 @@ class _Redoing:
         own_model = old.model if name.lower() == old.provider.lower() else None
         if own_model and generation.model_is_built_in and learned.is_gone(settings.home, provider.endpoint, own_model):
             own_model = None
-        connection, model = select_provider.connect_with_model(settings, provider, call.model or own_model, [])
+        connection, model = select_provider.connect_with_model(
+            settings, provider, call.model or own_model, [], len(old.references)
+        )
         self._connections[name], capabilities = connection, capabilities_of(provider.endpoint, model)
         request = replace(
             old,

@@ -1,0 +1,134 @@
+"""Finding the inputs that hold a workflow's prompt, by following each sampler's positive side back to its words."""
+
+import difflib
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from agnes_mcp.errors import Refusal
+from agnes_mcp.providers.comfyui.graph import Graph, Link, Node, Slot
+
+Side = Literal["positive", "negative", "neither"]
+_NEGATIVE = re.compile(r"(?i)negative|^neg(?![a-z])|^cond2$|uncond|负[向面]|反向")
+_POSITIVE = re.compile(r"(?i)positive|^pos(?![a-z])|^cond1$")
+_WORDS = re.compile(r"(user_|positive_)?(text|prompt)(_[gl]|_positive)?|positive|clip_[gl]|t5xxl|mt5xl|bert|llama")
+_PIECE_OF_TEXT = re.compile(r"value|source|replace|on_true|on_false|(string|text|prompt)(_?[a-d1-9])?")
+_CALLED_A_PROMPT = re.compile(r"(?i)(?<!system.)prompt|提示词")
+_ALIKE = 0.7
+
+
+def find(graph: Graph, saver: Node) -> list[Slot]:
+    """Empty if the workflow takes no words."""
+    sides = _sides(graph, saver)
+    negative = {leaf for slot in sides["negative"] for leaf in _leaves(graph, slot)}
+    titled = [node for node in graph.behind(saver) if node.is_titled("prompt")]
+    if titled:
+        return [slot for node in titled for slot in _of_a_titled_node(node, sides)]
+
+    # A node that draws by itself has no conditioning, and so no side.
+    ends = sides["positive"] or [slot for slot in sides["neither"] if slot[1] == "prompt"]
+    found = list(dict.fromkeys(leaf for end in ends for leaf in _likeliest(graph, _leaves(graph, end))))
+    written = {node for node, name in found if str(graph.nodes[node].inputs[name]).strip()}
+    found = [slot for slot in found if slot[0] in written] or found
+    nodes = [graph.nodes[node] for node in dict.fromkeys(node for node, _ in found)]
+    is_in_doubt = not negative.isdisjoint(found) or any(_NEGATIVE.search(node.title) for node in nodes)
+    if is_in_doubt or not _say_the_same(graph, found):
+        raise Refusal("comfyui.which_prompt", nodes=[node.label for node in nodes[:8]])
+    if not found and (sides["positive"] or sides["negative"] or sides["neither"]):
+        raise Refusal("comfyui.no_prompt")
+    return found
+
+
+def _of_a_titled_node(node: Node, sides: dict[Side, list[Slot]]) -> list[Slot]:
+    names = [name for name in node.inputs if _WORDS.fullmatch(name) and (node.id, name) in _all(sides)]
+    texts = [name for name, value in node.inputs.items() if isinstance(value, str) and not _NEGATIVE.search(name)]
+    names = names or [name for name in texts if _WORDS.fullmatch(name) or _PIECE_OF_TEXT.fullmatch(name)] or texts[:1]
+    slots = [(node.id, name) for name in names]
+    if not slots:
+        raise Refusal("comfyui.title_without_words", node=node.label)
+    if all(slot in sides["negative"] and slot not in sides["positive"] for slot in slots):
+        raise Refusal("comfyui.title_on_the_negative", node=node.label)
+    return slots
+
+
+def _all(sides: dict[Side, list[Slot]]) -> list[Slot]:
+    return [slot for slots in sides.values() for slot in slots]
+
+
+def _sides(graph: Graph, saver: Node) -> dict[Side, list[Slot]]:
+    """The inputs that take words, by the side of a sampler that they end up on."""
+    found: dict[Side, list[Slot]] = {"positive": [], "negative": [], "neither": []}
+    seen, stack = set[tuple[Link, Side]](), list[tuple[Link, Side]]([(Link(saver.id, 0), "neither")])
+    while stack:
+        link, side = visit = stack.pop()
+        node = graph.nodes[link.node]
+        if visit in seen or node.kind == "ConditioningZeroOut":  # after which the words count for nothing
+            continue
+        seen.add(visit)
+        links = dict(graph.links_of(node))
+        for name, value in node.inputs.items():
+            if not (its_side := _side_of(graph, node, name, link.output, side)):
+                continue
+            takes_words = _WORDS.fullmatch(name.replace("negative", "positive"))
+            if takes_words and (isinstance(value, str) or (name in links and name not in ("positive", "negative"))):
+                found[its_side].append((node.id, name))
+            elif name in links:
+                stack.append((links[name], its_side))
+    return {side: sorted(set(slots)) for side, slots in found.items()}
+
+
+def _side_of(graph: Graph, node: Node, name: str, output: int, side: Side) -> Side | None:
+    """None for an input that has no bearing on that output."""
+    is_negative = bool(_NEGATIVE.search(name)) and "model" not in name
+    if side == "neither":
+        if is_negative:
+            return None if _ignores_its_negative(graph, node) else "negative"
+        return "positive" if _POSITIVE.search(name) or (name == "conditioning" and "Guider" in node.kind) else "neither"
+    if not re.search(r"(?i)cond|positive|negative|on_(true|false)|context|pipe", name) and not _WORDS.fullmatch(name):
+        return "neither"
+    # A node that passes both sides on gives the positive first. After a model, the wiring is trusted.
+    has_both = any(_NEGATIVE.search(each) and "model" not in each for each in node.inputs)
+    if not has_both or not (is_negative or _POSITIVE.search(name) or _WORDS.fullmatch(name)):
+        return side
+    are_its_first_outputs = output < 2 and node.inputs.keys().isdisjoint(("model", "ckpt_name"))
+    takes_the_negative = output == 1 if are_its_first_outputs else side == "negative"
+    return side if is_negative == takes_the_negative else None
+
+
+def _ignores_its_negative(graph: Graph, sampler: Node) -> bool:
+    """So people wire the positive words into it too."""
+    return graph.value_of(sampler, "cfg") == 1
+
+
+def _leaves(graph: Graph, slot: Slot) -> list[Slot]:
+    """The typed texts that an input's words are put together from."""
+    found, seen, stack = [], set[Slot](), [slot]
+    while stack:
+        if (current := stack.pop()) in seen:
+            continue
+        seen.add(current)
+        value = graph.nodes[current[0]].inputs[current[1]]
+        if isinstance(value, str):
+            found.append(current)
+        elif isinstance(value, Link):
+            node = graph.nodes[value.node]
+            links = dict(graph.links_of(node))
+            usable = [name for name, each in node.inputs.items() if isinstance(each, str) or name in links]
+            stack += [(node.id, name) for name in usable if _PIECE_OF_TEXT.fullmatch(name)]
+    return found
+
+
+def _likeliest(graph: Graph, leaves: Sequence[Slot]) -> Sequence[Slot]:
+    """Of the pieces of one text, such as a LoRA's trigger word and the prompt."""
+    called_so = [slot for slot in leaves if _CALLED_A_PROMPT.search(graph.nodes[slot[0]].title)]
+    return called_so if len(called_so) == 1 else leaves
+
+
+def _say_the_same(graph: Graph, slots: Sequence[Slot]) -> bool:
+    """As a base model's words and its refiner's do. One node's several encoders all get the prompt."""
+    texts: dict[object, str] = {}
+    for node, name in slots:
+        owner = node if _WORDS.fullmatch(name) else (node, name)
+        texts[owner] = max(texts.get(owner, ""), str(graph.nodes[node].inputs[name])[:500], key=len)
+    first, *others = texts.values() or [""]
+    return all(difflib.SequenceMatcher(None, first, other, autojunk=False).ratio() > _ALIKE for other in others)

@@ -1,0 +1,179 @@
+"""What a workflow takes, and the graph that it becomes for one request."""
+
+import functools
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from agnes_mcp.domain import Pixels
+from agnes_mcp.errors import Refusal
+from agnes_mcp.providers.comfyui import prompts
+from agnes_mcp.providers.comfyui.graph import Graph, Link, Node, Slot
+
+_SAVES = re.compile(r"(?i)^(?!.*(video|anim|web[mp]|gif|websocket)).*(save.*image|image.*sav)")
+_LOADS = re.compile(r"(?i)^load.?image(output)?$")
+_SEED = re.compile(r"(.*[._])?seed")
+_FURTHER_PICTURE = re.compile(r"(images\.)?image_?([2-9]|\d\d)")
+_EDGES = (("width", "height"), ("empty_latent_width", "empty_latent_height"), ("target_width", "target_height"))
+_USUAL_PIXELS = Pixels(1024, 1024)
+_MASK = "agnes-mask"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workflow:
+    graph: Graph
+    saver: Node
+    prompt: Sequence[Slot]
+    seeds: Sequence[Slot]
+    canvas: Node | None  # which says how large to draw, unless a picture does
+    loaders: Sequence[Node]  # one for each reference, in their order
+
+    @property
+    def pixels(self) -> Pixels | None:
+        """As it was saved."""
+        return (_pixels_of(self.graph, self.canvas) or _USUAL_PIXELS) if self.canvas else None
+
+    @functools.cached_property
+    def least_references(self) -> int:
+        counts = range(0 if self.canvas or not self.loaders else 1, len(self.loaders) + 1)
+        return next(count for count in counts if self.saver.id in _without(self.graph, self.loaders[count:]))
+
+    @property
+    def takes_a_mask(self) -> bool:
+        """The first loader's second output is what is painted on its picture."""
+        used = {node.id for node in self.graph.behind(self.saver)}
+        links = (
+            link for loader in self.loaders[:1] for node, _, link in self.graph.consumers(loader.id) if node.id in used
+        )
+        return any(link.output == 1 for link in links)
+
+    def filled(
+        self, prompt: str, pixels: Pixels | None, seed: int, pictures: Sequence[str], mask: str | None, mark: str
+    ) -> dict[str, Any]:
+        """`mark` goes into the saved file's name, or an unchanged graph would be answered from ComfyUI's cache."""
+        values: dict[Slot, object] = {**dict.fromkeys(self.prompt, prompt), **dict.fromkeys(self.seeds, seed)}
+        values |= {(loader.id, "image"): name for loader, name in zip(self.loaders, pictures, strict=False)}
+        values |= self._sized(pixels) if pixels else {}
+        if self.canvas and "batch_size" in self.canvas.inputs:
+            values[self.canvas.id, "batch_size"] = 1
+        if isinstance(prefix := self.saver.inputs.get("filename_prefix"), str):
+            values[self.saver.id, "filename_prefix"] = f"{prefix}_{mark}"
+
+        nodes = _without(self.graph, self.loaders[len(pictures) :])
+        if mask:
+            nodes[_MASK] = Node(_MASK, "LoadImage", "mask", {"image": mask})
+            consumers = self.graph.consumers(self.loaders[0].id)
+            values |= {(node.id, name): Link(_MASK, 1) for node, name, link in consumers if link.output == 1}
+        for (node_id, name), value in values.items():
+            if node := nodes.get(node_id):
+                nodes[node_id] = replace(node, inputs={**node.inputs, name: value})
+        return Graph(nodes).as_json(self.saver.id)
+
+    def _sized(self, pixels: Pixels) -> dict[Slot, object]:
+        """Nodes that repeat the canvas's size get the new one, and those that enlarge the picture keep their factor."""
+        canvas, saved = self.canvas, self.pixels
+        if not canvas or not saved:
+            return {}
+        its_own = next([canvas.inputs[name] for name in names] for names in _EDGES if names[0] in canvas.inputs)
+        values: dict[Slot, object] = {}
+        for node in self.graph.behind(self.saver):
+            for names in (names for names in _EDGES if all(name in node.inputs for name in names)):
+                given = [node.inputs[name] for name in names]
+                if given == its_own or _pixels_of(self.graph, node) == saved:
+                    values |= dict(zip(((node.id, name) for name in names), pixels, strict=True))
+                elif all(isinstance(edge, int) for edge in given) and canvas in self.graph.behind(node):
+                    scaled = (
+                        8 * round(edge * new / old / 8) for edge, new, old in zip(given, pixels, saved, strict=True)
+                    )
+                    values |= dict(zip(((node.id, name) for name in names), scaled, strict=True))
+        return values
+
+
+@functools.lru_cache(maxsize=128)
+def read(text: str) -> Workflow:
+    """Refuses what it is not sure of, and says which node to title."""
+    graph = Graph.parse(text)
+    saver = _saver(graph)
+    used = graph.behind(saver)
+    loaders = [node for node in used if _LOADS.match(node.kind) and not node.is_titled("keep")]
+    prompt = prompts.find(graph, saver)
+    if not prompt and not loaders:
+        raise Refusal("comfyui.no_prompt")
+    return Workflow(
+        graph=graph,
+        saver=saver,
+        prompt=prompt,
+        seeds=[(node.id, name) for node in used for name in _seeds_of(node)],
+        canvas=_canvas(graph, used),
+        loaders=sorted(loaders, key=_number_in_its_title),
+    )
+
+
+def _seeds_of(node: Node) -> list[str]:
+    return [name for name, value in node.inputs.items() if _SEED.fullmatch(name) and isinstance(value, int | Link)]
+
+
+def _saver(graph: Graph) -> Node:
+    """Of several, the one that comes after all the others' samplers, as a second pass does."""
+    nodes = [node for node in graph.nodes.values() if graph.links_of(node)]
+    savers = [node for node in nodes if node.is_titled("output")] or [node for node in nodes if _SAVES.match(node.kind)]
+    savers = savers or [node for node in nodes if node.kind == "PreviewImage"]
+    if not savers:
+        raise Refusal("comfyui.no_saver")
+    behind = {saver.id: graph.behind(saver) for saver in savers}
+    samplers = {name: {node.id for node in used if _seeds_of(node)} for name, used in behind.items()}
+    last = max(savers, key=lambda saver: (len(samplers[saver.id]), len(behind[saver.id])))
+    if not all(each <= samplers[last.id] for each in samplers.values()):
+        raise Refusal("comfyui.which_saver", nodes=[saver.label for saver in savers[:8]])
+    return last
+
+
+def _canvas(graph: Graph, used: Sequence[Node]) -> Node | None:
+    sized = [node for node in used if any(all(name in node.inputs for name in names) for names in _EDGES[:2])]
+    if titled := [node for node in sized if node.is_titled("size")]:
+        return titled[0]
+    latents = {link.node for node in used for name, link in graph.links_of(node) if name == "latent_image"}
+    empty = [node for node in sized if node.kind.startswith("Empty")]
+    own = [node for node in sized if node.id in latents and node.inputs.keys().isdisjoint(("samples", "pixels"))]
+    candidates = sorted(empty, key=lambda node: "Latent" not in node.kind) or own
+    if not candidates or ("Latent" not in candidates[0].kind and empty and latents):  # a mere backdrop or mask
+        return None
+    return None if _follows_a_picture(graph, candidates[0]) else candidates[0]
+
+
+def _follows_a_picture(graph: Graph, canvas: Node) -> bool:
+    width = canvas.inputs.get("width")
+    return isinstance(width, Link) and any(_LOADS.match(node.kind) for node in graph.behind(graph.nodes[width.node]))
+
+
+def _pixels_of(graph: Graph, node: Node) -> Pixels | None:
+    for names in _EDGES:
+        width, height = (graph.value_of(node, name) for name in names)
+        if isinstance(width, int) and isinstance(height, int) and min(width, height) > 0:
+            return Pixels(width, height)
+    return None
+
+
+def _number_in_its_title(loader: Node) -> int:
+    """Those without one come last, as the graph has them."""
+    with suppress(ValueError):
+        return int(loader.title.strip().lower().removeprefix("image"))
+    return 1000
+
+
+def _without(graph: Graph, loaders: Sequence[Node]) -> dict[str, Node]:
+    """Nor the nodes that cannot do without them. An encoder can, and so can an input for a further picture."""
+    nodes, gone = dict(graph.nodes), [loader.id for loader in loaders]
+    while gone:
+        if not nodes.pop(node_id := gone.pop(), None):
+            continue
+        for node, name, _ in graph.consumers(node_id):
+            is_optional = _FURTHER_PICTURE.fullmatch(name) or (node.kind.startswith("TextEncode") and "image" in name)
+            if not is_optional:
+                gone.append(node.id)
+            elif node.id in nodes:
+                others = {other: value for other, value in nodes[node.id].inputs.items() if other != name}
+                nodes[node.id] = replace(node, inputs=others)
+    return nodes

@@ -1,0 +1,100 @@
+"""Adding ComfyUI as a provider, with the workflow that it ran last."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from anyio import to_thread
+from pydantic import ValidationError
+
+from agnes_mcp.config import keys
+from agnes_mcp.config.schema import ProviderTable
+from agnes_mcp.config.settings import Provider, Settings, provider_from
+from agnes_mcp.errors import NetworkError, Refusal, objection, reason
+from agnes_mcp.files import disk
+from agnes_mcp.files.paths import portable
+from agnes_mcp.messages import Message, msg, name_of, sentences
+from agnes_mcp.net.client import Client
+from agnes_mcp.providers.comfyui import reports, wire, workflow
+from agnes_mcp.service.arguments import Arguments, Name
+from agnes_mcp.service.context import Service
+from agnes_mcp.service.setup import configure
+
+KIND, _USUAL_NAME = "comfyui", "comfy"
+_SECONDS = 20
+
+
+class Form(Arguments):
+    provider: Name | None = None
+    base_url: str | None = None
+    name: Name | None = None  # for the workflow
+
+
+@dataclass(frozen=True)
+class Taken:
+    provider: str
+    model: str
+    path: Path
+    notes: tuple[Message, ...]  # what was found in it
+
+
+async def take_last_workflow(service: Service, form: Form) -> Taken:
+    """Nothing is saved unless the workflow can be used."""
+    settings = await to_thread.run_sync(service.settings)
+    provider = _provider(settings, form)
+    connection = keys.connect(provider, settings)
+    try:
+        graph = await Client(proxy=connection.proxy, seconds=_SECONDS).converse(reports.last_workflow(connection))
+    except NetworkError as error:
+        problem = msg("provider.network", name=provider.endpoint.name, problem=error.message)
+        raise Refusal(sentences(problem, provider.service.network_advice)) from None
+    text = json.dumps(graph, indent=2, ensure_ascii=False)
+    try:
+        findings = wire.findings_in(workflow.read(text))
+    except Refusal as refusal:
+        raise Refusal("comfyui.not_taken", problem=refusal.message) from None
+    path = await to_thread.run_sync(_save, service, settings, provider, text, form.name or _name_for(graph))
+    return Taken(provider.endpoint.name, path.stem, path, tuple(findings))
+
+
+def _provider(settings: Settings, form: Form) -> Provider:
+    existing = [name for name, each in settings.providers.items() if each.endpoint.kind == KIND]
+    name = form.provider or next(iter(existing), _USUAL_NAME)
+    if name.lower() in map(str.lower, settings.providers):
+        known = settings.provider(name)
+        if known.endpoint.kind != KIND:
+            raise Refusal("settings.name_taken", name=name)
+        name, table = known.endpoint.name, known.table
+    else:
+        table = ProviderTable(kind=KIND)
+    if form.base_url:
+        try:
+            address = form.base_url if "://" in form.base_url else f"http://{form.base_url}"
+            table = table.model_copy(update={"base_url": ProviderTable(base_url=address).base_url})
+        except ValidationError as invalid:
+            raise Refusal("call.invalid", name=name_of("base_url"), problem=objection(invalid.errors()[0])) from None
+    return provider_from(name, table)
+
+
+def _name_for(graph: Mapping[str, Any]) -> str:
+    """After its model's file."""
+    inputs = [node["inputs"] for node in graph.values() if isinstance(node, dict) and "inputs" in node]
+    files = [each[name] for each in inputs for name in ("ckpt_name", "unet_name") if isinstance(each.get(name), str)]
+    return PureWindowsPath(files[0]).stem if files else "workflow"
+
+
+def _save(service: Service, settings: Settings, provider: Provider, text: str, name: str) -> Path:
+    """Another workflow of that name is never replaced."""
+    folder, data = provider.workflows_folder(settings.home), f"{text}\n".encode()
+    path = folder / f"{portable(name.removesuffix('.json'))}.json"
+    try:
+        if disk.read_text(path) != data.decode():
+            with disk.staging(data, folder) as staged:
+                path = disk.publish(staged, path.name)
+    except OSError as error:
+        raise Refusal("files.unwritten", path=path, reason=reason(error)) from None
+    changes = {"kind": KIND, "base_url": provider.endpoint.base_url}
+    configure.change_provider(service, provider.endpoint.name, changes)
+    return path

@@ -1,0 +1,201 @@
+"""Finding where a request goes in a ComfyUI workflow."""
+
+import json
+import random
+from contextlib import suppress
+
+import pytest
+
+from agnes_mcp.domain import Pixels
+from agnes_mcp.errors import Refusal
+from agnes_mcp.providers.comfyui import workflow
+from tests.support.comfyui import drawing, editing, node, sampler, words
+
+
+def filled(graph, pixels=None, pictures=(), mask=None):
+    sent = workflow.read(json.dumps(graph)).filled("PROMPT", pixels, 77, pictures, mask, "m")
+    return {name: each["inputs"] for name, each in sent.items()}
+
+
+def holding(sent, value):
+    return {f"{node}.{name}" for node, inputs in sent.items() for name in inputs if inputs[name] == value}
+
+
+def text(value, title=""):
+    return node("PrimitiveStringMultiline", title, value=value)
+
+
+BOTH = {"positive": ("good", 0), "negative": ("bad", 0)}
+WHERE_THE_PROMPT_GOES = {
+    "plain": (drawing(), {"good.text"}),
+    "misleading ids": (drawing(sampler=sampler("bad", "good")), {"bad.text"}),
+    "a guider": (
+        drawing(
+            guide=node("BasicGuider", conditioning=("more", 0)),
+            more=node("FluxGuidance", conditioning=("good", 0), guidance=3),
+            noise=node("RandomNoise", noise_seed=1),
+            sampler=node("SamplerCustomAdvanced", guider=("guide", 0), noise=("noise", 0), latent_image=("canvas", 0)),
+        ),
+        {"good.text"},
+    ),
+    "a zeroed negative": (drawing(bad=node("ConditioningZeroOut", conditioning=("good", 0))), {"good.text"}),
+    "both sides through one node": (
+        drawing(net=node("ControlNetApplyAdvanced", **BOTH), sampler=sampler(("net", 0), ("net", 1))),
+        {"good.text"},
+    ),
+    "and crossed behind it": (
+        drawing(net=node("ControlNetApplyAdvanced", **BOTH), sampler=sampler(("net", 1), ("net", 0))),
+        {"bad.text"},
+    ),
+    "both sides in one encoder": (
+        drawing(good=node("TextEncodeBoth", negative_prompt="ugly", prompt="a"), sampler=sampler("good", ("good", 1))),
+        {"good.prompt"},
+    ),
+    "two encoders in one node": (
+        drawing(good=node("CLIPTextEncodeFlux", clip_l="a cat", t5xxl="One cat sits in a hat.")),
+        {"good.clip_l", "good.t5xxl"},
+    ),
+    "a text node": (drawing(good=words(("typed", 0)), typed=text("a cat")), {"typed.value"}),
+    "a trigger word before it": (
+        drawing(
+            good=words(("joined", 0)),
+            joined=node("StringConcatenate", string_a="pixel_style", string_b=("typed", 0), delimiter=", "),
+            typed=text("a cat", "User Prompt"),
+        ),
+        {"typed.value"},
+    ),
+    "a switch to a rewriter": (
+        drawing(
+            good=words(("switch", 0)),
+            switch=node("ComfySwitchNode", on_false=("unused", 0), on_true=("rewriter", 0), switch=True),
+            rewriter=node("TextGenerate", prompt=("typed", 0), system_prompt="Improve this"),
+            typed=text("a cat"),
+            unused=text("a dog"),
+        ),
+        {"typed.value"},
+    ),
+    "a refiner": (
+        drawing(first=sampler(), again=words("a cat in a hat!"), sampler=sampler("again", latent="first")),
+        {"good.text", "again.text"},
+    ),
+    "one text on both sides, where the negative is unused": (
+        drawing(sampler=sampler("good", "good", cfg=1)),
+        {"good.text"},
+    ),
+    "a title": (
+        drawing(good=node("ConditioningCombine", conditioning_1=("a", 0), conditioning_2=("b", 0)))
+        | {"a": words("a night sky"), "b": words("one fox, running", " Prompt ")},
+        {"b.text"},
+    ),
+}
+
+
+@pytest.mark.parametrize("case", WHERE_THE_PROMPT_GOES)
+def test_the_prompt_goes_to_the_positive_words(case):
+    graph, slots = WHERE_THE_PROMPT_GOES[case]
+    assert holding(filled(graph), "PROMPT") == slots
+
+
+REFUSED = {
+    "two areas": (
+        drawing(good=node("ConditioningCombine", conditioning_1=("a", 0), conditioning_2=("b", 0)))
+        | {"a": words("a night sky"), "b": words("one fox, running")},
+        r"a \(CLIPTextEncode\), b \(CLIPTextEncode\).*title \"prompt\"",
+    ),
+    "one text on both sides": (drawing(sampler=sampler("good", "good")), "not clear"),
+    "a positive that is called negative": (drawing(good=words("a cat", "Negative Prompt")), "not clear"),
+    "only a negative": (drawing(good=node("ConditioningLoader", file="a.pt")), "No node that takes the prompt"),
+    "a title on the negative": (drawing(bad=words("blurry", "prompt")), "is the negative one"),
+    "a title on no text": (drawing(canvas=node("EmptyLatentImage", "prompt", width=8, height=8)), "holds no text"),
+    "two pictures": (
+        drawing(other=sampler(), save2=node("SaveImage", images=("other", 0))),
+        r"save \(SaveImage\), save2 \(SaveImage\).*\"output\"",
+    ),
+    "no picture": (drawing(save=node("SaveLatent", samples=("sampler", 0))), "saves no picture"),
+    "the editor's format": ({"nodes": [], "links": []}, r"Export \(API\)"),
+    "a loose link": (drawing(decode=node("VAEDecode", samples=("gone", 0))), "linked to gone"),
+    "a node that was not installed": (drawing(decode={"inputs": {}}), "not installed"),
+    "no workflow": ([1, 2], "no workflow"),
+    "too many nodes": ({str(number): words("a") for number in range(2001)}, "2000"),
+}
+
+
+@pytest.mark.parametrize("case", REFUSED)
+def test_what_is_in_doubt_is_refused_with_what_to_do(case):
+    graph, advice = REFUSED[case]
+    with pytest.raises(Refusal, match=advice):
+        workflow.read(json.dumps(graph))
+
+
+def test_no_rewiring_puts_the_prompt_into_words_that_only_the_negative_has():
+    dice, accepted = random.Random(1), 0
+    for _ in range(300):
+        graph, sources = drawing(), [(("good", 0), "good"), (("bad", 0), "bad")]
+        for number in range(dice.randint(0, 4)):
+            (one, first), (other, second) = dice.choice(sources), dice.choice(sources)
+            graph[f"n{number}"] = node("ControlNetApplyAdvanced", positive=one, negative=other)
+            graph[f"g{number}"] = node("FluxGuidance", conditioning=one)
+            sources += [((f"n{number}", 0), first), ((f"n{number}", 1), second), ((f"g{number}", 0), first)]
+        (positive, its_words), (negative, never) = dice.choice(sources), dice.choice(sources)
+        with suppress(Refusal):
+            written = holding(filled(graph | {"sampler": sampler(positive, negative)}), "PROMPT")
+            assert written == {f"{its_words}.text"} - {f"{never}.text"}
+            accepted += 1
+    assert accepted > 80
+
+
+def test_every_sampler_gets_the_seed_and_one_picture_is_drawn():
+    sent = filled(
+        drawing(first=sampler(seed=("held", 0)), held=node("PrimitiveInt", value=1), sampler=sampler(latent="first"))
+    )
+    assert holding(sent, 77) == {"first.seed", "sampler.seed"}
+    assert sent["canvas"]["batch_size"] == 1
+
+
+def test_a_second_pass_keeps_its_factor_and_its_picture_is_the_result():
+    graph = drawing(
+        512,
+        early=node("SaveImage", images=("first", 0), filename_prefix="draft"),
+        first=sampler(model=("shift", 0)),
+        shift=node("ModelSamplingFlux", width=512, height=512),
+        larger=node("LatentUpscale", samples=("first", 0), width=1024, height=1024),
+        sampler=sampler(latent="larger"),
+    )
+    sent = filled(graph, Pixels(640, 384))
+    assert [(sent[name]["width"], sent[name]["height"]) for name in ("canvas", "shift", "larger")] == [
+        (640, 384),
+        (640, 384),
+        (1280, 768),
+    ]
+    assert "early" not in sent
+
+
+def test_a_size_that_follows_the_picture_is_left_to_it():
+    canvas = node("EmptyLatentImage", width=("measure", 0), height=("measure", 1))
+    graph = editing(canvas=canvas, measure=node("GetImageSize", image=("first", 0)))
+    assert workflow.read(json.dumps(graph)).pixels is None
+
+
+def test_references_go_in_the_order_of_their_inputs():
+    sent = filled(editing(), pictures=["one.png", "two.png"])
+    assert (sent["first"]["image"], sent["second"]["image"]) == ("one.png", "two.png")
+
+
+def test_titles_give_references_another_order_or_keep_a_picture():
+    swapped = editing(second=node("LoadImage", "Image 1", image="other.png"))
+    kept = editing(second=node("LoadImage", "keep", image="other.png"))
+    assert filled(swapped, pictures=["one.png", "two.png"])["second"]["image"] == "one.png"
+    assert filled(kept, pictures=["one.png"])["second"]["image"] == "other.png"
+
+
+def test_an_example_picture_that_nothing_replaces_is_left_out():
+    sent = filled(editing(), pictures=["one.png"])
+    assert "second" not in sent
+    assert "image2" not in sent["good"]
+
+
+def test_a_mask_goes_where_the_painted_one_went():
+    graph = editing(canvas=node("VAEEncodeForInpaint", pixels=("first", 0), mask=("first", 1)))
+    sent = filled(graph, pictures=["one.png"], mask="mask.png")
+    assert sent[sent["canvas"]["mask"][0]]["image"] == "mask.png"
+    assert sent["canvas"]["pixels"] == ["first", 0]
