@@ -183,5 +183,5 @@ def test_comfyui_is_connected_with_the_workflow_that_it_ran_last(user, console):
         save(page)
         card = page.locator(".provider[data-name=comfy]")
         expect(card).to_contain_text("sdxl")
-        press(card, "Make a test image")
+        press(card, "Test with one image")
         expect(page.locator(".viewer dl")).to_contain_text("sdxl")
