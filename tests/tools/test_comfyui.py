@@ -73,7 +73,7 @@ def test_with_no_model_an_edit_takes_the_workflow_that_can_edit(user, comfy, hos
 
 
 def test_a_workflow_that_edits_never_draws_on_its_own_example(comfy, host):
-    assert "needs 1" in host.generate(model="edit").refusal
+    assert "at least 1" in host.generate(model="edit").refusal
     assert comfy.graphs == []
 
 
@@ -223,17 +223,54 @@ def test_the_set_up_takes_the_last_workflow_that_a_person_ran(user, bare, cli, h
     told = cli("comfyui", "--url", bare.url.removeprefix("http://")).stderr
     assert "The prompt goes into good" in told
     assert host.generate(model="base_1.0").image["width"] == 768
-    bare.events = [["execution_error", {}]]
-    bare.take(drawing(512), "the page")
     cli("comfyui")
     assert [path.name for path in (user.state / "workflows").iterdir()] == ["base_1.0.json"]
 
 
-def test_the_set_up_replaces_no_workflow(user, bare, cli):
+@pytest.mark.parametrize(("is_busy", "words"), [(False, "failed or was interrupted"), (True, "still in")])
+def test_the_set_up_takes_no_older_workflow_than_the_last(user, bare, cli, is_busy, words):
+    bare.take(drawing(512))
+    bare.is_busy, bare.events = is_busy, [["execution_error", {}]]
+    bare.take(drawing(768))
+    assert words in cli("comfyui", "big", "--url", bare.url).stderr
+
+
+def test_the_set_up_updates_a_workflow_that_is_named_and_keeps_the_old_one(user, bare, cli, host):
     for edge in (512, 768):
         bare.take(drawing(edge))
-        taken = json.loads(cli("comfyui", "mine", "--url", bare.url, "--json").stdout)
-    assert taken["model"] == "mine-2"
+        cli("comfyui", "mine", "--url", bare.url)
+    assert host.generate(model="mine").image["width"] == 768
+    assert '"width": 512' in (user.state / "workflows/replaced/mine.json").read_text("utf-8")
+
+
+def test_the_set_up_replaces_no_workflow_unasked(user, bare, cli):
+    for edge in (512, 768):
+        bare.take(drawing(edge))
+        taken = json.loads(cli("comfyui", "--url", bare.url, "--json").stdout)
+    assert taken["model"] == "base_1.0-2"
+
+
+def test_a_second_comfyui_leaves_the_first_its_workflows(comfy, cli, host):
+    with closing(Comfy()) as second:
+        second.take(drawing())
+        assert "To add a second ComfyUI" in cli("comfyui", "far", "--url", second.url).stderr
+        cli("comfyui", "far", "--url", second.url, "--provider", "attic")
+        assert [host.generate(model=model).image["provider"] for model in ("sdxl", "far")] == ["comfy", "attic"]
+
+
+def test_a_slip_in_a_workflows_name_sends_nothing_to_another_provider(user, comfy, host):
+    assert "your workflows are: edit, sdxl" in host.generate(model="SDXl2").text
+    assert user.agnes.seen + user.relay.seen == []
+
+
+def test_an_inpainting_workflow_is_only_for_calls_with_a_mask(user, comfy, host):
+    inpainting = editing(canvas=node("VAEEncodeForInpaint", pixels=("first", 0), mask=("first", 1)))
+    comfyui.set_up(user, comfy.url, brush=inpainting, paint=inpainting)
+    user.write("photo.png", pictures.png(256, 256))
+    assert host.generate(provider="comfy", images=["photo.png"]).image["model"] == "edit"
+    assert "needs a mask" in host.generate(model="brush", images=["photo.png"]).text
+    (user.state / "workflows/brush.json").unlink()
+    assert host.generate(provider="comfy", images=["photo.png"], mask="0,0,99,99").image["model"] == "paint"
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,7 @@ def text(value, title=""):
 
 
 BOTH = {"positive": ("good", 0), "negative": ("bad", 0)}
+STYLER = node("Styler", text_negative="blurry", text_positive="a cat", style="ink")
 WHERE_THE_PROMPT_GOES = {
     "plain": (drawing(), {"good.text"}),
     "misleading ids": (drawing(sampler=sampler("bad", "good")), {"bad.text"}),
@@ -63,6 +64,14 @@ WHERE_THE_PROMPT_GOES = {
             typed=text("a cat", "User Prompt"),
         ),
         {"typed.value"},
+    ),
+    "a styler": (
+        drawing(good=words(("styler", 0)), bad=words(("styler", 1)), styler=STYLER),
+        {"styler.text_positive"},
+    ),
+    "wildcards": (
+        drawing(good=words(("wild", 0)), wild=node("Wildcards", wildcard_text="a __pet__", populated_text="a cat")),
+        {"wild.wildcard_text", "wild.populated_text"},
     ),
     "a switch to a rewriter": (
         drawing(
@@ -107,6 +116,28 @@ REFUSED = {
     "only a negative": (drawing(good=node("ConditioningLoader", file="a.pt")), "No node that takes the prompt"),
     "a title on the negative": (drawing(bad=words("blurry", "prompt")), "is the negative one"),
     "a title on no text": (drawing(canvas=node("EmptyLatentImage", "prompt", width=8, height=8)), "holds no text"),
+    "a caption with a trigger word": (
+        drawing(good=words(("joined", 0)), joined=node("Join", text_a="pixel_style", text_b=("caption", 0)))
+        | {"caption": node("Captioner", task="describe")},
+        "worked out by another node",
+    ),
+    "a title on two texts": (
+        drawing(good=words(("joined", 0)), joined=node("Join", "prompt", string_a="pixel_style", string_b="a cat")),
+        "holds several texts",
+    ),
+    "a title on a menu": (
+        drawing(good=words(("tagger", 0)), tagger=node("Tagger", "prompt", model="large")),
+        "holds no text",
+    ),
+    "a title on a styler's negative": (
+        drawing(good=words(("styler", 0)), bad=words(("styler", 1)), typed=text("blurry", "prompt"))
+        | {"styler": node("Styler", text_positive="a cat", text_negative=("typed", 0))},
+        "is the negative one",
+    ),
+    "a title on a list of sizes": (
+        drawing(canvas=node("Sizes", "size", width=512, height=512, aspect_ratio="3:4 896x1152")),
+        "takes no width and height",
+    ),
     "two pictures": (
         drawing(other=sampler(), save2=node("SaveImage", images=("other", 0))),
         r"save \(SaveImage\), save2 \(SaveImage\).*\"output\"",
@@ -199,3 +230,20 @@ def test_a_mask_goes_where_the_painted_one_went():
     sent = filled(graph, pictures=["one.png"], mask="mask.png")
     assert sent[sent["canvas"]["mask"][0]]["image"] == "mask.png"
     assert sent["canvas"]["pixels"] == ["first", 0]
+
+
+def test_a_switch_that_is_named_like_a_seed_stays():
+    assert filled(drawing(sampler=sampler(use_same_seed=False)))["sampler"]["use_same_seed"] is False
+
+
+def test_a_loras_tag_outlasts_the_text_that_it_stood_in():
+    assert filled(drawing(good=words("a cat <lora:ink:0.8>")))["good"]["text"] == "PROMPT <lora:ink:0.8>"
+
+
+def test_a_mask_that_is_a_file_of_its_own_is_replaced():
+    graph = editing(
+        area=node("LoadImageMask", image="old.png", channel="red"),
+        masked=node("SetLatentNoiseMask", samples=("canvas", 0), mask=("area", 0)),
+        sampler=sampler(latent="masked"),
+    )
+    assert filled(graph, pictures=["a.png"], mask="new.png")["area"] == {"image": "new.png", "channel": "alpha"}

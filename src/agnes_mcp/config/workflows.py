@@ -14,7 +14,8 @@ _MOST_FILES = 200
 def read(folder: Path) -> dict[str, WorkflowFile]:
     """By their names. One that cannot be used says why, and stops no other."""
     try:
-        paths = sorted(path for path in folder.iterdir() if path.suffix.lower() == ".json" and path.name[0] != ".")
+        found = [path for path in folder.iterdir() if path.suffix.lower() == ".json" and path.name[0] != "."]
+        paths = sorted(found, key=lambda path: path.stem)
         return {path.stem: _read(path, path.stat().st_mtime_ns) for path in paths[:_MOST_FILES] if path.is_file()}
     except OSError:
         return {}

@@ -15,6 +15,7 @@ class Capabilities:
     least_references: int = 0
     reference_bytes: int = 10_000_000
     mask: bool = False
+    needs_mask: bool = False
     backgrounds: bool = False
     qualities: Mapping[str, str] = field(default_factory=dict)  # from our word to the model's, the lowest first
     seeds: range | None = None

@@ -35,9 +35,11 @@ def is_known_for(endpoint: Endpoint, model: str) -> bool:
     return bool(makes and re.search(makes, model, re.IGNORECASE)) or model in endpoint.workflows
 
 
-def model_for(endpoint: Endpoint, references: int) -> str:
+def model_for(endpoint: Endpoint, references: int, *, has_mask: bool = False) -> str:
     """For a call that names none. Few workflows can both draw and edit."""
-    return wire.default_model(endpoint, references) if service_of(endpoint).runs_workflows else endpoint.model
+    if service_of(endpoint).runs_workflows:
+        return wire.default_model(endpoint, references, has_mask)
+    return endpoint.model
 
 
 def maker_of(model: str) -> str:

@@ -11,8 +11,10 @@ from agnes_mcp.providers.comfyui.graph import Graph, Link, Node, Slot
 Side = Literal["positive", "negative", "neither"]
 _NEGATIVE = re.compile(r"(?i)negative|^neg(?![a-z])|^cond2$|uncond|负[向面]|反向")
 _POSITIVE = re.compile(r"(?i)positive|^pos(?![a-z])|^cond1$")
-_WORDS = re.compile(r"(user_|positive_)?(text|prompt)(_[gl]|_positive)?|positive|clip_[gl]|t5xxl|mt5xl|bert|llama")
-_PIECE_OF_TEXT = re.compile(r"value|source|replace|on_true|on_false|(string|text|prompt)(_?[a-d1-9])?")
+_WORDS = re.compile(
+    r"(user_|positive_|wildcard_|populated_)?(text|prompt)(_[gl]|_positive)?|positive|clip_[gl]|t5xxl|mt5xl|bert|llama"
+)
+_PIECE_OF_TEXT = re.compile(r"value|source|replace|on_true|on_false|(string|text|prompt|part|any)(_?[a-d1-9]|_0[1-9])?")
 _CALLED_A_PROMPT = re.compile(r"(?i)(?<!system.)prompt|提示词")
 _ALIKE = 0.7
 
@@ -23,11 +25,15 @@ def find(graph: Graph, saver: Node) -> list[Slot]:
     negative = {leaf for slot in sides["negative"] for leaf in _leaves(graph, slot)}
     titled = [node for node in graph.behind(saver) if node.is_titled("prompt")]
     if titled:
-        return [slot for node in titled for slot in _of_a_titled_node(node, sides)]
+        positive = {leaf for slot in sides["positive"] for leaf in _leaves(graph, slot)}
+        only_negative = (negative - positive) | (set(sides["negative"]) - set(sides["positive"]))
+        return [slot for node in titled for slot in _of_a_titled_node(node, sides, only_negative)]
 
     # A node that draws by itself has no conditioning, and so no side.
     ends = sides["positive"] or [slot for slot in sides["neither"] if slot[1] == "prompt"]
     found = list(dict.fromkeys(leaf for end in ends for leaf in _likeliest(graph, _leaves(graph, end))))
+    if unknown := [graph.nodes[node] for node, name in found if isinstance(graph.nodes[node].inputs[name], Link)]:
+        raise Refusal("comfyui.worked_out_prompt", node=unknown[0].label)
     written = {node for node, name in found if str(graph.nodes[node].inputs[name]).strip()}
     found = [slot for slot in found if slot[0] in written] or found
     nodes = [graph.nodes[node] for node in dict.fromkeys(node for node, _ in found)]
@@ -39,14 +45,19 @@ def find(graph: Graph, saver: Node) -> list[Slot]:
     return found
 
 
-def _of_a_titled_node(node: Node, sides: dict[Side, list[Slot]]) -> list[Slot]:
+def _of_a_titled_node(node: Node, sides: dict[Side, list[Slot]], only_negative: set[Slot]) -> list[Slot]:
     names = [name for name in node.inputs if _WORDS.fullmatch(name) and (node.id, name) in _all(sides)]
-    texts = [name for name, value in node.inputs.items() if isinstance(value, str) and not _NEGATIVE.search(name)]
-    names = names or [name for name in texts if _WORDS.fullmatch(name) or _PIECE_OF_TEXT.fullmatch(name)] or texts[:1]
+    texts = {name: text for name, text in node.inputs.items() if isinstance(text, str) and not _NEGATIVE.search(name)}
+    names = names or [name for name in texts if _WORDS.fullmatch(name)]
+    if not names:
+        pieces = [name for name in texts if _PIECE_OF_TEXT.fullmatch(name) or _CALLED_A_PROMPT.search(name)]
+        names = [name for name in pieces if texts[name].strip()] or pieces[:1]
+        if len(names) > 1:
+            raise Refusal("comfyui.title_on_many_texts", node=node.label)
     slots = [(node.id, name) for name in names]
     if not slots:
         raise Refusal("comfyui.title_without_words", node=node.label)
-    if all(slot in sides["negative"] and slot not in sides["positive"] for slot in slots):
+    if only_negative.issuperset(slots):
         raise Refusal("comfyui.title_on_the_negative", node=node.label)
     return slots
 
@@ -69,8 +80,8 @@ def _sides(graph: Graph, saver: Node) -> dict[Side, list[Slot]]:
         for name, value in node.inputs.items():
             if not (its_side := _side_of(graph, node, name, link.output, side)):
                 continue
-            takes_words = _WORDS.fullmatch(name.replace("negative", "positive"))
-            if takes_words and (isinstance(value, str) or (name in links and name not in ("positive", "negative"))):
+            is_text = isinstance(value, str) or (name in links and name not in ("positive", "negative"))
+            if is_text and _takes_words(name):
                 found[its_side].append((node.id, name))
             elif name in links:
                 stack.append((links[name], its_side))
@@ -101,7 +112,7 @@ def _ignores_its_negative(graph: Graph, sampler: Node) -> bool:
 
 
 def _leaves(graph: Graph, slot: Slot) -> list[Slot]:
-    """The typed texts that an input's words are put together from."""
+    """The typed texts that an input's words are put together from, and the inputs whose words no person types."""
     found, seen, stack = [], set[Slot](), [slot]
     while stack:
         if (current := stack.pop()) in seen:
@@ -111,11 +122,24 @@ def _leaves(graph: Graph, slot: Slot) -> list[Slot]:
         if isinstance(value, str):
             found.append(current)
         elif isinstance(value, Link):
-            node = graph.nodes[value.node]
-            links = dict(graph.links_of(node))
-            usable = [name for name, each in node.inputs.items() if isinstance(each, str) or name in links]
-            stack += [(node.id, name) for name in usable if _PIECE_OF_TEXT.fullmatch(name)]
+            pieces = [(value.node, name) for name in _pieces_behind(graph, value)]
+            stack += pieces
+            found += [] if pieces else [current]
     return found
+
+
+def _pieces_behind(graph: Graph, link: Link) -> list[str]:
+    """A node that passes both sides on, as a styler does, gives the positive first."""
+    node = graph.nodes[link.node]
+    links = dict(graph.links_of(node))
+    usable = [name for name, each in node.inputs.items() if isinstance(each, str) or name in links]
+    positive = [name for name in usable if _PIECE_OF_TEXT.fullmatch(name) or _WORDS.fullmatch(name)]
+    negative = [name for name in usable if name not in positive and _takes_words(name)]
+    return negative if negative and (link.output == 1 or not positive) else positive
+
+
+def _takes_words(name: str) -> bool:
+    return bool(_WORDS.fullmatch(name.replace("negative", "positive")))
 
 
 def _likeliest(graph: Graph, leaves: Sequence[Slot]) -> Sequence[Slot]:

@@ -110,18 +110,27 @@ def _failure(task: Task, cause: Message, advice: Message) -> Report:
 
 
 def last_workflow(connection: Connection) -> Dialogue[Mapping[str, Any]]:
-    """The latest that a person has run to its end."""
+    """The latest that a person has run. Refuses if that one has not come to a good end, since no other is meant."""
+    queue = _object_in((yield get(connection, "/queue")))
+    if any(map(_persons_graph, (*_listed(queue.get("queue_running")), *_listed(queue.get("queue_pending"))))):
+        raise Refusal("comfyui.still_running")
     reply = yield get(connection, f"/history?max_items={_RUNS_LOOKED_AT}")
     if reply.status != 200 or not isinstance(next(documents(reply.body), None), dict):
         raise Refusal(
             "comfyui.not_comfyui", address=connection.endpoint.base_url.partition("?")[0], status=reply.status
         )
     for entry in map(_table, reversed([*_object_in(reply).values()])):
-        # A number, an id, the graph, and what its sender added.
-        graph, extra = map(_table, [*_listed(entry.get("prompt")), None, None, None, None][2:4])
-        if graph and extra.get("client_id") != CLIENT and _table(entry.get("status")).get("status_str") != "error":
+        if graph := _persons_graph(entry.get("prompt")):
+            if _table(entry.get("status")).get("status_str") == "error":
+                raise Refusal("comfyui.last_failed")
             return graph
     raise Refusal("comfyui.nothing_run")
+
+
+def _persons_graph(job: object) -> Mapping[str, Any]:
+    """Empty for a job of ours. A job is a number, an id, the graph, and what its sender added."""
+    graph, extra = map(_table, [*_listed(job), None, None, None, None][2:4])
+    return {} if extra.get("client_id") == CLIENT else graph
 
 
 def _object_in(reply: HttpReply) -> Mapping[str, Any]:

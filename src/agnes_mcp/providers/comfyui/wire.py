@@ -39,7 +39,8 @@ def capabilities_of(endpoint: Endpoint, model: str) -> Capabilities:
         references=len(found.loaders),
         least_references=found.least_references,
         reference_bytes=50_000_000,
-        mask=found.takes_a_mask,
+        mask=bool(found.masked),
+        needs_mask=found.needs_a_mask,
         seeds=_SEEDS if found.seeds else None,
         may_enlarge=True,
     )
@@ -51,12 +52,17 @@ def _sizing(area: int) -> Grid:
     return Grid(min_edge=64, min_area=round(0.85 * area), max_area=round((1.5 if area < _SMALL_MODEL else 2) * area))
 
 
-def default_model(endpoint: Endpoint, references: int) -> str:
-    """The first workflow that can take so many. If none can, one whose refusal will say why."""
+def default_model(endpoint: Endpoint, references: int, has_mask: bool) -> str:
+    """The first workflow that suits the call best. If none can serve, one whose refusal will say why."""
     able = {model: capabilities_of(endpoint, model) for model in endpoint.workflows}
     usable = [model for model, each in able.items() if not each.problem]
     fitting = [model for model in usable if able[model].least_references <= references <= able[model].references]
-    return next(iter(sorted(fitting, key=lambda model: able[model].references > references) or usable or able), "")
+
+    def misfit(model: str) -> tuple[bool, bool]:
+        suits_the_mask = able[model].mask if has_mask else not able[model].needs_mask
+        return not suits_the_mask, able[model].references > references
+
+    return next(iter(sorted(fitting, key=misfit) or usable or able), "")
 
 
 def findings_in(found: Workflow) -> list[Message]:
@@ -64,9 +70,14 @@ def findings_in(found: Workflow) -> list[Message]:
     prompt, seeds = ([found.graph.nodes[node].label for node in dict(slots)] for slots in (found.prompt, found.seeds))
     loaders = [loader.label for loader in found.loaders]
     findings = [msg("comfyui.found_prompt", nodes=prompt)] if prompt else []
-    findings += [msg("comfyui.found_size", node=found.canvas.label, pixels=found.pixels)] if found.canvas else []
+    if found.canvas:
+        findings.append(msg("comfyui.found_size", node=found.canvas.label, pixels=found.pixels))
+    elif not loaders:
+        findings.append(msg("comfyui.found_no_size"))
     findings += [msg("comfyui.found_seed", nodes=seeds)] if seeds else []
-    return findings + ([msg("comfyui.found_pictures", nodes=loaders)] if loaders else [])
+    findings += [msg("comfyui.found_pictures", nodes=loaders)] if loaders else []
+    findings += [msg("comfyui.found_mask", nodes=[node.label for node in found.masked])] if found.masked else []
+    return findings
 
 
 def _build(order: Order) -> Dialogue[HttpReply]:

@@ -16,7 +16,10 @@ _SAVES = re.compile(r"(?i)^(?!.*(video|anim|web[mp]|gif|websocket)).*(save.*imag
 _LOADS = re.compile(r"(?i)^load.?image(output)?$")
 _SEED = re.compile(r"(.*[._])?seed")
 _FURTHER_PICTURE = re.compile(r"(images\.)?image_?([2-9]|\d\d)")
-_EDGES = (("width", "height"), ("empty_latent_width", "empty_latent_height"), ("target_width", "target_height"))
+_EDGES = tuple((f"{prefix}width", f"{prefix}height") for prefix in ("", "empty_latent_", "target_", "resize_"))
+_CHOSEN_SIZE = re.compile(r"\d{3,4} ?[x×] ?\d{3,4}")
+_INPAINTS = re.compile(r"(?i)inpaint|NoiseMask")
+_LORA_TAG = re.compile(r"<lora:[^<>]+>")
 _USUAL_PIXELS = Pixels(1024, 1024)
 _MASK = "agnes-mask"
 
@@ -29,6 +32,7 @@ class Workflow:
     seeds: Sequence[Slot]
     canvas: Node | None  # which says how large to draw, unless a picture does
     loaders: Sequence[Node]  # one for each reference, in their order
+    mask_loaders: Sequence[Node]  # of a mask that is a file of its own
 
     @property
     def pixels(self) -> Pixels | None:
@@ -40,20 +44,26 @@ class Workflow:
         counts = range(0 if self.canvas or not self.loaders else 1, len(self.loaders) + 1)
         return next(count for count in counts if self.saver.id in _without(self.graph, self.loaders[count:]))
 
-    @property
-    def takes_a_mask(self) -> bool:
-        """The first loader's second output is what is painted on its picture."""
-        used = {node.id for node in self.graph.behind(self.saver)}
-        links = (
-            link for loader in self.loaders[:1] for node, _, link in self.graph.consumers(loader.id) if node.id in used
-        )
-        return any(link.output == 1 for link in links)
+    @functools.cached_property
+    def masked(self) -> list[Node]:
+        """The nodes that get the mask. The first loader's second output is what is painted on its picture."""
+        masks = {Link(loader.id, 1) for loader in self.loaders[:1]} | {Link(each.id, 0) for each in self.mask_loaders}
+        return [node for node in self.graph.behind(self.saver) if masks & {*dict(self.graph.links_of(node)).values()}]
+
+    @functools.cached_property
+    def needs_a_mask(self) -> bool:
+        """Without one it would paint nothing, or the area that it was saved with."""
+        inpainters = [node for node in self.graph.behind(self.saver) if _INPAINTS.search(node.kind)]
+        behind = {node.id for each in inpainters for node in self.graph.behind(each)}
+        return bool(self.mask_loaders) or any(node.id in behind for node in self.masked)
 
     def filled(
         self, prompt: str, pixels: Pixels | None, seed: int, pictures: Sequence[str], mask: str | None, mark: str
     ) -> dict[str, Any]:
         """`mark` goes into the saved file's name, or an unchanged graph would be answered from ComfyUI's cache."""
-        values: dict[Slot, object] = {**dict.fromkeys(self.prompt, prompt), **dict.fromkeys(self.seeds, seed)}
+        values: dict[Slot, object] = dict.fromkeys(self.seeds, seed)
+        for node_id, name in self.prompt:
+            values[node_id, name] = " ".join([prompt, *_LORA_TAG.findall(str(self.graph.nodes[node_id].inputs[name]))])
         values |= {(loader.id, "image"): name for loader, name in zip(self.loaders, pictures, strict=False)}
         values |= self._sized(pixels) if pixels else {}
         if self.canvas and "batch_size" in self.canvas.inputs:
@@ -66,6 +76,8 @@ class Workflow:
             nodes[_MASK] = Node(_MASK, "LoadImage", "mask", {"image": mask})
             consumers = self.graph.consumers(self.loaders[0].id)
             values |= {(node.id, name): Link(_MASK, 1) for node, name, link in consumers if link.output == 1}
+            for loader in self.mask_loaders:
+                values |= {(loader.id, "image"): mask, (loader.id, "channel"): "alpha"}
         for (node_id, name), value in values.items():
             if node := nodes.get(node_id):
                 nodes[node_id] = replace(node, inputs={**node.inputs, name: value})
@@ -108,11 +120,12 @@ def read(text: str) -> Workflow:
         seeds=[(node.id, name) for node in used for name in _seeds_of(node)],
         canvas=_canvas(graph, used),
         loaders=sorted(loaders, key=_number_in_its_title),
+        mask_loaders=[node for node in used if node.kind == "LoadImageMask" and loaders and not node.is_titled("keep")],
     )
 
 
 def _seeds_of(node: Node) -> list[str]:
-    return [name for name, value in node.inputs.items() if _SEED.fullmatch(name) and isinstance(value, int | Link)]
+    return [name for name, value in node.inputs.items() if _SEED.fullmatch(name) and type(value) in (int, Link)]
 
 
 def _saver(graph: Graph) -> Node:
@@ -131,9 +144,11 @@ def _saver(graph: Graph) -> Node:
 
 
 def _canvas(graph: Graph, used: Sequence[Node]) -> Node | None:
-    sized = [node for node in used if any(all(name in node.inputs for name in names) for names in _EDGES[:2])]
-    if titled := [node for node in sized if node.is_titled("size")]:
-        return titled[0]
+    sized = list(filter(_takes_a_size, used))
+    if titled := next((node for node in used if node.is_titled("size")), None):
+        if titled not in sized:
+            raise Refusal("comfyui.title_without_a_size", node=titled.label)
+        return titled
     latents = {link.node for node in used for name, link in graph.links_of(node) if name == "latent_image"}
     empty = [node for node in sized if node.kind.startswith("Empty")]
     own = [node for node in sized if node.id in latents and node.inputs.keys().isdisjoint(("samples", "pixels"))]
@@ -141,6 +156,16 @@ def _canvas(graph: Graph, used: Sequence[Node]) -> Node | None:
     if not candidates or ("Latent" not in candidates[0].kind and empty and latents):  # a mere backdrop or mask
         return None
     return None if _follows_a_picture(graph, candidates[0]) else candidates[0]
+
+
+def _takes_a_size(node: Node) -> bool:
+    """A size that is chosen from a list overrules the width and the height beside it."""
+    is_chosen = any(isinstance(value, str) and _CHOSEN_SIZE.search(value) for value in _choices_in(node))
+    return not is_chosen and any(all(name in node.inputs for name in names) for names in _EDGES[:2])
+
+
+def _choices_in(node: Node) -> list[object]:
+    return [value for name, value in node.inputs.items() if re.search("aspect|resolution|dimensions|preset", name)]
 
 
 def _follows_a_picture(graph: Graph, canvas: Node) -> bool:

@@ -55,8 +55,13 @@ async def take_last_workflow(service: Service, form: Form) -> Taken:
         findings = wire.findings_in(workflow.read(text))
     except Refusal as refusal:
         raise Refusal("comfyui.not_taken", problem=refusal.message) from None
-    path = await to_thread.run_sync(_save, service, settings, provider, text, form.name or _name_for(graph))
-    return Taken(provider.endpoint.name, path.stem, path, tuple(findings))
+    name = portable(form.name.removesuffix(".json") if form.name else _name_for(graph)).lstrip("-.") or "workflow"
+    wanted = provider.workflows_folder(settings.home) / f"{name}.json"
+    path, old = await to_thread.run_sync(_save, wanted, f"{text}\n", bool(form.name))
+    changes = provider.table.model_dump(include={"kind", "base_url", "workflows"}, exclude_none=True)
+    await to_thread.run_sync(configure.change_provider, service, provider.endpoint.name, changes)
+    replaced = [msg("outputs.replaced", path=old)] if old else []
+    return Taken(provider.endpoint.name, path.stem, path, (*findings, *replaced))
 
 
 def _provider(settings: Settings, form: Form) -> Provider:
@@ -67,15 +72,19 @@ def _provider(settings: Settings, form: Form) -> Provider:
         if known.endpoint.kind != KIND:
             raise Refusal("settings.name_taken", name=name)
         name, table = known.endpoint.name, known.table
-    else:
-        table = ProviderTable(kind=KIND)
+    else:  # a second machine has other models, and so a folder of its own
+        own_folder = str(settings.home.config / f"workflows-{portable(name)}") if existing else None
+        table = ProviderTable(kind=KIND, workflows=own_folder)
     if form.base_url:
         try:
             address = form.base_url if "://" in form.base_url else f"http://{form.base_url}"
             table = table.model_copy(update={"base_url": ProviderTable(base_url=address).base_url})
         except ValidationError as invalid:
             raise Refusal("call.invalid", name=name_of("base_url"), problem=objection(invalid.errors()[0])) from None
-    return provider_from(name, table)
+    provider, before = provider_from(name, table), settings.providers.get(name)
+    if before and before.endpoint.workflows and before.endpoint.base_url != provider.endpoint.base_url:
+        raise Refusal("comfyui.other_address", name=name, address=before.endpoint.base_url)
+    return provider
 
 
 def _name_for(graph: Mapping[str, Any]) -> str:
@@ -85,16 +94,21 @@ def _name_for(graph: Mapping[str, Any]) -> str:
     return PureWindowsPath(files[0]).stem if files else "workflow"
 
 
-def _save(service: Service, settings: Settings, provider: Provider, text: str, name: str) -> Path:
-    """Another workflow of that name is never replaced."""
-    folder, data = provider.workflows_folder(settings.home), f"{text}\n".encode()
-    path = folder / f"{portable(name.removesuffix('.json'))}.json"
+def _save(path: Path, text: str, is_replacing: bool) -> tuple[Path, Path | None]:
+    """Where it went, and where the one that it replaced did. Only a name that a person gave is taken over."""
     try:
-        if disk.read_text(path) != data.decode():
-            with disk.staging(data, folder) as staged:
-                path = disk.publish(staged, path.name)
+        old = disk.read_text(path)
+        if old == text:
+            return path, None
+        if old is None or not is_replacing:
+            return _under_a_free_name(path, text), None
+        kept = _under_a_free_name(path.parent / "replaced" / path.name, old)
+        disk.write(path, text.encode())
     except OSError as error:
         raise Refusal("files.unwritten", path=path, reason=reason(error)) from None
-    changes = {"kind": KIND, "base_url": provider.endpoint.base_url}
-    configure.change_provider(service, provider.endpoint.name, changes)
-    return path
+    return path, kept
+
+
+def _under_a_free_name(path: Path, text: str) -> Path:
+    with disk.staging(text.encode(), path.parent) as staged:
+        return disk.publish(staged, path.name)

@@ -162,6 +162,7 @@ def in_brief(capabilities: Capabilities) -> Message:
         if capabilities.references
         else msg("call.can_no_edit"),
         capabilities.least_references and msg("call.can_only_edit", count=capabilities.least_references),
+        capabilities.needs_mask and msg("call.can_only_inpaint"),
         capabilities.backgrounds and msg("call.can_transparent"),
         capabilities.qualities and msg("call.can_quality", best=list(capabilities.qualities)[-1]),
         capabilities.seeds and msg("call.can_seed"),

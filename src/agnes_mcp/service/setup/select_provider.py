@@ -12,6 +12,8 @@ from agnes_mcp.errors import NotFound, Refusal, quoted
 from agnes_mcp.messages import msg, sentences
 from agnes_mcp.runner import model_lists
 
+_WORKFLOWS_NAMED = 20
+
 
 def provider_for(settings: Settings, name: str | None, model: str | None, saved: Sequence[Choices]) -> Provider:
     """`saved` is the preset, if any, and then the defaults."""
@@ -30,6 +32,9 @@ def _offering(settings: Settings, model: str, saved: Sequence[Choices]) -> list[
     """Those that are known to offer the model, or else those that might."""
     possible = [provider for provider in settings.providers.values() if providers.may_offer(provider.endpoint, model)]
     known = [each for each in possible if _is_known_for(each, model, settings, saved) and _is_set_up(each, settings)]
+    workflows = [name for provider in settings.providers.values() for name in provider.endpoint.workflows]
+    if workflows and not known:  # a slip, or a workflow that was renamed, must not send a private prompt abroad
+        raise Refusal("settings.not_a_workflow", model=quoted(model), workflows=workflows[:_WORKFLOWS_NAMED])
     return known or possible
 
 
@@ -83,7 +88,13 @@ def chosen_model(provider: Provider, model: str | None, saved: Sequence[Choices]
 
 
 def connect_with_model(
-    settings: Settings, provider: Provider, model: str | None, saved: Sequence[Choices], references: int = 0
+    settings: Settings,
+    provider: Provider,
+    model: str | None,
+    saved: Sequence[Choices],
+    references: int = 0,
+    *,
+    has_mask: bool = False,
 ) -> tuple[Connection, str]:
     """Only a built-in default ever waits for the provider's list of models."""
     connection = keys.connect(provider, settings)
@@ -91,7 +102,7 @@ def connect_with_model(
         return connection, chosen
     model_lists.refresh_if_due(settings.home, connection)
     endpoint = provider.with_current_model(settings.home).endpoint
-    return replace(connection, endpoint=endpoint), providers.model_for(endpoint, references)
+    return replace(connection, endpoint=endpoint), providers.model_for(endpoint, references, has_mask=has_mask)
 
 
 def fallbacks_for(settings: Settings, name: str) -> list[Provider]:

@@ -18,6 +18,8 @@ def check_call(call: Generate, preset: Choices, capabilities: Capabilities, prov
     check_references(capabilities, model, len(call.images), len(preset.images))
     if call.consistent and len(call.images) + len(preset.images) >= capabilities.references:
         raise Refusal("call.no_room_for_a_leader", name=model)
+    if capabilities.needs_mask and not call.patches:
+        raise Refusal("call.needs_mask", name=model)
     if call.mask and call.fit == "extend":
         raise Refusal("call.extend_or_mask")
     if call.mask and not call.images:

@@ -9,7 +9,7 @@ from agnes_mcp.assets import destinations
 from agnes_mcp.assets.inputs import Prepared
 from agnes_mcp.config import presets
 from agnes_mcp.config.presets import Choices
-from agnes_mcp.config.settings import Settings
+from agnes_mcp.config.settings import Provider, Settings
 from agnes_mcp.domain import (
     Asset,
     Connection,
@@ -61,9 +61,7 @@ class PartPlanner:
         self._preset, self._defaults = saved.preset(part.call.preset) if part.call.preset else Choices(), saved.defaults
         layers = self._preset, self._defaults
         provider = select_provider.provider_for(settings, part.call.provider, part.call.model, layers)
-        self._references = len(part.call.images) + len(self._preset.images)
-        connected = select_provider.connect_with_model(settings, provider, part.call.model, layers, self._references)
-        self._maker = _Maker(*connected)
+        self._maker = self._maker_at(provider, part.call.model, layers)
         self._model_is_built_in = not select_provider.chosen_model(provider, part.call.model, layers)
         self._may_fall_back = not (part.call.provider or part.call.model or self._preset.provider)
         self._prompts = expand(part.call, self._preset.template)
@@ -82,6 +80,13 @@ class PartPlanner:
                 raise
             self._resolver.skip(source.name, refusal)
             return None
+
+    def _maker_at(self, provider: Provider, model: str | None, layers: Sequence[Choices]) -> _Maker:
+        references = len(self._call.images) + len(self._preset.images)
+        connection, model = select_provider.connect_with_model(
+            self._settings, provider, model, layers, references, has_mask=self._call.patches
+        )
+        return _Maker(connection, model)
 
     def _check(self, maker: _Maker) -> None:
         limits.check_call(self._call, self._preset, maker.capabilities, maker.connection.endpoint.name, maker.model)
@@ -127,11 +132,7 @@ class PartPlanner:
         own = self._maker.connection.endpoint.name
         for provider in select_provider.fallbacks_for(self._settings, own):
             with suppress(Refusal):  # it has no key, or cannot do what is asked
-                maker = _Maker(
-                    *select_provider.connect_with_model(
-                        self._settings, provider, None, [self._defaults], self._references
-                    )
-                )
+                maker = self._maker_at(provider, None, [self._defaults])
                 self._check(maker)
                 adapted = replace(self._finder, capabilities=maker.capabilities).adapted(pictures)
                 planned = _falling_back_on(self._plan(maker, adapted), planned)

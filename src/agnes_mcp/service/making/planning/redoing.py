@@ -344,7 +344,7 @@ class _Redoing:
         if own_model and generation.model_is_built_in and learned.is_gone(settings.home, provider.endpoint, own_model):
             own_model = None
         connection, model = select_provider.connect_with_model(
-            settings, provider, call.model or own_model, [], len(old.references)
+            settings, provider, call.model or own_model, [], len(old.references), has_mask=old.mask is not None
         )
         self._connections[name], capabilities = connection, capabilities_of(provider.endpoint, model)
         request = replace(
