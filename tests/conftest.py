@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 import socket
 import ssl
 import tempfile
@@ -24,6 +25,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 REAL_ENVIRONMENT = dict(os.environ)
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would pass on that it is ignored
 ssl.create_default_context()  # under Wine, OpenSSL cannot start once a test has cleared the environment
 
 

@@ -114,16 +114,49 @@ def reason(error: BaseException) -> Message:
     """Why something failed: in our words where we have them, and otherwise in the system's, without its number."""
     if error.args and isinstance(error.args[0], Message):
         return error.args[0]
-    known: dict[int | None, Message] = {
+    known = next(filter(None, map(_in_our_words, causes_of(error))), None)
+    return known or verbatim(getattr(error, "strerror", None) or str(error) or type(error).__name__)
+
+
+def causes_of(error: BaseException) -> list[BaseException]:
+    """It, and those that led to it. Libraries wrap the system's error in their own, or in a group of several tries."""
+    causes = [error]
+    while True:
+        last = causes[-1]
+        cause = last.exceptions[0] if isinstance(last, BaseExceptionGroup) else last.__cause__ or last.__context__
+        if not cause or cause in causes:
+            return causes
+        causes.append(cause)
+
+
+def _in_our_words(error: BaseException) -> Message | None:
+    # By name, since importing the libraries that have these would slow every start.
+    by_kind = {
+        "gaierror": msg("reason.unknown_host"),
+        "ConnectionRefusedError": msg("reason.refused"),
+        "ConnectionResetError": msg("reason.reset"),
+        "BrokenPipeError": msg("reason.reset"),
+        "RemoteProtocolError": msg("reason.hung_up"),
+        "ConnectTimeout": msg("reason.timed_out"),
+    }
+    by_number: dict[int | None, Message] = {
         errno.ENOSPC: msg("reason.no_space"),
         errno.EACCES: msg("reason.denied"),
+        errno.EPERM: msg("reason.denied"),
         errno.EROFS: msg("reason.read_only"),
         errno.ENOENT: msg("reason.absent"),
         errno.EEXIST: msg("reason.exists"),
+        errno.ENOTDIR: msg("reason.not_a_folder"),
+        errno.EISDIR: msg("reason.a_folder"),
+        errno.ENAMETOOLONG: msg("reason.long_name"),
         errno.EADDRINUSE: msg("reason.in_use"),
+        errno.ENETUNREACH: msg("reason.no_route"),
+        errno.EHOSTUNREACH: msg("reason.no_route"),
     }
-    words = getattr(error, "strerror", None) or str(error) or type(error).__name__
-    return known.get(getattr(error, "errno", None)) or verbatim(words)
+    kind = type(error).__name__
+    if kind.startswith("SSL"):  # whose numbers are not the system's
+        return None
+    return by_kind.get(kind) or by_number.get(getattr(error, "errno", None))
 
 
 def is_from_a_newer_release(invalid: "ValidationError") -> bool:

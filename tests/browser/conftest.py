@@ -48,6 +48,12 @@ def choose(page, name, value):
     page.locator(f"label:has(input[name={name}][value='{value}'])").click()
 
 
+def upload(page, path):
+    with page.expect_file_chooser() as chooser:
+        page.locator(".dropzone button:has(svg)").filter(has_text=re.compile("Upload|上传")).last.click()
+    chooser.value.set_files(path)
+
+
 def go_to(page, view):
     page.locator(f"nav a[href='#{view}']").click()
     expect(page.locator(f"main[data-view={view}] h1")).to_be_visible()
@@ -98,6 +104,13 @@ def drag(page, scope, *points):
     for spot in others:
         page.mouse.move(*spot, steps=3)
     page.mouse.up()
+
+
+def downloaded(page, scope, name):
+    only_in_chromium(page)  # Firefox saves it too, but does not tell Playwright
+    with page.expect_download() as download:
+        press(scope, name)
+    return download.value.path()
 
 
 def only_in_chromium(page):

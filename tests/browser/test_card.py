@@ -8,11 +8,12 @@ from playwright.sync_api import expect
 
 from agnes_mcp.server.catalog import CARD_URI
 from tests.browser.conftest import button, compose, double_click, drag, hold, press, type_into
-from tests.support import artist, pictures
+from tests.support import artist, pictures, sheets
 from tests.support.standin import refuse
 from tests.support.user import eventually
 
 RESTARTING = {"code": -32603, "message": "The server is restarting."}
+ON_AGNES = '(provider "agnes", model "agnes-image-2.5-flash")'
 
 
 def show_card(page, host, result, errors=(), abilities=("serverTools",), **context):
@@ -62,7 +63,7 @@ def test_the_card_enlarges_downloads_and_hands_an_edit_back(host, page):
     assert base64.b64decode(blob) == Path(result.image["path"]).read_bytes()
     type_into(card.get_by_role("textbox"), "at night")
     card.get_by_role("textbox").press("Enter")
-    assert asked(page, "ui/message")["content"][0]["text"] == f"Edit image {result.image['id']}: at night"
+    assert asked(page, "ui/message")["content"][0]["text"] == f"Edit image {result.image['id']} {ON_AGNES}: at night"
 
 
 def test_the_card_follows_the_hosts_theme_and_language_and_shows_a_refusal(host, page):
@@ -96,7 +97,10 @@ def test_the_card_of_an_export_downloads_and_edits_that_file(user, host, page):
     card.get_by_role("button", name="Edit").click()
     type_into(card.get_by_role("textbox"), "in blue")
     page.keyboard.press("Enter")
-    assert asked(page, "ui/message")["content"][0]["text"] == f"Edit image {user.project / 'art/small.jpg'}: in blue"
+    assert (
+        asked(page, "ui/message")["content"][0]["text"]
+        == f"Edit image {user.project / 'art/small.jpg'} {ON_AGNES}: in blue"
+    )
 
 
 def test_the_card_of_a_folders_export_shows_each_file(user, host, page):
@@ -164,7 +168,7 @@ def test_enter_that_picks_a_chinese_word_sends_nothing(host, page):
     compose(page, "yewan", "夜晚")
     page.keyboard.type("!")
     page.keyboard.press("Enter")
-    assert message(page) == f"Edit image {result.image['id']}: 夜晚!"
+    assert message(page) == f"Edit image {result.image['id']} {ON_AGNES}: 夜晚!"
 
 
 def test_a_card_that_loses_its_server_says_so_and_catches_up(user, host, page):
@@ -223,7 +227,7 @@ def test_a_painted_area_reaches_the_model_as_a_short_name_that_works_as_a_mask(h
     drag(page, card, (0.5, 0.45), (0.5, 0.55))
     type_into(card.get_by_role("textbox"), "a blue door")
     press(card, "Send")
-    image, mask = re.fullmatch(r'Edit image (\w+) with mask "(mask_\w{10})": a blue door', message(page)).groups()
+    image, mask = re.fullmatch(r'Edit image (\w+) .+ with mask "(mask_\w{10})": a blue door', message(page)).groups()
     edited = pictures.opened(host.generate("a blue door", images=image, mask=mask).image["path"])
     assert artist.is_within(artist.changed(edited, pictures.opened(street.image["path"])), (540, 300, 710, 530))
 
@@ -257,3 +261,58 @@ def test_the_arrows_move_through_a_cards_images_in_full_screen(host, page):
     card = in_full_screen(page, host, host.generate(size="64x64", subjects=["one", "two"]))
     page.keyboard.press("ArrowRight")
     expect(card.locator("header b")).to_have_text("two")
+
+
+def test_an_edit_names_the_pictures_own_provider(host, page):
+    card = show_card(page, host, host.generate(provider="relay", size="64x64"))
+    press(card, "Edit")
+    type_into(card.get_by_role("textbox"), "at night")
+    page.keyboard.press("Enter")
+    assert '(provider "relay", model "gpt-image-2"): at night' in message(page)
+
+
+def test_a_download_has_its_files_own_name(host, page):
+    press(show_card(page, host, host.generate(size="8x8", out="大图 1.png")), "Download")
+    assert asked(page, "ui/download-file")["contents"][0]["resource"]["uri"] == "file:///大图 1.png"
+
+
+def test_the_card_shows_no_backtick_and_no_flag(user, host, page):
+    user.agnes.next.append(refuse(401, "Invalid token"))
+    card = show_card(page, host, host.generate(size="8x8"))
+    expect(card.locator(".placard code")).to_have_text("agnes-mcp console")
+    expect(card.locator(".placard")).not_to_contain_text("`")
+    page.evaluate("(result) => tell('tool-result', result)", host.generate(size="1x1", ratio="x").raw)
+    expect(card.locator(".placard")).to_contain_text("Ratio")
+
+
+def test_the_card_plays_an_animation(user, host, page):
+    user.agnes.usual = sheets.drawing()
+    card = show_card(page, host, host.generate("a robot waves", frames=4, out="wave.webp"))
+    expect(card.locator("img")).to_have_attribute("src", re.compile("^data:image/webp"))
+    assert pictures.opened(base64.b64decode(card.locator("img").get_attribute("src").partition(",")[2])).n_frames == 4
+
+
+def test_the_card_offers_a_document_and_no_edit_of_it(user, host, page):
+    user.configure("preview = false")
+    batch = host.generate(size="64x36", subjects=["a", "b"]).data["batch"]
+    card = show_card(page, host, host.call("export_image", image=batch, out="deck.pptx"))
+    expect(card.locator("img")).not_to_have_js_property("naturalWidth", 0)
+    expect(button(card, "Edit")).to_have_count(0)
+    press(card, "Download")
+    resource = asked(page, "ui/download-file")["contents"][0]["resource"]
+    assert base64.b64decode(resource["blob"]) == (user.project / "deck.pptx").read_bytes()
+    assert resource["mimeType"].endswith("presentation")
+
+
+def test_a_card_goes_on_with_a_server_that_was_started_again(user, page):
+    user.configure("wait_seconds = 0")
+    user.agnes.gate.clear()
+    hosts = [user.host()]
+    result = hosts[0].generate(size="64x64")
+    hosts[0].close()
+    hosts.append(user.host())
+    card = show_card(page, hosts[1], result)
+    expect(card.locator(".spinner")).to_be_visible()
+    user.agnes.gate.set()
+    expect(card.locator("img")).to_be_visible()
+    assert len(user.agnes.seen) == 1

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.browser.conftest import choose, only_in_chromium, press, type_into
+from tests.browser.conftest import choose, only_in_chromium, press, type_into, upload
 from tests.support import pictures
 from tests.support.seeding import fill_history
+from tests.support.serving import free_port
 from tests.support.standin import refuse
 from tests.support.user import eventually
 
@@ -44,7 +45,7 @@ def test_references_come_by_upload_drop_paste_and_from_the_gallery(user, host, c
     page = console()
     only_in_chromium(page)
     type_into(page.get_by_label("Prompt", exact=True), "all of them")
-    page.locator("input[type=file]").set_input_files(user.write("a.png", pictures.png(30, 40)))
+    upload(page, user.write("a.png", pictures.png(30, 40)))
     for number, kind in enumerate(("drop", "paste"), 1):
         expect(page.locator(".references li")).to_have_count(number)
         page.evaluate(TRANSFER, [kind, base64.b64encode(pictures.png(30 + number, 40)).decode()])
@@ -54,18 +55,16 @@ def test_references_come_by_upload_drop_paste_and_from_the_gallery(user, host, c
     choose(page, "tier", "exact")
     press(page, "Generate")
     expect(page.locator(".tile[data-status=done]").first).to_contain_text("1200 × 630")
-    assert [user.agnes.seen[1].upload(n).width for n in range(4)] == [30, 31, 32, 1024]
+    assert [user.agnes.seen[1].upload(n).width for n in range(1, 4)] == [31, 32, 1024]
+    assert user.agnes.seen[1].upload().height == 40  # and wider than it was, since the first is padded to the ratio
 
 
 def test_a_refusal_loses_nothing_and_a_waiting_image_can_be_cancelled(user, console):
     user.configure(agnes="rpm = 1")
     page = console()
     type_into(page.get_by_label("Prompt", exact=True), "a fox")
-    page.locator("input[type=file]").set_input_files(user.write("notes.png", "not a picture"))
-    expect(page.locator(".references li")).to_have_count(1)
-    press(page, "Generate")
-    expect(page.get_by_role("alert")).to_contain_text("is not an image")
-    press(page, "Remove this reference")
+    upload(page, user.write("notes.png", "not a picture"))
+    expect(page.locator("#toast")).to_contain_text("'notes.png' is not an image")
     choose(page, "count", "2")
     press(page, "Generate")
     press(page.locator(".tile", has_text="Rate limit"), "Cancel")
@@ -169,6 +168,7 @@ def test_settings_add_a_relay_and_show_what_is_locked(user, console, cli):
 
 
 def test_a_service_is_added_by_picking_it(user, console, cli):
+    user.configure(f'proxy = "http://127.0.0.1:{free_port()}"')  # so that its key is tried on nothing real
     page = console("settings")
     press(page, "Volcengine Ark (Seedream)")
     type_into(page.get_by_label("API key"), "ark-key-0123456789-abcdef")

@@ -1,5 +1,6 @@
 import base64
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -16,6 +17,7 @@ from tests.browser.conftest import (
     press,
     purchases,
     type_into,
+    upload,
 )
 from tests.support import artist, pictures
 
@@ -75,12 +77,14 @@ def test_a_reload_keeps_the_form(user, console):
     type_into(prompt(page), "a long thought")
     choose(page, "ratio", "16:9")
     for name, picture in (("small.png", pictures.png(30, 40)), ("large.png", pictures.png(1100, 1100, True))):
-        page.locator("input[type=file]").set_input_files(user.write(name, picture))
+        upload(page, user.write(name, picture))
         expect(page.get_by_alt_text(name)).to_be_visible()
         page.reload()
     expect(prompt(page)).to_have_value("a long thought")
     expect(page.locator("input[name=ratio]:checked")).to_have_value("16:9")
-    expect(page.locator(".composer .note")).to_contain_text("add again: small.png, large.png")
+    press(page, "Generate")
+    finished(page, 1)
+    assert [user.agnes.seen[0].upload(index).height for index in (0, 1)] == [40, 1100]
 
 
 def test_an_edit_takes_nothing_from_the_preset_that_was_last_used(user, host, console):
@@ -101,7 +105,7 @@ def test_an_edit_takes_nothing_from_the_preset_that_was_last_used(user, host, co
 
 def test_saving_as_a_preset_keeps_the_references_and_shows_them(user, console):
     page = console()
-    page.locator("input[type=file]").set_input_files(user.write("a.png", pictures.png(30, 40)))
+    upload(page, user.write("a.png", pictures.png(30, 40)))
     expect(page.locator(".references li")).to_have_count(1)
     press(page, "Save as a preset")
     type_into(page.get_by_label("Name"), "mine")
@@ -180,8 +184,8 @@ def test_the_plan_shows_each_refusal_once_before_generate_is_pressed(user, conso
 
 def test_a_chinese_reader_is_told_which_dropped_file_is_bad(user, console):
     page = console(locale="zh-CN")
-    page.locator("input[type=file]").set_input_files(user.write("笔记.png", "not a picture"))
-    expect(page.get_by_role("alert")).to_contain_text("'笔记.png' 不是")
+    upload(page, user.write("笔记.png", "not a picture"))
+    expect(page.locator("#toast")).to_contain_text("'笔记.png' 不是")
 
 
 def test_subjects_come_out_transparent_in_the_chosen_format(user, host, console):
@@ -248,3 +252,97 @@ def test_a_cut_out_that_did_not_work_is_marked_in_the_grid(user, console):
     page.get_by_label("Background").select_option("transparent")
     press(page, "Generate")
     expect(page.locator(".tile")).to_contain_text("Not as asked")
+
+
+def test_a_style_that_is_saved_as_a_preset_is_sent_once(user, console):
+    page = console()
+    choose(page, "mode", "subjects")
+    type_into(page.get_by_label("List"), "a key")
+    type_into(prompt(page), "A flat icon of {subject}, on cream")
+    upload(page, user.write("style.png", pictures.png(30, 40)))
+    expect(page.locator(".references li")).to_have_count(1)
+    press(page, "Save as a preset")
+    type_into(page.get_by_label("Name"), "icons")
+    press(page, "Save")
+    expect(page.locator("select[name=preset]")).to_have_value("icons")
+    type_into(prompt(page), "A flat icon of {subject}, on cream")
+    go_to(page, "presets")
+    press(page, "Use")
+    expect(page.locator(".as-sent p")).to_contain_text("A flat icon of a key, on cream")
+    shown = page.locator(".as-sent p").text_content()
+    press(page, "Generate")
+    finished(page, 1)
+    assert prompts(user.agnes) == [shown]
+    assert shown.count("flat icon") == 1
+    assert len(user.agnes.seen[0].uploads) == 1
+
+
+def test_a_preset_takes_no_reference_from_the_last_edit(host, console):
+    host.generate(size="64x64")
+    host.call("set_defaults", preset="ink", template="in ink")
+    page = console()
+    press(open_viewer(page), "Edit in Create")
+    expect(page.locator(".references li")).to_have_count(1)
+    go_to(page, "presets")
+    press(page, "Use")
+    expect(page.locator("select[name=preset]")).to_have_value("ink")
+    expect(page.locator(".references li")).to_have_count(0)
+
+
+@pytest.mark.parametrize(
+    ("saved", "chosen", "pixels"),
+    [({"size": "1200x630"}, ("ratio", "1:1"), "1:1"), ({"ratio": "1:1"}, ("tier", "exact"), "1200x630")],
+)
+def test_a_preset_is_saved_over_one_whose_shape_differs_on_a_low_screen(host, console, saved, chosen, pixels):
+    host.call("set_defaults", preset="old", **saved)
+    page = console(viewport={"width": 1280, "height": 600})
+    page.get_by_label("Preset").select_option("old")
+    choose(page, *chosen)
+    press(page, "Save as a preset")
+    type_into(page.get_by_label("Name"), "new")
+    expect(button(page, "Save")).to_be_in_viewport(ratio=1)
+    press(page, "Save")
+    expect(page.locator("select[name=preset]")).to_have_value("new")
+    assert list(host.call("set_defaults").data["presets"]["new"].values()) == [pixels]
+
+
+def test_an_empty_list_buys_nothing(console):
+    page = console()
+    sent = purchases(page)
+    choose(page, "mode", "subjects")
+    type_into(prompt(page), "an icon of {subject}")
+    press(page, "Generate")
+    expect(page.get_by_role("alert")).to_contain_text("The list is empty")
+    assert sent == []
+
+
+def test_the_pixels_beside_generate_are_those_that_each_model_gives(user, host, console):
+    page = console()
+    choose(page, "tier", "1K")
+    choose(page, "ratio", "16:9")
+    type_into(prompt(page), "a fox")
+    page.get_by_label("Side by side with").select_option(label="relay · gpt-image-2")
+    expect(page.locator("output")).to_contain_text("2 models")
+    shown = page.locator("output b").text_content()
+    press(page, "Generate")
+    finished(page, 2)
+    assert set(shown.split(" / ")) == {f"{image['width']} × {image['height']}" for image in host.history()}
+
+
+def test_the_pixels_beside_generate_are_those_of_an_uploads_edit(user, host, console):
+    page = console()
+    type_into(prompt(page), "at night")
+    upload(page, user.write("photo.png", pictures.png(1003, 417)))
+    expect(page.locator("output b")).not_to_have_text(re.compile(r"^(\d+) × \1$|^$|choice"))
+    shown = page.locator("output b").text_content()
+    press(page, "Generate")
+    finished(page, 1)
+    assert shown == "{width} × {height}".format(**host.history()[0])
+
+
+def test_the_cost_stands_beside_generate(user, console):
+    user.configure(relay="price = 0.04")
+    page = console()
+    page.get_by_label("Provider").select_option("relay")
+    choose(page, "count", "3")
+    expect(page.locator("output")).to_contain_text("3 images · relay · about $0.12")

@@ -78,9 +78,32 @@ def test_delete_lists_the_files_and_spares_each_that_was_changed(user, host, con
     assert original.exists()
 
 
-def test_storage_counts_our_images_wherever_they_are_and_nothing_else(user, host, console):
+def test_storage_counts_our_images_and_nothing_else(user, host, console):
     size = host.generate(size="1K").image["bytes"]
-    user.configure(f"output_dir = '{user.outside}'")
-    user.write(user.outside / "holiday.mp4", bytes(5_000_000))
+    user.write(user.output / "holiday.mp4", bytes(5_000_000))
     page = console("storage")
     expect(page.locator(".legend li").first).to_have_text(f"Images{round(size / 1000)} KB")
+
+
+def test_clearing_the_history_does_not_change_the_space_that_images_take(host, console):
+    host.generate(size="300x200", out="hero.png")
+    host.call("export_image", image="last", size="200w")
+    page = console("storage")
+    expect(page.locator(".card").first).to_contain_text("The history knows 1 (")
+    before = page.locator(".legend li").first.text_content()
+    press(page, "Clear the history")
+    press(page.locator(".sheet"), "Clear the history")
+    expect(page.locator(".total")).to_contain_text("Records in the history: 0")
+    expect(page.locator(".legend li").first).to_have_text(before)
+
+
+def test_a_file_that_came_after_the_dialog_opened_is_not_deleted(user, host, console):
+    listed = Path(host.generate(size="1K").image["path"])
+    page = console("gallery")
+    press(open_viewer(page), "Delete")
+    page.get_by_label("Also delete these files").check()
+    host.call("export_image", image="last", size="20x20", out="new.png")
+    press(page.locator(".sheet"), "Delete")
+    expect(page.locator("#toast")).to_contain_text("new.png")
+    assert (user.project / "new.png").exists()
+    assert not listed.exists()

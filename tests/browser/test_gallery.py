@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import button, compose, only_in_chromium, open_viewer, press, type_into
+from tests.browser.conftest import button, compose, downloaded, only_in_chromium, open_viewer, press, type_into
 from tests.support import pictures
 from tests.support.seeding import fill_history
 from tests.support.user import eventually
@@ -78,7 +78,7 @@ def test_a_selection_is_exported_into_a_folder(user, selected):
     type_into(selected.get_by_label("Save as"), "web")
     expect(selected.locator(".outcome")).to_contain_text("3 files")
     selected.keyboard.press("Enter")
-    expect(selected.locator("#toast")).to_contain_text("Saved 3 files")
+    expect(selected.locator(".sheet h2")).to_have_text("Saved 3 files")
     assert [pictures.opened(path).size for path in (user.project / "web").iterdir()] == [(20, 15)] * 3
 
 
@@ -183,3 +183,94 @@ def test_a_renamed_file_leaves_its_image_whole(user, host, console):
     with page.expect_download() as download:
         viewer.get_by_role("link", name="Download").click()
     assert pictures.opened(Path(download.value.path())).tobytes() == before
+
+
+def test_exported_copies_can_be_zipped_and_the_selection_stays(selected):
+    press(selected, "Export")
+    type_into(selected.locator("input[name=size]"), "20 px")
+    selected.locator("summary").click()
+    type_into(selected.get_by_label("Size limit"), "50 KB")
+    selected.keyboard.press("Enter")
+    with zipfile.ZipFile(downloaded(selected, selected, "Download as a zip file")) as zipped:
+        assert [pictures.opened(zipped.read(name)).size for name in zipped.namelist()] == [(20, 15)] * 3
+    press(selected.locator(".sheet"), "Close")
+    expect(selected.locator(".selection b")).to_have_text("3 selected")
+
+
+def test_a_zip_holds_no_name_twice(host, console):
+    for name in ("one/a.png", "two/a.png", "three/a (2).png"):
+        host.generate(name, size="8x8", out=name)
+    page = console("gallery")
+    page.get_by_label("Select", exact=True).first.click()
+    press(page, "Select all")
+    with zipfile.ZipFile(downloaded(page, page, "Download")) as zipped:
+        assert len(set(zipped.namelist())) == 3
+
+
+def test_images_that_a_filter_no_longer_shows_are_no_longer_selected(host, selected):
+    press(selected.locator(".selection"), "Star")
+    press(selected, "Starred")
+    expect(names(selected)).to_have_count(3)
+    for index in (0, 1):
+        selected.get_by_label("Select", exact=True).nth(index).click()
+    press(selected, "Unstar")
+    expect(names(selected)).to_have_text(["c"])
+    selected.get_by_label("Select", exact=True).click()
+    expect(selected.locator(".selection b")).to_have_text("1 selected")
+
+
+def test_search_finds_a_part_of_an_id_and_takes_no_date_for_a_number(host, console):
+    fox = host.generate("a fox", size="640x480").image
+    host.generate("2 owls", size="8x8")
+    page = console("gallery")
+    found = {
+        fox["id"][:9]: "a fox",
+        "2": "2 owls",
+        fox["id"][5:]: "a fox",
+        "owl": "2 owls",
+        f"`{fox['id']}`": "a fox",
+        "2 ow": "2 owls",
+        Path(fox["path"]).name: "a fox",
+    }
+    for typed, name in found.items():
+        type_into(page.get_by_role("searchbox"), typed)
+        expect(names(page)).to_have_text([name])
+
+
+def test_a_tile_shows_its_file_as_it_is_now(user, host, console):
+    host.generate(size="64x64", out="hero.png")
+    page = console("gallery")
+    expect(page.locator(".tile img")).to_have_js_property("naturalWidth", 64)
+    user.write("hero.png", pictures.png(90, 30))
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.locator(".tile img")).to_have_js_property("naturalWidth", 90)
+
+
+def test_a_poll_that_is_refused_says_why_and_stops_no_other(user, host, console):
+    user.configure("wait_seconds = 0")
+    user.agnes.gate.clear()
+    refused = host.generate(size="8x8", subjects=["a", "b"]).images[0]["id"]
+    page = console("gallery")
+    page.route(
+        f"**/remaining?ids=*{refused}*", lambda route: route.fulfill(status=400, json={"error": "It is damaged"})
+    )
+    expect(page.locator(f"[data-id={refused}]")).to_contain_text("It is damaged")
+    user.agnes.gate.set()
+    expect(page.locator(".tile[data-status=done]")).to_have_count(1)
+
+
+def test_a_link_that_ends_in_a_full_stop_opens(command, new_page):
+    command.start()
+    page = new_page()
+    page.goto(f"{command.address}。")
+    expect(page.get_by_label("Prompt", exact=True)).to_be_visible()
+
+
+def test_a_page_that_is_signed_out_keeps_its_language(user, command):
+    user.configure('language = "zh"')
+    page = command()
+    expect(page.locator("nav")).to_contain_text("图库")
+    command.stop()
+    command.start()
+    page.reload()
+    expect(page.locator(".empty h2")).to_have_text(re.compile("[一-鿿]"))

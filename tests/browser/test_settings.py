@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.browser.conftest import button, go_to, press, purchases, type_into
 from tests.support.comfyui import Comfy, drawing
+from tests.support.serving import free_port
 from tests.support.standin import StandIn
 
 
@@ -185,3 +186,95 @@ def test_comfyui_is_connected_with_the_workflow_that_it_ran_last(user, console):
         expect(card).to_contain_text("sdxl")
         press(card, "Test with one image")
         expect(page.locator(".viewer dl")).to_contain_text("sdxl")
+
+
+def test_a_relays_new_model_is_the_one_that_is_bought(user, host, console):
+    user.relay.models = ["flux-pro", "gpt-image-2"]
+    host.call("set_defaults", provider="relay", model="flux-pro")
+    page = console("settings")
+    card = page.locator("[data-name=relay]")
+    expect(card.locator("header")).to_contain_text("flux-pro")
+    press(card, "Change")
+    type_in_the_sheet(page, {"Model": "gpt-image-2"})
+    save(page)
+    assert host.generate(size="8x8").image["model"] == "gpt-image-2"
+
+
+def test_a_relays_saved_model_goes_with_it(user, host, cli):
+    host.call("set_defaults", provider="relay", model="flux-pro")
+    cli("config", "unset", "providers.relay")
+    user.configure()
+    assert host.generate(provider="relay", size="8x8").image["model"] == "gpt-image-2"
+
+
+def test_a_wrong_key_replaces_no_good_one_unless_that_is_insisted_on(user, cli, console):
+    del user.env["AGNES_API_KEY"]
+    cli("key", "set", "agnes", stdin=user.agnes.key)
+    page = console("settings")
+    card = page.locator("[data-name=agnes]")
+    press(card, "Test the connection")
+    expect(card.get_by_role("status")).not_to_be_empty()
+    press(card, "Replace")
+    wrong = user.agnes.key.replace("Zq81", "0000")
+    type_in_the_sheet(page, {"API key": wrong})
+    page.keyboard.press("Enter")
+    expect(page.locator(".sheet").get_by_role("alert")).to_contain_text("Nothing was saved")
+    assert user.files_holding(wrong) == []
+    page.get_by_label("Save this key all the same").check()
+    save(page)
+    expect(card.locator("[role=status]")).to_be_empty()
+
+
+def test_the_first_screen_does_not_take_a_wrong_key(user, console):
+    del user.env["AGNES_API_KEY"], user.env["RELAY_KEY"]
+    page = console()
+    type_into(page.get_by_label("Agnes API key"), "sk-wrong")
+    page.keyboard.press("Enter")
+    expect(page.locator(".welcome").get_by_role("alert")).to_contain_text("Nothing was saved")
+    assert user.files_holding("sk-wrong") == []
+
+
+def test_cancel_during_a_slow_save_adds_no_relay(user, console):
+    before, held = written(user), []
+    page = console("settings")
+    page.route("**/providers/plan", held.append)
+    press(page, "Add a relay")
+    type_in_the_sheet(page, {"Name": "mine", "Base URL": user.relay.url, "API key": user.relay.key})
+    with page.expect_request("**/providers/plan"):
+        page.keyboard.press("Enter")
+    press(page, "Cancel")
+    with page.expect_response("**/providers/plan"):
+        held[0].continue_()
+    go_to(page, "presets")
+    assert written(user) == before
+
+
+def test_a_chinese_reader_gets_no_english_from_a_library(user, console):
+    user.configure(relay=f'[providers.away]\nbase_url = "http://127.0.0.1:{free_port()}/v1"')
+    page = console("settings", locale="zh-CN")
+    expect(page.locator("select[name=quality]")).not_to_contain_text("medium")
+    page.locator("[data-name=away] .actions button").first.click()
+    expect(page.locator("[data-name=away] [role=status]")).to_contain_text("连接被拒绝")
+
+
+def test_prices_and_a_budget_are_set(user, console):
+    page = console("settings")
+    press(page.locator("[data-name=relay]"), "Prices and budget")
+    type_in_the_sheet(page, {"Price of an image": "0.3", "Currency": "cny", "Monthly budget": "50"})
+    save(page)
+    expect(page.locator("[data-name=relay] header")).to_contain_text("CN¥0.30 an image · CN¥50.00 a month")
+    press(page.locator("[data-name=relay]"), "Prices and budget")
+    page.get_by_text("A price for each model").click()
+    type_in_the_sheet(page, {"gpt-image-2": "0.5"})
+    save(page)
+    assert written(user)["providers"]["relay"]["price"]["gpt-image-2"] == 0.5
+
+
+def test_the_fallbacks_are_put_in_order(user, console):
+    page = console("settings")
+    for count, name in enumerate(("agnes", "relay"), 1):
+        page.get_by_label("Add a fallback").select_option(name)
+        expect(page.locator(".fallback li")).to_have_count(count)
+    with page.expect_response("**/api/state"):
+        press(page, "Move earlier: relay · paid")
+    assert written(user)["fallback"] == ["relay", "agnes"]

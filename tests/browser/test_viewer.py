@@ -233,6 +233,7 @@ def test_the_export_preview_follows_the_crop_and_writes_nothing(user, host, cons
     type_into(page.locator("input[name=ratio]"), "4:1")
     expect(preview).to_have_js_property("naturalHeight", 128)
     centred = preview.get_attribute("src")
+    page.locator("summary").click()
     page.get_by_label("A crop keeps").select_option("top")
     expect(preview).not_to_have_attribute("src", centred)
     type_into(page.get_by_label("Size limit"), "lots")
@@ -311,3 +312,76 @@ def test_an_image_can_be_exported_with_the_history_off(user, console):
     expect(page.locator(".tile[data-status=done]")).to_be_visible()
     press(open_viewer(page), "Export")
     expect(page.locator(".outcome b")).to_contain_text("1024 × 1024")
+
+
+@pytest.mark.parametrize("landing", ["Again · paid", "Edit in Create", "Delete"])
+def test_the_second_click_of_opening_an_image_presses_nothing(user, host, console, landing):
+    host.generate(provider="relay", size="8x8", subjects=[*"abcdefghijkl"])
+    page = console("gallery")
+    box = button(open_viewer(page), landing).bounding_box()
+    page.keyboard.press("Escape")
+    expect(page.locator(".viewer")).to_have_count(0)
+    sent = purchases(page)
+    page.mouse.move(box["x"] + 45, box["y"] + box["height"] / 2)
+    for count in (1, 2):
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        expect(page.locator(".viewer dl")).to_be_visible()
+    press(page, "Close")
+    expect(page.locator("dialog")).to_have_count(0)
+    assert sent == []
+
+
+def test_a_painted_area_and_its_words_outlast_a_reload(host, console, street):
+    page = console("gallery")
+    viewer = open_viewer(page)
+    press(viewer, "Brush")
+    drag(page, viewer, (0.5, 0.45), (0.5, 0.55))
+    type_into(page.get_by_label("What should change?"), "a blue door")
+    page.reload()
+    expect(page.get_by_label("What should change?")).to_have_value("a blue door")
+    assert is_painted(viewer, 0.5, 0.5)
+
+
+def test_a_style_is_not_offered_as_the_picture_before(user, host, console):
+    host.call("set_defaults", preset="ink", images=[str(user.write("style.png", pictures.png(30, 40)))])
+    host.generate(preset="ink", size="8x8")
+    viewer = open_viewer(console("gallery"))
+    expect(button(viewer, "Brush")).to_be_visible()
+    expect(button(viewer, "Compare")).to_have_count(0)
+
+
+def open_photo(page, path):
+    with page.expect_file_chooser() as chooser:
+        press(page, "Edit your own photo")
+    chooser.value.set_files(path)
+    expect(page.locator("img.picture")).not_to_have_js_property("naturalWidth", 0)
+    return page.locator(".viewer")
+
+
+@pytest.mark.parametrize("kind", ["PNG", "TIFF"])  # the second is one that a browser cannot show
+def test_ones_own_photo_is_painted_on_with_no_generation_first(user, host, console, kind):
+    photo, user.agnes.usual = artist.street(1248, 832), artist.repaints_the_door(0)
+    page = console()
+    viewer = open_photo(page, user.write(f"街道.{kind.lower()}", pictures.encoded(photo, kind)))
+    press(viewer, "Brush")
+    drag(page, viewer, (0.5, 0.45), (0.5, 0.55))
+    type_into(page.get_by_label("What should change?"), "a blue door")
+    page.keyboard.press("Enter")
+    expect(button(viewer, "Compare")).to_be_visible()
+    result = pictures.opened(host.history()[0]["path"])
+    assert pictures.near(result.getpixel((624, 416)), artist.BLUE, 30)
+    assert artist.is_within(artist.changed(result, photo), (580, 335, 668, 497))
+    assert len(user.agnes.seen) == 1
+
+
+def test_ones_own_photo_is_cut_out_for_free(user, console):
+    page = console()
+    on_green = artist.on_background(artist.badge(400), (0, 255, 0))
+    viewer = open_photo(page, user.write("badge.png", pictures.encoded(on_green)))
+    press(viewer, "Cut out")
+    expect(page.locator(".outcome")).to_contain_text("badge-400x400.png")
+    press(page.locator(".sheet"), "Export")
+    expect(viewer.get_by_role("link", name="Download")).to_be_visible()
+    assert pictures.opened(user.output / "badge-400x400.png").getpixel((0, 0))[3] == 0
+    assert user.agnes.seen == []

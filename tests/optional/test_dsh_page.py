@@ -63,8 +63,8 @@ def test_edit_asks_the_model_and_leaves_a_draft_alone(open_dsh):
     button(app.card, "Edit").click()
     type_into(app.card.get_by_role("textbox"), "at night")
     app.page.keyboard.press("Enter")
-    expect(app.page.get_by_text(f"Edit image {image_id}: at night")).to_be_visible()
-    eventually(lambda: f"Edit image {image_id}: at night" in app.model.heard[-1])
+    expect(app.page.get_by_text(re.compile(f"Edit image {image_id} .+: at night"))).to_be_visible()
+    eventually(lambda: f"Edit image {image_id} (provider" in app.model.heard[-1])
     assert app.draft == "half a thought"
 
 

@@ -20,7 +20,7 @@ def test_nor_does_an_asset():
 
 
 def test_no_other_module_changes_a_phase_or_a_state():
-    sources = [path for path in (REPOSITORY / "src").rglob("*.py") if path.parent.name != "providers"]
+    sources = [path for path in (REPOSITORY / "src").rglob("*.py") if "providers" not in path.parts[-3:]]
     changing = [path.name for path in sources if re.search(r"replace\([^)]*\b(phase|state)=", path.read_text("utf-8"))]
     assert changing == ["lifecycle.py"]
 

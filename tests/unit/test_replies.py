@@ -158,7 +158,7 @@ def test_an_image_counts_whatever_the_status_says():
     assert images_in(reply({"data": [{"b64_json": TEXT}]}, 500), connection())[0].data == PNG
 
 
-REFUSED, BUSY, PASSING, UNCLEAR, DECLINED, ACCEPTED = Outcome
+REFUSED, BUSY, PASSING, UNCLEAR, DECLINED, _, ACCEPTED = Outcome
 
 
 @pytest.mark.parametrize(

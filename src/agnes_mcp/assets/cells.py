@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from agnes_mcp import imaging
 from agnes_mcp.assets.draft import Draft, UnfitPicture
-from agnes_mcp.domain import Pixels, Split, Steady, Unpack
+from agnes_mcp.domain import Box, Pixels, Split, Steady, Unpack
 from agnes_mcp.imaging import Picture
 from agnes_mcp.messages import msg
 
@@ -37,7 +37,10 @@ def split(step: Split, draft: Draft) -> list[Draft]:
         milliseconds=None,
         notes=notes,
     )
-    return [_at_its_scale(template, each) for each in pictures]
+    return [
+        replace(_at_its_scale(template, each), cut=_as_shares(cell.place, picture))
+        for each, cell in zip(pictures, sheet.cells, strict=True)
+    ]
 
 
 def unpack(step: Unpack, atlas: Draft) -> list[Draft]:
@@ -59,6 +62,11 @@ def steadied(step: Steady, drafts: Sequence[Draft]) -> list[Draft]:
         replace(draft.with_picture(frame, imaging.pixels_of(frame)), is_one_of_many=True)
         for draft, frame in zip(drafts, frames, strict=True)
     ]
+
+
+def _as_shares(place: Box, sheet: Picture) -> tuple[float, ...]:
+    width, height = sheet.size
+    return place.left / width, place.top / height, place.size.width / width, place.size.height / height
 
 
 def _at_its_scale(sheet: Draft, picture: Picture) -> Draft:

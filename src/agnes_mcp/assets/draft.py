@@ -26,6 +26,7 @@ class Draft:
     is_one_of_many: bool = False  # which have to stay at one scale, so it is padded where another would be cropped
     backdrop: tuple[int, int, int] | None = None  # the plain colour around its subject
     palette: tuple[tuple[int, int, int], ...] = ()  # of pixel art
+    cut: tuple[float, ...] = ()  # of a cell: its left, top, width and height, as shares of its sheet
     milliseconds: float | None = None  # for which an animation showed it
     title: str = ""
     notes: tuple[Message, ...] = ()

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, unquote_to_bytes
 
+from agnes_mcp.assets import uploads
 from agnes_mcp.domain import Format, Pixels
 from agnes_mcp.errors import BadImage, NetworkError, Refusal, quoted, reason
 from agnes_mcp.files import disk
@@ -48,9 +49,11 @@ def naming(argument: str, index: int | None, source: str) -> Iterator[None]:
         yield
     except Refusal as refusal:
         shown: Message | str = quoted(source)
-        if is_data_uri(source):  # the console gives a dropped file's name, as RFC 2397 lets it
+        if is_data_uri(source):  # which may have a name, as RFC 2397 lets it
             named = re.match(r"[^,]*;name=([^;,]+)", source[:1000])
             shown = quoted(unquote(named[1])) if named else msg("inputs.data_uri")
+        elif uploads.NAME.fullmatch(source):
+            shown = msg("inputs.an_upload")
         where = msg(
             "inputs.which", argument=name_of(argument), index=None if index is None else f"[{index}]", source=shown
         )
@@ -61,7 +64,7 @@ def naming(argument: str, index: int | None, source: str) -> Iterator[None]:
 
 def label(source: str, prepared: Prepared) -> str:
     """How a source is remembered: without a data URI's bytes, or the credentials that a URL may carry."""
-    if is_data_uri(source):
+    if is_data_uri(source) or uploads.NAME.fullmatch(source):
         return _UPLOAD + prepared.name[:8]
     return re.sub(r"(?<=://)[^/]*@|[?#].*", "", source) if is_url(source) else source
 

@@ -43,17 +43,28 @@ def change(home: Home, changes: Mapping[Address, Any]) -> list[Address]:
     """
     with locked(home.config_lock):
         text = read_text(home.settings) or ""
-        before = settings.problems(toml.parse(text, home.settings))
-        document = tomlkit.parse(text)
-        removed = [key for key, value in changes.items() if _put(document, key, value)]
-        touched = {".".join(key) for key in changes}
-        # A problem that was already there may stay, so that several can be fixed one at a time.
-        for name, problem in settings.problems(document.unwrap()).items():
-            if name not in before or name in touched:
-                raise _refused(name, problem)
+        document, removed = _changed(home, text, changes)
         changed = tomlkit.dumps(document).replace("\r\n", "\n")
         disk.write(home.settings, (changed.replace("\n", "\r\n") if "\r\n" in text else changed).encode())
     return removed
+
+
+def provider_after(home: Home, name: str, changes: Mapping[Address, Any]) -> ProviderTable:
+    """As `change` would leave it, or refuses as that would. Nothing is written."""
+    document, _ = _changed(home, read_text(home.settings) or "", changes)
+    return ProviderTable.model_validate(document.unwrap().get("providers", {}).get(name, {}))
+
+
+def _changed(home: Home, text: str, changes: Mapping[Address, Any]) -> tuple[tomlkit.TOMLDocument, list[Address]]:
+    before = settings.problems(toml.parse(text, home.settings))
+    document = tomlkit.parse(text)
+    removed = [key for key, value in changes.items() if _put(document, key, value)]
+    touched = {".".join(key) for key in changes}
+    # A problem that was already there may stay, so that several can be fixed one at a time.
+    for name, problem in settings.problems(document.unwrap()).items():
+        if name not in before or name in touched:
+            raise _refused(name, problem)
+    return document, removed
 
 
 def _refused(name: str, problem: Message) -> Refusal:

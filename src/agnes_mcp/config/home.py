@@ -55,7 +55,7 @@ class Home:
 
     @property
     def uploads(self) -> Path:
-        """Holds a downloaded or pasted picture until its export has read it."""
+        """Holds what the console was sent, and a downloaded or pasted picture until its export has read it."""
         return self.data / "uploads"
 
     @property

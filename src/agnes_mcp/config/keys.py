@@ -112,8 +112,10 @@ def needs_key(provider: Provider) -> bool:
     return bool(url) and bool(expected or not is_local)
 
 
-def connect(provider: Provider, settings: Settings) -> Connection:
-    found, values = find(provider, settings.home), settings.values
+def connect(provider: Provider, settings: Settings, *, typed: str = "") -> Connection:
+    """`typed` is a key to try in place of its own."""
+    found = Lookup(entered(typed), msg("settings.entered")) if typed else find(provider, settings.home)
+    values = settings.values
     if not found.key and (found.problems or needs_key(provider)):
         raise Refusal(
             sentences(msg("settings.no_key", name=provider.endpoint.name), *found.problems, how_to_add(provider))

@@ -12,15 +12,16 @@ from agnes_mcp.console import desktop
 from agnes_mcp.console.calls import Call, Handler
 from agnes_mcp.errors import Refusal
 from agnes_mcp.messages import Message
-from agnes_mcp.service.arguments import Defaults, Export, Generate, Ids, Search
-from agnes_mcp.service.library import deleting, history, storage, viewing
+from agnes_mcp.service.arguments import Defaults, Export, Generate, Ids, Search, Upload
+from agnes_mcp.service.library import deleting, history, sources, spending, storage, viewing
 from agnes_mcp.service.library.records import FullRecord
-from agnes_mcp.service.making import collect
+from agnes_mcp.service.making import collect, outline_exporting, outline_generating
 from agnes_mcp.service.making import export as exporting
 from agnes_mcp.service.making import generate as generating
 from agnes_mcp.service.making.answers import Images
-from agnes_mcp.service.setup import comfyui, configure, defaults, doctor
+from agnes_mcp.service.setup import comfyui, configure, defaults, doctor, provider_form
 from agnes_mcp.service.setup.defaults import ChoicesRecord
+from agnes_mcp.service.setup.provider_form import ProviderForm
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +34,7 @@ class State(configure.Setup):
     defaults: ChoicesRecord
     presets: Mapping[str, ChoicesRecord]
     choices: Sequence[Choice]
+    fallback: Sequence[str]
     file_pass: str
 
 
@@ -42,7 +44,14 @@ def state(call: Call) -> State:
     both = zip(defaults.capabilities(call.service), saved.providers, strict=False)
     choices = [Choice(**vars(provider) | vars(capabilities)) for capabilities, provider in both]
     described = vars(configure.describe(call.service))
-    return State(**described, defaults=saved.defaults, presets=saved.presets, choices=choices, file_pass=call.file_pass)
+    return State(
+        **described,
+        defaults=saved.defaults,
+        presets=saved.presets,
+        choices=choices,
+        fallback=saved.fallback,
+        file_pass=call.file_pass,
+    )
 
 
 async def generate(call: Call) -> Images:
@@ -50,9 +59,14 @@ async def generate(call: Call) -> Images:
     return (await generating.generate(call.service, Generate.read(call.body))).data
 
 
-def plan(call: Call) -> generating.Outline:
-    """Takes the same, and tells the provider, model, pixels and count, or refuses as that would. Sends nothing."""
-    return generating.outline(call.service, Generate.read(call.body))
+def plan(call: Call) -> outline_generating.Outline:
+    """Takes the same, and tells the models, pixels, prompt and cost, or refuses as that would. Sends nothing."""
+    return outline_generating.outline(call.service, Generate.read(call.body))
+
+
+def upload(call: Call) -> FullRecord:
+    """Keeps `data`, a data: URI, for a day. Takes its file's `name` too. Its id then serves as an image's does."""
+    return history.show_remaining(call.service, [sources.keep_upload(call.service, Upload.read(call.body))])[0]
 
 
 def images(call: Call) -> Images:
@@ -76,7 +90,7 @@ def star(call: Call) -> None:
 
 
 def archive(call: Call) -> Response:
-    """A zip file of `ids`."""
+    """A zip file of `ids`, which may hold exports as `agnes://history/ID/exports/NUMBER`."""
     file = viewing.archive(call.service, call.ids)
     chunks = iter(lambda: file.read(2**20), b"")
     return StreamingResponse(chunks, media_type="application/zip", background=BackgroundTask(file.close))
@@ -97,14 +111,14 @@ async def export(call: Call) -> Images:
     return (await exporting.export(call.service, Export.read(call.body))).data
 
 
-def try_export(call: Call) -> exporting.Outline:
+def try_export(call: Call) -> outline_exporting.Outline:
     """Takes the same, and tells the files, with a small picture of one, or refuses as that would. Writes nothing."""
-    return exporting.outline(call.service, Export.read(call.body))
+    return outline_exporting.outline(call.service, Export.read(call.body))
 
 
 def search(call: Call) -> history.Listing:
     """Takes `list_history`'s arguments as a query string."""
-    return history.search(call.service, Search.read(call.query), call.project)
+    return history.search(call.service, Search.read(call.query), call.project, with_groups=True)
 
 
 def projects(call: Call) -> dict[str, list[Path]]:
@@ -123,8 +137,10 @@ def record(call: Call) -> FullRecord:
 
 
 def delete(call: Call) -> deleting.Deletion:
-    """Removes records, and with `?files=true` those of their files that have not been changed."""
-    return deleting.delete(call.service, call.ids, with_files=call.query.get("files") == "true")
+    """Removes records, and with `?files=true` their unchanged files, or of those `only` the listed paths."""
+    only = call.body.get("only")
+    with_files = call.query.get("files") == "true"
+    return deleting.delete(call.service, call.ids, with_files=with_files, only=only if isinstance(only, list) else None)
 
 
 def try_delete(call: Call) -> deleting.Deletion:
@@ -177,8 +193,14 @@ def change_settings(call: Call) -> State:
 
 async def save_provider(call: Call) -> dict[str, list[Message]]:
     """Saves all or none of `name`, `settings` and `key`. `"new": true` adds a relay; `"keyless": true` drops a key."""
-    name = await to_thread.run_sync(configure.save_provider, call.service, configure.ProviderForm.read(call.body))
-    return {"notes": await doctor.introduce(call.service, name)}
+    form = ProviderForm.read(call.body)
+    name = await to_thread.run_sync(provider_form.save, call.service, form)
+    return {"notes": [] if form.tried else await doctor.introduce(call.service, name)}
+
+
+async def try_provider(call: Call) -> provider_form.Trial:
+    """Takes the same, and tests it by listing models. Saves nothing; `"tried": true` then spares the save that test."""
+    return await provider_form.try_out(call.service, ProviderForm.read(call.body))
 
 
 async def take_workflow(call: Call) -> comfyui.Taken:
@@ -216,6 +238,11 @@ async def trial(call: Call) -> Images:
     return (await generating.generate(call.service, doctor.trial(call.path["name"]))).data
 
 
+def spent(call: Call) -> spending.Month:
+    """What was spent in this month, or in `?month=2027-01`, by day, provider, model and project."""
+    return history.spent_by_day(call.service, call.query.get("month"))
+
+
 def space(call: Call) -> storage.Space:
     """The space in use."""
     return storage.space(call.service)
@@ -235,6 +262,7 @@ ENDPOINTS: tuple[tuple[str, str, Handler], ...] = (
     ("GET", "/api/state", state),
     ("POST", "/api/generate", generate),
     ("POST", "/api/plan", plan),
+    ("POST", "/api/uploads", upload),
     ("GET", "/api/images", images),
     ("GET", "/api/images/remaining", remaining),
     ("POST", "/api/again", again),
@@ -260,12 +288,14 @@ ENDPOINTS: tuple[tuple[str, str, Handler], ...] = (
     ("GET", "/api/presets/preview", preset_preview),
     ("PATCH", "/api/settings", change_settings),
     ("POST", "/api/providers", save_provider),
+    ("POST", "/api/providers/plan", try_provider),
     ("POST", "/api/comfyui", take_workflow),
     ("PUT", "/api/providers/{name}/key", store_key),
     ("DELETE", "/api/providers/{name}/key", clear_key),
     ("POST", "/api/providers/{name}/check", check),
     ("POST", "/api/providers/{name}/trial", trial),
     ("DELETE", "/api/providers/{name}", remove_provider),
+    ("GET", "/api/spending", spent),
     ("GET", "/api/storage", space),
     ("POST", "/api/storage/clean", clean),
     ("POST", "/api/storage/open", open_folder),

@@ -15,7 +15,9 @@ MEDIA_TYPES = {
     "gif": "image/gif",
     "avif": "image/avif",
     "ico": "image/x-icon",
+    "svg": "image/svg+xml",
     "pdf": "application/pdf",
+    "pptx": "application/vnd.openxmlformats-officedocument.presentationml.presentation",
 }
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from agnes_mcp.domain.asset import Asset, AssetState
 from agnes_mcp.domain.file import ImageFile
 from agnes_mcp.domain.generation import Generation, Status
+from agnes_mcp.domain.request import Reference
+from agnes_mcp.domain.steps import Split, Stitch
 from agnes_mcp.messages import Message
 
 ID = re.compile(r"(img|bat)_[a-z0-9]{6}|last", re.IGNORECASE)
@@ -92,6 +94,16 @@ class Image:
         if self.purchase and self.purchase.is_open:
             return self.purchase.runner
         return self.asset.builder
+
+    @property
+    def before(self) -> Reference | None:
+        """The picture that it is an edit of. A style is none, nor is what a sheet or a movement was drawn after."""
+        if stitch := self.asset.last_step(Stitch):
+            return stitch.source
+        if not self.generation or self.asset.last_step(Split):
+            return None
+        first = next(iter(self.generation.request.references), None)
+        return first if first and first.role == "picture" else None
 
     @property
     def file(self) -> ImageFile | None:

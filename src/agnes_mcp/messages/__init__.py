@@ -21,7 +21,7 @@ from typing import Any, Literal
 
 Language = Literal["en", "zh"]
 LANGUAGES: tuple[Language, ...] = ("en", "zh")
-Front = Literal["model", "terminal", "chat", "console"]
+Front = Literal["model", "terminal", "chat", "console", "card"]
 
 # The wordings that each kind of reader prefers, before the plain one, which is the model's.
 _WORDINGS: dict[Front, tuple[str, ...]] = {
@@ -29,6 +29,7 @@ _WORDINGS: dict[Front, tuple[str, ...]] = {
     "terminal": ("terminal", "person"),
     "chat": ("chat", "terminal", "person"),
     "console": ("console", "person"),
+    "card": ("card", "console", "person"),
 }
 _SLOT = re.compile(r"\{\{|\}\}|\{([@$]?)([\w.]+)\}")
 _SENTENCES, _LINES, _VERBATIM = "sentences", "lines", "verbatim"
@@ -112,7 +113,7 @@ class Reader:
         return self.words(Message(slot[2], values) if "." in slot[2] else name_of(slot[2]))
 
     def _name(self, name: str, entry: Mapping[str, str]) -> str:
-        column = {"model": "", "terminal": "option", "chat": "option", "console": self.language}[self.front]
+        column = {"model": "", "terminal": "option", "chat": "option"}.get(self.front, self.language)
         return entry.get(column, name)
 
 

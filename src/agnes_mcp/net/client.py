@@ -27,7 +27,16 @@ import truststore
 
 from agnes_mcp.domain import Dialogue, HttpReply, HttpRequest, Upload
 from agnes_mcp.domain.connection import Result
-from agnes_mcp.errors import ForbiddenAddress, NetworkError, TimedOut, TooLarge, Unreachable, Untrusted, reason
+from agnes_mcp.errors import (
+    ForbiddenAddress,
+    NetworkError,
+    TimedOut,
+    TooLarge,
+    Unreachable,
+    Untrusted,
+    causes_of,
+    reason,
+)
 from agnes_mcp.messages import Message, msg, verbatim
 from agnes_mcp.net import addresses
 
@@ -263,9 +272,7 @@ def _translated(error: Exception, route: Message, watch: "_Watch") -> Exception:
 
 
 def _untrusted(error: BaseException, route: Message) -> Untrusted | None:
-    causes = [error]
-    while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
-        causes.append(cause)
+    causes = causes_of(error)
     if not (refused := next((each for each in causes if isinstance(each, ssl.SSLCertVerificationError)), None)):
         return None
     unread = _trust(_named_certificates())[1]

@@ -34,7 +34,7 @@ def read(service: Service, uri: str) -> Contents:
             [record] = history.show(service, [image_id])
             if "language" not in asked:
                 return _json(uri, record)
-            reader = Reader("chat", language.of_page(asked["language"]))
+            reader = Reader("card", language.of_page(asked["language"]))
             return _json(uri, replace(record, language=language.pinned()), reader)
         case ["history", image_id, "preview"]:
             return _blob(uri, viewing.preview(service, image_id), "image/jpeg")

@@ -111,5 +111,5 @@ def refused(message: Message, reader: Reader, *, card: bool) -> types.CallToolRe
 
 def _for_the_card(messages: Iterable[Message]) -> dict[str, Any]:
     """A person's words for what the model is told, where no record holds them for the card to read."""
-    words = {str(each): {code: Reader("chat", code).words(each) for code in LANGUAGES} for each in messages}
+    words = {str(each): {code: Reader("card", code).words(each) for code in LANGUAGES} for each in messages}
     return {"agnes/card": {"language": language.pinned(), "words": words}}

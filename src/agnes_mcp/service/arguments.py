@@ -7,6 +7,7 @@ import functools
 import json
 import re
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -155,7 +156,13 @@ def _box(value: Any) -> Any:
 
 
 def _width(value: Any) -> Any:
-    return f"{value}w" if str(value).isdecimal() else value
+    bare = re.fullmatch(r"([0-9]+) ?(?:px|像素)?", str(value), re.IGNORECASE)
+    return f"{bare[1]}w" if bare else value
+
+
+def _kilobytes(value: Any) -> Any:
+    found = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]{1,3})?) ?([km])b?", str(value), re.IGNORECASE)
+    return int(Decimal(found[1]) * (1000 if found[2] in "mM" else 1)) if found else value
 
 
 def _each_size(given: list[Any]) -> list[Any]:
@@ -193,7 +200,7 @@ StillFormat = Annotated[Format, Word]
 Quality = Annotated[Literal["auto", "low", "medium", "high", "xhigh", "max"], Word]
 Background = Annotated[Literal["auto", "opaque", "transparent"], Word]
 IdList = Annotated[list[str], Field(max_length=100), AfterValidator(_split)]
-MaxKb = Annotated[int, Field(ge=1, le=1_000_000)]
+MaxKb = Annotated[int, Field(ge=1, le=1_000_000), BeforeValidator(_kilobytes)]
 Sizes = Annotated[list[Size], BeforeValidator(_each_size), Field(max_length=16)]
 Padding = Annotated[str, AfterValidator(parse_padding)]
 BoxText = Annotated[str, BeforeValidator(_box)]
@@ -353,6 +360,11 @@ class Ids(Arguments):
 
 class Mask(Arguments):
     mask: str = Field(max_length=5_000_000, description="A data: URI.")
+
+
+class Upload(Arguments):
+    name: str = Field("image", max_length=500)
+    data: str = Field(repr=False)  # as a data: URI
 
 
 class Redo(Arguments):

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
+from agnes_mcp.assets import uploads
 from agnes_mcp.config import keys, presets
 from agnes_mcp.config.home import Home, awaits_its_move, host_homes
 from agnes_mcp.config.project import Hints
@@ -112,7 +113,8 @@ class Service:
         return worker == self.runner.id or worker in self._builders
 
     def recover(self) -> None:
-        """Once in every operation on the history: adopt abandoned work, and erase private images past their hour."""
+        """Once in every operation on the history: adopt abandoned work, and erase what is past its time."""
+        uploads.discard_old(self.home.uploads)
         cutoff = time.time() - PRIVATE_SECONDS
         with self.database.reading() as tables:
             generations, assets = tables.generations.unfinished(), tables.assets.with_a_builder()

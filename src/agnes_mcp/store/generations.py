@@ -16,6 +16,9 @@ from agnes_mcp.store.rows import all_loaded, linking_to, loaded, searchable, set
 
 CODEC = TypeAdapter(Generation)
 _LATEST_OF_A_NAME = 20
+_WHOLE_ID = re.compile(r"(img|bat)_[a-z0-9]{6}")
+_PART_OF_AN_ID = re.compile(r"(img|bat)_[a-z0-9]{1,5}|_?[2-9a-hjkmnp-z]{4,6}")  # fewer letters would match by chance
+_ADDED_NUMBERS = re.compile(r"^\d{8}-\d{6}-|-\d+x\d+(?=(-\d+)?\.\w+$)", re.MULTILINE)  # to a file's name, by us
 Condition = tuple[str, Sequence[object]]
 
 
@@ -152,6 +155,7 @@ class Generations:
     def page(self, wanted: Filter, limit: int, cursor: str | None = None) -> Page:
         """Newest first."""
         conditions = _conditions(wanted)
+        self._connection.create_function("as_typed", 1, lambda text: _ADDED_NUMBERS.sub(" ", text))
         if cursor:
             conditions.append(("(created, seq) < (?, ?)", _position(cursor)))
         rows = self._sql(
@@ -186,15 +190,22 @@ def _conditions(wanted: Filter) -> list[Condition]:
 def _words(query: str) -> list[str]:
     """Punctuation parts them, unless it is all that there is. An underscore belongs to ids and file names."""
     text = searchable(query)
-    spaced = "".join(" " if unicodedata.category(c)[0] == "P" and c != "_" else c for c in text)
+    spaced = "".join(" " if c == "`" or (unicodedata.category(c)[0] == "P" and c != "_") else c for c in text)
     return list(dict.fromkeys(spaced.split() or text.split()))
 
 
 def _matching(word: str) -> Condition:
     """By substring rather than a full-text index, whose trigrams miss one- and two-character Chinese words."""
-    if re.fullmatch(r"(img|bat)_[a-z0-9]{6}", word):  # which a camera's IMG_123456 looks like too
-        return "(instr(search, ?) OR seq IN (SELECT seq FROM generations WHERE id = ? OR batch = ?))", [word] * 3
-    return "instr(search, ?)", [word]
+    if _WHOLE_ID.fullmatch(word):  # which a camera's IMG_123456 looks like too
+        of_a_file = "SELECT generation FROM assets WHERE id = ?"
+        named = f"SELECT seq FROM generations WHERE id = ? OR batch = ? OR id = ({of_a_file})"
+        return f"(instr(search, ?) OR seq IN ({named}))", [word] * 4
+    in_the_words, values = "instr(search, ?)", [word]
+    if word.isdecimal() and len(word) not in (6, 8):  # those are a whole time or date
+        in_the_words, values = "(instr(search, ?) AND instr(as_typed(search), ?))", [word] * 2
+    if _PART_OF_AN_ID.fullmatch(word):
+        return f"({in_the_words} OR instr({'batch' if word.startswith('bat_') else 'id'}, ?))", [*values, word]
+    return in_the_words, values
 
 
 def _position(cursor: str) -> tuple[float, int]:

@@ -2,11 +2,15 @@
 
 import { fileName, t } from "../shared/words.js";
 import { readFile, request } from "./host.js";
-import { fileUri } from "./slots.js";
+import { fileUri, readRecord } from "./slots.js";
 
 /** @param {Picture} image */
 export async function download(image) {
-  const resource = { uri: `file:///${encodeURIComponent(fileName(image.path))}`, ...(await readFile(fileUri(image))) };
+  // Hosts take the name from the address as it stands, so only what would end or garble that is replaced.
+  const resource = {
+    uri: `file:///${fileName(image.path).replace(/[%?#]/g, "_")}`,
+    ...(await readFile(fileUri(image))),
+  };
   if ((await request("ui/download-file", { contents: [{ type: "resource", resource }] })).isError) throw new Error();
 }
 
@@ -19,12 +23,22 @@ export const reveal = (/** @type {Picture} */ image) => request("agnes/reveal", 
 export async function handBack(image, { change, ratio, mask: area }) {
   const id = image.export || !image.id ? image.path : image.id;
   const mask = area?.startsWith("data:") ? await nameOfMask(area) : area;
-  const values = { id, change, mask, ratio };
+  const { provider, model } = await makerOf(image);
+  const values = { id: provider ? t("card.madeBy", { id, provider, model }) : id, change, mask, ratio };
   const text = ratio ? t("card.extend", values) : mask ? t("card.editArea", values) : t("card.editAll", values);
-  const _meta = { "agnes/edit": { image: id, change, mask, ratio } };
+  const _meta = { "agnes/edit": { image: id, change, mask, ratio, provider, model } };
   const message = { role: "user", content: [{ type: "text", text }], _meta };
   const { isError } = await request("ui/message", message).catch(() => ({ isError: true }));
   return isError ? t("card.unsent", { message: text }) : t("card.sent");
+}
+
+/**
+ * An edit goes to the model that made the picture. An export's result does not name that, but its image's record does.
+ * @type {(image: Picture) => Promise<{provider?: string, model?: string}>}
+ */
+async function makerOf(image) {
+  const record = image.provider || !image.id ? image : await readRecord(image).catch(() => image);
+  return record.provider === "placeholder" ? {} : record;
 }
 
 /**

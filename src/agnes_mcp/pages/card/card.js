@@ -1,9 +1,19 @@
 // The picture card: a call's images in the chat, and one of them on the easel in full screen.
 
-import { byId, fill, h, icon, ignoreHeldEnter, isComposing, isInAField } from "../shared/dom.js";
+import {
+  byId,
+  fill,
+  h,
+  icon,
+  ignoreHeldEnter,
+  ignoreSecondClicks,
+  isComposing,
+  isInAField,
+  withCode,
+} from "../shared/dom.js";
 import { Easel } from "../shared/easel.js";
-import { isOpen, isReady } from "../shared/status.js";
-import { dotted, fileName, languageOf, pixels, speak, t } from "../shared/words.js";
+import { isDocument, isOpen, isReady } from "../shared/status.js";
+import { bytes, dotted, fileName, languageOf, pixels, speak, t } from "../shared/words.js";
 import { download, handBack, reveal } from "./actions.js";
 import { asDataUri, isNotFound, listen, post, readFile, request } from "./host.js";
 import { FEW, fileUri, follow, recordUri, slotFor, slotsOf } from "./slots.js";
@@ -83,7 +93,7 @@ async function enlarge(slot) {
   draw();
   stage.focus();
   await requestMode("fullscreen");
-  if (!slot.image.id || slot.image.missing) return;
+  if (!slot.image.id || slot.image.missing || isDocument(slot.image)) return;
   try {
     mine.file = asDataUri(await readFile(fileUri(slot.image)));
     draw();
@@ -118,12 +128,13 @@ function drawStage({ slot, file }) {
   easel ??= new Easel({
     action: t("card.send"),
     canPaint: Boolean(abilities.serverTools),
+    memory: new Map(),
     send: async (edit) => enlarged && sendEdit(enlarged.slot.image, edit),
   });
-  // A contact sheet is no one picture, so it can only be looked at.
-  const body = image.path ? easel.element : h("img.sheet", { src: preview, alt: nameOf(image) });
+  // A contact sheet or a document is no one picture, so it can only be looked at.
+  const body = isEditable(image) ? easel.element : h("img.sheet", { src: preview, alt: nameOf(image) });
   if (stage.lastChild !== body) fill(stage, h("header"), body);
-  const isAnEdit = image.references && !image.export;
+  const isAnEdit = image.is_an_edit && !image.export;
   easel.show({
     key: `${image.id} ${image.path}`,
     src: file ?? preview,
@@ -154,7 +165,7 @@ function draw() {
     const { image, preview, trouble } = slot;
     const state = JSON.stringify([
       image,
-      Boolean(preview),
+      preview?.length,
       trouble,
       grid.className,
       editing === slot,
@@ -172,6 +183,7 @@ function draw() {
 
 /** @type {(label: string, onclick: (event: MouseEvent) => void) => HTMLElement} */
 const action = (label, onclick) => h("button", { type: "button", onclick }, label);
+const isEditable = (/** @type {Picture} */ image) => Boolean(image.path) && !isDocument(image);
 const comparesModels = () => new Set(slots.flatMap(({ image }) => image.model ?? [])).size > 1;
 const worded = (/** @type {string} */ text) => server.words?.[text]?.[language] ?? text;
 
@@ -184,7 +196,8 @@ function nameOf(image) {
 
 /** @param {Picture} image */
 function caption(image) {
-  const facts = dotted(comparesModels() && image.model, pixels(image), nameOf(image) !== image.id && image.id);
+  const shape = isDocument(image) ? dotted(image.format?.toUpperCase(), bytes(image.bytes)) : pixels(image);
+  const facts = dotted(comparesModels() && image.model, shape, nameOf(image) !== image.id && image.id);
   return h("span.caption", h("b", { title: image.path }, nameOf(image)), h("small", facts));
 }
 
@@ -199,13 +212,14 @@ function figure(slot) {
     draw();
     grid.querySelector("input")?.focus();
   };
-  const buttons = roomy && isReady(image) && [image.path && action(t("card.edit"), edit), fileActions(slot)];
+  const buttons = (roomy || isDocument(image)) &&
+    isReady(image) && [isEditable(image) && action(t("card.edit"), edit), fileActions(slot)];
   const notes = [...(image.restorable ? [t("card.moved")] : []), ...(roomy ? (image.notes ?? []).map(worded) : [])];
   return h(
     image.error ? "figure.failed" : "figure",
     frame || placard(slot),
     name && h("figcaption", caption(image), buttons),
-    notes.map((note) => h("small.note", note)),
+    notes.map((note) => h("small.note", withCode(note))),
     editing === slot && editor(image),
   );
 }
@@ -234,21 +248,22 @@ function fileActions(slot) {
 }
 
 /** @param {Slot} slot */
-function placard({ image, trouble }) {
+function placard({ image, trouble, why }) {
   const lost = trouble && (isOpen(image) || isReady(image));
-  const why = image.progress?.match(/^[^(（]*?(?:: |：)(.*)/)?.[1];
+  const waiting = image.progress?.match(/^[^(（]*?(?:: |：)(.*)/)?.[1];
   const cutShort = image.status === "cancelled" && !image.id && t("card.stillSaved");
   const [title, detail] = lost
     ? [isOpen(image) ? t("status.unknown") : t("status.done"), t(`card.${trouble}`)]
     : [
         image.missing ? t("card.missing") : t(`status.${image.status}`),
-        image.error ? worded(image.error.message) : why,
+        image.error ? worded(image.error.message) : waiting,
       ];
   return h(
     `.frame.placard.${image.status}`,
     isOpen(image) && !lost && h("i.spinner"),
     h("b", title),
-    h("small", detail || cutShort),
+    h("small", withCode(detail || cutShort || "")),
+    lost && h("small", withCode(worded(why ?? ""))),
   );
 }
 
@@ -289,6 +304,7 @@ listen({
   ping: () => {},
 });
 ignoreHeldEnter();
+ignoreSecondClicks();
 addEventListener("keydown", (event) => {
   if (!enlarged || isComposing(event) || easel?.takeKey(event)) return;
   const other = !isInAField(event) && neighbour({ ArrowLeft: -1, ArrowRight: 1 }[event.key] ?? Number.NaN);

@@ -1,6 +1,6 @@
 // The card's images: what a tool's result said of them, and keeping that up to date.
 
-import { isOpen, isReady } from "../shared/status.js";
+import { isDocument, isOpen, isReady } from "../shared/status.js";
 import { t } from "../shared/words.js";
 import { asDataUri, isNotFound, isUnsupported, read, readFile } from "./host.js";
 
@@ -10,18 +10,26 @@ import { asDataUri, isNotFound, isUnsupported, read, readFile } from "./host.js"
  * @property {Picture} image its id is empty until the call has answered, and in older chats for the export of a user's own file
  * @property {boolean} [current] whether `image` needs no reading again
  * @property {string} [preview] as a data URI
+ * @property {boolean} [isPlaying] its preview is the animation itself
  * @property {"unreachable" | "unreadable"} [trouble] why it cannot be followed
+ * @property {string} [why] in the host's or the server's words
  * @property {{state: string, element: HTMLElement}} [drawn]
  */
 
 export const FEW = 4;
 const POLL_MS = 2000;
 const SLOWEST_POLL_MS = 15_000;
+const LARGEST_TO_PLAY = 12e6; // bytes
 const FAILURES_UNTOLD = 2; // a server that restarts is soon back
 
 export const recordUri = (/** @type {Picture} */ image) => `agnes://history/${image.id}`;
 export const fileUri = (/** @type {Picture} */ image) =>
   `${recordUri(image)}/${image.export ? `exports/${image.export}` : "image"}`;
+
+/** @type {(image: Picture) => Promise<Picture>} */
+export async function readRecord(image) {
+  return JSON.parse((await read(`${recordUri(image)}?language=${document.documentElement.lang}`)).text);
+}
 
 /** @type {(image: Omit<Picture, "id">) => Slot} */
 export const slotFor = (image) => ({ image: { id: "", ...image } });
@@ -72,6 +80,11 @@ export async function follow(slots, onChange, signal) {
   }
 }
 
+/** @param {Picture} image */
+function moves({ animated, format, missing, bytes = 0 }) {
+  return (animated || format === "gif") && !missing && bytes <= LARGEST_TO_PLAY;
+}
+
 /**
  * A result is worded for the model, and may be long past when a chat is opened again. So its record is read anew.
  * @type {(slot: Slot, tellOfFailure: boolean) => Promise<boolean>} false if it has to be tried again
@@ -79,19 +92,20 @@ export async function follow(slots, onChange, signal) {
 async function refreshed(slot, tellOfFailure) {
   try {
     // An image's record and preview are those of its main file, and say nothing of an export.
-    if (!slot.current && !slot.image.export) {
-      slot.image = JSON.parse((await read(`${recordUri(slot.image)}?language=${document.documentElement.lang}`)).text);
-    }
+    if (!slot.current && !slot.image.export) slot.image = await readRecord(slot.image);
     const { image } = slot;
     Object.assign(slot, { current: !isOpen(image), trouble: undefined });
-    if (isReady(image) && !slot.preview) {
-      slot.preview = asDataUri(await (image.export ? readFile(fileUri(image)) : read(`${recordUri(image)}/preview`)));
+    if (isReady(image) && moves(image) && !slot.isPlaying) {
+      Object.assign(slot, { preview: asDataUri(await readFile(fileUri(image))), isPlaying: true });
+    } else if (isReady(image) && !slot.preview) {
+      const isReadWhole = image.export && !isDocument(image);
+      slot.preview = asDataUri(await (isReadWhole ? readFile(fileUri(image)) : read(`${recordUri(image)}/preview`)));
     }
   } catch (error) {
     if (isUnsupported(error)) Object.assign(slot, { current: true, trouble: "unreadable" });
     else if (isNotFound(error)) Object.assign(slot, { current: true, image: { ...slot.image, status: "forgotten" } });
     else {
-      if (tellOfFailure) slot.trouble = "unreachable";
+      if (tellOfFailure) Object.assign(slot, { trouble: "unreachable", why: /** @type {Error} */ (error).message });
       return false;
     }
   }

@@ -4,7 +4,7 @@ import { h } from "../shared/dom.js";
 import { isOpen, isReady } from "../shared/status.js";
 import { t } from "../shared/words.js";
 import { api, send, state } from "./api.js";
-import { toast, toggle } from "./controls.js";
+import { pathList, toast, toggle } from "./controls.js";
 import { announce } from "./events.js";
 import { ask } from "./forms.js";
 import { buy, finished, forget, recordOf, refresh } from "./records.js";
@@ -67,7 +67,7 @@ export function withPictures(ids) {
   return ready;
 }
 
-/** @param {string[]} ids */
+/** @param {string[]} ids of images, or the addresses of exports */
 export async function downloadAll(ids) {
   const href = URL.createObjectURL(await (await send("POST", "/archive", listed(ids))).blob());
   h("a", { href, download: "agnes-images.zip" }).click();
@@ -90,25 +90,20 @@ export async function askToDelete(selected, done) {
   const plan = await api("POST", "/delete/plan", listed(ids));
   /** @param {Values} values */
   async function work({ files = "false" }) {
-    const { changed } = await api("POST", `/delete?files=${files}`, listed(ids));
+    const { changed, unseen = [] } = await api("POST", `/delete?files=${files}`, { ...listed(ids), only: plan.files });
     done();
     forget(ids);
-    if (files === "true" && changed.length) toast(t("delete.kept", { paths: changed.join(", ") }), "long");
+    const kept = files === "true" ? [...changed, ...unseen] : [];
+    if (kept.length) toast(t("delete.kept", { paths: kept.join(", ") }), "long");
   }
-  /** @type {(items: Child[]) => HTMLElement} */
-  const list = (items) =>
-    h(
-      "ul.paths",
-      items.map((item) => h("li", item)),
-    );
   const title = ids.length > 1 ? t("delete.many", { count: ids.length }) : t("delete.title");
   ask(
     { title, action: t("app.delete"), danger: true, work },
     h("p", t("delete.text")),
     ids.length < selected.length && h("p.note", t("delete.unfinished")),
-    plan.unfetched.length && h(".problem", t("delete.unfetched"), list(plan.unfetched.map(linkTo))),
+    plan.unfetched.length && h(".problem", t("delete.unfetched"), pathList(plan.unfetched.map(linkTo))),
     plan.pasted && h("p.note", t("delete.pasted", { count: plan.pasted })),
-    plan.files.length && h("div", toggle("files", t("delete.files")), list(plan.files)),
-    plan.changed.length && h(".note", t("delete.changed"), list(plan.changed)),
+    plan.files.length && h("div", toggle("files", t("delete.files")), pathList(plan.files)),
+    plan.changed.length && h(".note", t("delete.changed"), pathList(plan.changed)),
   );
 }

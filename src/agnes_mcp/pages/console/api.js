@@ -10,7 +10,8 @@ const NO_SERVER = 503; // as DSH says when the server behind it has gone
 
 // The token leaves the address at once, so that it is in no bookmark or screenshot. It is stored only once it has
 // worked, since every tab shares the stored one, and an old link must not sign the others out.
-let offered = new URLSearchParams(location.search).get("token");
+// A link that is copied out of a sentence often ends in that one's punctuation.
+let offered = new URLSearchParams(location.search).get("token")?.match(/^[\w-]+/)?.[0];
 if (offered) history.replaceState(null, "", location.pathname + location.hash);
 
 export class Unreachable extends Error {}
@@ -31,7 +32,7 @@ export async function send(method, path, body) {
   const response = await fetch(`api${path}`, { method, headers, body: JSON.stringify(body) }).catch(() => undefined);
   if (!response || response.status === NO_SERVER) throw lost(framed ? t("app.offlineInHost") : t("app.offline"));
   if (token && token === offered) {
-    offered = null;
+    offered = undefined;
     if (response.status === NO_TOKEN) return send(method, path, body);
     localStorage.setItem("token", token);
   }
@@ -77,7 +78,9 @@ export function pictureUrl(path, query) {
   return `api${path}?${new URLSearchParams({ pass: state.file_pass, ...query })}`;
 }
 
-export const previewUrl = (/** @type {string} */ id) => pictureUrl(`/history/${id}/preview`);
+/** A browser keeps a preview, so its address changes when its file does. */
+export const previewUrl = (/** @type {Picture} */ { id, bytes }) =>
+  pictureUrl(`/history/${id}/preview`, { version: String(bytes ?? "") });
 
 /** @type {(id: string, file?: string) => string} */
 export const fileUrl = (id, file) => pictureUrl(`/history/${id}/image`, file ? { file } : {});

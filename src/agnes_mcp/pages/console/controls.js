@@ -6,6 +6,8 @@ import { bytes, dotted, fileName, pixels } from "../shared/words.js";
 /** @import {IconName} from "../shared/dom.js" */
 /** @typedef {string | string[]} Option a value, or a value and its label */
 
+export const FORMATS = ["png", "jpg", "webp", "avif"];
+
 /** @type {ReturnType<typeof setTimeout> | undefined} */
 let toastTimer;
 
@@ -150,4 +152,12 @@ export function redraw(element, ...content) {
   const now = (name && focusable().find((each) => each.name === name)) || focusable()[place];
   now?.focus({ preventScroll: true });
   if (now?.type === "text" && typeof selectionStart === "number") now.setSelectionRange(selectionStart, selectionEnd);
+}
+
+/** @type {(items: Child[]) => HTMLElement} */
+export function pathList(items) {
+  return h(
+    "ul.paths",
+    items.map((item) => h("li", item)),
+  );
 }

@@ -1,16 +1,25 @@
 // The viewer's panel: an image's record, and all that can be done with it.
 
-import { h, icon } from "../shared/dom.js";
-import { isOpen, isReady } from "../shared/status.js";
-import { dotted, fileName, t } from "../shared/words.js";
-import { again, askToDelete, cancel, linkTo, retryDownload, tellIfStillUnfetched } from "./actions.js";
+import { fill, h, icon } from "../shared/dom.js";
+import { isDocument, isOpen, isReady } from "../shared/status.js";
+import { dotted, fileName, money, t } from "../shared/words.js";
+import {
+  again,
+  askToDelete,
+  cancel,
+  downloadAll,
+  linkTo,
+  retryDownload,
+  tellIfStillUnfetched,
+  withPictures,
+} from "./actions.js";
 import { api, fileUrl, state } from "./api.js";
 import { button, fileFacts, shortenedName, toast } from "./controls.js";
 import { announce } from "./events.js";
 import { askToExport } from "./exporting.js";
-import { isFull, recordOf, refresh } from "./records.js";
+import { follow, isFull, isUpload, membersOf, recordOf, refresh, refusals } from "./records.js";
 import { ofImage, thumbnail } from "./references.js";
-import { starButton } from "./tile.js";
+import { starButton, titleOf } from "./tile.js";
 
 /**
  * @typedef {SavedFile & {which?: string, source: string}} File one of a record's, with its names for reading and for editing it
@@ -30,7 +39,9 @@ function filesOf(record) {
     which: record.missing ? "restored" : undefined,
     source: record.id,
   };
-  return record.path ? [own, ...exports.filter(({ path }) => path !== record.path)] : exports;
+  if (isUpload(record.id)) return [{ ...own, path: record.subject }];
+  const shownElsewhere = [record.path, ...(record.group?.members ?? []).map((id) => recordOf(id).path)];
+  return record.path ? [own, ...exports.filter(({ path }) => !shownElsewhere.includes(path))] : exports;
 }
 
 /** @type {(record: Picture, path?: string) => File | undefined} */
@@ -42,16 +53,75 @@ export function fileShown(record, path) {
 /** @type {(record: Picture, file: File | undefined, moves: Moves) => Child} */
 export function details(record, file, moves) {
   if (record.status === "forgotten") return h("p.prompt", t("status.forgotten"));
+  if (isUpload(record.id))
+    return [h("p.prompt", record.subject), h("small", fileFacts(record)), ownPhoto(record, moves)];
   return [
-    h("p.prompt", record.prompt),
+    h("p.prompt", (record.group?.kind === "sheet" && record.subject) || (record.prompt ?? fileName(record.path))),
+    h("p.problem", refusals.get(record.id)),
     record.error && h("p.problem", record.error.message),
     record.restorable && h("p.note", t("viewer.restored", { name: fileName(record.path) })),
     actions(record, file, moves),
     record.notes?.map((note) => h("p.note", note)),
+    record.group && group(record.group, record.id, moves),
     files(record, file, moves),
     relatives(t("viewer.parents"), record.parents, moves),
     relatives(t("viewer.children"), record.children, moves),
     isFull(record) && facts(record, file ?? record),
+  ];
+}
+
+/** @type {(record: Picture, file: File | undefined, moves: Moves) => Child} the free things to do with a picture */
+function finishing({ id }, shown, { show }) {
+  /** @param {Values} [start] */
+  const exporting = (start) => () => askToExport([id], (written) => show(written.id, written.path), { shown, start });
+  const reference =
+    shown && shown.source !== id
+      ? { source: shown.source, label: fileName(shown.path), thumbnail: fileUrl(id, shown.which) }
+      : ofImage(id);
+  const edit = () => announce("compose", { values: {}, references: [reference] });
+  return [
+    button(t("viewer.export"), exporting(), { symbol: "export" }),
+    button(t("viewer.cutOut"), exporting({ background: "transparent" }), { symbol: "cut" }),
+    button(t("viewer.edit"), edit, { symbol: "edit" }),
+  ];
+}
+
+/** @type {(record: Picture, moves: Moves) => Child} */
+const ownPhoto = (record, moves) => [
+  h(".actions.grid", finishing(record, undefined, moves)),
+  h("small", t("viewer.upload")),
+];
+
+/** @type {(group: Group, shown: string, moves: Moves) => Child} */
+function group(group, shown, { show }) {
+  /** @param {string} id */
+  function link(id) {
+    const element = h("button", { type: "button", "aria-pressed": String(id === shown), onclick: () => show(id) });
+    follow(element, id, (record) => {
+      element.title = element.ariaLabel = record.subject ?? record.prompt ?? id;
+      fill(element, isReady(record) ? thumbnail(ofImage(id)) : isOpen(record) ? h("i.spinner") : icon("warning"));
+    });
+    return element;
+  }
+  const whole = group.kind === "sheet" ? [group.id] : [];
+  const actions = h(
+    ".actions.grid",
+    groupActions(group, (written) => show(written.id, written.path)),
+  );
+  return h(
+    "section.members",
+    h("h3", titleOf(group)),
+    h(".relatives", [...whole, ...membersOf(group)].map(link)),
+    actions,
+  );
+}
+
+/** @type {(group: Group, show: (file: Picture) => void) => Child} */
+export function groupActions(group, show) {
+  const pictures = () => withPictures(membersOf(group));
+  return [
+    button(t("group.export"), () => askToExport(pictures(), show), { symbol: "export" }),
+    button(t("group.download"), () => downloadAll(pictures()), { symbol: "download" }),
   ];
 }
 
@@ -60,12 +130,6 @@ function actions(record, file, { show, close }) {
   const { id, status, prompt = "" } = record;
   const onDisk = file?.which === "restored" ? "original" : file?.which;
   const reveal = () => api("POST", `/history/${id}/reveal${onDisk ? `?file=${onDisk}` : ""}`);
-  const exportIt = () => askToExport([id], ([written]) => show(id, written.path), file);
-  const reference =
-    file && file.source !== id
-      ? { source: file.source, label: fileName(file.path), thumbnail: fileUrl(id, file.which) }
-      : ofImage(id);
-  const edit = () => announce("compose", { values: {}, references: [reference] });
   const charges = state.choices.some(({ name, paid }) => paid && name === record.provider);
   const copy = () => navigator.clipboard.writeText(prompt).then(() => toast(t("viewer.copied")));
   async function another() {
@@ -79,11 +143,12 @@ function actions(record, file, { show, close }) {
     ".actions.grid",
     download && h(".main", h("a.button.primary", download, icon("download"), t("viewer.download")), starButton(id)),
     canResume && button(t("viewer.resume"), () => retryDownload(id), { symbol: "download", kind: "primary main" }),
-    file && button(t("viewer.export"), exportIt, { symbol: "export" }),
-    file && button(t("viewer.edit"), edit, { symbol: "edit" }),
+    file && !isDocument(file) && finishing(record, file, { show, close }),
     status === "queued" && button(t("app.cancel"), () => cancel(id), { symbol: "close" }),
-    !isOpen(record) && button(dotted(t("viewer.again"), charges && t("create.paid")), another, { symbol: "again" }),
-    isFull(record) && button(t("viewer.copy"), copy, { symbol: "copy" }),
+    !isOpen(record) &&
+      record.provider &&
+      button(dotted(t("viewer.again"), charges && t("create.paid")), another, { symbol: "again" }),
+    isFull(record) && prompt && button(t("viewer.copy"), copy, { symbol: "copy" }),
     file && button(t("viewer.reveal"), reveal, { symbol: "folder" }),
     !isOpen(record) && button(t("app.delete"), () => askToDelete([id], close), { symbol: "delete", kind: "risky" }),
   );
@@ -124,12 +189,12 @@ function relatives(title, ids, { show }) {
 
 /** @type {(record: Picture, file: SavedFile) => HTMLElement} */
 function facts(record, file) {
-  const { request = {}, usage = {}, attempts = [], duration_seconds: seconds } = record;
+  const { request = {}, usage = {}, attempts = [], duration_seconds: seconds, cost } = record;
   const created = new Date(record.created ?? 0);
   const asked = dotted(
     request.size,
     request.ratio,
-    request.quality && `${t("choice.quality")} ${request.quality}`,
+    request.quality && `${t("choice.quality")} ${t(`quality.${request.quality}`)}`,
     request.background === "transparent" && t("choice.transparent"),
     request.fit && t("easel.extend"),
     request.seed !== undefined && `${t("fact.seed")} ${request.seed}`,
@@ -147,6 +212,7 @@ function facts(record, file) {
     [t("gallery.project"), record.project],
     [t("choice.provider"), record.provider],
     [t("choice.model"), record.model],
+    [t("fact.cost"), cost && dotted(money(cost.amount, cost.currency), cost.estimated && t("fact.byItsPrice"))],
     [t("fact.request"), asked],
     [t("references.title"), record.references?.map(pasted).join("\n")],
     [t("fact.duration"), seconds !== undefined && t("fact.took", { seconds, attempts: attempts.length })],

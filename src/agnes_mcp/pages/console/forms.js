@@ -77,27 +77,37 @@ export function form({ work, kind = ".stack", draft, problem: own }, ...rows) {
 export const submit = (label, kind = "primary") => h(`button.${kind}`, { type: "submit" }, label);
 
 /**
- * A dialog around a form. It closes when `work` succeeds.
- * @type {(options: FormOptions & {title: string, action: string, danger?: boolean, wide?: boolean}, ...rows: Child[]) => {form: HTMLFormElement, signal: AbortSignal}}
+ * @typedef {object} DialogOptions
+ * @property {string} title
+ * @property {string} action
+ * @property {boolean} [danger]
+ * @property {boolean} [wide]
+ * @property {(values: Values, changes: Values) => Promise<unknown>} [check] comes before `work`, and changes nothing
  */
-export function ask({ title, action, danger, wide, work, problem }, ...rows) {
+
+/**
+ * A dialog around a form. It closes when `work` succeeds, and can be cancelled only until that has begun.
+ * @type {(options: FormOptions & DialogOptions, ...rows: Child[]) => {form: HTMLFormElement, signal: AbortSignal}}
+ */
+export function ask({ title, action, danger, wide, check, work, problem: own }, ...rows) {
   /** @type {(values: Values, changes: Values) => Promise<void>} */
-  const finish = async (values, changes) => {
-    await work(values, changes);
+  async function finish(values, changes) {
+    await check?.(values, changes);
+    if (!dialog.open) return;
+    cancel.disabled = true;
+    try {
+      await work(values, changes);
+    } finally {
+      cancel.disabled = false;
+    }
     dialog.close();
-  };
+  }
+  const problem = own ?? h("p.problem", { role: "alert" });
   const cancel = button(t("app.cancel"), () => dialog.close());
   const buttons = h(".actions.end", problem, cancel, submit(action, danger ? "danger" : "primary"));
   const element = form({ work: finish, problem }, h("h2", title), ...rows, buttons);
   const { dialog, signal } = modal(wide ? ".sheet.wide" : ".sheet", title, element);
-  // The second click of the double click that opened it must not answer it.
-  /** @param {MouseEvent} event */
-  function ignoreSecondClick(event) {
-    if (event.detail < 2 || !buttons.contains(/** @type {Node} */ (event.target))) return;
-    event.preventDefault();
-    event.stopPropagation();
-  }
-  dialog.addEventListener("click", ignoreSecondClick, { capture: true });
+  dialog.addEventListener("cancel", (event) => cancel.disabled && event.preventDefault());
   return { form: element, signal };
 }
 
@@ -118,7 +128,7 @@ export function asSettings(changes) {
   return Object.fromEntries(Object.entries(changes).map(([name, value]) => [name, value.trim() || null]));
 }
 
-export function saved() {
+export async function saved() {
   toast(t("app.saved"));
-  loadState().catch((error) => toast(error.message, "bad"));
+  await loadState().catch((error) => toast(error.message, "bad"));
 }

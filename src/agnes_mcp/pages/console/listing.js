@@ -2,11 +2,15 @@
 
 import { api, connection } from "./api.js";
 import { on } from "./events.js";
-import { take } from "./records.js";
+import { membersOf, recordOf, take } from "./records.js";
 
 export class Listing {
   /** @type {string[]} newest first */
   ids = [];
+  /** @type {Map<string, Group>} the series that stand as one tile, by their ids */
+  series = new Map();
+  /** @type {string[]} the same as `ids`, but with each of those series once */
+  tiles = [];
   /** Why the latest page could not be read. */
   problem = "";
   loaded = false;
@@ -22,18 +26,24 @@ export class Listing {
    * @param {() => Values} search
    * @param {() => void} onChange
    * @param {AbortSignal} signal
+   * @param {() => boolean} groupsSeries
    */
-  constructor(search, onChange, signal) {
+  constructor(search, onChange, signal, groupsSeries = () => false) {
     this.#search = search;
-    this.#onChange = onChange;
+    this.#onChange = () => {
+      if (this.problem && !this.loaded) this.ids = []; // they are those of another search
+      this.#group(groupsSeries());
+      onChange();
+    };
     /** @param {string[]} gone */
     const remove = (gone) => {
       const set = new Set(gone);
       this.ids = this.ids.filter((id) => !set.has(id));
-      onChange();
+      this.#onChange();
     };
     on("deleted", remove, signal);
     on("made", () => this.update(), signal);
+    on("starred", () => this.#search().starred && remove(this.ids.filter((id) => !recordOf(id).starred)), signal);
     on("connection", () => connection.trouble || this.update(), signal);
     // Tools and the command line add images too, and coming back to the page is when the user wants to see them.
     addEventListener("focus", () => this.update(), { signal });
@@ -41,6 +51,24 @@ export class Listing {
 
   get hasMore() {
     return Boolean(this.#cursor);
+  }
+
+  /** @type {(tile: string) => string[]} */
+  imagesOf(tile) {
+    const series = this.series.get(tile);
+    return series ? membersOf(series) : [tile];
+  }
+
+  /** @param {boolean} groupsSeries */
+  #group(groupsSeries) {
+    this.series.clear();
+    const tiles = this.ids.map((id) => {
+      const { group } = recordOf(id);
+      if (!groupsSeries || group?.kind !== "series" || membersOf(group).length < 2) return id;
+      this.series.set(group.id, group);
+      return group.id;
+    });
+    this.tiles = [...new Set(tiles)];
   }
 
   /** For another search. */

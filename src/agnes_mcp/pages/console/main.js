@@ -1,20 +1,21 @@
 // Start-up and navigation.
 
-import { byId, fill, h, icon, ignoreHeldEnter } from "../shared/dom.js";
+import { byId, fill, h, icon, ignoreHeldEnter, ignoreSecondClicks } from "../shared/dom.js";
 import { languageOf, speak, t } from "../shared/words.js";
 import { connection, loadState, state } from "./api.js";
 import { button, empty, popUp } from "./controls.js";
 import { on } from "./events.js";
 import { followHost, framed, host } from "./host.js";
 import { followTheAddress } from "./viewer.js";
-import { begin } from "./views/composer.js";
 import { create } from "./views/create.js";
+import { begin } from "./views/draft.js";
 import { gallery } from "./views/gallery.js";
 import { presets } from "./views/presets.js";
 import { applyTheme, settings } from "./views/settings.js";
+import { spending } from "./views/spending.js";
 import { storage } from "./views/storage.js";
 
-const VIEWS = { create, gallery, presets, settings, storage };
+const VIEWS = { create, gallery, presets, spending, settings, storage };
 const NAMES = /** @type {(keyof typeof VIEWS)[]} */ (Object.keys(VIEWS));
 const [bar, main] = [byId("bar"), byId("view")];
 let leaving = new AbortController();
@@ -24,7 +25,9 @@ let loaded = false;
 const viewInTheAddress = () => NAMES.find((name) => location.hash.split("/")[0] === `#${name}`) ?? "create";
 
 function wantedLanguage() {
-  const setting = state.settings?.language.value ?? "auto";
+  // It is remembered for a page that is signed out, and so cannot ask.
+  const setting = state.settings?.language.value ?? localStorage.getItem("language") ?? "auto";
+  localStorage.setItem("language", setting);
   return setting === "auto" ? languageOf(host.locale ?? navigator.language) : setting;
 }
 
@@ -90,6 +93,7 @@ on("connection", () => {
 // Another tab has opened a new link, so the server was started again.
 addEventListener("storage", ({ key }) => key === "token" && loadState().catch(() => {}));
 ignoreHeldEnter();
+ignoreSecondClicks();
 if (framed) followHost(render);
 else {
   applyTheme();

@@ -1,7 +1,7 @@
 // The one store of records, by id. Whatever shows an image follows it here, and so is never out of step with the rest.
 
 import { isOpen } from "../shared/status.js";
-import { api, connection } from "./api.js";
+import { api, connection, Unreachable } from "./api.js";
 import { announce, on } from "./events.js";
 
 const POLL_MS = 800;
@@ -10,15 +10,18 @@ const SAME_PRESS_MS = 1000; // longer than any double click
 
 /** @type {Map<string, Picture>} */
 const records = new Map();
-/** @type {Map<Element, {id: string, update(record: Picture): void}>} */
+/** @type {Map<Element, {ids: string[], update(records: Picture[]): void}>} */
 const followers = new Map();
 /** @type {Set<string>} those that the next poll reads: the unfinished, and any that may have changed */
 const wanted = new Set();
+/** @type {Map<string, string>} why the server would not give a record */
+export const refusals = new Map();
 /** @type {Promise<void> | undefined} */
 let reading;
 /** @type {ReturnType<typeof setTimeout> | undefined} */
 let timer;
 
+export const isUpload = (/** @type {string} */ id) => id.startsWith("upload_");
 export const isFull = (/** @type {Picture} */ record) => Boolean(record.batch);
 
 /** @type {(id: string) => Picture} */
@@ -30,15 +33,34 @@ export const isKnown = (/** @type {string} */ id) => records.has(id);
  * @type {(element: Element, id: string, update: (record: Picture) => void) => void}
  */
 export function follow(element, id, update) {
-  followers.set(element, { id, update });
-  update(recordOf(id));
+  followAll(element, [id], ([record]) => update(record));
+}
+
+/** @type {(element: Element, ids: string[], update: (records: Picture[]) => void) => void} */
+export function followAll(element, ids, update) {
+  followers.set(element, { ids, update });
+  update(ids.map(recordOf));
+  const unknown = ids.filter((id) => !isKnown(id));
+  if (unknown.length) refresh(unknown);
+}
+
+/** @param {Group} group */
+export const membersOf = ({ members }) => members.filter((id) => recordOf(id).status !== "forgotten");
+
+/** @type {(ids: string[]) => string[]} with a sheet's cells in its place */
+export function withCells(ids) {
+  return ids.flatMap((id) => {
+    const { group } = recordOf(id);
+    return group?.id === id ? membersOf(group) : [id];
+  });
 }
 
 /** @param {Picture[]} fresh */
 export function take(fresh) {
   for (const record of fresh) {
     const old = records.get(record.id);
-    const sign = (/** @type {Picture} */ each) => [each.status, each.starred, each.missing, each.path].join();
+    const sign = (/** @type {Picture} */ each) =>
+      [each.status, each.starred, each.missing, each.path, each.bytes].join();
     if (isOpen(record)) wanted.add(record.id);
     // A listing says less than a full record, and so replaces one only if it has news.
     if (!old || !isFull(old) || isFull(record) || sign(old) !== sign(record)) records.set(record.id, record);
@@ -49,9 +71,9 @@ export function take(fresh) {
 
 /** @param {{has(id: string): boolean}} changed */
 function tell(changed) {
-  for (const [element, { id, update }] of [...followers]) {
+  for (const [element, { ids, update }] of [...followers]) {
     if (!element.isConnected) followers.delete(element);
-    else if (changed.has(id)) update(recordOf(id));
+    else if (ids.some((id) => changed.has(id))) update(ids.map(recordOf));
   }
 }
 
@@ -62,7 +84,7 @@ export function forget(ids) {
 }
 
 /**
- * Reads these in full. It never fails: what could not be read is tried again.
+ * Reads these in full. It never fails: while the server is away it tries again, and a refusal is shown in their place.
  * @param {string[]} ids
  */
 export async function refresh(ids) {
@@ -74,7 +96,7 @@ export async function refresh(ids) {
 /** @param {string} id */
 export async function finished(id) {
   await refresh([id]);
-  while (isOpen(recordOf(id))) await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+  while (isOpen(recordOf(id)) && !refusals.has(id)) await new Promise((resolve) => setTimeout(resolve, POLL_MS));
   return recordOf(id);
 }
 
@@ -92,16 +114,29 @@ function poll() {
 
 async function readWanted() {
   await null; // so that all who ask in the same moment share one request
-  for (const left = [...wanted]; left.length && !connection.trouble; ) {
-    const ids = left.splice(0, AT_A_TIME);
-    /** @type {{images: Picture[]} | undefined} */
-    const answer = await api("GET", `/images/remaining?ids=${ids.join(",")}`).catch(() => undefined);
-    if (!answer) return;
-    for (const id of ids) wanted.delete(id);
-    take(answer.images);
-    const gone = ids.filter((id) => !answer.images.some((image) => image.id === id));
-    if (gone.length) forget(gone);
+  for (const left = [...wanted]; left.length && !connection.trouble; ) await read(left.splice(0, AT_A_TIME));
+}
+
+/** @param {string[]} ids */
+async function read(ids) {
+  /** @type {{images: Picture[]} | Error} */
+  const answer = await api("GET", `/images/remaining?ids=${ids.join(",")}`).catch((error) => error);
+  if (answer instanceof Unreachable) return;
+  if (answer instanceof Error && ids.length > 1) {
+    for (const id of ids) await read([id]); // one damaged record must not hide the others
+    return;
   }
+  for (const id of ids) {
+    wanted.delete(id);
+    refusals.delete(id);
+  }
+  if (answer instanceof Error) {
+    refusals.set(ids[0], answer.message);
+    return tell(new Set(ids));
+  }
+  take(answer.images);
+  const gone = ids.filter((id) => !answer.images.some((image) => image.id === id));
+  if (gone.length) forget(gone);
 }
 
 let lastPurchase = { what: "", busyUntil: 0 };
@@ -130,3 +165,7 @@ export async function buy(path, body, what = path + JSON.stringify(body)) {
 
 on("connection", () => tell(records));
 on("state", () => tell(records));
+// A file may have been changed in another program meanwhile.
+addEventListener("focus", () =>
+  refresh([...followers].flatMap(([element, { ids }]) => (element.isConnected ? ids : []))),
+);

@@ -3,18 +3,20 @@
 import { fill, h, icon } from "../shared/dom.js";
 import { isReady } from "../shared/status.js";
 import { t } from "../shared/words.js";
-import { previewUrl } from "./api.js";
+import { api, previewUrl } from "./api.js";
 import { button, modal, toast } from "./controls.js";
-import { recordOf } from "./records.js";
-import { picker } from "./views/gallery.js";
+import { picker } from "./finder.js";
+import { isUpload, recordOf, take } from "./records.js";
 
 const MAX_BYTES = 50e6;
+const ACCEPTED = "image/*,.heic,.heif,.psd,.tif,.tiff";
 
 /** @type {(id: string) => Reference} */
-export const ofImage = (id) => ({ source: id, label: id });
+export const ofImage = (id) => ({ source: id, label: (isUpload(id) && recordOf(id).subject) || id });
 
-/** @type {(file: File) => Promise<Reference>} */
-async function ofFile(file) {
+/** @type {(file: File) => Promise<string>} its id */
+async function upload(file) {
+  if (file.size > MAX_BYTES) throw new Error(t("references.large", { name: file.name }));
   /** @type {string} */
   const data = await new Promise((resolve, reject) => {
     const reader = new FileReader();
@@ -22,37 +24,51 @@ async function ofFile(file) {
     reader.onerror = () => reject(new Error(t("references.unreadable", { name: file.name })));
     reader.readAsDataURL(file);
   });
-  // The name is for a refusal to give.
-  const named = (/** @type {string} */ uri) =>
-    uri.replace(";base64,", `;name=${encodeURIComponent(file.name)};base64,`);
-  // The server reads more formats than a browser can show, so a file without a sketch is still taken.
-  const bitmap = await createImageBitmap(file, { resizeWidth: 320, resizeQuality: "medium" }).catch(() => undefined);
-  const canvas = bitmap && h("canvas", { width: bitmap.width, height: bitmap.height });
-  if (bitmap) canvas?.getContext("2d")?.drawImage(bitmap, 0, 0);
-  return { source: named(data), sketch: canvas && named(canvas.toDataURL()), label: file.name };
+  /** @type {Picture} */
+  const record = await api("POST", "/uploads", { name: file.name, data });
+  take([record]);
+  return record.id;
 }
+
+/** @type {(files: File[], use: (id: string) => void) => Promise<void>} one that fails stops no other */
+export async function uploadAll(files, use) {
+  for (const file of files) await upload(file).then(use, (error) => toast(error.message, "bad"));
+}
+
+/** @type {(use: (files: File[]) => void, multiple?: boolean) => HTMLInputElement} out of sight, for a button to click */
+export function fileChooser(use, multiple) {
+  const chooser = h("input", { type: "file", accept: ACCEPTED, multiple, hidden: true });
+  chooser.onchange = () => {
+    use([...(chooser.files ?? [])]);
+    chooser.value = "";
+  };
+  return chooser;
+}
+
+const hasARecord = (/** @type {Reference} */ { source }) => source.startsWith("img_") || isUpload(source);
 
 /** @param {Reference} item */
 export function thumbnail(item) {
-  const src = item.sketch ?? item.thumbnail ?? (item.source.startsWith("img_") && previewUrl(item.source));
+  const src = item.thumbnail ?? (hasARecord(item) && previewUrl(recordOf(item.source)));
   /** @param {Event} event */
   const onerror = ({ target }) => /** @type {Element} */ (target).replaceWith(icon("picture"));
-  return src ? h("img", { src, alt: item.label, onerror }) : icon("picture");
+  return src ? h("img", { src, alt: item.label, draggable: "false", onerror }) : icon("picture");
 }
 
 /**
  * @param {string} label
  * @param {Reference[]} items changed in place
- * @param {() => void} [onChange]
+ * @param {{onChange?(): void, onOpen?(id: string): void}} [listeners]
  */
-export function referenceStrip(label, items, onChange = () => {}) {
+export function referenceStrip(label, items, { onChange, onOpen } = {}) {
   const list = h("ul.references");
-  const accept = "image/*,.heic,.heif,.psd,.tif,.tiff";
-  const chooser = h("input", { type: "file", accept, multiple: true, hidden: true });
-  const upload = button(t("references.upload"), () => chooser.click(), { symbol: "add" });
-  const choose = button(t("references.gallery"), pick, { symbol: "gallery" });
-  const zone = h(".dropzone", list, h(".actions", upload, choose), h("small", t("references.hint")));
+  const chooser = fileChooser(addFiles, true);
+  const adder = button(t("references.upload"), () => chooser.click(), { symbol: "add" });
+  const fromGallery = button(t("references.gallery"), pick, { symbol: "gallery" });
+  const zone = h(".dropzone", list, h(".actions", adder, fromGallery), h("small", t("references.hint")));
   const element = h("fieldset", h("legend", label), zone, chooser);
+
+  let arriving = Promise.resolve();
 
   function draw() {
     /** @type {(item: Reference, index: number) => HTMLElement} */
@@ -60,12 +76,13 @@ export function referenceStrip(label, items, onChange = () => {}) {
       const remove = () => {
         items.splice(index, 1);
         changed();
-        upload.focus();
+        adder.focus();
       };
+      const opener = { type: "button", title: t("references.open"), onclick: () => onOpen?.(item.source) };
       return h(
         "li",
         { title: item.label },
-        thumbnail(item),
+        onOpen && hasARecord(item) ? h("button.open", opener, thumbnail(item)) : thumbnail(item),
         button(t("references.remove"), remove, { symbol: "close", only: true }),
       );
     };
@@ -74,7 +91,7 @@ export function referenceStrip(label, items, onChange = () => {}) {
 
   function changed() {
     draw();
-    onChange();
+    onChange?.();
   }
 
   /** @param {Reference} item */
@@ -84,23 +101,24 @@ export function referenceStrip(label, items, onChange = () => {}) {
   }
 
   /** @param {File[]} files */
-  async function addFiles(files) {
-    for (const file of files) {
-      if (file.size > MAX_BYTES) toast(t("references.large", { name: file.name }), "bad");
-      else await ofFile(file).then(add, (error) => toast(error.message, "bad"));
-    }
+  function addFiles(files) {
+    arriving = arriving.then(async () => {
+      zone.ariaBusy = "true";
+      await uploadAll(files, (id) => add(ofImage(id)));
+      zone.ariaBusy = "false";
+    });
   }
 
   function pick() {
     const close = button(t("app.close"), () => dialog.close(), { symbol: "close", only: true, kind: "corner" });
     const { dialog, signal } = modal(".picker", t("references.choose"), close);
     /** @param {string} id */
-    const take = (id) => {
+    const choose = (id) => {
       if (!isReady(recordOf(id))) return toast(t("tile.missing"), "bad");
       add(ofImage(id));
       dialog.close();
     };
-    dialog.append(picker(t("references.choose"), take, signal));
+    dialog.append(picker(t("references.choose"), choose, signal));
   }
 
   /**
@@ -109,7 +127,7 @@ export function referenceStrip(label, items, onChange = () => {}) {
    */
   function catchFiles(area, signal) {
     /** @type {(event: Event, transfer: DataTransfer | null) => void} */
-    function take(event, transfer) {
+    function receive(event, transfer) {
       zone.classList.remove("over");
       const isBehindADialog = document.querySelector("dialog[open]") && !element.closest("dialog");
       if (!transfer?.files.length) return;
@@ -125,16 +143,13 @@ export function referenceStrip(label, items, onChange = () => {}) {
       event.preventDefault();
       zone.classList.add("over");
     }
-    area.addEventListener("paste", (event) => take(event, event.clipboardData), { signal });
-    area.addEventListener("drop", (event) => take(event, event.dataTransfer), { signal });
+    area.addEventListener("paste", (event) => receive(event, event.clipboardData), { signal });
+    area.addEventListener("drop", (event) => receive(event, event.dataTransfer), { signal });
     area.addEventListener("dragover", hover, { signal });
     area.addEventListener("dragleave", () => zone.classList.remove("over"), { signal });
   }
 
-  chooser.onchange = () => {
-    addFiles([...(chooser.files ?? [])]);
-    chooser.value = "";
-  };
   draw();
-  return { element, catchFiles };
+  // A form waits for `settled`, or it would be sent without a picture that is still on its way.
+  return { element, catchFiles, draw, settled: () => arriving };
 }

@@ -54,16 +54,62 @@ interface State {
   defaults: Choices;
   presets: Record<string, Choices>;
   choices: ProviderChoice[];
+  fallback: string[];
   file_pass: string;
+}
+
+/** A model, and the pixels that it would give. */
+interface Maker {
+  provider: string;
+  model: string;
+  width?: number;
+  height?: number;
+}
+
+/** What a call for images would come to: `POST /api/plan`. */
+interface Plan extends Maker {
+  makers: Maker[];
+  prompt: string;
+  references: number;
+  images: number;
+  purchases: number;
+  paid: number;
+  cost: Record<string, number>;
+  unpriced: number;
+  notes?: string[];
+}
+
+/** What an export would write: `POST /api/export/plan`. */
+interface ExportPlan {
+  count: number;
+  files: SavedFile[];
+  picture: string;
+  cuts?: number[][];
+  notes?: string[];
+}
+
+interface Spending {
+  images: number;
+  cost: Record<string, number>;
+  unpriced: number;
+  may_be_billed: number;
+}
+
+/** `GET /api/spending`. */
+interface Month {
+  spending: Spending;
+  by_provider: Record<string, Spending>;
+  by_model: Record<string, Spending>;
+  by_project: Record<string, Spending>;
+  by_day: Record<string, Record<string, Spending>>;
+  budgets: Record<string, { amount: number; currency: string }>;
 }
 
 /** A picture in a strip of references. */
 interface Reference {
-  /** What is sent: an id, a preset's name for its copy, or a data URI. */
+  /** What is sent: an id, an upload's name, or a preset's name for its copy. */
   source: string;
   label: string;
-  /** For an upload: a small copy of the same shape, as a data URI. */
-  sketch?: string;
   thumbnail?: string;
 }
 
@@ -79,6 +125,8 @@ interface Announcements {
   made: string[];
   deleted: string[];
   starred: undefined;
+  /** A provider's settings or key have been saved. */
+  reconfigured: undefined;
   /** Create is wanted, with this in its form. */
   compose: { values: Values; references?: Reference[] };
 }

@@ -2,11 +2,12 @@
 
 import { fill, h, isInAField } from "../shared/dom.js";
 import { Easel } from "../shared/easel.js";
+import { isDocument } from "../shared/status.js";
 import { dotted, t } from "../shared/words.js";
-import { fileUrl, hasProvider, inProject, state } from "./api.js";
+import { fileUrl, hasProvider, inProject, previewUrl, state } from "./api.js";
 import { button, modal, options, redraw, select } from "./controls.js";
 import { details, fileShown } from "./details.js";
-import { buy, follow, isKnown, recordOf, refresh } from "./records.js";
+import { buy, follow, isKnown, recordOf, refresh, refusals } from "./records.js";
 import { placard } from "./tile.js";
 
 /** @import {Listing} from "./listing.js" */
@@ -30,12 +31,13 @@ export function moveThrough(listing, signal) {
 
 /** @param {string} [id] */
 const addressOf = (id) => location.hash.split("/")[0].replace(/^$/, "#create") + (id ? `/${id}` : "");
-const idInTheAddress = () => /^#\w+\/(img_\w+)$/.exec(location.hash)?.[1];
+const idInTheAddress = () => /^#\w+\/((?:img|upload)_\w+)$/.exec(location.hash)?.[1];
 
-/** @param {string} id */
-export function view(id) {
+/** @type {(id: string, file?: string) => void} with the path of one of its files, if not its own is meant */
+export function view(id, file) {
   if (!idInTheAddress()) history.pushState("viewer", "", addressOf(id));
   followTheAddress();
+  if (file) current?.moveTo(id, file);
 }
 
 export function followTheAddress() {
@@ -45,7 +47,13 @@ export function followTheAddress() {
   current.moveTo(id);
 }
 
-/** The easel outlasts each viewer, so that closing one by mistake loses no painted area. */
+/** So that neither closing the viewer nor a reload loses a painted area. */
+const memory = {
+  get: (/** @type {string} */ key) => JSON.parse(sessionStorage.getItem(`easel ${key}`) ?? "null") ?? undefined,
+  set: (/** @type {string} */ key, /** @type {object} */ begun) =>
+    sessionStorage.setItem(`easel ${key}`, JSON.stringify(begun)),
+};
+
 function theBench() {
   const language = document.documentElement.lang;
   if (bench?.language === language) return bench;
@@ -55,7 +63,7 @@ function theBench() {
   bench = {
     language,
     provider,
-    easel: new Easel({ action: t("create.generate"), canPaint: true, beside: provider, send }),
+    easel: new Easel({ action: t("create.generate"), canPaint: true, beside: provider, send, memory }),
   };
   return bench;
 }
@@ -100,10 +108,10 @@ class Viewer {
     else history.replaceState(null, "", addressOf());
   }
 
-  /** @param {string} id */
-  moveTo(id) {
+  /** @type {(id: string, file?: string) => void} */
+  moveTo(id, file) {
     this.#anchor = id;
-    this.#show(id);
+    this.#show(id, file);
   }
 
   /** @type {(id: string, file?: string) => void} */
@@ -112,7 +120,8 @@ class Viewer {
     if (id !== this.#id) this.#drawn = "";
     [this.#id, this.#file] = [id, file];
     history.replaceState(history.state, "", addressOf(id));
-    follow(this.#dialog, id, (record) => isKnown(id) && this.#draw(record));
+    if (neighbours.ids.includes(id) && recordOf(id).group) this.#anchor = id;
+    follow(this.#dialog, id, (record) => (isKnown(id) || refusals.has(id)) && this.#draw(record));
     refresh([id]);
   }
 
@@ -156,23 +165,30 @@ class Viewer {
     const place = neighbours.ids.indexOf(this.#anchor);
     this.#previous.hidden = place < 1;
     this.#next.hidden = place < 0 || (place === neighbours.ids.length - 1 && !neighbours.hasMore);
-    easel.element.hidden = !file;
-    fill(this.#absent, !file && placard(record));
-    if (file) {
-      const before = record.references && !this.#file ? async () => fileUrl(record.id, "source") : undefined;
+    easel.element.hidden = !file || isDocument(file);
+    if (!file) fill(this.#absent, placard(record));
+    else if (isDocument(file)) fill(this.#absent, h("img", { src: previewUrl(record), alt: t("viewer.pages") }));
+    else {
+      fill(this.#absent);
+      const before = record.is_an_edit && !this.#file ? async () => fileUrl(record.id, "source") : undefined;
       const { width = 1024, height = 1024, path, which, bytes } = file;
       const version = `${width}x${height}-${bytes}`; // an export may have replaced the file since it was last shown
       easel.show({
         key: `${record.id} ${path} ${version}`,
         src: `${fileUrl(record.id, which)}&version=${version}`,
-        alt: record.prompt ?? "",
+        alt: record.prompt ?? record.subject ?? "",
         width,
         height,
         before,
       });
     }
     // A running image is read every second, and a button that was replaced between press and release takes no click.
-    const drawn = JSON.stringify([{ ...record, wait: 0, progress: 0 }, this.#file, state.file_pass]);
+    const drawn = JSON.stringify([
+      { ...record, wait: 0, progress: 0 },
+      this.#file,
+      state.file_pass,
+      refusals.get(record.id),
+    ]);
     if (drawn === this.#drawn) return;
     if (!this.#drawn) this.#offerProviders(record);
     this.#drawn = drawn;

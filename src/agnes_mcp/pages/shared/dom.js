@@ -29,6 +29,9 @@ const ICONS = {
   compare: "M12 3v18M8 6H4v12h4M16 6h4v12h-4",
   undo: "M9 5L4 10l5 5M4 10h10a5 5 0 0 1 0 10h-3",
   less: "M5 12h14",
+  spending: "M4 20h16M7 16v-5M12 16V5M17 16V9",
+  cut: "M9 8l11 10M9 16L20 6M6.5 4a2.5 2.5 0 1 0 0 5 2.5 2.5 0 0 0 0-5M6.5 15a2.5 2.5 0 1 0 0 5 2.5 2.5 0 0 0 0-5",
+  document: "M6 3h8l4 4v14H6zM14 3v4h4M9 12h6M9 16h6",
 };
 
 /**
@@ -96,4 +99,25 @@ export function ignoreHeldEnter() {
     event.stopPropagation();
   }
   addEventListener("keydown", ignore, { capture: true });
+}
+
+/** The first click of a double click may open something, and the second must not press what has come to lie there. */
+export function ignoreSecondClicks() {
+  /** @type {{dialog?: Element | null, name?: string | null}} a button that is drawn again is still the same one */
+  let first = {};
+  /** @param {MouseEvent} event */
+  function ignore(event) {
+    const control = event.target instanceof Element ? event.target.closest("button, a, label") : null;
+    const pressed = { dialog: control?.closest("dialog"), name: control?.ariaLabel ?? control?.textContent };
+    if (event.detail === 1) first = pressed;
+    if (event.detail < 2 || !control || (pressed.dialog === first.dialog && pressed.name === first.name)) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }
+  addEventListener("click", ignore, { capture: true });
+}
+
+/** @type {(text?: string) => Child} with what stands between backticks set as code */
+export function withCode(text = "") {
+  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", part) : part));
 }

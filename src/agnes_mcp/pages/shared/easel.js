@@ -17,11 +17,14 @@ import { t } from "./words.js";
  * @property {number} height
  * @property {() => Promise<string>} [before] gives the `src` of what it was edited from
  *
+ * @typedef {{steps: import("./marks.js").Mark[], change: string}} Begun an edit that is still being made ready
+ *
  * @typedef {object} EaselOptions
  * @property {(edit: Edit) => Promise<unknown>} send its failure is shown, and the edit stays for another try
  * @property {string} action what the button that sends is called
  * @property {boolean} canPaint without it, the area can only be one box
  * @property {Child} [beside] further controls for the edit
+ * @property {{get(key: string): Begun | undefined, set(key: string, begun: Begun): unknown}} memory by picture
  */
 
 export const RATIOS = ["1:1", "4:3", "3:4", "3:2", "2:3", "16:9", "9:16", "21:9"];
@@ -32,8 +35,6 @@ export class Easel {
   #tool = "move";
   /** @type {Shown | undefined} */
   #shown;
-  /** @type {Map<string, {marks: Marks, change: string}>} what was begun on each picture that has been left */
-  #begun = new Map();
   #marks = new Marks({ width: 1, height: 1 }, () => {});
   #ratio = "";
   #options;
@@ -68,6 +69,7 @@ export class Easel {
     this.#split.addEventListener("input", () => this.#splitAt(this.#split.valueAsNumber));
     // Not a form, since a host's sandbox may forbid those and would then swallow the submit.
     this.#change.addEventListener("keydown", (event) => event.key === "Enter" && !isComposing(event) && this.#submit());
+    this.#change.addEventListener("input", () => this.#remember());
     const zoom = h(
       ".zoom",
       iconButton("less", t("easel.zoomOut"), () => this.#viewport.zoomBy(1 / ZOOM_STEP)),
@@ -88,9 +90,8 @@ export class Easel {
     const last = this.#shown;
     this.#shown = shown;
     if (last?.key !== shown.key) {
-      if (last) this.#leave(last.key);
-      const begun = this.#begun.get(shown.key);
-      this.#marks = begun?.marks ?? new Marks(shown, () => this.#drawControls());
+      const begun = this.#options.memory.get(shown.key);
+      this.#marks = new Marks(shown, () => this.#marksChanged(), begun?.steps);
       this.#change.value = begun?.change ?? "";
       this.#picture.removeAttribute("src"); // or the last picture would stay, stretched, until this one has loaded
       this.#before.removeAttribute("src");
@@ -103,10 +104,14 @@ export class Easel {
     this.#drawControls();
   }
 
-  /** @param {string} key */
-  #leave(key) {
-    if (this.#marks.any || this.#change.value) this.#begun.set(key, { marks: this.#marks, change: this.#change.value });
-    else this.#begun.delete(key);
+  #marksChanged() {
+    this.#remember();
+    this.#drawControls();
+  }
+
+  #remember() {
+    if (this.#shown)
+      this.#options.memory.set(this.#shown.key, { steps: this.#marks.steps, change: this.#change.value });
   }
 
   /**

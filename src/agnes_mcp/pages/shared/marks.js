@@ -13,20 +13,26 @@ const SMALLEST_BOX = 3; // pixels; anything less was a click
 
 export class Marks {
   canvas = h("canvas.marks");
-  /** @type {Mark[]} */
-  #steps = [];
+  #steps;
   #onChange;
   #stripes;
 
   /**
    * @param {{width: number, height: number}} size the picture's
    * @param {() => void} onChange
+   * @param {Mark[]} steps to begin with
    */
-  constructor({ width, height }, onChange) {
+  constructor({ width, height }, onChange, steps = []) {
     const scale = Math.min(1, LONGEST_EDGE / Math.max(width, height));
     Object.assign(this.canvas, { width: Math.round(width * scale), height: Math.round(height * scale) });
     this.#onChange = onChange;
     this.#stripes = stripes(Math.ceil(Math.max(this.canvas.width, this.canvas.height) / 80));
+    this.#steps = [...steps];
+    this.#paint();
+  }
+
+  get steps() {
+    return [...this.#steps];
   }
 
   get canUndo() {

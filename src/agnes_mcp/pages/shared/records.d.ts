@@ -25,6 +25,8 @@ interface Picture extends SavedFile {
   original?: string;
   /** Which of the image's exports this is, in the result of an export. */
   export?: number;
+  animated?: boolean;
+  group?: Group;
   restorable?: boolean;
   incomplete?: boolean;
   starred?: boolean;
@@ -35,6 +37,8 @@ interface Picture extends SavedFile {
   batch?: string;
   request?: Record<string, string | number>;
   references?: string[];
+  is_an_edit?: boolean;
+  cost?: { amount: number; currency: string; estimated?: boolean };
   children?: string[];
   exports?: SavedFile[];
   wait?: { reason: string; seconds: number; quote?: string };
@@ -47,6 +51,13 @@ interface Picture extends SavedFile {
   key_source?: string;
   /** For the card: the `language` setting, unless it follows the page. */
   language?: string;
+}
+
+/** Images that belong together. Its id is the sheet's, or that of the series' batch. */
+interface Group {
+  kind: "sheet" | "series";
+  id: string;
+  members: string[];
 }
 
 /** What was asked for on the easel. A mask is a box in percent, or a painted picture as a data URI. */

@@ -28,3 +28,19 @@ export function pixels({ width, height }) {
 
 export const fileName = (path = "") => path.split(/[\\/]/).at(-1) ?? "";
 export const dotted = (/** @type {unknown[]} */ ...facts) => facts.filter(Boolean).join(" · ");
+
+/** @type {(amount: number, currency: string) => string} */
+export function money(amount, currency) {
+  return amount.toLocaleString(document.documentElement.lang, {
+    style: "currency",
+    currency,
+    maximumFractionDigits: 4,
+  });
+}
+
+/** @param {Record<string, number>} cost by currency, since those are never added up */
+export function sums(cost) {
+  return Object.entries(cost)
+    .map(([currency, amount]) => money(amount, currency))
+    .join(" + ");
+}

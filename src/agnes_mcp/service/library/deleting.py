@@ -1,11 +1,11 @@
 """Taking images out of the history, and telling first what would go with them."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from agnes_mcp.assets import files, inputs
+from agnes_mcp.assets import files, inputs, uploads
 from agnes_mcp.domain import Generation, ImageFile
 from agnes_mcp.errors import DamagedRecord, Refusal
 from agnes_mcp.files import disk
@@ -24,6 +24,7 @@ class Deletion:
     changed: Sequence[Path]  # someone's own work by now, so never deleted
     unfetched: Sequence[str]  # the links or task ids of images that were made but never saved
     pasted: int  # references that have no file outside the history
+    unseen: Sequence[Path] = ()
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,15 @@ def foresee(service: Service, ids: Sequence[str]) -> Deletion:
     return _deletion(service, ids)[0]
 
 
-def delete(service: Service, ids: Sequence[str], *, with_files: bool) -> Deletion:
-    """If a file cannot be deleted, every record stays, so that the same can be asked again."""
+def delete(service: Service, ids: Sequence[str], *, with_files: bool, only: Collection[str] | None = None) -> Deletion:
+    """`only` are the files that the user was shown: any other has come since, and stays.
+
+    If a file cannot be deleted, every record stays, so that the same can be asked again.
+    """
     deletion, doomed = _deletion(service, ids)
+    if only is not None:
+        unseen = [path for path in deletion.files if str(path) not in only]
+        deletion = replace(deletion, files=[path for path in deletion.files if path not in unseen], unseen=unseen)
     if with_files:
         for path in deletion.files:
             disk.remove(path)
@@ -58,6 +65,7 @@ def clear(service: Service) -> Clearing:
         ]
     if damaged or exports:
         service.forget([*damaged, *exports])
+    uploads.discard_all(service.home.uploads)
     listed, private = _clear_finished(service, private=False), _clear_finished(service, private=True)
     return Clearing(len(damaged) + listed.removed + private.removed, listed.kept + private.kept)
 

@@ -5,10 +5,12 @@ import re
 import time
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from pathlib import Path
 
+from agnes_mcp.assets import uploads
 from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import Image
 from agnes_mcp.errors import NotFound, Refusal, quoted
@@ -16,12 +18,14 @@ from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.service.arguments import Search
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library import lookup, records, spending
+from agnes_mcp.service.library.groups import Groups
 from agnes_mcp.service.library.records import FullRecord, ImageRecord
 from agnes_mcp.service.library.sources import no_picture
 from agnes_mcp.service.library.spending import Breakdown, Spending
 from agnes_mcp.store import Filter, Tables
-from agnes_mcp.store.charges import Subtotal, local_month
+from agnes_mcp.store.charges import Subtotal, local_day, local_month
 
+_DAY = 86_400
 _DAYS_AGO = {"today": 0, "yesterday": 1, "今天": 0, "昨天": 1}
 _AGE = re.compile(r"([0-9]{1,6}) ?(min|h|d|w)(?:utes?|ours?|ays?|eeks?|s)?(?: ago)?")
 _UNITS = {"min": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -36,7 +40,7 @@ class Listing:
     notes: tuple[Message, ...] = ()
 
 
-def search(service: Service, call: Search, project: Path | None = None) -> Listing:
+def search(service: Service, call: Search, project: Path | None = None, *, with_groups: bool = False) -> Listing:
     """`project` is one to list in place of the call's own."""
     settings = service.settings()
     wanted = _filter(settings, call, project)
@@ -46,8 +50,12 @@ def search(service: Service, call: Search, project: Path | None = None) -> Listi
         return Listing(images=[], spending=spent, notes=(msg("history.off"),))
     with service.database.reading() as tables:
         page = tables.generations.page(wanted, call.limit, call.cursor)
-        found = [(tables.main_image(generation), generation) for generation in page.generations]
-    images = [records.listed(image, generation, settings.project.folder, time.time()) for image, generation in found]
+        groups = Groups(tables)
+        found = [(tables.main_image(each), each, groups.of(each) if with_groups else None) for each in page.generations]
+    images = [
+        replace(records.listed(image, generation, settings.project.folder, time.time()), group=group)
+        for image, generation, group in found
+    ]
     notes = (msg("history.left_out", count=page.damaged),) if page.damaged else ()
     return Listing(images=images, cursor=page.cursor, spending=spent, notes=notes)
 
@@ -57,6 +65,17 @@ def spent(service: Service, call: Search) -> Breakdown:
     wanted = _filter(service.settings(), call, None)
     service.recover()
     return spending.breakdown(_subtotals(service, wanted))
+
+
+def spent_by_day(service: Service, month: str | None) -> spending.Month:
+    """`month` is like 2027-01. Without it, it is this one."""
+    now = datetime.now()  # noqa: DTZ005 (dates are local)
+    start, end = local_month(moment("since", f"{month}-01", now, end_of_day=False) if month else now.timestamp())
+    service.recover()
+    with service.database.reading() as tables:
+        days = [local_day(noon) for noon in range(int(start) + _DAY // 2, int(end), _DAY)]  # a day may have 23 hours
+        subtotals = {date.fromtimestamp(day[0]): tables.charges.subtotals(day) for day in days}  # noqa: DTZ012
+    return spending.month(subtotals, [provider.endpoint for provider in service.settings().providers.values()])
 
 
 def _subtotals(service: Service, wanted: Filter) -> list[Subtotal]:
@@ -84,20 +103,25 @@ def show(service: Service, ids: Sequence[str]) -> list[FullRecord]:
     project = service.settings().project.folder
     service.recover()
     with service.database.reading() as tables:
-        return [_full_record(tables, image, project) for image in lookup.images_named(service, tables, ids)]
+        groups = Groups(tables)
+        return [_full_record(tables, groups, image, project) for image in lookup.images_named(service, tables, ids)]
 
 
-def _full_record(tables: Tables, image: Image, project: Path | None) -> FullRecord:
+def _full_record(tables: Tables, groups: Groups, image: Image, project: Path | None) -> FullRecord:
     children = [child.id for child in tables.generations.linking_to(image.id)]
     exports = tables.files_of(image.generation) if image.generation else []
-    return records.full(image, children, exports, project, time.time())
+    return replace(records.full(image, children, exports, project, time.time()), group=groups.of(image.generation))
 
 
 def show_remaining(service: Service, ids: Sequence[str]) -> list[FullRecord]:
-    """For a page that follows images, some of which may be deleted meanwhile."""
+    """For a page that follows images, some of which may be deleted meanwhile, and its own uploads."""
     with service.database.reading() as tables:
         remaining = [name for name in ids if tables.generations.has(name) or tables.assets.get(name)]
-    return show(service, remaining)
+    found = show(service, remaining)
+    for name in filter(uploads.NAME.fullmatch, ids):
+        with suppress(NotFound):
+            found.append(records.of_upload(name, uploads.path_of(service.home.uploads, name)))
+    return found
 
 
 def projects(service: Service) -> list[Path]:
@@ -144,9 +168,9 @@ def moment(name: str, text: str, now: datetime, *, end_of_day: bool) -> float:
             return (midnight - timedelta(days=_DAYS_AGO[plain]) + whole_day).timestamp()
         if age := _AGE.fullmatch(plain):
             return now.timestamp() - timedelta(**{_UNITS[age[2]]: int(age[1])}).total_seconds()
-        if date := _YEAR_FIRST.fullmatch(plain):
-            found = datetime.fromisoformat(f"{date[1]}-{date[2]:0>2}-{date[3]:0>2}{date[4].upper()}")
-            return (found if date[4] else found + whole_day).timestamp()
+        if day := _YEAR_FIRST.fullmatch(plain):
+            found = datetime.fromisoformat(f"{day[1]}-{day[2]:0>2}-{day[3]:0>2}{day[4].upper()}")
+            return (found if day[4] else found + whole_day).timestamp()
     except (ValueError, OverflowError, OSError):
         pass
     ambiguous = re.fullmatch(r"\d{1,2}[-/.]\d{1,2}([-/.]\d{2,4})?|\d+ ?m", plain)

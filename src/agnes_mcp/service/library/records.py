@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from agnes_mcp import sizes
-from agnes_mcp.assets import files
+from agnes_mcp.assets import files, uploads
 from agnes_mcp.domain import Asset, Cost, Failure, Generation, Image, ImageFile, Status
 from agnes_mcp.messages import Message, Reader, msg, sentences
+from agnes_mcp.service.library.groups import Group
 from agnes_mcp.service.library.states import providers_words, shortened, state_of
 
 _SHORT_PROMPT = 200
@@ -57,6 +58,7 @@ class _Heading:
 
 @dataclass(frozen=True, kw_only=True)
 class ImageRecord(FileRecord, _Heading):
+    animated: bool = False
     restorable: bool = False  # its file is missing, but can be made again from the original
     incomplete: bool = False
     original: Path | None = None
@@ -73,6 +75,7 @@ class ImageRecord(FileRecord, _Heading):
     prompt: str | None = None
     created: str | None = None
     project: Path | None = None
+    group: Group | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,6 +110,7 @@ class FullRecord(ImageRecord):
     batch: str
     request: RequestRecord = RequestRecord()
     references: tuple[str, ...] = ()
+    is_an_edit: bool = False
     mask: str | None = None
     children: tuple[str, ...] = ()
     exports: tuple[FileRecord, ...] = ()
@@ -146,6 +150,7 @@ def _core(image: Image, project: Path | None, now: float) -> ImageRecord:
         reused=image.entry is not None and image.entry.reused,
         progress=state_of(image, now) if image.is_open else None,
         **vars(file),
+        animated=is_done and image.asset.state == "written" and image.asset.encoding.combine == "animation",
         restorable=file.missing and files.is_present(original),
         incomplete=image.is_incomplete,
         original=original.path if original and image.asset.file else None,
@@ -252,7 +257,7 @@ def full(
 ) -> FullRecord:
     record, generation = result(image, project, now), image.generation
     if not generation:
-        return FullRecord(**vars(record), batch=image.asset.batch)
+        return FullRecord(**vars(replace(record, created=_iso(image.asset.created))), batch=image.asset.batch)
     request, receipt = generation.request, generation.receipt
     record = replace(record, prompt=request.prompt, created=_iso(generation.created), project=generation.project)
     return FullRecord(
@@ -260,6 +265,7 @@ def full(
         batch=generation.batch,
         request=_request_record(image, generation),
         references=tuple(reference.source for reference in request.references),
+        is_an_edit=image.before is not None,
         mask=request.mask.source if request.mask and not request.extending else None,
         children=tuple(children),
         exports=tuple(of_file(asset.file, project) for asset in exports if asset.file),
@@ -272,6 +278,23 @@ def full(
         link=receipt.link,
         reply_shape=receipt.layout,
         key_source=generation.key_source,
+    )
+
+
+def of_upload(name: str, path: Path) -> FullRecord:
+    """So that a page can show it as it does any image."""
+    file = files.measured(path)
+    width, height = file.pixels
+    own_name = uploads.own_name(path).name
+    return FullRecord(
+        id=name,
+        status="done",
+        batch=name,
+        subject=own_name,
+        width=width,
+        height=height,
+        format=file.format,
+        bytes=file.bytes,
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agnes_mcp import imaging
-from agnes_mcp.assets import inputs
+from agnes_mcp.assets import inputs, uploads
 from agnes_mcp.assets.destinations import Out
 from agnes_mcp.assets.inputs import Prepared
 from agnes_mcp.config.settings import Settings
@@ -153,7 +153,7 @@ class SourceResolver:
 
     def _behind(self, text: str, results: OwnResults | None) -> list[str] | None:
         """None if the text names one picture."""
-        if inputs.is_url(text) or inputs.is_data_uri(text) or RESOURCE.fullmatch(text):
+        if inputs.is_url(text) or inputs.is_data_uri(text) or RESOURCE.fullmatch(text) or uploads.NAME.fullmatch(text):
             return None
         if ID.fullmatch(text):
             return self._in_batch(text) if is_batch_id(text) else None

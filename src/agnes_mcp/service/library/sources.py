@@ -7,19 +7,20 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from agnes_mcp import imaging
-from agnes_mcp.assets import files, inputs
+from agnes_mcp.assets import files, inputs, uploads
 from agnes_mcp.assets import sources as asset_sources
 from agnes_mcp.assets.draft import Draft
 from agnes_mcp.assets.inputs import Prepared
 from agnes_mcp.assets.steps import Resources
 from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import ID, AssetSource, Image, SourceFile
-from agnes_mcp.errors import NotFound, Refusal
+from agnes_mcp.errors import BadImage, NotFound, Refusal, quoted
 from agnes_mcp.files import disk
 from agnes_mcp.files.paths import name_for, portable
 from agnes_mcp.imaging import Decoded, ImageInfo
 from agnes_mcp.messages import msg
 from agnes_mcp.runner import matting_model
+from agnes_mcp.service.arguments import Upload
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library.lookup import image_named
 
@@ -94,6 +95,9 @@ def locate(service: Service, settings: Settings, name: str) -> Source:
         return of_bytes(name, "image", inputs.from_data_uri(name))
     if inputs.is_url(name):
         return of_bytes(name, Path(unquote(urlsplit(name).path)).stem, inputs.fetch(name, settings.values.proxy))
+    if uploads.NAME.fullmatch(name):
+        path = uploads.path_of(service.home.uploads, name)
+        return of_bytes(name, uploads.own_name(path).stem, disk.read_bytes(path, inputs.MAX_BYTES))
     if kept := _KEPT_MASK.fullmatch(name):
         if not (copy := next(service.home.references.glob(f"{kept[1]}*.png"), None)):
             raise NotFound("inputs.mask_gone")
@@ -152,6 +156,17 @@ def _stem_of(image: Image) -> str:
 def no_picture(image: Image) -> NotFound:
     wait = msg("advice.wait") if image.is_open else None
     return NotFound("call.no_picture", id=image.id, status=msg(f"progress.{image.status}"), wait=wait)
+
+
+def keep_upload(service: Service, upload: Upload) -> str:
+    """Returns a name that stands for it wherever an id may."""
+    data = inputs.from_data_uri(upload.data)
+    try:
+        with service.decoding:
+            file_format = imaging.decode(data, 0.125).info.format
+    except BadImage as bad:
+        raise Refusal("inputs.bad", which=quoted(upload.name), problem=bad.message) from None
+    return uploads.keep(service.home.uploads, upload.name, data, file_format)
 
 
 def keep_mask(service: Service, data_uri: str) -> str:

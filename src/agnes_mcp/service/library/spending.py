@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from decimal import Decimal
 
+from agnes_mcp.domain import Cost, Endpoint
 from agnes_mcp.store.charges import Subtotal
 
 
@@ -22,6 +24,12 @@ class Breakdown:
     by_provider: Mapping[str, Spending]
     by_model: Mapping[str, Spending]
     by_project: Mapping[str, Spending]  # an empty name stands for none
+
+
+@dataclass(frozen=True, kw_only=True)
+class Month(Breakdown):
+    by_day: Mapping[str, Mapping[str, Spending]]  # by the date of every day, and then by provider
+    budgets: Mapping[str, Cost]  # by provider, as they are set now
 
 
 def total(subtotals: Iterable[Subtotal]) -> Spending:
@@ -52,4 +60,17 @@ def breakdown(subtotals: Sequence[Subtotal]) -> Breakdown:
         by_provider=by(lambda each: each.provider),
         by_model=by(lambda each: each.model),
         by_project=by(lambda each: each.project or ""),
+    )
+
+
+def month(days: Mapping[date, Sequence[Subtotal]], endpoints: Iterable[Endpoint]) -> Month:
+    whole = breakdown([each for subtotals in days.values() for each in subtotals])
+    return Month(
+        **vars(whole),
+        by_day={day.isoformat(): breakdown(subtotals).by_provider for day, subtotals in days.items()},
+        budgets={
+            each.name: Cost.of(each.monthly_budget, each.currency)
+            for each in endpoints
+            if each.monthly_budget is not None
+        },
     )

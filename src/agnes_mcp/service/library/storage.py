@@ -17,6 +17,7 @@ from agnes_mcp.runner import liveness
 from agnes_mcp.service.context import Service
 
 _PREVIEW_NAME = re.compile(r"img_[a-z0-9]{6}\.jpg")
+_EXPORT_NAME = re.compile(r".+-\d+x\d+(-\d+)?\.(png|jpg|webp|avif|gif|ico|svg|pdf|pptx)")
 _UPLOAD_NAME = re.compile(r"[0-9a-f]{12}")
 _SETTLED_SECONDS = 600  # anything younger may belong to a call that is still being prepared
 
@@ -30,7 +31,8 @@ class Total:
 @dataclass(frozen=True, kw_only=True)
 class Space:
     records: int
-    images: Total
+    images: Total  # under the product's own names, in its own folders
+    elsewhere: Total  # the history's other files, which it alone knows of
     previews: Total
     references: Total
     database: Total
@@ -40,17 +42,22 @@ def space(service: Service) -> Space:
     home, output_dir = service.home, service.settings().output_dir
     with service.database.reading() as tables:
         count, recorded = tables.generations.count(), tables.all_files()
-    # The output folder may hold anything of the user's, and earlier output folders are known only from the history.
-    kept = [path for path in _files(output_dir) if originals.ORIGINAL_NAME.fullmatch(path.name)]
+    # The output folder may hold anything of the user's.
+    kept = [path for path in _files(output_dir) if _is_named_by_us(path.name)]
     others = [path for own in (output_dir / "replaced", home.spare_output, home.unreadable) for path in _files(own)]
-    images = {on_any_disk(path): path for path in (*recorded, *kept, *others)}
+    images = {on_any_disk(path): path for path in (*kept, *others)}
     return Space(
         records=count,
         images=_total(list(images.values())),
+        elsewhere=_total([path for path in recorded if on_any_disk(path) not in images]),
         previews=_total(_files(home.previews)),
-        references=_total(_files(home.references)),
+        references=_total([*_files(home.references), *_files(home.uploads)]),
         database=_total([path for path in _files(home.data) if path.name.startswith(home.database.name)]),
     )
+
+
+def _is_named_by_us(name: str) -> bool:
+    return bool(originals.ORIGINAL_NAME.fullmatch(name) or _EXPORT_NAME.fullmatch(name))
 
 
 def output_folder(service: Service) -> Path:

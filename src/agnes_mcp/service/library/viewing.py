@@ -1,27 +1,28 @@
 """The pictures behind a record or a preset, for a page to show or a person to save. None is ever named by its path."""
 
+import itertools
 import tempfile
 import zipfile
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from agnes_mcp import imaging
-from agnes_mcp.assets import files, inputs, pipeline
+from agnes_mcp.assets import files, inputs, pipeline, uploads
 from agnes_mcp.assets import sources as asset_sources
 from agnes_mcp.assets.destinations import inherited_format
 from agnes_mcp.config import presets
-from agnes_mcp.domain import MEDIA_TYPES, Image, ImageFile, Stitch
+from agnes_mcp.domain import MEDIA_TYPES, Format, Image, ImageFile
 from agnes_mcp.errors import NotFound, Refusal, reason
 from agnes_mcp.files import disk
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library.lookup import image_named
-from agnes_mcp.service.library.sources import no_picture, resources_of
+from agnes_mcp.service.library.sources import RESOURCE, no_picture, resources_of
 
 _JPEG_END = b"\xff\xd9"
+_BROWSERS_SHOW = ("png", "jpg", "webp")
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,9 @@ class Served:
 
 
 def preview(service: Service, image_id: str) -> bytes:
+    if uploads.NAME.fullmatch(image_id):
+        with service.decoding:
+            return imaging.preview(imaging.decode(_upload(service, image_id)[1], 0.25).picture)
     image = image_named(service, image_id)
     if not (small := preview_of(service, image)):
         raise _no_file(image)
@@ -101,6 +105,8 @@ def file_of(service: Service, image_id: str, which: str | None = None) -> ImageF
 
 def picture(service: Service, image_id: str, which: str | None = None) -> Served:
     """As `file_of`; or the `source` that it was edited from; or its file `restored`, if that has been moved."""
+    if uploads.NAME.fullmatch(image_id):
+        return _for_a_browser(service, *_upload(service, image_id))
     if which not in ("source", "restored"):
         return _of_file(file_of(service, image_id, which))
     image = image_named(service, image_id)
@@ -108,21 +114,47 @@ def picture(service: Service, image_id: str, which: str | None = None) -> Served
 
 
 def archive(service: Service, ids: Sequence[str]) -> IO[bytes]:
-    """A zip file of the images, which is gone once it is closed."""
-    file, names = tempfile.TemporaryFile(), Counter[str]()  # noqa: SIM115 (its reader closes it)
+    """A zip file of images and exports, which is gone once it is closed."""
+    file, taken = tempfile.TemporaryFile(), set[str]()  # noqa: SIM115 (its reader closes it)
     try:
         with zipfile.ZipFile(file, "w") as zipped:
-            for each in (picture(service, image_id, "restored") for image_id in ids):
-                names[each.name.casefold()] += 1
-                name, count = Path(each.name), names[each.name.casefold()]
-                zipped.writestr(
-                    f"{name.stem} ({count}){name.suffix}" if count > 1 else each.name, each.read(0, each.length)
-                )
+            for name, data in (entry for each in ids for entry in _files_to_pack(service, each)):
+                free = next(each for each in _numbered(Path(name)) if each.casefold() not in taken)
+                taken.add(free.casefold())
+                zipped.writestr(free, data)
     except BaseException:
         file.close()
         raise
     file.seek(0)
     return file
+
+
+def _files_to_pack(service: Service, name: str) -> Iterator[tuple[str, bytes]]:
+    """An atlas is of no use without the file that says where its frames are."""
+    export = RESOURCE.fullmatch(name)
+    file = picture(service, export[1], export[2]) if export else picture(service, name, "restored")
+    yield file.name, file.read(0, file.length)
+    if isinstance(file.content, Path) and files.is_atlas_data(beside := files.atlas_data_beside(file.content)):
+        yield beside.name, files.read(beside)
+
+
+def _numbered(name: Path) -> Iterator[str]:
+    yield name.name
+    yield from (f"{name.stem} ({number}){name.suffix}" for number in itertools.count(2))
+
+
+def _upload(service: Service, name: str) -> tuple[Path, bytes]:
+    path = uploads.path_of(service.home.uploads, name)
+    return uploads.own_name(path), files.read(path)
+
+
+def _for_a_browser(service: Service, name: Path, data: bytes) -> Served:
+    if name.suffix[1:] in _BROWSERS_SHOW:
+        return Served(name.name, name.suffix[1:], data)
+    with service.decoding:
+        shown = imaging.decode(data).picture
+        file_format: Format = "png" if imaging.has_transparency(shown) else "jpg"
+        return Served(f"{name.stem}.{file_format}", file_format, imaging.encode(shown, file_format))
 
 
 def _no_file(image: Image) -> NotFound:
@@ -135,9 +167,7 @@ def _of_file(file: ImageFile) -> Served:
 
 def _source(service: Service, image: Image) -> Served:
     """From the copy that the record keeps, so it outlasts the parent's own record and file."""
-    references = image.generation.request.references if image.generation else ()
-    stitch = image.asset.last_step(Stitch)
-    source = stitch.source if stitch else next(iter(references), None)
+    source = image.before
     if not source or not (path := service.home.references / source.name).is_file():
         raise _no_file(image)
     return Served(path.name, path.suffix[1:], path)

@@ -4,7 +4,6 @@ The process that is asked builds them itself, since starting a runner would take
 away after it has answered, the next server hands the rest to a runner.
 """
 
-import base64
 import math
 import os
 import threading
@@ -12,25 +11,20 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import anyio
 from anyio import to_thread
 
-from agnes_mcp import imaging
-from agnes_mcp.assets import pipeline, placing
-from agnes_mcp.assets.pipeline import Combining, Pipeline, Rendering
+from agnes_mcp.assets.pipeline import Pipeline
 from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import Asset, Batch, CutOut, Entry, SourceFile
 from agnes_mcp.errors import Refusal, reason
 from agnes_mcp.files import disk
-from agnes_mcp.messages import Message
 from agnes_mcp.runner import liveness
 from agnes_mcp.runner.builder import Builder, by_source
 from agnes_mcp.service.arguments import Export
 from agnes_mcp.service.context import Service
-from agnes_mcp.service.library.records import FileRecord
-from agnes_mcp.service.library.sources import resources_of
 from agnes_mcp.service.making import collect
 from agnes_mcp.service.making.answers import Answer
 from agnes_mcp.service.making.collect import OnProgress
@@ -124,47 +118,3 @@ def _build_all(
     with shown, service.exporting, ThreadPoolExecutor(threads) as pool:
         for group in by_source(assets):
             pool.submit(build, group)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Outline:
-    count: int  # of all the files
-    files: Sequence[FileRecord]  # those of the first source
-    picture: str  # the largest of those, as a small data URI
-    notes: tuple[Message, ...] = ()
-
-
-def outline(service: Service, call: Export) -> Outline:
-    """What an export would write, or why it would be refused. Nothing is written."""
-    plan = plan_export(service, service.settings(), call)
-    (source, *others), assets = plan.groups[0].sources, plan.groups[0].assets
-    with service.decoding:
-        with source.naming():
-            draft = source.load(service, lambda pixels: pipeline.scale_needed(assets, pixels))
-        combining = Combining(lambda: (each.load(service) for each in (source, *others)), resources_of(service))
-        render = combining.render if others else Pipeline(draft, resources_of(service)).render
-        renderings = [render(replace(asset, preview=True)) for asset in assets]
-        largest = max(renderings, key=lambda rendering: rendering.info.pixels)
-        small = _as_it_would_look(largest)
-    doubt = [largest.doubt] if largest.doubt else []
-    return Outline(
-        count=sum(len(group.assets) for group in plan.groups),
-        files=list(map(_as_it_would_be, assets, renderings)),
-        picture=f"data:image/jpeg;base64,{base64.b64encode(small).decode()}",
-        notes=(*plan.notes, *doubt, *largest.notes),
-    )
-
-
-def _as_it_would_look(rendering: Rendering) -> bytes:
-    """A picture shows what its compression has cost it."""
-    if rendering.info.format in ("pdf", "pptx"):
-        return rendering.preview or b""
-    return imaging.preview(imaging.decode(rendering.data).picture)
-
-
-def _as_it_would_be(asset: Asset, rendering: Rendering) -> FileRecord:
-    destination, info = placing.destination_of(asset, None, rendering), rendering.info
-    names = disk.names_like(destination.path(info.format))
-    path = next(name for name in names if destination.overwrite or not os.path.lexists(name))
-    width, height = info.pixels
-    return FileRecord(path=path, width=width, height=height, format=info.format, bytes=len(rendering.data))

@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 
 from agnes_mcp.config import builtin, editing, keys, presets
+from agnes_mcp.config.home import Home
 from agnes_mcp.config.schema import GENERAL, KINDS, ProviderTable, SettingsFile
-from agnes_mcp.config.settings import PROVIDER_NAME, Provider, Settings, provider_from
+from agnes_mcp.config.settings import Provider, Settings, provider_from
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files import disk
-from agnes_mcp.messages import Message, msg, name_of
+from agnes_mcp.messages import Message, msg
 from agnes_mcp.net import addresses
 from agnes_mcp.providers import SERVICES, ImageService, watermark_to_choose
 from agnes_mcp.redaction import fingerprint
-from agnes_mcp.service.arguments import Arguments, Name
 from agnes_mcp.service.changes import DEFAULTS, HISTORY
 from agnes_mcp.service.context import Service
 
@@ -98,12 +98,21 @@ def _provider(settings: Settings, provider: Provider) -> ProviderSetup:
     """The endpoint has the values that apply, where the table may leave them to the provider's kind."""
     name, written = provider.endpoint.name, provider.table.model_dump(exclude={"extra", "headers"})
     values = {field: getattr(provider.endpoint, field, value) for field, value in written.items()}
+    values["model"] = saved_models(settings.home).get(name, provider.endpoint.model)
     values["workflows"] = str(provider.workflows_folder(settings.home)) if provider.service.runs_workflows else None
     values["base_url"] = addresses.without_query_values(provider.endpoint.base_url)
     described = {field: _setting(settings, f"providers.{name}.{field}", value) for field, value in values.items()}
     return ProviderSetup(
         name in builtin.BUILT_IN, described, key_status(settings, provider), watermark_question(provider)
     )
+
+
+def saved_models(home: Home) -> dict[str, str]:
+    """By provider. They outrank the settings' own."""
+    try:
+        return presets.load(home).defaults.models
+    except Refusal:  # which is reported where they are needed
+        return {}
 
 
 def watermark_question(provider: Provider) -> Message | None:
@@ -127,13 +136,13 @@ def key_status(settings: Settings, provider: Provider) -> KeyStatus:
 def change(service: Service, changes: Mapping[str, Any], *, respect_environment: bool = False) -> list[str]:
     """Set settings by their dotted names; None restores the built-in value. Returns the providers that it removed."""
     if respect_environment:
-        _refuse_locked(service, changes)
+        refuse_locked(service.settings(), changes)
     by_key = {editing.key_of(name, removing=value is None): value for name, value in changes.items()}
     return _apply(service, by_key)
 
 
-def _refuse_locked(service: Service, names: Collection[str]) -> None:
-    for name, variable in service.settings().from_environment.items():
+def refuse_locked(settings: Settings, names: Collection[str]) -> None:
+    for name, variable in settings.from_environment.items():
         if name in names:
             raise Refusal("settings.locked", name=name, variable=variable)
 
@@ -147,7 +156,10 @@ def _apply(service: Service, by_key: Mapping[editing.Address, Any]) -> list[str]
     removed = editing.change(service.home, {**_fallback_without(service, gone), **by_key})
     for name in gone:
         _forget_provider(service, name)
-    _spread(service)
+    for key in by_key:
+        if key[2:] == ("model",):
+            _forget_its_model(service, key[1])
+    spread(service)
     return [name for name in gone if ("providers", name) in removed]
 
 
@@ -168,7 +180,7 @@ def _check_output_folder(service: Service, chosen: object) -> None:
     disk.check_writable(folder, msg("outputs.folder", folder=folder))
 
 
-def _spread(service: Service) -> None:
+def spread(service: Service) -> None:
     """To queued images, and to subscribers."""
     with suppress(Refusal):  # the change is saved, whatever state the history is in
         service.recover()
@@ -186,41 +198,22 @@ def remove_provider(service: Service, name: str) -> None:
     _apply(service, {("providers", name): None})
 
 
-class ProviderForm(Arguments):
-    name: Name
-    new: bool = False
-    settings: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies it)
-    key: str = Field("", repr=False)
-    keyless: bool = False  # the stored key is to go
-
-
-def save_provider(service: Service, form: ProviderForm) -> str:
-    """All of the form or none of it. Returns the provider's name."""
-    settings = service.settings()
-    name = form.name if form.new else settings.provider(form.name).endpoint.name
-    if form.new and name.lower() in map(str.lower, settings.providers):
-        raise Refusal("settings.name_taken", name=name)
-    if form.new and not (PROVIDER_NAME.fullmatch(name) and name.strip(".")):  # a page could not ask for ".."
-        raise Refusal("call.invalid", name=name_of("name"), problem=msg("value.provider_name"))
-    if form.new and not form.settings.get("base_url"):
-        raise Refusal("call.invalid", name=name_of("base_url"), problem=msg("value.missing"))
-    key = form.key and keys.entered(form.key)
-    _refuse_locked(service, [f"providers.{name}.{field}" for field in form.settings])
-    editing.change(service.home, {("providers", name, field): value for field, value in form.settings.items()})
-    if key:
-        keys.store(service.settings().provider(name), service.home, key)
-    elif form.keyless:
-        keys.clear(name, service.home)
-    _spread(service)
-    return name
-
-
 def _forget_provider(service: Service, name: str) -> None:
     """Its stored key, and its place as the default."""
     keys.clear(name, service.home)
+    _forget_its_model(service, name)
     with presets.changing(service.home) as saved:
         if saved.defaults.provider == name:
             saved.defaults = saved.defaults.model_copy(update={"provider": None})
+
+
+def _forget_its_model(service: Service, name: str) -> None:
+    """The one that was saved as its default, which would outrank the one that it is given now."""
+    with suppress(Refusal):  # the presets may be unreadable, and are then in nobody's way
+        if name in presets.load(service.home).defaults.models:
+            with presets.changing(service.home) as saved:
+                others = {other: model for other, model in saved.defaults.models.items() if other != name}
+                saved.defaults = saved.defaults.model_copy(update={"models": others})
 
 
 def allow(service: Service, folder: Path) -> Path:
@@ -240,7 +233,7 @@ def store_key(service: Service, name: str, typed: str) -> KeyStatus:
     keys.store(provider, service.home, typed)  # first, so that a key that is refused adds nothing
     if adding:
         editing.change(service.home, {("providers", kind, "kind"): kind})
-    _spread(service)
+    spread(service)
     return key_status(settings, provider)
 
 
@@ -254,5 +247,5 @@ def clear_key(service: Service, name: str) -> KeyStatus:
     settings = service.settings()
     provider = settings.provider(name)
     cleared = keys.clear(provider.endpoint.name, service.home)
-    _spread(service)
+    spread(service)
     return replace(key_status(settings, provider), cleared=cleared)

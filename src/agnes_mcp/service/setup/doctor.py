@@ -23,7 +23,7 @@ from agnes_mcp.service.context import Service
 from agnes_mcp.service.setup import configure, select_provider
 
 _SECONDS = 20
-_QUIET_SECONDS = 8
+QUIET_SECONDS = 8
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Check:
     detail: Message
     models: list[str] = field(default_factory=list)
     doubtful: bool = False  # it answers, but that does not show that it would make an image
+    rejection: Message | None = None  # of its key
 
 
 def trial(provider: str | None) -> Generate:
@@ -72,18 +73,11 @@ def _checks_of_choices(service: Service, settings: Settings) -> list[Check]:
             with suppress(Refusal), service.database.reading() as tables:
                 if doubt := allowance.doubt_about_the_budget(tables, provider.endpoint, provider.endpoint.model):
                     checks.append(Check(msg("doctor.budget", name=name), False, doubt))
-    for name, model in _saved_models(service).items():
+    for name, model in configure.saved_models(service.home).items():
         if name in settings.providers and learned.is_shut_down(service.home, settings.providers[name].endpoint, model):
             detail = sentences(msg("doctor.shut_down", model=model), msg("doctor.save_another", name=name))
             checks.append(Check(name, False, detail))
     return checks
-
-
-def _saved_models(service: Service) -> dict[str, str]:
-    try:
-        return presets.load(service.home).defaults.models
-    except Refusal:  # which another check reports
-        return {}
 
 
 def _local_checks(service: Service, settings: Settings) -> list[Check]:
@@ -125,34 +119,50 @@ async def introduce(service: Service, name: str) -> list[Message]:
         provider = (settings := await to_thread.run_sync(service.settings)).provider(name)
     except Refusal:  # another setting is still to be put right
         return []
-    name, remarks = provider.endpoint.name, []
-    if name in builtin.BUILT_IN or not provider.service.is_relay:
-        return []
-    if name.lower() in KINDS and not provider.table.kind:
-        remarks.append(msg("doctor.only_a_name", name=name))
-    if not service.connection(settings, name):
-        return remarks
-    check = await check_provider(service, name, _QUIET_SECONDS)
-    provider = provider.with_current_model(service.home)
-    if provider.endpoint.model in check.models:
-        return remarks
-    if check.models and not provider.table.model:
-        await to_thread.run_sync(
-            configure.change, service, {f"providers.{name}.model": (model := best_of(check.models))}
-        )
-        return [*remarks, msg("doctor.picked", name=name, model=model)]
-    return [*remarks, msg("provider.network", name=name, problem=check.detail) if check.ok else check.detail]
+    name, remarks = provider.endpoint.name, remarks_on_its_name(provider)
+    if name in builtin.BUILT_IN or not provider.service.is_relay or not service.connection(settings, name):
+        return list(remarks)
+    model, notes = conclusion(service, provider, await check_provider(service, name, QUIET_SECONDS))
+    if model:
+        await to_thread.run_sync(configure.change_provider, service, name, {"model": model})
+    return [*remarks, *notes]
+
+
+def remarks_on_its_name(provider: Provider) -> tuple[Message, ...]:
+    name = provider.endpoint.name
+    is_named_like_a_service = name.lower() in KINDS and name not in builtin.BUILT_IN and not provider.table.kind
+    return (msg("doctor.only_a_name", name=name),) if provider.service.is_relay and is_named_like_a_service else ()
+
+
+def conclusion(service: Service, provider: Provider, check: Check) -> tuple[str | None, list[Message]]:
+    """The model that a relay should be given, if any, and what to tell of the check."""
+    name, model = provider.endpoint.name, provider.with_current_model(service.home).endpoint.model
+    is_chosen = provider.table.model or name in configure.saved_models(service.home)
+    if not check.ok:
+        return None, [check.detail]
+    if model in check.models or not provider.service.is_relay:
+        return None, []
+    if check.models and not is_chosen and name not in builtin.BUILT_IN:
+        best = best_of(check.models)
+        return best, [msg("doctor.picked", name=name, model=best)]
+    return None, [msg("provider.network", name=name, problem=check.detail)]
 
 
 async def check_provider(service: Service, name: str, seconds: float = _SECONDS) -> Check:
     """Lists the provider's models, which tries the address and the key for free."""
     settings = await to_thread.run_sync(service.settings)
     provider = settings.provider(name)
-    route = proxy_in_use(settings, provider)
     try:
         connection = keys.connect(provider, settings)
     except Refusal as refusal:
         return Check(name, False, refusal.message)
+    return await check_connection(service, settings, provider, connection, seconds)
+
+
+async def check_connection(
+    service: Service, settings: Settings, provider: Provider, connection: Connection, seconds: float
+) -> Check:
+    name, route = provider.endpoint.name, proxy_in_use(settings, provider)
     if provider.service.offline:
         return Check(name, True, msg("doctor.offline"), select_provider.models_of(provider, settings))
     try:
@@ -200,4 +210,6 @@ def _without_a_list(reply: HttpReply, connection: Connection) -> Check:
     if reply.status in (403, 404, 405) and fault.code != "quota":
         doubt = msg("doctor.doubt")
         return Check(name, False, sentences(fault.cause, fault.advice, doubt))
-    return Check(name, False, sentences(fault.cause, fault.advice))
+    return Check(
+        name, False, sentences(fault.cause, fault.advice), rejection=fault.cause if fault.code == "auth" else None
+    )

@@ -4,13 +4,14 @@ import { fill, h } from "../../shared/dom.js";
 import { t } from "../../shared/words.js";
 import { hasProvider, state } from "../api.js";
 import { empty } from "../controls.js";
+import { groupActions } from "../details.js";
 import { on } from "../events.js";
 import { Listing } from "../listing.js";
-import { recordOf } from "../records.js";
-import { tile } from "../tile.js";
+import { membersOf, recordOf } from "../records.js";
+import { tile, titleOf } from "../tile.js";
 import { moveThrough, view } from "../viewer.js";
 import { composer } from "./composer.js";
-import { welcome } from "./providers.js";
+import { welcome } from "./welcome.js";
 
 const RECENT = 12;
 let lookingAround = false;
@@ -45,8 +46,8 @@ function results(signal) {
   const [element, grid] = [h("section.results", { "aria-label": t("create.recent") }), h(".tiles")];
   const listing = new Listing(() => ({ limit: String(RECENT) }), draw, signal);
   const shown = { ids: /** @type {string[]} */ ([]), hasMore: false, more: async () => {} };
-  /** @type {Map<string, HTMLElement>} */
-  let tiles = new Map();
+  /** @type {Map<string, HTMLElement>} a tile or a group, by its id */
+  let blocks = new Map();
 
   function draw() {
     const own = madeHere.filter((id) => recordOf(id).status !== "forgotten");
@@ -55,11 +56,13 @@ function results(signal) {
     const newer = listed.filter(
       (id) => !own.includes(id) && (recordOf(id).created ?? "") > (recordOf(own[0]).created ?? ""),
     );
-    const ids = [...new Set([...newer, ...own, ...listed])].slice(0, Math.max(RECENT, own.length));
+    const recent = [...new Set([...newer, ...own, ...listed])].slice(0, Math.max(RECENT, own.length));
+    const groups = new Map(recent.map((id) => [recordOf(id).group?.id ?? id, recordOf(id).group]));
+    const ids = [...groups].flatMap(([id, group]) => (group ? membersOf(group) : [id]));
     if (ids.length && ids.join() === shown.ids.join()) return;
     shown.ids = ids;
-    tiles = new Map(ids.map((id) => [id, tiles.get(id) ?? tile(id, () => view(id))]));
-    fill(grid, [...tiles.values()]);
+    blocks = new Map([...groups].map(([id, group]) => [id, group ? block(group) : (blocks.get(id) ?? opening(id))]));
+    fill(grid, [...blocks.values()]);
     const nothing = listing.problem
       ? h("p.problem", listing.problem)
       : empty("create", t("create.empty"), t("create.emptyHint"));
@@ -75,4 +78,19 @@ function results(signal) {
   moveThrough(shown, signal);
   listing.restart();
   return element;
+}
+
+const opening = (/** @type {string} */ id) => tile(id, () => view(id));
+
+/** @param {Group} group */
+function block(group) {
+  const actions = h(
+    ".actions",
+    groupActions(group, ({ id, path }) => view(id, path)),
+  );
+  return h(
+    "section.together",
+    h("header", h("h3", titleOf(group)), actions),
+    h(".tiles", membersOf(group).map(opening)),
+  );
 }

@@ -4,11 +4,12 @@ import { h } from "../../shared/dom.js";
 import { RATIOS } from "../../shared/easel.js";
 import { t } from "../../shared/words.js";
 import { api, loadState, pictureUrl, state } from "../api.js";
-import { button, empty, field, input, redraw, select, suggestions } from "../controls.js";
+import { button, empty, FORMATS, field, input, redraw, select, suggestions } from "../controls.js";
 import { announce, on } from "../events.js";
-import { FORMATS } from "../exporting.js";
 import { ask, saved } from "../forms.js";
 import { referenceStrip, thumbnail } from "../references.js";
+
+const QUALITIES = ["auto", "low", "medium", "high", "xhigh", "max"];
 
 /** @param {AbortSignal} signal */
 export function presets(signal) {
@@ -38,13 +39,14 @@ export function referencesOf(name) {
 
 /** @type {(name: string, preset: Choices) => HTMLElement} */
 function card(name, preset) {
-  const { template, images, background, ...choices } = preset;
+  const { template, images, background, quality, ...choices } = preset;
   const remove = () => {
     const work = () => api("POST", "/defaults", { preset: name, reset: true }).then(loadState);
     ask({ title: t("presets.delete", { name }), action: t("app.delete"), danger: true, work });
   };
   const chips = [
     ...Object.values(choices),
+    quality && t(`quality.${quality}`),
     background && (background === "transparent" ? t("choice.transparent") : t("choice.opaque")),
   ];
   return h(
@@ -88,7 +90,8 @@ export function choiceFields(values) {
     model[0].value = "";
   };
   const grounds = [unset, ["transparent", t("choice.transparent")], ["opaque", t("choice.opaque")]];
-  const qualities = new Set(state.choices.flatMap((choice) => choice.qualities));
+  const offered = state.choices.flatMap((choice) => choice.qualities);
+  const qualities = QUALITIES.filter((name) => name === values.quality || offered.includes(name));
   return h(
     ".columns",
     field(t("choice.provider"), provider),
@@ -97,7 +100,10 @@ export function choiceFields(values) {
     field(t("choice.ratio"), suggesting("ratio", RATIOS)),
     field(t("choice.format"), select("format", [unset, ...FORMATS], values.format)),
     field(t("choice.background"), select("background", grounds, values.background)),
-    field(t("choice.quality"), select("quality", [unset, ...qualities], values.quality)),
+    field(
+      t("choice.quality"),
+      select("quality", [unset, ...qualities.map((name) => [name, t(`quality.${name}`)])], values.quality),
+    ),
   );
 }
 
@@ -113,14 +119,18 @@ export function changedChoices(values, { model, ...changes }) {
   return { ...changes, ...size, ...maker };
 }
 
-/** @type {(name: string, preset: Choices, references: Reference[]) => void} with no name, it makes a new one */
-export function presetDialog(name, preset, references) {
+/**
+ * With no name, it makes a new one.
+ * @type {(name: string, preset: Choices, references: Reference[], done?: (name: string) => void) => void}
+ */
+export function presetDialog(name, preset, references, done) {
   const sources = () => references.map(({ source }) => source);
   const before = sources().join();
   const strip = referenceStrip(t("presets.style"), references);
   /** @type {(values: Values, changes: Values) => Promise<void>} */
   async function work(values, changes) {
     const { preset: typed, ...choices } = values;
+    await strip.settled();
     if (!references.length && !Object.values(choices).some((value) => value.trim()))
       throw new Error(t("presets.blank"));
     if (!name) await loadState(); // an assistant may have saved one meanwhile
@@ -132,7 +142,8 @@ export function presetDialog(name, preset, references) {
       ...images,
       preset: typed,
     });
-    saved();
+    await saved();
+    done?.(typed.trim());
   }
   const template = h("textarea", { name: "template", rows: 3, autofocus: Boolean(name), value: preset.template });
   const { form, signal } = ask(

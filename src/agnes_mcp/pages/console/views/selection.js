@@ -6,12 +6,13 @@ import { askToDelete, askToRedo, downloadAll, star, withPictures } from "../acti
 import { button, redraw } from "../controls.js";
 import { on } from "../events.js";
 import { askToExport } from "../exporting.js";
-import { recordOf } from "../records.js";
+import { recordOf, withCells } from "../records.js";
+import { view } from "../viewer.js";
 
 const MOST = 1000; // that "Select all" takes
 
 export class Selection {
-  /** @type {Set<string>} */
+  /** @type {Set<string>} of tiles, each of which may stand for a series */
   #ids = new Set();
   /** @type {string | undefined} */
   #last;
@@ -27,7 +28,6 @@ export class Selection {
   constructor(listing, area, signal) {
     this.#listing = listing;
     this.#area = area;
-    on("deleted", (gone) => this.#keepOnly((id) => !gone.includes(id)), signal);
     on("starred", () => this.#draw(), signal);
     /** @param {KeyboardEvent} event */
     const onEscape = (event) => {
@@ -57,7 +57,7 @@ export class Selection {
 
   /** @type {(id: string, range: boolean) => void} with `range`, all from the last one to this */
   toggle(id, range) {
-    const { ids } = this.#listing;
+    const ids = this.#listing.tiles;
     const ends = [ids.indexOf(id), ids.indexOf(this.#last ?? id)];
     const span = range && !ends.includes(-1) ? ids.slice(Math.min(...ends), Math.max(...ends) + 1) : [id];
     const adding = !this.#ids.has(id);
@@ -70,6 +70,12 @@ export class Selection {
     this.#keepOnly(() => false);
   }
 
+  /** What has left the page must not be acted on. */
+  keepTheListed() {
+    const listed = new Set(this.#listing.tiles);
+    if (this.any) this.#keepOnly((id) => listed.has(id));
+  }
+
   /** @param {(id: string) => boolean} stays */
   #keepOnly(stays) {
     this.#ids = new Set([...this.#ids].filter(stays));
@@ -79,12 +85,14 @@ export class Selection {
   async #selectAll() {
     while (this.#listing.hasMore && !this.#listing.problem && this.#listing.ids.length < MOST)
       await this.#listing.more();
-    this.#ids = new Set(this.#listing.ids.slice(0, MOST));
+    this.#ids = new Set(this.#listing.tiles.slice(0, MOST));
     this.#draw();
   }
 
   #draw() {
-    const [ids, done] = [[...this.#ids], () => this.clear()];
+    const oldestFirst = this.#listing.tiles.filter((id) => this.#ids.has(id)).reverse();
+    const [ids, done] = [oldestFirst.flatMap((id) => this.#listing.imagesOf(id)), () => this.clear()];
+    const pictures = () => withPictures(withCells(ids));
     this.#area.classList.toggle("selecting", this.any);
     for (const box of this.#area.querySelectorAll(/** @type {"input"} */ (".pick input")))
       box.checked = this.#ids.has(box.value);
@@ -100,8 +108,10 @@ export class Selection {
         button(starring ? t("viewer.star") : t("selection.unstar"), () => star(withPictures(ids), starring), {
           symbol: "star",
         }),
-        button(t("viewer.export"), () => askToExport(withPictures(ids), done), { symbol: "export" }),
-        button(t("viewer.download"), () => downloadAll(withPictures(ids)), { symbol: "download" }),
+        button(t("viewer.export"), () => askToExport(pictures(), ({ id, path }) => view(id, path)), {
+          symbol: "export",
+        }),
+        button(t("viewer.download"), () => downloadAll(pictures()), { symbol: "download" }),
         button(t("selection.redo"), () => askToRedo(ids, done), { symbol: "again" }),
         button(t("app.delete"), () => askToDelete(ids, done), { symbol: "delete", kind: "risky" }),
       ),

@@ -8,7 +8,7 @@ import { on } from "../events.js";
 import { asSettings, form, saved, settingField, submit } from "../forms.js";
 import { framed } from "../host.js";
 import { changedChoices, choiceFields } from "./presets.js";
-import { providers } from "./providers.js";
+import { fallback, providers } from "./providers.js";
 
 export function applyTheme(theme = localStorage.getItem("theme") ?? "auto") {
   localStorage.setItem("theme", theme);
@@ -17,6 +17,9 @@ export function applyTheme(theme = localStorage.getItem("theme") ?? "auto") {
 
 /** @param {AbortSignal} signal */
 export function settings(signal) {
+  // What a test of the connection said holds no longer, even if the new key has the old one's fingerprint.
+  let saves = 0;
+  on("reconfigured", () => saves++, signal);
   /** @type {(title: string, text: string, draw: () => Child, shows: () => unknown) => HTMLElement} */
   function group(title, text, draw, shows) {
     const content = h(".stack", draw());
@@ -33,7 +36,8 @@ export function settings(signal) {
   return h(
     "section.page",
     h("header", h("h1", t("nav.settings"))),
-    group(t("providers.title"), t("providers.text"), providers, () => [state.providers, state.services]),
+    group(t("providers.title"), t("providers.text"), providers, () => [state.providers, state.services, saves]),
+    group(t("fallback.title"), t("fallback.text"), fallback, () => [state.fallback, state.choices]),
     group(t("settings.defaults"), t("settings.defaultsText"), defaults, () => [state.defaults, state.choices]),
     group(t("settings.general"), t("settings.generalText", { file: state.file }), general, () => state.settings),
     group(t("settings.look"), t("settings.lookText"), look, () => state.settings.language),

@@ -24,7 +24,9 @@ export function storage() {
       h("li", h(`i.${part}`), h("span", t(`part.${part}`)), h("b", bytes(usage[part].bytes)));
     const total = PARTS.reduce((sum, part) => sum + usage[part].bytes, 0);
     const heading = h("p.total", h("b", bytes(total)), t("storage.records", { count: usage.records }));
-    fill(summary, heading, h(".meter", PARTS.map(share)), h("ul.legend", PARTS.map(row)));
+    const { files, bytes: size } = usage.elsewhere;
+    const others = files && h("small", t("storage.elsewhere", { count: files, size: bytes(size) }));
+    fill(summary, heading, h(".meter", PARTS.map(share)), h("ul.legend", PARTS.map(row)), others);
   }
 
   async function clean() {

@@ -134,6 +134,8 @@ def _asset(template: Asset, recipe: Recipe, file: _File, size: str | None) -> As
         made_from=first.path,
         private=generation.private if generation else template.private,
     )
+    if asset.encoding.format in ("pdf", "pptx"):  # of which no preview can be made later
+        asset = replace(asset, preview=True)
     if not generation or not (earlier := recipe.frames_behind(first)):
         return asset
     encoding = replace(

@@ -60,11 +60,12 @@ function CommandCard({ sessionId, inputActions, node: { args, outcome, time } })
   return h("div", { ref: row }, h(Row, { title: "/image", detail: args ?? "" }, card, correct));
 }
 
-/** @param {Edit & {image: string}} edit */
-function commandFor({ image, ratio, mask, change }) {
-  if (ratio) return `/image --image ${image} --fit extend --ratio ${ratio} -- ${change}`;
-  if (mask) return `/image --image ${image} --mask ${mask} -- ${change}`;
-  return `/image --image ${image} -- ${change}`;
+/** @param {Edit & {image: string, provider?: string, model?: string}} edit */
+function commandFor({ image, ratio, mask, change, provider, model }) {
+  const given = Object.entries({ image, provider, model, fit: ratio && "extend", ratio, mask });
+  const quoted = (/** @type {string} */ value) => (/\s/.test(value) ? `"${value}"` : value);
+  const options = given.flatMap(([name, value]) => (value ? `--${name} ${quoted(value)}` : []));
+  return `/image ${options.join(" ")} -- ${change}`;
 }
 
 /**

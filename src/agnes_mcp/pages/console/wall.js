@@ -1,11 +1,11 @@
 // A listing as a wall of tiles. Only the rows in sight exist as elements, so its length does not matter.
 
-import { h } from "../../shared/dom.js";
+import { h } from "../shared/dom.js";
 
 const [TILE_WIDTH, CAPTION_HEIGHT, GAP, SPARE_ROWS, ROWS_AHEAD] = [190, 48, 16, 2, 8];
 
 /**
- * @param {import("../listing.js").Listing} listing
+ * @param {import("./listing.js").Listing} listing
  * @param {(id: string) => HTMLElement} tileFor
  * @param {AbortSignal} signal
  */
@@ -19,7 +19,7 @@ export function wall(listing, tileFor, signal) {
 
   function layOut() {
     if (!grid.clientWidth) return;
-    const { ids } = listing;
+    const ids = listing.tiles;
     const columns = Math.max(2, Math.floor((grid.clientWidth + GAP) / (TILE_WIDTH + GAP)));
     const pitch = (grid.clientWidth + GAP) / columns + CAPTION_HEIGHT;
     const rows = Math.ceil(ids.length / columns);

@@ -1,0 +1,57 @@
+"""Pictures that a page has sent, kept for a day under a short name, so that its forms need not hold their bytes."""
+
+import os
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from agnes_mcp.errors import NotFound, Refusal, reason
+from agnes_mcp.files import disk
+from agnes_mcp.files.paths import portable
+
+NAME = re.compile(r"upload_[0-9a-f]{12}")
+_KEPT_SECONDS = 86_400
+_LONGEST_STEM = 50
+
+
+def keep(folder: Path, file_name: str, data: bytes, file_format: str) -> str:
+    """Returns its name, which is the same whenever the same file is sent."""
+    stem = portable(Path(file_name).stem[:_LONGEST_STEM] or "image")
+    name = f"upload_{disk.digest(stem.encode() + data)[:12]}"
+    disk.make_private_folder(folder.parent)
+    try:
+        if known := _find(folder, name):  # Windows cannot replace a file that is being read
+            os.utime(known)
+        else:
+            with disk.staging(data, folder, mode=0o600) as staged:
+                disk.publish(staged, f"{name}-{stem}.{file_format}")
+    except OSError as error:
+        raise Refusal("files.unwritten", path=folder, reason=reason(error)) from None
+    return name
+
+
+def path_of(folder: Path, name: str) -> Path:
+    if not (path := _find(folder, name)):
+        raise NotFound("inputs.upload_gone")
+    return path
+
+
+def own_name(path: Path) -> Path:
+    """As its owner knows it."""
+    return Path(path.name.partition("-")[2])
+
+
+def discard_old(folder: Path, seconds: float = _KEPT_SECONDS) -> None:
+    for path in folder.glob("upload_*-*"):
+        with suppress(OSError):
+            if time.time() - path.stat().st_mtime >= seconds:
+                disk.discard(path)
+
+
+def discard_all(folder: Path) -> None:
+    discard_old(folder, float("-inf"))
+
+
+def _find(folder: Path, name: str) -> Path | None:
+    return next(folder.glob(f"{name}-*"), None) if NAME.fullmatch(name) else None

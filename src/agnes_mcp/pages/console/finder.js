@@ -1,0 +1,106 @@
+// The history as a wall, to search and filter: for the gallery, and for picking a reference.
+
+import { fill, h, icon } from "../shared/dom.js";
+import { fileName, t } from "../shared/words.js";
+import { api, state } from "./api.js";
+import { button, empty, input, options, select } from "./controls.js";
+import { afterAPause, on } from "./events.js";
+import { Listing } from "./listing.js";
+import { tile } from "./tile.js";
+import { wall } from "./wall.js";
+
+const STATUSES = ["done", "running", "queued", "failed", "cancelled"];
+
+/** @type {(title: string, take: (id: string) => void, signal: AbortSignal) => HTMLElement} */
+export function picker(title, take, signal) {
+  const tileFor = (/** @type {string} */ id) => tile(id, () => take(id));
+  return finder({ title, search: {}, tileFor, onlyDone: true }, signal).element;
+}
+
+/**
+ * @param {{title: string, search: Values, tileFor(id: string): HTMLElement, onSearch?(): void, onChange?(): void, onlyDone?: boolean}} what
+ * @param {AbortSignal} signal
+ */
+export function finder({ title, search, tileFor, onSearch, onChange, onlyDone }, signal) {
+  const query = input("query", search.query, {
+    type: "search",
+    placeholder: t("gallery.search"),
+    "aria-label": t("gallery.search"),
+  });
+  const status = select(
+    "status",
+    [["", t("gallery.all")], ...STATUSES.map((name) => [name, t(`status.${name}`)])],
+    search.status,
+  );
+  const project = select("in", [["", t("gallery.allProjects")]], search.in);
+  const starred = h(
+    "button.star",
+    { type: "button", "aria-pressed": search.starred || "false" },
+    icon("star"),
+    t("gallery.starred"),
+  );
+  Object.assign(status, { ariaLabel: t("gallery.status"), hidden: onlyDone });
+  Object.assign(project, { ariaLabel: t("gallery.project"), hidden: !search.in });
+
+  // A search finds single pictures, of which a series' others may not match.
+  const groupsSeries = () => !onlyDone && !search.query && !search.starred && !search.status;
+  const listing = new Listing(() => ({ ...search, ...(onlyDone && { status: "done" }) }), draw, signal, groupsSeries);
+  const tiles = wall(listing, tileFor, signal);
+
+  function draw() {
+    const retry = () => (listing.loaded && listing.hasMore ? listing.more() : listing.restart());
+    const problem = listing.problem && h(".problem.actions", listing.problem, button(t("app.retry"), retry));
+    fill(tiles.foot, problem || (!listing.ids.length && !listing.hasMore && nothing()));
+    tiles.layOut();
+    onChange?.();
+  }
+
+  function nothing() {
+    if (!state.settings.history.value) return empty("lock", t("gallery.off"), t("gallery.offHint"));
+    if (Object.values(search).some(Boolean)) return empty("gallery", t("gallery.noMatch"), t("gallery.noMatchHint"));
+    return empty("picture", t("gallery.empty"), t("gallery.emptyHint"));
+  }
+
+  async function searchAnew() {
+    const flags = { starred: starred.ariaPressed === "true" ? "true" : "", project: project.value && "true" };
+    Object.assign(search, { query: query.value, status: status.value, in: project.value, ...flags });
+    onSearch?.();
+    tiles.toTheTop();
+    await listing.restart();
+  }
+
+  async function offerProjects() {
+    /** @type {{projects: string[]}} */
+    const { projects } = await api("GET", "/projects");
+    const isAlone = (/** @type {string} */ path) =>
+      projects.filter((it) => fileName(it) === fileName(path)).length === 1;
+    fill(
+      project,
+      options([
+        ["", t("gallery.allProjects")],
+        ...projects.map((path) => [path, isAlone(path) ? fileName(path) : path]),
+      ]),
+    );
+    Object.assign(project, { value: projects.includes(search.in) ? search.in : "", hidden: !projects.length });
+    if (project.value !== (search.in ?? "")) await searchAnew();
+  }
+
+  const soon = afterAPause(searchAnew, 200);
+  // Half-typed pinyin is not yet what is looked for.
+  query.addEventListener("input", (event) => /** @type {InputEvent} */ (event).isComposing || soon());
+  query.addEventListener("compositionend", soon);
+  status.onchange = project.onchange = searchAnew;
+  starred.onclick = () => {
+    starred.ariaPressed = String(starred.ariaPressed !== "true");
+    searchAnew();
+  };
+  const keepProjects = () => void offerProjects().catch(() => {}); // the listing tells of any trouble
+  on("deleted", keepProjects, signal);
+  addEventListener("focus", keepProjects, { signal });
+  keepProjects();
+  listing.restart();
+  return {
+    listing,
+    element: h("section.gallery", h("header", h("h1", title), query, starred, project, status), tiles.element),
+  };
+}

@@ -1,0 +1,86 @@
+"""What an export would write, or why it would be refused, for a form to show. Nothing is written."""
+
+import base64
+import itertools
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from agnes_mcp import imaging
+from agnes_mcp.assets import pipeline, placing
+from agnes_mcp.assets.draft import Draft
+from agnes_mcp.assets.pipeline import Combining, Pipeline, Rendering
+from agnes_mcp.assets.steps import Resources, apply_all
+from agnes_mcp.domain import MEDIA_TYPES, Asset, Cell, Crop, Step
+from agnes_mcp.files import disk
+from agnes_mcp.messages import Message
+from agnes_mcp.service.arguments import Export
+from agnes_mcp.service.context import Service
+from agnes_mcp.service.library.records import FileRecord
+from agnes_mcp.service.library.sources import resources_of
+from agnes_mcp.service.making.planning import plan_export
+
+_LARGEST_TO_PLAY = 12_000_000  # bytes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outline:
+    count: int  # of all the files
+    files: Sequence[FileRecord]  # those of the first source, or of its first cell
+    picture: str  # the largest of those, or the sheet that is cut, as a data URI
+    cuts: Sequence[tuple[float, ...]] = ()  # each cell's left, top, width and height, as shares of that sheet
+    notes: tuple[Message, ...] = ()
+
+
+def outline(service: Service, call: Export) -> Outline:
+    plan, resources = plan_export(service, service.settings(), call), resources_of(service)
+    group = plan.groups[0]
+    (source, *others), cell = group.sources, group.assets[0].last_step(Cell)
+    assets = [asset for asset in group.assets if asset.last_step(Cell) == cell]
+    with service.decoding:
+        with source.naming():
+            draft = source.load(service, lambda pixels: pipeline.scale_needed(assets, pixels))
+        alone = group.pipeline or Pipeline(draft, resources)
+        combining = Combining(lambda: (each.load(service) for each in group.sources), resources)
+        render = combining.render if others else alone.render
+        renderings = [render(replace(asset, preview=True)) for asset in assets]
+        largest = max(renderings, key=lambda rendering: rendering.info.pixels)
+        is_cut_up = cell is not None and cell in assets[0].steps
+        cutting = list(itertools.takewhile(lambda step: step != cell, assets[0].steps))
+        cuts = [each.cut for each in alone.after(cutting) if each.cut] if is_cut_up else []
+        picture = _sheet(draft, cutting, resources) if is_cut_up else _as_it_would_look(assets[0], largest)
+    doubt = [largest.doubt] if largest.doubt else []
+    return Outline(
+        count=sum(len(each.assets) for each in plan.groups),
+        files=list(map(_as_it_would_be, assets, renderings)),
+        picture=picture,
+        cuts=cuts,
+        notes=(*plan.notes, *doubt, *largest.notes),
+    )
+
+
+def _sheet(source: Draft, cutting: Sequence[Step], resources: Resources) -> str:
+    """With its background, since only a crop moves the cuts."""
+    [sheet] = apply_all([step for step in cutting if isinstance(step, Crop)], [source], resources)
+    return _data_uri(imaging.preview(sheet.in_detail()))
+
+
+def _as_it_would_look(asset: Asset, rendering: Rendering) -> str:
+    """A picture shows what its compression has cost it, and an animation plays."""
+    if rendering.info.format in ("pdf", "pptx"):
+        return _data_uri(rendering.preview or b"")
+    if asset.encoding.combine == "animation" and len(rendering.data) <= _LARGEST_TO_PLAY:
+        return _data_uri(rendering.data, rendering.info.format)
+    return _data_uri(imaging.preview(imaging.decode(rendering.data).picture))
+
+
+def _data_uri(data: bytes, file_format: str = "jpg") -> str:
+    return f"data:{MEDIA_TYPES[file_format]};base64,{base64.b64encode(data).decode()}"
+
+
+def _as_it_would_be(asset: Asset, rendering: Rendering) -> FileRecord:
+    destination, info = placing.destination_of(asset, None, rendering), rendering.info
+    names = disk.names_like(destination.path(info.format))
+    path = next(name for name in names if destination.overwrite or not os.path.lexists(name))
+    width, height = info.pixels
+    return FileRecord(path=path, width=width, height=height, format=info.format, bytes=len(rendering.data))
