@@ -4,7 +4,20 @@ import sys
 import tempfile
 from contextlib import closing
 
-from benchmarks import exports, history, latency, lists, memory, pacing, pixels, rivals, sheets, tracing
+from benchmarks import (
+    exports,
+    history,
+    latency,
+    lists,
+    matting,
+    memory,
+    pacing,
+    pixels,
+    reruns,
+    rivals,
+    sheets,
+    tracing,
+)
 from tests.support.user import User
 
 SECTIONS = {
@@ -23,12 +36,14 @@ SECTIONS = {
     "pages": sheets.pages,
     "tracing": tracing.against_the_defaults,
     "lists": lists.checking,
+    "reruns": reruns.finished_sets,
+    "matting": matting.thirty_photos,
     "exports": exports.against_sharp,
     "rivals": rivals.race,
 }
 
 missed = False
-for name in sys.argv[1:] or [name for name in SECTIONS if name not in ("exports", "rivals")]:
+for name in sys.argv[1:] or [name for name in SECTIONS if name not in ("matting", "exports", "rivals")]:
     if name not in SECTIONS:
         sys.exit(f"The sections are: {', '.join(SECTIONS)}")
     with tempfile.TemporaryDirectory() as root, closing(User(root)) as user:

@@ -30,11 +30,11 @@ def against_sharp(user):
         )
         shutil.rmtree(user.project / "web")
 
-    for quality, name in ((90, "at our quality"), (80, "at its own default")):
+    for quality, name, goal in ((90, "at our quality", 1.1), (80, "at its own default", 1.5)):
         command = ["node", "-e", SHARP, str(user.project / "photos"), str(quality)]
 
         def theirs(command=command):
             subprocess.run(command, cwd=os.environ["SHARP_FOLDER"], check=True)
 
-        yield compare(f"Twelve photos / sharp {name}", ours, theirs, 1.5, rounds=5)
+        yield compare(f"Twelve photos / sharp {name}", ours, theirs, goal, rounds=5)
     yield Figure("The server's peak for them", mebibytes(host.process.pid, "VmHWM"), 700, " MiB")

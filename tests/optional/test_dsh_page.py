@@ -134,7 +134,7 @@ def test_slash_image_works_as_a_chats_first_words_with_a_pasted_picture_and_no_m
     app.send("/image a cat's hat --size 500x700 --out hat.png", paste=pictures.png(400, 300))
     expect(app.card.locator("img")).to_be_in_viewport(ratio=0.99)
     assert pictures.opened(app.site / "hat.png").size == (500, 700)
-    assert user.agnes.seen[0].upload().size == (400, 300)
+    assert user.agnes.seen[0].upload().width == 400  # and padded to the ratio
     button(app.card, "Edit").click()
     type_into(app.card.get_by_role("textbox"), "in blue --please")
     app.page.keyboard.press("Enter")
@@ -171,7 +171,7 @@ def test_a_vision_model_can_edit_a_picture_that_was_pasted_to_it(user, dsh, open
         return "generate_image", {"prompt": "at night", "images": re.findall(r"sha256:\w{64}", heard)}
 
     open_dsh().turn(edit, paste=pictures.png(400, 300))
-    assert user.agnes.seen[0].upload().size == (400, 300)
+    assert user.agnes.seen[0].upload().width == 400  # and padded to the ratio
 
 
 def test_the_console_is_a_section_of_the_settings_in_dshs_theme_and_language(user, open_dsh):

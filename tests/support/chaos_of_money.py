@@ -36,7 +36,11 @@ class Outage(Chaos):
 
     def __init__(self, user, seed):
         super().__init__(user, seed)
-        user.configure('wait_seconds = 2\nretries = 1\nfallback = ["relay"]', relay=f"daily_limit = 0\nprice = {PRICE}")
+        user.configure(
+            'wait_seconds = 2\nretries = 1\nfallback = ["relay"]',
+            agnes="rpm = 0\npaid = false",
+            relay=f"daily_limit = 0\nprice = {PRICE}",
+        )
         self.made, self.met = Counter(), Counter()
 
     def answer(self, exchange):

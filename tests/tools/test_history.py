@@ -1,4 +1,5 @@
 import base64
+import json
 import time
 from pathlib import Path
 
@@ -6,7 +7,7 @@ import pytest
 
 from agnes_mcp.service import context
 from agnes_mcp.service.library import storage
-from tests.support import pictures
+from tests.support import pictures, sheets
 from tests.support.seeding import fill_history
 
 
@@ -114,3 +115,18 @@ def test_the_command_line_tells_what_a_deletion_kept(user, host, cli):
     image = host.generate(size="8x8", out="a.png").image
     user.write("a.png", b"retouched since")
     assert "a.png was changed since it was made" in cli("history", "delete", image["id"], "--files").output
+
+
+def test_clearing_takes_the_prompts_out_of_the_names_that_we_gave(user, host, cli):
+    user.agnes.usual = sheets.drawing()
+    host.generate("a secret plan", size="300x200")
+    host.call("export_image", image="last", size="20w")
+    host.generate("a secret wave", frames=2, format="png")
+    host.generate("a secret logo", size="8x8", out="secret.png")
+    before = len(list(user.output.iterdir()))
+    cli("history", "clear", "--yes")
+    [atlas] = user.output.glob("*.json")
+    assert len(list(user.output.iterdir())) == before
+    assert list(user.output.glob("*secret*")) == []
+    assert (user.output / json.loads(atlas.read_text("utf-8"))["meta"]["image"]).is_file()
+    assert (user.project / "secret.png").is_file()

@@ -253,3 +253,41 @@ def test_a_price_for_tokens_lets_a_budget_be_kept_after_all(user, host):
 def test_a_model_that_the_prices_lack_is_noted(user, host):
     user.configure(relay="price = {other = 1}")
     assert "none for gpt-image-2" in host.generate(**RELAY, size="16x16").image["notes"][0]
+
+
+def with_a_cost(exchange):
+    exchange.reply(200, {"data": [{"url": exchange.publish(exchange.make())}], "usage": {"cost": 0.01}})
+
+
+@pytest.mark.parametrize("sign", [with_a_cost, refuse(402, "insufficient_user_quota")])
+def test_once_agnes_shows_that_it_charges_an_unclear_failure_is_not_sent_again(user, host, sign):
+    user.agnes.next.extend([sign, refuse(504, "Gateway timeout")])
+    host.generate("a fox", size="1K")
+    assert host.generate("an owl", size="1K").images[0]["error"]["may_be_billed"]
+    assert len(user.agnes.seen) == 2
+
+
+def test_a_user_who_says_that_agnes_is_free_is_believed(user, host):
+    user.configure(agnes="rpm = 0\npaid = false")
+    user.agnes.next.extend([with_a_cost, refuse(504, "Gateway timeout")])
+    host.generate("a fox", size="1K")
+    assert host.generate("an owl", size="1K").image
+
+
+def test_a_model_that_agnes_has_moved_on_to_is_not_taken_to_be_free(user, host):
+    user.agnes.models, user.agnes.strict = ["agnes-image-3.0-flash"], False
+    user.agnes.next.append(refuse(504, "Gateway timeout"))
+    assert host.generate(size="1K").images[0]["error"]["may_be_billed"]
+
+
+def test_a_wait_is_forecast_by_what_that_model_took_at_that_size(user, host):
+    user.relay.pixels = None
+    for size in ("1024x1024", "1536x1024"):
+        host.generate(size=size, **RELAY)
+    host.call("get_images", ids=["last"])  # so that nothing of them is still to be recorded
+    with closing(sqlite3.connect(user.state / "history.db")) as database, database:
+        database.execute("UPDATE charges SET seconds = CASE WHEN sort LIKE '%1536%' THEN 900 ELSE 200 END")
+    user.configure("wait_seconds = 0")
+    user.relay.gate.clear()
+    assert 100 < host.generate("an owl", size="1024x1024", **RELAY).data["eta_seconds"] <= 200
+    assert 800 < host.generate("an owl", size="1536x1024", **RELAY).data["eta_seconds"] <= 900

@@ -125,5 +125,15 @@ def test_a_redo_that_gives_up_on_a_link_says_so_and_keeps_it(user, host):
     user.agnes.next_downloads.extend([refuse(404, "gone")] * 3)
     ids = [host.generate(size="1K").images[0]["id"]]
     host.call("get_images", ids=ids)
-    assert "Another redo buys" in host.call("redo_images", ids=ids).text
+    assert "itself buys a new picture" in host.call("redo_images", ids=ids).text
     assert "/files/0.png" in host.call("redo_images", ids=ids).image["notes"][0]
+
+
+def test_no_redo_of_a_batch_buys_a_picture_whose_download_failed(user, host):
+    user.configure("retries = 0")
+    user.relay.usual = lambda it: it.reply(200, {"data": [{"url": it.publish(it.make())}]})
+    user.relay.usual_download = refuse(502, "Bad gateway")
+    batch = host.generate(provider="relay", size="1K", count=2).data["batch"]
+    for _ in range(3):
+        host.call("redo_images", ids=[batch])
+    assert len(user.relay.seen) == 2

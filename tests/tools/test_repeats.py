@@ -9,8 +9,9 @@ import pytest
 from anyio import from_thread
 
 from agnes_mcp.runner import client
+from agnes_mcp.service import receipts
 from agnes_mcp.service.arguments import Generate
-from agnes_mcp.service.making import collect, generate
+from agnes_mcp.service.making import answers, generate
 from tests.support import pictures
 from tests.support.seeding import batch_of_the_latest
 from tests.support.standin import cut, refuse, succeed
@@ -400,19 +401,25 @@ def test_a_call_cancelled_while_the_runner_starts_leaves_nothing_behind(user, ho
 
 
 def test_a_call_that_is_cancelled_just_as_it_answers_is_not_bought_again(user, service, monkeypatch):
-    call, hand_over = Generate.read({"prompt": "a fox", "size": "1K"}), collect._hand_over
+    call, answer = Generate.read({"prompt": "a fox", "size": "1K"}), answers.answer
     scope = None
 
-    def cancel_and_hand_over(service, images):
+    def cancel_and_answer(*arguments):
         from_thread.run_sync(scope.cancel)
-        return hand_over(service, images)
+        return answer(*arguments)
 
     async def cancelled_at_the_last():
         nonlocal scope
         with anyio.CancelScope() as scope, monkeypatch.context() as patch:
-            patch.setattr(collect, "_hand_over", cancel_and_hand_over)
+            patch.setattr(answers, "answer", cancel_and_answer)
             await generate.generate(service, call)
 
     anyio.run(cancelled_at_the_last)
     anyio.run(generate.generate, service, call)
     assert len(user.agnes.seen) == 1
+
+
+def test_a_server_that_dies_with_its_answer_unsent_leaves_the_picture_to_the_repeat(user, service, host, monkeypatch):
+    monkeypatch.setattr(receipts, "_SECONDS_TO_LEAVE", 100)
+    anyio.run(generate.generate, service, Generate.read({"prompt": "a fox", "size": "1K"}))
+    assert host.generate("a fox", size="1K").image["reused"]

@@ -296,3 +296,12 @@ def test_one_error_is_worded_once_for_a_model(user, host):
 def test_what_cannot_work_is_refused_before_it_is_bought(user, host, arguments, cause):
     assert cause in host.generate(**arguments).refusal
     assert user.agnes.seen == []
+
+
+def test_an_atlas_is_not_resized_from_under_its_json_file(user, host):
+    host.generate("a robot waves", frames=4, out="wave.png")
+    in_place = {"image": "wave.png", "size": "64x64", "out": "wave.png", "overwrite": True}
+    assert "is an atlas" in host.call("export_image", **in_place).refusal
+    host.call("export_image", combine="atlas", **in_place)
+    frames = json.loads((user.project / "wave.json").read_text("utf-8"))["frames"]
+    assert {each["frame"]["w"] for each in frames.values()} == {64}

@@ -130,5 +130,6 @@ def test_what_hosts_and_strict_models_add_changes_nothing(model, needed):
     assert from_a_model(model, needed | dict.fromkeys(numbers, 0) | {"wait_for_previous": True}) == model.read(needed)
 
 
-def test_a_seed_of_zero_among_blank_fillers_is_no_seed():
-    assert read(count=1, seed=0, mask="").seed is None
+@pytest.mark.parametrize("zero", [0, "0"])
+def test_a_seed_of_zero_counts_among_fillers(zero):
+    assert read(count=0, seed=zero, mask="").seed == 0

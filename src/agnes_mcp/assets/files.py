@@ -1,12 +1,13 @@
 """Looking at image files that are on disk."""
 
+import json
 import os
 from collections.abc import Callable
 from pathlib import Path
 
 from agnes_mcp import imaging
 from agnes_mcp.domain import Content, ImageFile, Pixels, Unpack
-from agnes_mcp.errors import Refusal
+from agnes_mcp.errors import Refusal, reason
 from agnes_mcp.files import disk
 from agnes_mcp.imaging import ImageInfo, animation, svg
 
@@ -57,6 +58,20 @@ def frames_of_atlas(sheet: Path, pixels: Pixels) -> Unpack | None:
         return animation.frames_in_atlas(read(atlas_data_beside(sheet)), sheet.name, pixels)
     except Refusal:
         return None
+
+
+def rename(path: Path, stem: str) -> None:
+    """Or to a free name like it. An atlas takes its JSON file along, which names it and its frames."""
+    beside = atlas_data_beside(path)
+    try:
+        renamed = disk.publish(path, stem + path.suffix)
+        if is_atlas_data(beside):
+            old, new = (json.dumps(each.stem, ensure_ascii=False)[1:-1].encode() for each in (path, renamed))
+            with disk.staging(read(beside).replace(old, new), path.parent) as staged:
+                disk.publish(staged, atlas_data_beside(renamed).name)
+            beside.unlink()
+    except OSError as error:
+        raise Refusal("files.not_renamed", path=path, reason=reason(error)) from None
 
 
 def content_at(path: Path) -> Content | None:

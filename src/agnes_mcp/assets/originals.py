@@ -2,7 +2,6 @@
 
 import glob
 import re
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -31,6 +30,7 @@ class Kept:
 class OriginalKeeper:
     generation: Generation
     spare_folders: tuple[Path, ...]  # for when the output folder fails, best first
+    refuge: Path  # for when those fail too
     marker: Path  # by which a file that was named just before a crash is found again
 
     def keep(self, data: bytes, *, decoding: bool) -> Kept:
@@ -50,6 +50,8 @@ class OriginalKeeper:
         errors: list[OSError] = []
         for folder in self._folders:
             try:
+                if folder == self.refuge:
+                    disk.make_own_folder(folder)
                 staged = disk.stage(data, folder, tag) if errors else staging.result()
                 return Kept(self._publish(staged, info, hashing.result()), info, decoded)
             except OSError as error:
@@ -70,13 +72,14 @@ class OriginalKeeper:
     @property
     def _folders(self) -> list[Path]:
         """An image that is paid for must land somewhere."""
-        return [self.generation.output_dir, *self.spare_folders, Path(tempfile.gettempdir())]
+        return [self.generation.output_dir, *self.spare_folders, self.refuge]
 
     @property
     def _stem(self) -> str:
         generation = self.generation
-        name = generation.id if generation.private else slug(generation.subject or generation.request.prompt)
-        return f"{time.strftime('%Y%m%d-%H%M%S', time.localtime(generation.created))}-{name}"
+        if generation.private:
+            return stem_without_words(generation)
+        return f"{_moment_of(generation)}-{slug(generation.subject or generation.request.prompt)}"
 
     def _publish(self, staged: Path, info: ImageInfo, digest: str) -> ImageFile:
         size = staged.stat().st_size
@@ -94,6 +97,14 @@ class OriginalKeeper:
         return None
 
 
+def stem_without_words(generation: Generation) -> str:
+    return f"{_moment_of(generation)}-{generation.id}"
+
+
+def _moment_of(generation: Generation) -> str:
+    return time.strftime("%Y%m%d-%H%M%S", time.localtime(generation.created))
+
+
 def _decoded_if_there_is_room(data: bytes) -> Decoded | None:
     try:
         return decoding.decode(data)
@@ -101,9 +112,12 @@ def _decoded_if_there_is_room(data: bytes) -> Decoded | None:
         return None
 
 
-def keep_unreadable(data: bytes, generation_id: str, folder: Path) -> Path | None:
+def keep_unreadable(data: bytes, generation_id: str, folder: Path, refuge: Path) -> Path | None:
     """For bytes that were paid for and gave no picture. Someone may yet get one out of them."""
-    for place in (folder, Path(tempfile.gettempdir())):
-        with suppress(OSError), disk.staging(data, place, mode=0o600) as staged:
-            return disk.publish(staged, f"{generation_id}.bin")
+    for place in (folder, refuge):
+        with suppress(OSError):
+            if place == refuge:
+                disk.make_own_folder(place)
+            with disk.staging(data, place, mode=0o600) as staged:
+                return disk.publish(staged, f"{generation_id}.bin")
     return None

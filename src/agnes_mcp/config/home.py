@@ -1,7 +1,9 @@
 """Where the product keeps its own files, and where the hosts keep theirs."""
 
+import hashlib
 import os
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -52,6 +54,11 @@ class Home:
     @property
     def learned(self) -> Path:
         return self.data / "learned.json"
+
+    @property
+    def refuge(self) -> Path:
+        """Takes what has been paid for when no other folder will, until one does again."""
+        return Path(tempfile.gettempdir()) / f"agnes-mcp-{hashlib.sha256(os.fsencode(self.data)).hexdigest()[:12]}"
 
     @property
     def uploads(self) -> Path:

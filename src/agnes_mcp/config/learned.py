@@ -22,6 +22,7 @@ class _Learned(BaseModel):
     listed: float = 0
     asked: float = 0  # for the list, whether or not that came
     refused: dict[str, float] = {}  # the models that it would not serve, and when
+    charges: bool = False  # though it was free once
     ways: dict[str, tuple[str, float]] = {}  # the wire format that worked, and when that was found
 
 
@@ -68,6 +69,14 @@ def note_refused(home: Home, endpoint: Endpoint, model: str) -> None:
     learned.refused = {name: when for name, when in learned.refused.items() if _is_within(when, _DAY)}
     learned.refused[model] = time.time()
     _write(home, endpoint, learned)
+
+
+def is_charging(home: Home, endpoint: Endpoint) -> bool:
+    return _about(home, endpoint).charges
+
+
+def note_charging(home: Home, endpoint: Endpoint) -> None:
+    _write(home, endpoint, _about(home, endpoint).model_copy(update={"charges": True}))
 
 
 def _is_within(when: float, seconds: float) -> bool:

@@ -47,6 +47,15 @@ class Provider:
     def workflows_folder(self, home: Home) -> Path:
         return Path.home() / expanded(self.table.workflows) if self.table.workflows else home.config / "workflows"
 
+    def as_it_is_now(self, home: Home) -> Self:
+        """One that was free counts as paid once it has charged."""
+        current = self.with_current_model(home)
+        endpoint = current.endpoint
+        if endpoint.is_free_for_now and learned.is_charging(home, endpoint):
+            limit = builtin.DAILY_LIMIT_WHEN_PAID if self.table.daily_limit is None else self.table.daily_limit
+            return replace(current, endpoint=replace(endpoint, paid=True, daily_limit=limit))
+        return current
+
     def with_current_model(self, home: Home) -> Self:
         """Unless the user has set one, that is the successor to the built-in default, by the provider's last list."""
         if self.service.runs_workflows:
@@ -115,7 +124,7 @@ def load(home: Home, hints: project.Hints | None = None) -> Settings:
         raise Refusal("settings.bad_setting", path=home.settings, name=name, problem=problem)
     values = SettingsFile.model_validate(merged)
     tables = {name: ProviderTable() for name in builtin.BUILT_IN} | values.providers
-    providers = {name: provider_from(name, table).with_current_model(home) for name, table in tables.items()}
+    providers = {name: provider_from(name, table).as_it_is_now(home) for name, table in tables.items()}
     return Settings(home, values, providers, frozenset(_dotted(written)), variables, hints or project.Hints())
 
 
@@ -222,6 +231,7 @@ def provider_from(name: str, table: ProviderTable) -> Provider:
         base_url=base_url,
         model=table.model or next(iter(template.models or service.models), ""),
         paid=paid,
+        is_free_for_now=service.is_a_promotion and not paid and table.paid is None,
         daily_limit=usual_limit if table.daily_limit is None else table.daily_limit,
         subscription=table.plan,
         auth_header=table.auth_header or service.auth_header,

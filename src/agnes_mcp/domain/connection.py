@@ -39,6 +39,7 @@ class Endpoint:
     route: Route | None = None
     sizes: tuple[str, ...] | None = None
     paid: bool = True
+    is_free_for_now: bool = False  # by its maker's word, and not by the user's
     daily_limit: int = 0
     rpm: int | None = None
     auth_header: str = "Authorization"

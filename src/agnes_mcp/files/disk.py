@@ -1,5 +1,6 @@
 """Reading, writing and locking files. A file appears whole or not at all, and never in the place of another."""
 
+import errno
 import functools
 import hashlib
 import itertools
@@ -185,6 +186,13 @@ def make_private_folder(folder: Path) -> None:
         folder.mkdir(mode=mode, parents=True, exist_ok=True)
     except OSError as error:
         raise Refusal("files.no_home", folder=folder, reason=reason(error)) from None
+
+
+def make_own_folder(folder: Path) -> None:
+    """In a place where other users can make one of that name too. Raises OSError if one has."""
+    folder.mkdir(mode=0o777 if sys.platform == "win32" else 0o700, exist_ok=True)
+    if sys.platform != "win32" and folder.lstat().st_uid != os.getuid():
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(folder))
 
 
 def check_writable(folder: Path, label: Message | str) -> None:

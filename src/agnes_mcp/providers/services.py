@@ -30,6 +30,7 @@ class ImageService:
     guess: Capabilities | None = None
     is_relay: bool = False  # anybody may run one, so only its own list tells its models
     paid: bool = True
+    is_a_promotion: bool = False  # its being free, which is known only of its built-in models
     offline: bool = False
     runs_workflows: bool = False  # its models are files in a folder, and it runs on the user's own machine
     auth_header: str = "Authorization"
@@ -58,6 +59,7 @@ SERVICES: dict[str, ImageService] = {
         sole_seller=True,
         wire_formats=(agnes.AGNES,),
         paid=False,
+        is_a_promotion=True,
         own_pace=agnes.pace,
         rate_limit_pause=60,
         key_advice=msg("advice.agnes_region"),

@@ -2,16 +2,18 @@
 
 import functools
 import logging
+import re
 import traceback
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 from anyio import to_thread
 
 from agnes_mcp import providers
 from agnes_mcp.assets.originals import keep_unreadable
 from agnes_mcp.config import learned
-from agnes_mcp.domain import Connection, Generation, HttpReply, HttpRequest, Image, Receipt, Request, Task
+from agnes_mcp.domain import Connection, Cost, Generation, HttpReply, HttpRequest, Image, Receipt, Request, Task
 from agnes_mcp.errors import (
     BadImage,
     Fault,
@@ -39,6 +41,7 @@ from agnes_mcp.runner.polling import Polling
 from agnes_mcp.runner.shaping import Shaping
 from agnes_mcp.store import Tables, lifecycle
 
+_WANTS_A_BALANCE = re.compile(r"\b40[23]\b")  # a free allowance that is used up is a 429
 _MODELS_NAMED = 20
 _WORTH_KEEPING = 1000  # a shorter reply holds no picture, and its words are quoted
 _WORTH_A_THREAD = 16_000_000  # reading a longer reply would hold up the others that are arriving
@@ -89,6 +92,8 @@ class Attempting:
         if isinstance(found, list):
             first, *self._extras = found
             receipt = self._completed(first.receipt)
+            if receipt.cost:
+                self._watch_for_charges(receipt.cost)
             self._generation = replace(self._generation, receipt=receipt)
             try:
                 if first.data:
@@ -253,16 +258,30 @@ class Attempting:
             path = await self._arrival.keep_extra(data)
         except Exception:
             if data:
-                path = await to_thread.run_sync(
-                    keep_unreadable, data, self._generation.id, self._ledger.home.unreadable
-                )
+                path = await self._keep_unreadable(data)
         return msg("job.extra", path=path) if path else msg("job.extra_lost", link=extra.receipt.link)
+
+    async def _keep_unreadable(self, data: bytes) -> Path | None:
+        home = self._ledger.home
+        return await to_thread.run_sync(keep_unreadable, data, self._generation.id, home.unreadable, home.refuge)
+
+    def _watch_for_charges(self, cost: Cost | None, fault: Fault | None = None) -> None:
+        """A provider that is free for now shows that it no longer is by a cost, or by asking for a balance."""
+        endpoint, home = self._to.endpoint, self._ledger.home
+        if not endpoint.is_free_for_now:
+            return
+        if (cost and cost.amount) or (fault and fault.code == "quota" and _WANTS_A_BALANCE.search(fault.quote)):
+            learned.note_charging(home, endpoint)
+        is_a_new_model = self._generation.request.model not in service_of(endpoint).models
+        if is_a_new_model or learned.is_charging(home, endpoint):
+            self._to = replace(self._to, endpoint=replace(endpoint, paid=True))
 
     async def _fail(self, fault: Fault) -> bool:
         generation, now = self._generation, self._clock.now()
+        self._watch_for_charges(fault.cost, fault)
         if self._unsaved and policy.ends_with_a_loss(generation, fault, self._to):
             data = scrubbed(self._unsaved, self._to.key)
-            if path := await to_thread.run_sync(keep_unreadable, data, generation.id, self._ledger.home.unreadable):
+            if path := await self._keep_unreadable(data):
                 fault.cause = sentences(fault.cause, msg("job.unreadable", path=path))
         notes = [*self._notes, *await self._keep_extras()]
         receipt = replace(generation.receipt, cost=generation.receipt.cost or fault.cost)

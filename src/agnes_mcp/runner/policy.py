@@ -194,4 +194,5 @@ def _failure(generation: Generation, fault: Fault, wire_format: WireFormat | Non
 
 def resume_advice(generation: Generation) -> Message:
     for_free = msg("advice.resume", id=generation.id, link=lifecycle.link_of(generation))
-    return sentences(msg("advice.redo_would_buy") if generation.resumed_by_a_redo else None, for_free)
+    anew = msg("advice.redo_would_buy", id=generation.id) if generation.resumed_by_a_redo else None
+    return sentences(anew, for_free)

@@ -67,12 +67,8 @@ class Arguments(BaseModel):
     def without_fillers(cls, raw: Mapping[str, Any]) -> dict[str, Any]:
         """Models put "null" where they have nothing to say, and in strict mode 0 in each unused number. Gemini CLI adds
         an argument of its own. A person who types such things means them.
-
-        Only a seed can really be 0, so it is taken for a filler only beside other fillers.
         """
         zeros = {name for name in cls.numbers if type(raw.get(name)) in (int, float) and raw[name] == 0}
-        if zeros == {"seed"} and "" not in raw.values():
-            zeros.clear()
         return {
             name: _without_nulls(_as_list(name, value) if name in cls.lists else value)
             for name, value in raw.items()
@@ -256,7 +252,7 @@ def _items(given: list[Any]) -> list[Item]:
 
 class Generate(_Sized):
     lists = ("images", "subjects", "items", "each", "sizes")
-    numbers = ("count", "seed", "max_kb", "frames", "fps", "dpi", "padding")
+    numbers = ("count", "max_kb", "frames", "fps", "dpi", "padding")
 
     prompt: str = Field(
         "",
@@ -316,7 +312,12 @@ class Generate(_Sized):
         description="transparent (any model; keep it out of the prompt), a colour like #fff, or opaque to put a "
         "cut-out in a scene.",
     )
-    seed: int | None = Field(None, description="For models that take one; 0 to 999 on Agnes.")
+    # As a number it would get the 0 with which a model in strict mode fills those, and 0 is a seed too.
+    seed: int | None = Field(
+        None,
+        description="A whole number, for models that take one; 0 to 999 on Agnes.",
+        json_schema_extra={"type": "string"},
+    )
 
     @property
     def patches(self) -> bool:

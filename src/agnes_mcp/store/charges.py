@@ -15,6 +15,7 @@ ChargeState = Literal["reserved", "billed", "doubtful", "wasted"]  # the last is
 Period = tuple[float, float]  # its start, and the first moment after it
 _LATEST = "seq = (SELECT max(seq) FROM charges WHERE generation = :id)"
 _RECENT = 20
+_TIMED = 200
 
 
 def local_day(moment: float) -> Period:
@@ -52,6 +53,13 @@ class Billed:
     cost: Cost | None
 
 
+@dataclass(frozen=True)
+class Timing:
+    model: str
+    sort: str | None
+    seconds: float
+
+
 class Charges:
     """Amounts are stored as whole multiples of `SMALLEST_AMOUNT`, which SQLite adds up exactly."""
 
@@ -85,6 +93,9 @@ class Charges:
                 f"WHERE {_LATEST} AND state != 'billed'",
                 {"id": generation.id, "state": state, "amount": amount, "currency": currency},
             )
+            if generation.phase == "done" and generation.attempts:
+                timed = {"id": generation.id, "seconds": generation.attempts[-1].seconds}
+                self._sql(f"UPDATE charges SET seconds = :seconds WHERE {_LATEST}", timed)
         elif generation.may_be_billed or generation.is_resumable:
             self._sql(f"UPDATE charges SET state = 'doubtful' WHERE {_LATEST}", {"id": generation.id})
         elif not generation.is_open:
@@ -104,6 +115,15 @@ class Charges:
             Billed(sort, bool(by_tokens), Cost(amount * SMALLEST_AMOUNT, currency) if currency else None)
             for sort, by_tokens, amount, currency in rows
         ]
+
+    def timings(self, provider: str) -> list[Timing]:
+        """How long its latest pictures took, latest first."""
+        rows = self._sql(
+            "SELECT model, sort, seconds FROM charges "
+            "WHERE provider = ? AND seconds IS NOT NULL ORDER BY at DESC LIMIT ?",
+            (provider, _TIMED),
+        )
+        return [Timing(*row) for row in rows]
 
     def subtotals(self, period: Period, *, provider: str | None = None, project: Path | None = None) -> list[Subtotal]:
         filters = {"provider = ?": provider, "project = ?": spelled(project) if project else None}
@@ -130,7 +150,7 @@ class Charges:
 
 
 def sort_of(request: Request) -> str:
-    """What a model's price may depend on."""
+    """What a model's price and its speed may depend on."""
     return f"{request.quality} {request.model_size.size} {len(request.references)}"
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from agnes_mcp.assets import files, inputs, uploads
+from agnes_mcp.assets import files, inputs, originals, uploads
 from agnes_mcp.domain import Generation, ImageFile
 from agnes_mcp.errors import DamagedRecord, Refusal
 from agnes_mcp.files import disk
@@ -54,7 +54,7 @@ def delete(service: Service, ids: Sequence[str], *, with_files: bool, only: Coll
 
 
 def clear(service: Service) -> Clearing:
-    """The files stay. So does the record of an image that was never fetched, which is the only way to it."""
+    """The files stay, less the prompts in their names. So does a record that is the only way to its picture."""
     service.recover()
     with service.database.reading() as tables:
         damaged = tables.generations.damaged_ids()
@@ -75,12 +75,28 @@ def _clear_finished(service: Service, *, private: bool) -> Clearing:
     while True:
         with service.database.reading() as tables:
             finished = tables.generations.finished(private=private, before=math.inf, limit=_AT_A_TIME + kept)
-        doomed = [generation.id for generation in finished if not generation.is_resumable]
+        doomed = [generation for generation in finished if not generation.is_resumable]
         kept = len(finished) - len(doomed)
         if not doomed:
             return Clearing(removed, kept)
-        service.forget(doomed)
+        for generation in doomed:
+            _take_its_prompt_out_of_its_names(service, generation)
+        service.forget([generation.id for generation in doomed])
         removed += len(doomed)
+
+
+def _take_its_prompt_out_of_its_names(service: Service, generation: Generation) -> None:
+    """Only those that the product gave. If a file cannot be renamed, its record stays for another try."""
+    with service.database.reading() as tables:
+        unnamed = [asset.file for asset in tables.files_of(generation) if asset.file and not asset.destination]
+    stem = originals.stem_without_words(generation)
+    wanted = {file.path: f"{stem}-{file.pixels}" for file in unnamed if files.is_present(file)}
+    original = generation.original
+    if original and files.is_present(original) and originals.ORIGINAL_NAME.fullmatch(original.path.name):
+        wanted[original.path] = stem
+    for path, new_stem in wanted.items():
+        if not path.name.startswith(stem):
+            files.rename(path, new_stem)
 
 
 def _deletion(service: Service, ids: Sequence[str]) -> tuple[Deletion, list[str]]:

@@ -9,7 +9,7 @@ import anyio
 from anyio import to_thread
 
 from agnes_mcp.config.settings import Settings
-from agnes_mcp.domain import Connection, Generation, Image
+from agnes_mcp.domain import Connection, Image
 from agnes_mcp.errors import Refusal, StoreDamaged, StoreUnavailable
 from agnes_mcp.messages import msg, sentences
 from agnes_mcp.runner import liveness, policy
@@ -37,6 +37,7 @@ async def collect(
 
     def begin() -> tuple[Settings, list[str]]:
         settings = service.settings()
+        service.receipts.record_now()
         service.recover()
         images = _look(service, call.ids).images
         _resume(service, _connections_for_resuming(service, settings, images, must_resume=must_resume))
@@ -134,13 +135,12 @@ async def _wait_and_answer(
         saved = msg("history.still_saved", folder=settings.output_dir)
         raise StoreDamaged(sentences(damage.message, saved)) from None
     answer = await to_thread.run_sync(answers.answer, service, settings, progress)
-    told = await to_thread.run_sync(_hand_over, service, progress.images)
-    try:
-        await anyio.lowlevel.checkpoint_if_cancelled()
-    except anyio.get_cancelled_exc_class():  # the answer will not be sent after all, so a repeat has to find these
-        with anyio.CancelScope(shield=True):
-            await to_thread.run_sync(_take_back, service, told)
-        raise
+    if progress.open:
+        await to_thread.run_sync(_hand_over, service, progress.open)
+    await anyio.lowlevel.checkpoint_if_cancelled()  # then no answer is sent, and a repeat has to find these
+    finished = [image.purchase for image in progress.images if image.purchase and not image.is_open]
+    if service.caller.is_model and (told := [generation for generation in finished if not generation.received]):
+        service.receipts.record_soon(told)
     return answer
 
 
@@ -170,27 +170,8 @@ def _look(service: Service, ids: Sequence[str]) -> Progress:
         return Progress.of(tables, ids, images)
 
 
-def _hand_over(service: Service, shown: Sequence[Image]) -> list[Generation]:
-    """From here on, unfinished images no longer depend on the call, and finished ones count as received."""
-    unfinished = {image.batch for image in shown if image.is_open}
-    finished = [image.purchase for image in shown if image.purchase and not image.is_open]
-    told = [generation for generation in finished if not generation.received and service.caller.is_model]
-    if unfinished or told:
-        # The caller must get its answer even if this cannot be recorded.
-        with suppress(StoreUnavailable), service.database.writing() as tables:
-            for batch in map(tables.batches.get, unfinished):
-                tables.batches.save(replace(batch, answered=True))
-            _mark(tables, told, received=True)
-    return told
-
-
-def _take_back(service: Service, told: Sequence[Generation]) -> None:
-    with suppress(Refusal), service.database.writing() as tables:
-        _mark(tables, told, received=False)
-
-
-def _mark(tables: Tables, seen: Sequence[Generation], *, received: bool) -> None:
-    for old in seen:
-        stored = tables.generations.get(old.id)
-        if stored and stored.round == old.round:
-            tables.save_generation(replace(stored, received=received))
+def _hand_over(service: Service, unfinished: Sequence[Image]) -> None:
+    """From here on, they no longer depend on the call. Its caller must get its answer even if that is not recorded."""
+    with suppress(StoreUnavailable), service.database.writing() as tables:
+        for batch in map(tables.batches.get, {image.batch for image in unfinished}):
+            tables.batches.save(replace(batch, answered=True))

@@ -45,7 +45,13 @@ async def _carry_out_once(
 ) -> tuple[Answer, set[tuple[str, str]]]:
     """With the providers and models that nobody chose."""
     call = liveness.new_name()
-    settings, plan = await to_thread.run_sync(lambda: (current := service.settings(), prepare(current)))
+
+    def begin() -> tuple[Settings, Plan]:
+        service.receipts.record_now()
+        settings = service.settings()
+        return settings, prepare(settings)
+
+    settings, plan = await to_thread.run_sync(begin)
     unchosen = [each.generation.request for each in plan.wanted if each.generation.model_is_built_in]
     defaults = {(request.provider, request.model) for request in unchosen}
     with liveness.shown(service.home, call):

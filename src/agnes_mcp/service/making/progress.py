@@ -3,17 +3,19 @@
 import math
 import statistics
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from agnes_mcp.domain import MAX_IN_FLIGHT, Generation, Image
+from agnes_mcp.domain import MAX_IN_FLIGHT, Image, Request
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.service.library.lookup import is_batch_id
 from agnes_mcp.service.library.states import span, state_of
-from agnes_mcp.store import Filter, Tables
+from agnes_mcp.store import Tables
+from agnes_mcp.store.charges import Timing, sort_of
 
-_USUAL_SECONDS = 50
+_UNTRIED_SECONDS = 50
+_LATEST = 7
 _SECONDS_TO_BUILD = 1
 
 
@@ -22,17 +24,16 @@ class Progress:
     images: Sequence[Image]
     batch: str | None  # if they are all of one
     now: float
-    usual_seconds: float = _USUAL_SECONDS
+    usual_seconds: Mapping[str, float]  # for each generation that is open, by its id
 
     @classmethod
     def of(cls, tables: Tables, ids: Sequence[str], images: Sequence[Image]) -> Self:
-        """The forecast goes by what the latest images of the same sort took."""
-        sorts = {_sort_of(image.purchase) for image in images if image.purchase and image.purchase.is_open}
-        recent = tables.generations.page(Filter(status="done"), limit=8).generations if sorts else []
-        times = [each.attempts[-1].seconds or 0 for each in recent if each.attempts and _sort_of(each) in sorts]
+        awaited = [image.purchase for image in images if image.purchase and image.purchase.is_open]
+        timings = {name: tables.charges.timings(name) for name in {each.request.provider for each in awaited}}
+        usual = {each.id: _usual_seconds(each.request, timings[each.request.provider]) for each in awaited}
         batches = {ids[0].lower()} if len(ids) == 1 and is_batch_id(ids[0]) else {image.batch for image in images}
         batch = batches.pop() if len(batches) == 1 else None
-        return cls(images, batch, time.time(), statistics.median(times or [_USUAL_SECONDS]))
+        return cls(images, batch, time.time(), usual)
 
     @property
     def open(self) -> list[Image]:
@@ -46,11 +47,12 @@ class Progress:
         generation = image.purchase
         if not generation or not generation.is_open:
             return (position + 1) * _SECONDS_TO_BUILD
+        usual = self.usual_seconds[generation.id]
         if generation.status == "running":
-            return self.usual_seconds - max(0, self.now - generation.attempts[-1].started)
-        behind_others = position // MAX_IN_FLIGHT * self.usual_seconds
+            return usual - max(0, self.now - generation.attempts[-1].started)
+        behind_others = position // MAX_IN_FLIGHT * usual
         held_back = generation.wait.until - self.now if generation.wait else 0
-        return max(behind_others, held_back) + self.usual_seconds
+        return max(behind_others, held_back) + usual
 
     @property
     def message(self) -> Message:
@@ -72,5 +74,9 @@ class Progress:
         return parts
 
 
-def _sort_of(generation: Generation) -> tuple[str, str | None]:
-    return generation.request.provider, generation.request.model_size.size
+def _usual_seconds(request: Request, timings: Sequence[Timing]) -> float:
+    """What the latest pictures of its model, size and quality took; failing those, its model's, or its provider's."""
+    of_its_model = [each for each in timings if each.model == request.model]
+    of_its_sort = [each for each in of_its_model if each.sort == sort_of(request)]
+    nearest = (of_its_sort or of_its_model or timings)[:_LATEST]
+    return statistics.median(each.seconds for each in nearest) if nearest else _UNTRIED_SECONDS

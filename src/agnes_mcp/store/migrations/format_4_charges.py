@@ -14,7 +14,8 @@ TABLES = (
         by_tokens INTEGER NOT NULL DEFAULT 0,
         state TEXT NOT NULL,
         amount INTEGER,
-        currency TEXT
+        currency TEXT,
+        seconds REAL
     )""",
     "CREATE INDEX charges_by_generation ON charges (generation)",
     "CREATE INDEX charges_by_day ON charges (provider, at)",
@@ -23,9 +24,9 @@ TABLES = (
 )
 _IS_PAID = "provider NOT IN ('agnes', 'placeholder')"
 _FROM_THE_HISTORY = f"""
-    INSERT INTO charges (generation, provider, model, project, at, paid, state, amount, currency)
+    INSERT INTO charges (generation, provider, model, project, at, paid, state, amount, currency, seconds)
     SELECT id, provider, model, project, at, {_IS_PAID}, state,
-        CAST(round(cost * 1e10) AS INTEGER), CASE WHEN cost IS NOT NULL THEN 'USD' END
+        CAST(round(cost * 1e10) AS INTEGER), CASE WHEN cost IS NOT NULL THEN 'USD' END, seconds
     FROM (
         SELECT id,
             json_extract(data, '$.request.provider') AS provider,
@@ -38,7 +39,9 @@ _FROM_THE_HISTORY = f"""
                 WHEN json_extract(data, '$.error.may_be_billed') THEN 'doubtful'
             END AS state,
             CASE WHEN json_extract(data, '$.receipt.usage.cost') BETWEEN 0 AND 10000
-                THEN json_extract(data, '$.receipt.usage.cost') END AS cost
+                THEN json_extract(data, '$.receipt.usage.cost') END AS cost,
+            CASE WHEN json_extract(data, '$.phase') = 'done'
+                THEN json_extract(data, '$.attempts[#-1].seconds') END AS seconds
         FROM generations WHERE key IS NOT NULL AND seq > 0
     ) WHERE state IS NOT NULL
 """

@@ -36,10 +36,11 @@ CREATE TABLE charges (
         by_tokens INTEGER NOT NULL DEFAULT 0,
         state TEXT NOT NULL,
         amount INTEGER,
-        currency TEXT
+        currency TEXT,
+        seconds REAL
     );
-INSERT INTO "charges" VALUES(1,'img_8k6fvk','agnes','agnes-image-2.5-flash',NULL,'/example/项目 one',1.79875519740485835073e+09,0,0,0,'billed',NULL,NULL);
-INSERT INTO "charges" VALUES(2,'img_je9cfh','relay','gpt-image-2',NULL,'/example/项目 one',1.79875519760949134822e+09,0,1,0,'billed',NULL,NULL);
+INSERT INTO "charges" VALUES(1,'img_8k6fvk','agnes','agnes-image-2.5-flash',NULL,'/example/项目 one',1.79875519740485835073e+09,0,0,0,'billed',NULL,NULL,NULL);
+INSERT INTO "charges" VALUES(2,'img_je9cfh','relay','gpt-image-2',NULL,'/example/项目 one',1.79875519760949134822e+09,0,1,0,'billed',NULL,NULL,NULL);
 CREATE TABLE generations (
         seq INTEGER PRIMARY KEY,
         id TEXT NOT NULL UNIQUE,

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from agnes_mcp.assets import destinations
 from agnes_mcp.assets.destinations import Out
+from agnes_mcp.assets.files import atlas_data_beside, is_atlas_data
 from agnes_mcp.assets.pipeline import Pipeline
 from agnes_mcp.assets.sources import source_of
 from agnes_mcp.config.settings import Settings
-from agnes_mcp.domain import Asset, AssetSource, Destination, Original, SourceFile
+from agnes_mcp.domain import Asset, AssetSource, Destination, Original, Resize, SourceFile
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files.paths import on_any_disk
 from agnes_mcp.messages import Message
@@ -193,3 +194,12 @@ def _check_sources_are_spared(assets: Sequence[Asset], sources: Sequence[Source]
         is_its_own = asset.path == asset.made_from and len(asset.sources) == 1
         if is_replacing and asset.path and not is_its_own and on_any_disk(asset.path) in paths:
             raise Refusal("outputs.own_source", path=asset.path)
+        is_an_atlas = asset.path is not None and is_atlas_data(atlas_data_beside(asset.path))
+        if (
+            is_replacing
+            and is_its_own
+            and is_an_atlas
+            and asset.encoding.combine != "atlas"
+            and asset.steps != (Resize(),)
+        ):
+            raise Refusal("outputs.atlas_in_place", path=asset.path)

@@ -55,7 +55,8 @@ def plan_redo(service: Service, settings: Settings, call: Redo) -> Plan:
     unfinished: dict[str, Image] = {}
     with service.database.reading() as tables:
         for name in call.ids:
-            for image in _named(service, settings, tables, name):
+            for named in _named(service, settings, tables, name):
+                image = _keeping_its_link(named) if is_batch_id(name) else named
                 if _is_a_cell_without_a_picture(image, call):
                     new_takes |= {} if _is_filled(image.asset) else {image.asset.id: image}
                 elif image.status != "done" or (is_batch_id(name) and _lacks_only_its_file(image, call)):
@@ -74,6 +75,12 @@ def plan_another_try(service: Service, settings: Settings, ids: Sequence[str]) -
     unfinished = [each for each in images if each.status in ("failed", "cancelled") and not _is_taken(each.asset)]
     new_takes = [each for each in images if each not in unfinished]
     return _Redoing(service, settings, Redo.read({"ids": ids})).plan(new_takes, list(map(_giving_up, unfinished)))
+
+
+def _keeping_its_link(image: Image) -> Image:
+    """A picture that the provider has made is given up only by a redo that names it."""
+    assert image.generation
+    return replace(image, generation=replace(image.generation, resumed_by_a_redo=False))
 
 
 def _giving_up(image: Image) -> Image:
