@@ -16,9 +16,9 @@ COUNT = 30
 def thirty_photos(user):
     import onnxruntime
 
+    del user.env["HF_HUB_OFFLINE"]
     wanted = ("HF_ENDPOINT", "HF_HUB_", "_PROXY", "SSL_CERT", "CA_BUNDLE")
     user.env |= {name: value for name, value in os.environ.items() if any(part in name.upper() for part in wanted)}
-    user.configure("wait_seconds = 600")
     scene = artist.street(2016, 1512).convert("RGBA")
     for number in range(COUNT):
         photo = scene.copy()
@@ -32,10 +32,13 @@ def thirty_photos(user):
 
     def ours():
         result = host.call("export_image", image="photos", background="transparent", out="cut/")
+        while "eta_seconds" in result.data:
+            result = host.call("get_images", ids=[result.data["batch"]])
         assert result.statuses == ["done"] * COUNT
         shutil.rmtree(user.project / "cut")
 
     yield compare(
         f"{COUNT} photos / the model alone", ours, lambda: [session.run(None, given) for _ in range(COUNT)], 1.3, 1
     )
-    yield Figure("The server afterwards", mebibytes(host.process.pid, "VmRSS"), 400, " MiB")
+    yield Figure("The server's peak for them", mebibytes(host.process.pid, "VmHWM"), 2000, " MiB")
+    yield Figure("The server once it has been idle", mebibytes(host.process.pid, "VmRSS"), 400, " MiB")

@@ -19,6 +19,7 @@ def finished_sets(user):
         "subjects": {"subjects": list(map(str, range(COUNT))), "size": "1K", "out": "drawn/"},
         "photos": {"each": ["photos"], "size": "1K", "out": "edited/"},
     }
+    goals = {"subjects": 3, "photos": 12}  # each photo has to be read, to know that it is the same
     for name, arguments in sets.items():
         first = user.host()
         assert first.generate(**arguments).statuses == ["done"] * COUNT
@@ -29,7 +30,7 @@ def finished_sets(user):
             f"A rerun of {COUNT} {name} / list_history",
             lambda: host.generate(**arguments),  # noqa: B023 (it is called at once)
             lambda: host.history(limit=COUNT),  # noqa: B023
-            3,
+            goals[name],
             rounds=11,
         )
         assert len(user.agnes.seen) == bought

@@ -20,6 +20,7 @@ from tests.browser.conftest import (
     upload,
 )
 from tests.support import artist, pictures
+from tests.support.standin import refuse
 
 COPY = """async ([text, base64]) => {
   const picture = new Blob([Uint8Array.from(atob(base64), (c) => c.charCodeAt(0))], {type: "image/png"});
@@ -346,3 +347,14 @@ def test_the_cost_stands_beside_generate(user, console):
     page.get_by_label("Provider").select_option("relay")
     choose(page, "count", "3")
     expect(page.locator("output")).to_contain_text("3 images · relay · about $0.12")
+
+
+def test_create_falls_back_and_says_so_beforehand(user, console):
+    user.configure('fallback = ["relay"]')
+    user.agnes.usual = refuse(401, "Invalid token")
+    page = console()
+    type_into(prompt(page), "a fox")
+    expect(page.locator("output")).to_contain_text("if it is down, relay")
+    press(page, "Generate")
+    finished(page, 1)
+    assert len(user.relay.seen) == 1

@@ -3,12 +3,15 @@
 import json
 import re
 import zipfile
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.browser.conftest import choose, downloaded, go_to, open_viewer, press, type_into
 from tests.support import pictures, sheets
+from tests.support.standin import refuse
+from tests.support.user import eventually
 
 THINGS = [f"thing {number}" for number in range(1, 5)]
 
@@ -69,6 +72,7 @@ def test_an_animation_is_made_and_plays(host, console):
     press(page, "Generate")
     expect(page.locator(".tile .badge")).to_have_text("Animation")
     shown = open_viewer(page).locator("img.picture").evaluate("(picture) => picture.src")
+    expect(page.get_by_label("What should change?")).to_be_hidden()  # which would buy a still
     assert pictures.opened(page.request.get(shown).body()).n_frames == 4
 
 
@@ -121,7 +125,7 @@ def exporting(host, console):
 def export_as(page, product):
     page.get_by_label("Make").select_option(product)
     press(page.locator(".sheet"), "Export")
-    expect(page.locator(".viewer").get_by_role("link", name="Download")).to_be_visible()
+    expect(page.locator("#toast")).to_contain_text("Saved as")
 
 
 def test_a_selection_becomes_a_long_picture_in_the_order_shown(user, exporting):
@@ -140,6 +144,8 @@ def test_a_selections_animation_plays_before_it_is_saved(user, exporting):
 def test_a_selection_becomes_an_atlas(user, exporting):
     export_as(exporting, "atlas")
     assert len(json.loads((user.project / "all.json").read_text("utf-8"))["frames"]) == 3
+    with zipfile.ZipFile(downloaded(exporting, exporting, "Download, with its JSON file")) as zipped:
+        assert zipped.namelist() == ["all.png", "all.json"]
 
 
 @pytest.mark.parametrize(("product", "start"), [("pdf", b"%PDF"), ("pptx", b"PK")])
@@ -147,3 +153,71 @@ def test_a_selection_becomes_a_document_whose_pages_are_shown(user, exporting, p
     export_as(exporting, product)
     expect(exporting.get_by_alt_text("Its pages")).not_to_have_js_property("naturalWidth", 0)
     assert (user.project / f"all.{product}").read_bytes().startswith(start)
+
+
+def test_a_slide_that_is_reworded_takes_its_place_in_the_deck(user, host, console):
+    host.generate("{subject}", subjects=THINGS[:3], consistent=True, size="64x36")
+    page = console("gallery")
+    viewer = open_viewer(page)
+    press(viewer.locator(".members"), "thing 2")
+    press(viewer, "Reword")
+    type_into(page.get_by_label("Prompt", exact=True), "thing 7")
+    press(page.locator(".sheet"), "Generate")
+    expect(viewer.locator("p.prompt")).to_have_text("thing 7")
+    expect(viewer.locator(".members img")).to_have_count(3)
+    press(viewer, "Export all")
+    type_into(page.get_by_label("Save as"), "all")
+    export_as(page, "column")
+    expect(page.locator("#toast")).to_contain_text("all.png")
+    column = pictures.opened(user.project / "all.png")
+    assert [column.getpixel((32, y))[:3] for y in (18, 54, 90)] == [sheets.colour_for(f"thing {n}") for n in (1, 7, 3)]
+    press(viewer, "Close")
+    expect(page.locator(".tile .badge")).to_have_text(["Series of 3"])
+
+
+def test_a_cell_that_is_redone_joins_its_sheet_at_its_size(user, host, console):
+    first = host.generate("{subject}", subjects=THINGS, sheet=True, background="transparent").images
+    page = console("gallery")
+    viewer = open_viewer(page)
+    press(viewer.locator(".members"), "thing 2")
+    press(viewer, "Again")
+    expect(viewer.get_by_text("A new take of")).to_be_visible()
+    expect(viewer.locator(".members img")).to_have_count(5)
+    with zipfile.ZipFile(downloaded(page, viewer, "Download all")) as zipped:
+        names, cells = zipped.namelist(), [pictures.opened(zipped.read(name)) for name in zipped.namelist()]
+    assert ["thing-2" in name for name in names] == [False, True, False, False]
+    assert names[1] != Path(first[1]["path"]).name
+    assert {cell.size for cell in cells} == {(first[0]["width"], first[0]["height"])}
+
+
+@pytest.mark.parametrize("mishap", [refuse(400, "Not now"), sheets.drawing(missing=1), sheets.drawing()])
+def test_again_on_a_sheet_gives_all_its_cells(user, host, console, mishap):
+    user.agnes.next.append(mishap)
+    host.generate("{subject}", subjects=THINGS, sheet=True, background="transparent")
+    page = console("gallery")
+    viewer = open_viewer(page)
+    with page.expect_response("**/again"):
+        press(viewer, "Again")
+    press(viewer, "Close")
+    eventually(lambda: host.history()[0]["status"] == "done" and len(user.agnes.seen) == 2)
+    expect(page.locator(".tile").first.locator("img")).to_have_count(4)
+    assert "exactly 4 separate" in user.agnes.seen[1].fields["prompt"]
+
+
+@pytest.mark.parametrize("mishap", [refuse(400, "Not now"), sheets.drawing(missing=1)])
+def test_again_on_a_cell_of_a_sheet_that_went_wrong_draws_the_whole_sheet(user, host, console, mishap):
+    user.agnes.next.append(mishap)
+    host.generate("{subject}", subjects=THINGS, sheet=True, background="transparent")
+    press(open_viewer(console()), "Again")
+    eventually(lambda: len(user.agnes.seen) == 2)
+    assert "exactly 4 separate" in user.agnes.seen[1].fields["prompt"]
+
+
+def test_the_missing_pictures_of_a_series_are_made_at_once(user, host, console):
+    user.agnes.next.append(refuse(400, "Not now"))
+    host.generate("{subject}", subjects=THINGS[:3], consistent=True, size="64x36")
+    page = console()
+    press(page, "Make the missing")
+    press(page.locator(".sheet"), "Generate")
+    expect(page.locator(".together .tile[data-status=done]")).to_have_count(3)
+    assert len(user.agnes.seen) == 4

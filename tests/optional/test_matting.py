@@ -21,6 +21,7 @@ def ball():
 
 @pytest.mark.timeout(600)
 def test_a_product_on_white_and_in_a_scene(user):
+    del user.env["HF_HUB_OFFLINE"]
     wanted = ("HF_ENDPOINT", "HF_HUB_", "_PROXY", "SSL_CERT", "CA_BUNDLE")
     user.env.update(
         {name: value for name, value in REAL_ENVIRONMENT.items() if any(part in name.upper() for part in wanted)}

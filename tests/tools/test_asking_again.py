@@ -4,7 +4,9 @@ import shutil
 
 import pytest
 from mcp import MCPError
+from PIL import ImageFile
 
+from agnes_mcp.runner import client
 from tests.support import artist, pictures
 from tests.support.standin import cut, refuse
 
@@ -317,3 +319,14 @@ def test_deleting_names_the_files_and_takes_an_exports_id(user, host, add_photo,
     export = host.call("export_image", image="photos/a.png", out="small.png").image
     assert "small.png" in cli("history", "delete", export["id"], "--files").output
     assert not (user.project / "small.png").exists()
+
+
+@pytest.mark.parametrize("what", [{"subjects": [*"abcde"]}, {"each": ["photos"]}])
+def test_a_finished_set_is_run_again_with_no_picture_decoded_and_no_runner(user, host, connect, monkeypatch, what):
+    for number in range(5):
+        user.write(f"photos/{number}.jpg", pictures.encoded(pictures.scene(60 + number, 40), "JPEG"))
+    host.generate(size="64x64", out="made/", **what)
+    host.close()
+    monkeypatch.setattr(ImageFile.ImageFile, "load", lambda *_: 1 / 0)
+    monkeypatch.setattr(client, "Runner", lambda *_: 1 / 0)
+    assert [image["reused"] for image in connect().generate(size="64x64", out="made/", **what).images] == [True] * 5

@@ -52,6 +52,7 @@ def hub(user, monkeypatch):
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         point_at(server.origin, monkeypatch)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(user.home / "hub"))
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 10)  # it was read from the real environment
         monkeypatch.setitem(matting_model.MODEL, "sha256", hashlib.sha256(WEIGHTS).hexdigest())
         monkeypatch.setattr(matting_model, "_MODULES", ["huggingface_hub"])

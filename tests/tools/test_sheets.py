@@ -1,6 +1,7 @@
 """Buying many in one picture, and a series that follows its first."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -305,3 +306,20 @@ def test_an_atlas_is_not_resized_from_under_its_json_file(user, host):
     host.call("export_image", combine="atlas", **in_place)
     frames = json.loads((user.project / "wave.json").read_text("utf-8"))["frames"]
     assert {each["frame"]["w"] for each in frames.values()} == {64}
+
+
+def test_five_panels_leave_their_sheets_empty_place_out(host):
+    cells = host.generate("{subject}", subjects=things(0, 1, 2, 3, 4), sheet=True).images
+    last = opened(cells[4]["path"])
+    assert pictures.near(last.getpixel((last.width - 9, 9)), sheets.COLOURS[4], 30)
+
+
+def test_a_cell_with_no_out_is_named_after_its_own_subject(host):
+    cells = host.generate("{subject}", subjects=things(0, 1), sheet=True, background="transparent").images
+    assert [Path(cell["path"]).name[:8] for cell in cells] == ["thing-0-", "thing-1-"]
+
+
+def test_a_redo_of_a_sheets_id_gives_its_cells_anew(host):
+    host.generate("{subject}", subjects=things(0, 1), sheet=True, background="transparent")
+    redone = host.call("redo_images", ids=[host.history()[0]["id"]]).images
+    assert [sheets.colour_in(cell["path"]) for cell in redone] == list(sheets.COLOURS[:2])

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFilter
 
 from agnes_mcp.assets.steps import UnfitPicture, cut_out
 from agnes_mcp.domain import KEY_COLOURS
-from agnes_mcp.imaging import background, decode, matting, subject_of
+from agnes_mcp.imaging import background, decode, large_cutouts, matting, subject_of
 from tests.support import artist, pictures
 
 BADGE = artist.badge(640)
@@ -265,3 +265,9 @@ def test_in_a_scene_a_model_that_is_unsure_is_doubted():
     photo = Image.alpha_composite(artist.street(640, 640).convert("RGBA"), BADGE).convert("RGB")
     assert not matting.cut(photo, as_the_model_sees(BADGE), None).doubtful
     assert matting.cut(photo, as_the_model_sees(BADGE) * 0.7, None).doubtful
+
+
+def test_a_picture_too_large_to_cut_whole_loses_nothing_that_shows(monkeypatch):
+    monkeypatch.setattr(large_cutouts, "MOST_PIXELS", 400**2)
+    badge = artist.badge(771)
+    assert artist.visible_error(cut_out(artist.on_background(badge, (0, 255, 0)), None).picture, badge) < 2

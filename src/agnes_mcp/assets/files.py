@@ -1,5 +1,6 @@
 """Looking at image files that are on disk."""
 
+import functools
 import json
 import os
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from agnes_mcp.errors import Refusal, reason
 from agnes_mcp.files import disk
 from agnes_mcp.imaging import ImageInfo, animation, svg
 
+_REMEMBERED = 2000
 MAX_FILE_BYTES = 300_000_000
 _SIGNS: dict[str, Callable[[bytes], bool]] = {
     ".pdf": lambda data: data.startswith(b"%PDF"),
@@ -116,3 +118,17 @@ def as_it_is_now(file: ImageFile) -> ImageFile:
         return measured(file.path)
     except Refusal:
         return file
+
+
+class Contents:
+    """What files hold. One that is as it was is not read again."""
+
+    def __init__(self) -> None:
+        self._read = functools.lru_cache(_REMEMBERED)(lambda path, version: content_at(path))
+
+    def __call__(self, path: Path) -> Content | None:
+        try:
+            found = os.lstat(path)
+        except OSError:
+            return None
+        return self._read(path, (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))

@@ -18,6 +18,7 @@ from agnes_mcp.assets.pipeline import Rendering
 from agnes_mcp.domain import Asset, Destination, Generation, ImageFile
 from agnes_mcp.errors import Refusal, reason
 from agnes_mcp.files import disk
+from agnes_mcp.files.paths import name_for
 from agnes_mcp.imaging import animation
 from agnes_mcp.messages import Message, msg
 
@@ -96,7 +97,8 @@ def destination_of(asset: Asset, generation: Generation | None, rendering: Rende
         return asset.destination
     stem = asset.subject
     if generation and generation.original and not asset.is_export:
-        stem = generation.original.path.stem
+        is_a_named_cell = asset.request is not None and asset.has_own_id and not asset.private
+        stem = name_for(asset.subject) if is_a_named_cell else generation.original.path.stem
     return Destination(home_folder(asset, generation), f"{stem[:_LONGEST_STEM]}-{rendering.info.pixels}")
 
 

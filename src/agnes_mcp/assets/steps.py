@@ -108,17 +108,20 @@ def cut_out(
     picture: Picture, matting_model: Callable[[], Path] | None, key_colour: tuple[int, int, int] | None = None
 ) -> "keying.CutOut":
     """The model is fetched only where the background alone will not do."""
-    from agnes_mcp.imaging import background, keying, matting
+    from agnes_mcp.imaging import background, keying, large_cutouts, matting
 
     plain = background.measure(picture, key_colour)
-    if plain and plain.is_key:
-        cut = keying.cut(picture, plain)
-    elif plain and plain.chequered:
-        cut = matting.off_its_squares(picture, plain)
-    elif matting_model:
-        cut = matting.cut(picture, matting.predict(picture, matting_model()), plain)
-    else:
-        raise UnfitPicture("outputs.no_key")
+
+    def cut_whole(whole: Picture) -> keying.CutOut:
+        if plain and plain.is_key:
+            return keying.cut(whole, plain)
+        if plain and plain.chequered:
+            return matting.off_its_squares(whole, plain)
+        if not matting_model:
+            raise UnfitPicture("outputs.no_key")
+        return matting.cut(whole, matting.predict(whole, matting_model()), plain)
+
+    cut = large_cutouts.within_memory(picture, plain, cut_whole) if plain else cut_whole(picture)
     if not imaging.is_cut_out(cut.picture) or not any(cut.picture.getchannel("A").histogram()[_FAINTEST_SUBJECT:]):
         raise UnfitPicture("outputs.no_subject")
     return cut

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
@@ -95,7 +96,7 @@ def _headers(headers: dict[str, str]) -> dict[str, str]:
 def _amount(value: object) -> Decimal:
     """By its text, since the nearest float to 0.1 is not 0.1."""
     with suppress(InvalidOperation):
-        if 0 <= (amount := Decimal(str(value))) <= _LARGEST_AMOUNT:
+        if 0 <= (amount := Decimal(unicodedata.normalize("NFKC", str(value)))) <= _LARGEST_AMOUNT:
             return amount
     raise ValueError(msg("value.amount"))
 

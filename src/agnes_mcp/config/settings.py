@@ -82,7 +82,7 @@ class Settings:
         unfilled = not chosen or "${" in str(expanded(chosen))
         return project.find(self.hints, None if unfilled else self.folder(chosen or ""))
 
-    @property
+    @functools.cached_property
     def output_dir(self) -> Path:
         return self.output_dir_for(self.values.output_dir)
 

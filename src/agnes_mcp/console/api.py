@@ -12,7 +12,7 @@ from agnes_mcp.console import desktop
 from agnes_mcp.console.calls import Call, Handler
 from agnes_mcp.errors import Refusal
 from agnes_mcp.messages import Message
-from agnes_mcp.service.arguments import Defaults, Export, Generate, Ids, Search, Upload
+from agnes_mcp.service.arguments import Defaults, Export, Generate, Ids, Redo, Search, Upload
 from agnes_mcp.service.library import deleting, history, sources, spending, storage, viewing
 from agnes_mcp.service.library.records import FullRecord
 from agnes_mcp.service.making import collect, outline_exporting, outline_generating
@@ -80,7 +80,9 @@ def remaining(call: Call) -> Images:
 
 
 async def again(call: Call) -> Images:
-    """Makes another image from the same request, or tries a failed one again."""
+    """Makes another image from the same request, or tries a failed one again; with `prompt`, in those words."""
+    if prompt := call.body.get("prompt"):
+        return (await generating.redo(call.service, Redo.read({"ids": call.ids, "prompt": prompt}))).data
     return (await generating.again(call.service, call.ids)).data
 
 

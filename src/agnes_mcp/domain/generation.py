@@ -132,6 +132,7 @@ class Generation:
     subject: str | None = None
     parents: tuple[str, ...] = ()
     source_pixels: Pixels | None = None  # of the picture that it edits, as its caller saw that
+    source_digest: str | None = None  # of that one's file
     model_is_built_in: bool = True  # nobody chose it, as far as is known
     redo_of: str | None = None  # the generation of which it is a new take
     stands_for: str | None = None  # the key of the request that it answers, if a redo or a fallback has changed that

@@ -49,6 +49,7 @@ class ImageInfo:
     format: str
     pixels: Pixels
     animated: bool = field(default=False, compare=False, kw_only=True)
+    may_have_alpha: bool = field(default=True, compare=False, kw_only=True)
     flawed: bool = False  # its pixels are whole, but a strict program would refuse the file
 
 
@@ -232,7 +233,8 @@ def _diagnosis(data: bytes) -> Message:
 
 def _info(image: Picture) -> ImageInfo:
     name = (image.format or "").lower()
-    return ImageInfo({"jpeg": "jpg", "mpo": "jpg", "heif": "heic"}.get(name, name), pixels_of(image))
+    file_format = {"jpeg": "jpg", "mpo": "jpg", "heif": "heic"}.get(name, name)
+    return ImageInfo(file_format, pixels_of(image), may_have_alpha=image.has_transparency_data)
 
 
 def _orientation(image: Picture) -> int:

@@ -58,7 +58,7 @@ def cut(picture: Picture, background: Background) -> CutOut:
         # Where all near by is mixed too, as in a hair, the key's share still shows in the colour itself.
         allowed, full = own[at].astype(np.float32), background.excess(back)
         alpha = np.minimum(alpha, ((full - background.excess(colour)) / np.maximum(full - allowed, 20)).clip(0, 1))
-        front = _without_key(in_front(colour, back, alpha, front), background, allowed)
+        front = without_key(in_front(colour, back, alpha, front), background, allowed)
         result[at] = as_bytes(front, alpha)
     del depth, own, edge
     _empty(result, pixels, behind, leftovers.pockets(result, pixels, keyish, background, reach), background)
@@ -135,7 +135,7 @@ def as_bytes(colour: Array, alpha: Array) -> Array:
     return np.asarray(np.column_stack([colour * (alpha > 0)[:, None], alpha * 255]).round().astype(np.uint8))
 
 
-def _without_key(colours: Array, background: Background, allowed: Array) -> Array:
+def without_key(colours: Array, background: Background, allowed: Array) -> Array:
     return np.asarray(colours - np.maximum(background.excess(colours) - allowed, 0)[:, None] * background.strong)
 
 

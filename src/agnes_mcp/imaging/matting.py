@@ -1,6 +1,9 @@
 """Cutting a subject out of a photograph, or off white, with a model that tells subject from background."""
 
+import functools
+import threading
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -15,19 +18,49 @@ from agnes_mcp.imaging.keying import CutOut
 _EDGE = 1024  # of what the model takes and gives
 _PLAINLY_DRAWN = 130  # levels from a plain background, which no soft shadow reaches
 _MOST_UNSURE = 0.25
+_IDLE_SECONDS = 20
+
+
+class _Model:
+    """Loaded while photos keep coming, and then let go, since it holds a gigabyte."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._lock = path, threading.Lock()  # a run takes every core, so they take turns
+        self._session: Any = None
+        self._idle: threading.Timer | None = None
+
+    def run(self, pixels: Array) -> Array:
+        with self._lock:
+            if self._idle:
+                self._idle.cancel()
+            self._idle = threading.Timer(_IDLE_SECONDS, self._unload)
+            self._idle.daemon = True
+            try:
+                self._session = self._session or self._load()
+                return np.asarray(self._session.run(None, {self._session.get_inputs()[0].name: pixels})[0])
+            finally:
+                self._idle.start()
+
+    def _load(self) -> Any:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
+        # As bytes, since it cannot open a path with Chinese in it on every system.
+        return onnxruntime.InferenceSession(self._path.read_bytes(), options, providers=["CPUExecutionProvider"])
+
+    def _unload(self) -> None:
+        with self._lock:
+            self._session = None
+
+
+_model_at = functools.cache(_Model)
 
 
 def predict(picture: Picture, model: Path) -> Array:
     """How much of each place is subject, from 0 to 1, at the model's own size."""
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.enable_cpu_mem_arena = False  # or a server would keep a gigabyte for good
-    options.log_severity_level = 3
-    # As bytes, since it cannot open a path with Chinese in it on every system.
-    session = onnxruntime.InferenceSession(model.read_bytes(), options, providers=["CPUExecutionProvider"])
     small = np.asarray(picture.resize((_EDGE, _EDGE), Image.Resampling.BILINEAR).convert("RGB"), np.float32) / 255
-    return np.asarray(session.run(None, {session.get_inputs()[0].name: small.transpose(2, 0, 1)[None]})[0][0, 0])
+    return np.asarray(_model_at(model).run(small.transpose(2, 0, 1)[None])[0, 0])
 
 
 def cut(picture: Picture, likelihood: Array, background: Background | None) -> CutOut:

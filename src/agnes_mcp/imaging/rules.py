@@ -1,6 +1,7 @@
 """The straight lines in a sheet: those that are ruled between its figures, and the gutters between its panels."""
 
 import itertools
+import statistics
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,6 +63,20 @@ def panels(pixels: Array, box: Box) -> list[Box]:
         (top, bottom), (left, right) = (rows or [(0, height)])[0], (columns or [(0, width)])[0]
         return [Box(left, top, right, bottom).moved(box.left, box.top)]
     return [panel for each in boxes for panel in panels(pixels, each.moved(box.left, box.top))]
+
+
+def without_empty_places(pixels: Array, boxes: list[Box]) -> list[Box]:
+    """A last row that is not full leaves white, too wide for a gutter, beside its panels."""
+    usual = statistics.median(box.size.width for box in boxes)
+    found = []
+    for box in boxes:
+        is_drawn = (pixels[box.top : box.bottom : 4, box.left : box.right] < 235).any(2).mean(0) > 0.015
+        drawn = np.flatnonzero(is_drawn)
+        if len(boxes) < 3 or (drawn.size and box.size.width < 1.3 * usual):
+            found.append(box)
+        elif drawn.size:
+            found.append(Box(box.left + int(drawn[0]), box.top, box.left + int(drawn[-1]) + 1, box.bottom))
+    return found
 
 
 def _between_gutters(part: Array, whole_height: int) -> list[Span]:

@@ -44,7 +44,8 @@ def split(picture: Picture, count: int | None, *, is_a_movement: bool = False) -
         return Sheet(_in_rows(cells, is_a_movement))
 
     picture, pixels = picture.convert("RGB"), pixels[..., :3]
-    panels = [Cell(picture.crop(box), box) for box in rules.panels(pixels, pixels_of(picture).box)]
+    boxes = rules.without_empty_places(pixels, rules.panels(pixels, pixels_of(picture).box))
+    panels = [Cell(picture.crop(box), box) for box in boxes]
     between_gutters = Sheet(_in_rows(panels, is_a_movement), has_panels=True)
     plain = background.measure(picture)
     if not plain or (len(panels) > 1 and count in (None, len(panels)) and not plain.is_key):

@@ -51,6 +51,8 @@ def is_svg(data: bytes) -> bool:
     def stop(name: str, *_: object) -> None:
         raise _Found(name)
 
+    if data.startswith((b"\xff\xd8", b"\x89PNG")):  # as most are
+        return False
     parser = expat.ParserCreate()
     parser.StartDoctypeDeclHandler = stop  # which comes before any entity is expanded
     parser.StartElementHandler = stop

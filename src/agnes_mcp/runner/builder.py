@@ -204,7 +204,7 @@ def _place(attempt: _Attempt, staged: Staged, stored: Asset) -> None:
     wanted, got = staged.wanted.path.name, placed.file.path.name
     if got != wanted and overwrite and is_doubtful:
         placed = replace(placed, notes=(msg("outputs.not_replaced", wanted=wanted, name=got),))
-    elif got != wanted:
+    elif got != wanted and stored.destination:
         placed = replace(placed, notes=(msg("outputs.renamed", wanted=wanted, name=got),))
     attempt.placed = placed
     if attempt.rendering and attempt.rendering.atlas:

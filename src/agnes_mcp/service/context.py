@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from agnes_mcp.assets import uploads
+from agnes_mcp.assets.files import Contents
 from agnes_mcp.config import keys, presets
 from agnes_mcp.config.home import Home, awaits_its_move, host_homes
 from agnes_mcp.config.project import Hints
@@ -58,6 +59,7 @@ class Service:
         self.caller, self.hints = caller, Hints()
         self.home = Home.find()
         self.database = Database(self.home.database)
+        self.contents = Contents()
         self.receipts = Receipts(self.database)
         self.changes = changes or Changes()
         self.runner = RunnerClient(self.home, self.changes.publish, self._after_a_runner)

@@ -61,7 +61,8 @@ class Generations:
             (generation.runner, generation.starred, generation.request.key, generation.stands_for, data, generation.id),
         )
         original = [generation.original.path] if generation.original else []
-        targets: list[str | Path] = [*generation.parents, *generation.copies, *original]
+        earlier_take = [generation.redo_of] if generation.redo_of else []
+        targets: list[str | Path] = [*generation.parents, *earlier_take, *generation.copies, *original]
         set_links(self._connection, "generation", generation.id, targets)
 
     def index(self, generation: Generation, status: str, file_names: Sequence[str]) -> None:
@@ -92,7 +93,7 @@ class Generations:
         return self._where("runner IS NOT NULL ORDER BY +seq")
 
     def linking_to(self, target: str | Path) -> list[Generation]:
-        """Those that have this original, this parent or this reference copy."""
+        """Those that have this original, parent, earlier take or reference copy."""
         return self._where(f"{linking_to('generation')} ORDER BY seq", spelled(target))
 
     def unchosen_models(self, provider: str, names: Collection[str]) -> list[str]:

@@ -141,6 +141,7 @@ function drawStage({ slot, file }) {
     alt: nameOf(image),
     width: image.width ?? 1024,
     height: image.height ?? 1024,
+    moves: image.animated,
     before: isAnEdit ? async () => asDataUri(await readFile(`${recordUri(image)}/source`)) : undefined,
   });
   /** @type {(symbol: "previous" | "next", label: string, step: number) => Child} */
@@ -213,7 +214,7 @@ function figure(slot) {
     grid.querySelector("input")?.focus();
   };
   const buttons = (roomy || isDocument(image)) &&
-    isReady(image) && [isEditable(image) && action(t("card.edit"), edit), fileActions(slot)];
+    isReady(image) && [isEditable(image) && !image.animated && action(t("card.edit"), edit), fileActions(slot)];
   const notes = [...(image.restorable ? [t("card.moved")] : []), ...(roomy ? (image.notes ?? []).map(worded) : [])];
   return h(
     image.error ? "figure.failed" : "figure",

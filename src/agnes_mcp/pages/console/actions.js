@@ -1,12 +1,12 @@
 // What can be done with images, whether one is open or many are selected. Exporting has a file of its own.
 
-import { h } from "../shared/dom.js";
+import { fill, h } from "../shared/dom.js";
 import { isOpen, isReady } from "../shared/status.js";
-import { t } from "../shared/words.js";
-import { api, send, state } from "./api.js";
-import { pathList, toast, toggle } from "./controls.js";
+import { dotted, t } from "../shared/words.js";
+import { api, chargeFor, send } from "./api.js";
+import { field, pathList, toast, toggle } from "./controls.js";
 import { announce } from "./events.js";
-import { ask } from "./forms.js";
+import { ask, valuesOf } from "./forms.js";
 import { buy, finished, forget, recordOf, refresh } from "./records.js";
 
 /** @type {(ids: string[]) => {ids: string}} as one text, which may hold any number */
@@ -45,14 +45,44 @@ export async function tellIfStillUnfetched(id) {
  */
 export const again = (ids) => buy("/again", listed(ids), "again");
 
-/** @type {(ids: string[], done: () => void) => void} */
+export const hasFailed = (/** @type {string} */ id) => ["failed", "cancelled"].includes(recordOf(id).status);
+
+/** @type {(ids: string[], done?: () => void) => void} */
 export function askToRedo(ids, done) {
-  const paidAt = new Set(state.choices.filter(({ paid }) => paid).map(({ name }) => name));
-  const paid = ids.filter((id) => paidAt.has(recordOf(id).provider ?? "")).length;
-  ask(
-    { title: t("redo.title", { count: ids.length }), action: t("create.generate"), work: () => again(ids).then(done) },
+  const failed = ids.filter(hasFailed);
+  const isMixed = failed.length > 0 && failed.length < ids.length;
+  const chosen = (/** @type {Values} */ { only }) => (only === "true" ? failed : ids);
+  const charge = h("p.note");
+  const { form } = ask(
+    {
+      title: t("redo.title", { count: ids.length }),
+      action: t("create.generate"),
+      work: (values) => again(chosen(values)).then(done),
+    },
     h("p", t("redo.text")),
-    paid && h("p.note", t("redo.paid", { count: paid })),
+    isMixed && toggle("only", t("redo.onlyFailed", { count: failed.length }), true),
+    charge,
+  );
+  form.oninput = () => {
+    const paid = chosen(valuesOf(form))
+      .map(recordOf)
+      .filter((record) => chargeFor([record]));
+    fill(charge, paid.length && t("redo.paid", { count: paid.length, charge: chargeFor(paid) }));
+  };
+  form.dispatchEvent(new Event("input"));
+}
+
+/** @type {(record: Picture, show: (id: string) => void) => void} */
+export function askToReword(record, show) {
+  /** @param {Values} values */
+  async function work({ prompt }) {
+    if (!prompt.trim()) throw new Error(t("reword.empty"));
+    const [made] = await buy("/again", { ...listed([record.id]), prompt });
+    if (made) show(made);
+  }
+  ask(
+    { title: t("viewer.reword"), action: dotted(t("create.generate"), chargeFor([record])), work },
+    field(t("create.prompt"), h("textarea", { name: "prompt", rows: 5, value: record.prompt }), t("reword.hint")),
   );
 }
 

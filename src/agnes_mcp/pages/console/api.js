@@ -1,6 +1,6 @@
 // Talking to the console's server, noticing when it is away, and the one copy of its settings.
 
-import { t } from "../shared/words.js";
+import { sums, t } from "../shared/words.js";
 import { announce } from "./events.js";
 import { framed, host } from "./host.js";
 
@@ -71,6 +71,23 @@ export async function loadState() {
 /** Whether an image can be made, other than by the placeholder. */
 export function hasProvider() {
   return state.choices.some(({ name, usable, ...choice }) => usable && (choice.default || name in state.providers));
+}
+
+/**
+ * What to say beside a button that buys: nothing if it is free, and the price if one is set.
+ * @type {(makers: {provider?: string, model?: string}[]) => string}
+ */
+export function chargeFor(makers) {
+  const paid = makers.filter(({ provider }) => state.choices.some((choice) => choice.paid && choice.name === provider));
+  /** @type {Record<string, number>} */
+  const cost = {};
+  for (const { provider = "", model } of paid) {
+    const { price, currency, model: usual } = state.providers[provider].settings;
+    const amount = typeof price.value === "number" ? price.value : price.value?.[model ?? usual.value];
+    if (amount === undefined) return t("create.paid");
+    cost[currency.value] = (cost[currency.value] ?? 0) + amount;
+  }
+  return sums(cost);
 }
 
 /** @type {(path: string, query?: Values) => string} */

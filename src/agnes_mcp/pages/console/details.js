@@ -6,18 +6,21 @@ import { dotted, fileName, money, t } from "../shared/words.js";
 import {
   again,
   askToDelete,
+  askToRedo,
+  askToReword,
   cancel,
   downloadAll,
+  hasFailed,
   linkTo,
   retryDownload,
   tellIfStillUnfetched,
   withPictures,
 } from "./actions.js";
-import { api, fileUrl, state } from "./api.js";
+import { api, chargeFor, fileUrl } from "./api.js";
 import { button, fileFacts, shortenedName, toast } from "./controls.js";
 import { announce } from "./events.js";
 import { askToExport } from "./exporting.js";
-import { follow, isFull, isUpload, membersOf, recordOf, refresh, refusals } from "./records.js";
+import { follow, followAll, isCut, isFull, isUpload, membersOf, recordOf, refresh, refusals } from "./records.js";
 import { ofImage, thumbnail } from "./references.js";
 import { starButton, titleOf } from "./tile.js";
 
@@ -65,6 +68,7 @@ export function details(record, file, moves) {
     record.group && group(record.group, record.id, moves),
     files(record, file, moves),
     relatives(t("viewer.parents"), record.parents, moves),
+    relatives(t("viewer.earlierTake"), record.redo_of ? [record.redo_of] : undefined, moves),
     relatives(t("viewer.children"), record.children, moves),
     isFull(record) && facts(record, file ?? record),
   ];
@@ -111,6 +115,7 @@ function group(group, shown, { show }) {
   return h(
     "section.members",
     h("h3", titleOf(group)),
+    !isCut(group) && h("p.problem", t("group.uncut")),
     h(".relatives", [...whole, ...membersOf(group)].map(link)),
     actions,
   );
@@ -119,10 +124,17 @@ function group(group, shown, { show }) {
 /** @type {(group: Group, show: (file: Picture) => void) => Child} */
 export function groupActions(group, show) {
   const pictures = () => withPictures(membersOf(group));
-  return [
-    button(t("group.export"), () => askToExport(pictures(), show), { symbol: "export" }),
-    button(t("group.download"), () => downloadAll(pictures()), { symbol: "download" }),
-  ];
+  const failed = () => membersOf(group).filter(hasFailed);
+  const exporter = button(t("group.export"), () => askToExport(pictures(), show), { symbol: "export" });
+  const zipper = button(t("group.download"), () => downloadAll(pictures()), { symbol: "download" });
+  const retry = button(t("group.retry"), () => askToRedo(group.kind === "sheet" ? [group.id] : failed()), {
+    symbol: "again",
+  });
+  followAll(retry, group.members, () => {
+    retry.hidden = !failed().length && isCut(group);
+    exporter.hidden = zipper.hidden = !isCut(group);
+  });
+  return [exporter, zipper, retry];
 }
 
 /** @type {typeof details} */
@@ -130,7 +142,6 @@ function actions(record, file, { show, close }) {
   const { id, status, prompt = "" } = record;
   const onDisk = file?.which === "restored" ? "original" : file?.which;
   const reveal = () => api("POST", `/history/${id}/reveal${onDisk ? `?file=${onDisk}` : ""}`);
-  const charges = state.choices.some(({ name, paid }) => paid && name === record.provider);
   const copy = () => navigator.clipboard.writeText(prompt).then(() => toast(t("viewer.copied")));
   async function another() {
     const [made] = await again([id]);
@@ -138,16 +149,22 @@ function actions(record, file, { show, close }) {
     if (made === id && canResume) await tellIfStillUnfetched(id); // its link is tried once more before it is bought anew
   }
   const download = file && { href: fileUrl(id, file.which), download: fileName(file.path) };
+  const canReword = isFull(record) && !isOpen(record) && record.provider && record.group?.id !== id;
+  const downloader =
+    record.is_an_atlas && file?.source === id
+      ? button(t("viewer.downloadAtlas"), () => downloadAll([id]), { symbol: "download", kind: "primary" })
+      : download && h("a.button.primary", download, icon("download"), t("viewer.download"));
   const canResume = record.error && (record.link || record.task);
   return h(
     ".actions.grid",
-    download && h(".main", h("a.button.primary", download, icon("download"), t("viewer.download")), starButton(id)),
+    downloader && h(".main", downloader, starButton(id)),
     canResume && button(t("viewer.resume"), () => retryDownload(id), { symbol: "download", kind: "primary main" }),
     file && !isDocument(file) && finishing(record, file, { show, close }),
     status === "queued" && button(t("app.cancel"), () => cancel(id), { symbol: "close" }),
     !isOpen(record) &&
       record.provider &&
-      button(dotted(t("viewer.again"), charges && t("create.paid")), another, { symbol: "again" }),
+      button(dotted(t("viewer.again"), chargeFor([record])), another, { symbol: "again" }),
+    canReword && button(t("viewer.reword"), () => askToReword(record, show), { symbol: "edit" }),
     isFull(record) && prompt && button(t("viewer.copy"), copy, { symbol: "copy" }),
     file && button(t("viewer.reveal"), reveal, { symbol: "folder" }),
     !isOpen(record) && button(t("app.delete"), () => askToDelete([id], close), { symbol: "delete", kind: "risky" }),

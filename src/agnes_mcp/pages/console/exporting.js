@@ -78,6 +78,7 @@ export function askToExport(selected, show, { shown, start = {} } = {}) {
 
   function changed() {
     fields.adapt(valuesOf(form));
+    fill(/** @type {Element} */ (form.querySelector("h2")), title());
     order.hidden = valuesOf(form).product === "files";
     picture.ariaBusy = "true";
     foresee();
@@ -90,9 +91,9 @@ export function askToExport(selected, show, { shown, start = {} } = {}) {
     orderedList(ids, { label, content, onChange: changed, least: 2 }),
   ];
   const [order, fields] = [h("fieldset", list), exportFields(many, Boolean(first.animated))];
-  const title = many ? t("export.many", { count: ids.length }) : t("export.title");
+  const title = () => (many ? t("export.many", { count: ids.length }) : t("export.title"));
   const { form, signal } = ask(
-    { title, action: t("viewer.export"), wide: true, work, problem },
+    { title: title(), action: t("viewer.export"), wide: true, work, problem },
     h(".export", h(".trial", picture, outcome, order, h("small", t("export.free"))), fields.element),
   );
   setValues(form, start);

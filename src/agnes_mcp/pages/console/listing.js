@@ -40,6 +40,7 @@ export class Listing {
       const set = new Set(gone);
       this.ids = this.ids.filter((id) => !set.has(id));
       this.#onChange();
+      if (this.ids.some((id) => recordOf(id).group?.members.some((member) => set.has(member)))) this.update(); // an earlier take may have its place back
     };
     on("deleted", remove, signal);
     on("made", () => this.update(), signal);
@@ -59,13 +60,18 @@ export class Listing {
     return series ? membersOf(series) : [tile];
   }
 
+  /** @type {(tile: string) => string} a group's tile is drawn anew when another picture has joined it */
+  versionOf(tile) {
+    return String((this.series.get(tile) ?? recordOf(tile).group)?.members ?? "");
+  }
+
   /** @param {boolean} groupsSeries */
   #group(groupsSeries) {
     this.series.clear();
     const tiles = this.ids.map((id) => {
       const { group } = recordOf(id);
       if (!groupsSeries || group?.kind !== "series" || membersOf(group).length < 2) return id;
-      this.series.set(group.id, group);
+      if (!this.series.has(group.id)) this.series.set(group.id, group); // as its newest record has it
       return group.id;
     });
     this.tiles = [...new Set(tiles)];

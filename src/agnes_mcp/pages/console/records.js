@@ -47,11 +47,14 @@ export function followAll(element, ids, update) {
 /** @param {Group} group */
 export const membersOf = ({ members }) => members.filter((id) => recordOf(id).status !== "forgotten");
 
+/** @type {(group: Group) => boolean} unless it is a sheet on which the model drew something else */
+export const isCut = (group) => group.kind !== "sheet" || !membersOf(group).every((id) => recordOf(id).incomplete);
+
 /** @type {(ids: string[]) => string[]} with a sheet's cells in its place */
 export function withCells(ids) {
   return ids.flatMap((id) => {
     const { group } = recordOf(id);
-    return group?.id === id ? membersOf(group) : [id];
+    return group?.id === id && isCut(group) ? membersOf(group) : [id];
   });
 }
 
@@ -60,7 +63,7 @@ export function take(fresh) {
   for (const record of fresh) {
     const old = records.get(record.id);
     const sign = (/** @type {Picture} */ each) =>
-      [each.status, each.starred, each.missing, each.path, each.bytes].join();
+      [each.status, each.starred, each.missing, each.path, each.bytes, each.group?.members].join();
     if (isOpen(record)) wanted.add(record.id);
     // A listing says less than a full record, and so replaces one only if it has news.
     if (!old || !isFull(old) || isFull(record) || sign(old) !== sign(record)) records.set(record.id, record);
@@ -158,6 +161,7 @@ export async function buy(path, body, what = path + JSON.stringify(body)) {
   const ids = images.map(({ id }) => id);
   take(images);
   await refresh(ids);
+  await refresh(ids.flatMap((id) => recordOf(id).group?.members ?? [])); // which it may have changed, or tried again
   purchase.busyUntil = performance.now() + SAME_PRESS_MS;
   announce("made", ids);
   return ids;

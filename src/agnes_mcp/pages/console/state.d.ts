@@ -40,6 +40,7 @@ interface ProviderChoice {
   usable: boolean;
   paid: boolean;
   default?: boolean;
+  left?: { budget?: { amount: number } };
   qualities: string[];
   pixels: Record<string, Record<string, string>>;
 }

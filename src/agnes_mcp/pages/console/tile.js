@@ -98,11 +98,13 @@ export function groupTile(group, open, ...more) {
   const element = h("figure.tile", { "data-id": group.id }, frame, badge, caption, more);
   followAll(element, group.members, (all) => {
     const records = all.filter(({ status }) => status !== "forgotten");
-    const ready = records.filter(isReady);
+    const ready = records.filter((record) => isReady(record) && !record.incomplete);
     const name = records.map((record) => record.subject ?? record.prompt).join(" / ");
     const sources = ready.slice(0, 4).map(previewUrl);
     frame.ariaLabel = `${titleOf(group)}: ${name}`;
-    if (!sources.length) fill(frame, records.length && placard(records[0]));
+    if (!sources.length && records[0]?.incomplete)
+      fill(frame, h("span.placard", icon("warning"), t("tile.incomplete")));
+    else if (!sources.length) fill(frame, records.length && placard(records[0]));
     else if (frame.dataset.shown !== sources.join()) {
       fill(
         frame,

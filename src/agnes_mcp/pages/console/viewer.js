@@ -4,7 +4,7 @@ import { fill, h, isInAField } from "../shared/dom.js";
 import { Easel } from "../shared/easel.js";
 import { isDocument } from "../shared/status.js";
 import { dotted, t } from "../shared/words.js";
-import { fileUrl, hasProvider, inProject, previewUrl, state } from "./api.js";
+import { chargeFor, fileUrl, hasProvider, inProject, previewUrl, state } from "./api.js";
 import { button, modal, options, redraw, select } from "./controls.js";
 import { details, fileShown } from "./details.js";
 import { buy, follow, isKnown, recordOf, refresh, refusals } from "./records.js";
@@ -179,6 +179,7 @@ class Viewer {
         alt: record.prompt ?? record.subject ?? "",
         width,
         height,
+        moves: record.animated && !this.#file,
         before,
       });
     }
@@ -205,8 +206,18 @@ class Viewer {
       (choice) => choice.usable && (choice.name in state.providers || choice.default || !hasProvider()),
     );
     const { provider } = this.#bench;
-    fill(provider, options(usable.map(({ name, paid }) => [name, dotted(name, paid && t("create.paid"))])));
-    const chosen = usable.find(({ name }) => name === record.provider) ?? usable.find((it) => it.default) ?? usable[0];
+    fill(
+      provider,
+      options(
+        usable.map(({ name }) => [
+          name,
+          dotted(name, chargeFor([name === record.provider ? record : { provider: name }])),
+        ]),
+      ),
+    );
+    const wanted = sessionStorage.getItem(`provider ${record.id}`) ?? record.provider;
+    provider.onchange = () => sessionStorage.setItem(`provider ${record.id}`, provider.value);
+    const chosen = usable.find(({ name }) => name === wanted) ?? usable.find((it) => it.default) ?? usable[0];
     provider.value = chosen?.name ?? "";
   }
 }

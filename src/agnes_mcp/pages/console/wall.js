@@ -49,7 +49,7 @@ export function wall(listing, tileFor, signal) {
    */
   function show(visible) {
     for (const [id, element] of tiles) {
-      if (visible.includes(id)) continue;
+      if (visible.includes(id) && element.dataset.version === listing.versionOf(id)) continue;
       element.remove();
       tiles.delete(id);
     }
@@ -57,6 +57,7 @@ export function wall(listing, tileFor, signal) {
     for (const id of visible.toReversed()) {
       if (!tiles.has(id)) tiles.set(id, grid.insertBefore(tileFor(id), following));
       following = tiles.get(id) ?? null;
+      following?.setAttribute("data-version", listing.versionOf(id));
     }
   }
 

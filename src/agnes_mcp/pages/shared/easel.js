@@ -15,6 +15,7 @@ import { t } from "./words.js";
  * @property {string} alt
  * @property {number} width
  * @property {number} height
+ * @property {boolean} [moves] an edit would give only a still of it, so none is offered
  * @property {() => Promise<string>} [before] gives the `src` of what it was edited from
  *
  * @typedef {{steps: import("./marks.js").Mark[], change: string}} Begun an edit that is still being made ready
@@ -96,6 +97,7 @@ export class Easel {
       this.#picture.removeAttribute("src"); // or the last picture would stay, stretched, until this one has loaded
       this.#before.removeAttribute("src");
       fill(this.#layers, this.#picture, this.#before, h("i.divider"), this.#marks.canvas);
+      this.element.classList.toggle("moving", Boolean(shown.moves));
       this.#choose(this.#tool === "compare" && shown.before ? "compare" : "move");
       this.#frame("");
     }

@@ -38,6 +38,8 @@ interface Picture extends SavedFile {
   request?: Record<string, string | number>;
   references?: string[];
   is_an_edit?: boolean;
+  is_an_atlas?: boolean;
+  redo_of?: string;
   cost?: { amount: number; currency: string; estimated?: boolean };
   children?: string[];
   exports?: SavedFile[];

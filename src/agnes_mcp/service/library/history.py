@@ -108,7 +108,7 @@ def show(service: Service, ids: Sequence[str]) -> list[FullRecord]:
 
 
 def _full_record(tables: Tables, groups: Groups, image: Image, project: Path | None) -> FullRecord:
-    children = [child.id for child in tables.generations.linking_to(image.id)]
+    children = [child.id for child in tables.generations.linking_to(image.id) if image.id in child.parents]
     exports = tables.files_of(image.generation) if image.generation else []
     return replace(records.full(image, children, exports, project, time.time()), group=groups.of(image.generation))
 

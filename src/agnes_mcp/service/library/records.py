@@ -111,6 +111,8 @@ class FullRecord(ImageRecord):
     request: RequestRecord = RequestRecord()
     references: tuple[str, ...] = ()
     is_an_edit: bool = False
+    is_an_atlas: bool = False
+    redo_of: str | None = None
     mask: str | None = None
     children: tuple[str, ...] = ()
     exports: tuple[FileRecord, ...] = ()
@@ -256,15 +258,20 @@ def full(
     image: Image, children: Sequence[str], exports: Sequence[Asset], project: Path | None, now: float
 ) -> FullRecord:
     record, generation = result(image, project, now), image.generation
+    is_an_atlas = image.asset.encoding.combine == "atlas" and image.asset.state == "written"
     if not generation:
-        return FullRecord(**vars(replace(record, created=_iso(image.asset.created))), batch=image.asset.batch)
+        record = replace(record, created=_iso(image.asset.created))
+        return FullRecord(**vars(record), batch=image.asset.batch, is_an_atlas=is_an_atlas)
     request, receipt = generation.request, generation.receipt
-    record = replace(record, prompt=request.prompt, created=_iso(generation.created), project=generation.project)
+    prompt = (image.asset.request or request).prompt  # a cell's own, and not its sheet's
+    record = replace(record, prompt=prompt, created=_iso(generation.created), project=generation.project)
     return FullRecord(
         **vars(record),
         batch=generation.batch,
         request=_request_record(image, generation),
         references=tuple(reference.source for reference in request.references),
+        is_an_atlas=is_an_atlas,
+        redo_of=generation.redo_of,
         is_an_edit=image.before is not None,
         mask=request.mask.source if request.mask and not request.extending else None,
         children=tuple(children),

@@ -73,6 +73,7 @@ class SourceResolver:
 
     def __init__(self, service: Service, settings: Settings) -> None:
         self._service, self._settings = service, settings
+        self._access = service.access(settings)
         self._located: dict[str, Source] = {}
         self._ready: dict[tuple[str, int], Input] = {}
         self._skipped: dict[str, Refusal] = {}
@@ -147,7 +148,7 @@ class SourceResolver:
     def _locate(self, argument: str, index: int | None, name: str) -> Source:
         if name not in self._located:
             with inputs.naming(argument, index, name):
-                source = locate(self._service, self._settings, name)
+                source = locate(self._service, self._settings, self._access, name)
             self._located[name] = replace(source, argument=argument, index=index)
         return self._located[name]
 
@@ -157,7 +158,7 @@ class SourceResolver:
             return None
         if ID.fullmatch(text):
             return self._in_batch(text) if is_batch_id(text) else None
-        paths = folders.pictures_in(text, self._service.access(self._settings))
+        paths = folders.pictures_in(text, self._access)
         if paths is None:
             return None
         with self._service.database.reading() as tables:

@@ -13,9 +13,10 @@ from agnes_mcp.assets.draft import Draft
 from agnes_mcp.assets.inputs import Prepared
 from agnes_mcp.assets.steps import Resources
 from agnes_mcp.config.settings import Settings
-from agnes_mcp.domain import ID, AssetSource, Image, SourceFile
+from agnes_mcp.domain import ID, AssetSource, Image, Original, SourceFile
 from agnes_mcp.errors import BadImage, NotFound, Refusal, quoted
 from agnes_mcp.files import disk
+from agnes_mcp.files.access import Access
 from agnes_mcp.files.paths import name_for, portable
 from agnes_mcp.imaging import Decoded, ImageInfo
 from agnes_mcp.messages import msg
@@ -39,6 +40,7 @@ class Source:
     content: AssetSource | bytes
     image: Image | None = None  # if it comes from a generation
     path: Path | None = None
+    digest: str | None = None  # of the file there
     argument: str = "images"
     index: int | None = None
     is_listed: bool = False  # it was found in a folder or a batch, and so may be left out
@@ -85,7 +87,7 @@ def resources_of(service: Service) -> Resources:
     )
 
 
-def locate(service: Service, settings: Settings, name: str) -> Source:
+def locate(service: Service, settings: Settings, access: Access, name: str) -> Source:
     """Refuses what can be seen at a glance to be no picture."""
     if resource := RESOURCE.fullmatch(name):
         return _of_id(service, name, resource[1], int(resource[2] or 0))
@@ -102,7 +104,7 @@ def locate(service: Service, settings: Settings, name: str) -> Source:
         if not (copy := next(service.home.references.glob(f"{kept[1]}*.png"), None)):
             raise NotFound("inputs.mask_gone")
         return of_bytes(name, "mask", disk.read_bytes(copy, inputs.MAX_BYTES))
-    return _of_path(service, name, service.access(settings).for_reading(name))
+    return _of_path(service, name, access.for_reading(name))
 
 
 def of_bytes(name: str, stem: str, data: bytes) -> Source:
@@ -129,8 +131,9 @@ def _of_path(service: Service, name: str, path: Path) -> Source:
         made = [image for image in tables.images_at(path) if image.generation and image.status == "done"]
     if image := next((image for image in made if files.is_intact(image.file)), None):
         return _of_image(name, path.stem, image)
-    info = imaging.upright_info(disk.read_bytes(path, inputs.MAX_BYTES))
-    return Source(name=name, stem=portable(path.stem), info=info, content=SourceFile(path=path), path=path)
+    data = disk.read_bytes(path, inputs.MAX_BYTES)
+    info, content = imaging.upright_info(data), SourceFile(path=path)
+    return Source(name=name, stem=portable(path.stem), info=info, content=content, path=path, digest=disk.digest(data))
 
 
 def _of_image(name: str, stem: str, image: Image) -> Source:
@@ -139,8 +142,10 @@ def _of_image(name: str, stem: str, image: Image) -> Source:
     info = (
         imaging.upright_info(files.read(file.path)) if files.is_present(file) else ImageInfo(file.format, file.pixels)
     )
-    generated = image if image.generation else None
-    return Source(name=name, stem=portable(stem), info=info, content=content, image=generated, path=file.path)
+    generated, digest = image if image.generation else None, file.digest if isinstance(content, Original) else None
+    return Source(
+        name=name, stem=portable(stem), info=info, content=content, image=generated, path=file.path, digest=digest
+    )
 
 
 def _stem_of(image: Image) -> str:
@@ -148,6 +153,8 @@ def _stem_of(image: Image) -> str:
     asset, generation = image.asset, image.generation
     if asset.file and (asset.destination or not generation):
         return asset.file.path.stem
+    if asset.request and asset.subject:
+        return name_for(asset.subject)
     if generation and generation.subject:
         return name_for(generation.subject)
     return generation.original.path.stem if generation and generation.original else image.id

@@ -43,9 +43,13 @@ def as_text(data: object, reader: Reader) -> str:
     return json.dumps(as_json(data, reader), ensure_ascii=False) + "\n"
 
 
-def answer(service: Service, settings: Settings, progress: Progress) -> Answer:
+def answer(service: Service, settings: Settings, progress: Progress, is_the_call: bool) -> Answer:
+    """`is_the_call` says that it asked for the images, and not to be shown them."""
     data, showing = _data(service, settings, progress), Showing.of(progress.images)
-    if not (settings.values.preview and service.caller.is_model):
+    is_old_news = (
+        is_the_call and showing.is_a_sheet and all(image.entry and image.entry.kept for image in progress.images)
+    )
+    if is_old_news or not (settings.values.preview and service.caller.is_model):
         return Answer(data)
     if showing.is_a_sheet:
         numbered = [replace(record, number=number) for record, number in zip(data.images, showing.numbers, strict=True)]

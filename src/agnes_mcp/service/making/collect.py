@@ -58,7 +58,7 @@ async def wait_for_own(
 ) -> Answer:
     """For the call that has just asked for the batch, and whose being cancelled cancels that."""
     try:
-        return await _wait_and_answer(service, settings, [batch], deadline, on_progress)
+        return await _wait_and_answer(service, settings, [batch], deadline, on_progress, is_the_call=True)
     except anyio.get_cancelled_exc_class():
         # A host that merely quits has not changed its mind: what was sent still goes into its file.
         if not service.runner.closed:
@@ -127,14 +127,20 @@ def _resume(service: Service, connections: Mapping[str, Connection]) -> None:
 
 
 async def _wait_and_answer(
-    service: Service, settings: Settings, ids: Sequence[str], deadline: float, on_progress: OnProgress | None
+    service: Service,
+    settings: Settings,
+    ids: Sequence[str],
+    deadline: float,
+    on_progress: OnProgress | None,
+    *,
+    is_the_call: bool = False,
 ) -> Answer:
     try:
         progress = await _wait(service, ids, deadline, on_progress)
     except StoreDamaged as damage:
         saved = msg("history.still_saved", folder=settings.output_dir)
         raise StoreDamaged(sentences(damage.message, saved)) from None
-    answer = await to_thread.run_sync(answers.answer, service, settings, progress)
+    answer = await to_thread.run_sync(answers.answer, service, settings, progress, is_the_call)
     if progress.open:
         await to_thread.run_sync(_hand_over, service, progress.open)
     await anyio.lowlevel.checkpoint_if_cancelled()  # then no answer is sent, and a repeat has to find these

@@ -32,6 +32,7 @@ from agnes_mcp.service.making.planning import ExportPlan, plan_export
 from agnes_mcp.service.making.planning.exporting import SourceAssets
 
 _PIXELS_AT_ONCE = 64_000_000  # each takes about 10 bytes while it is worked on
+_CUTTING_TAKES = 3  # times as much
 
 
 async def export(service: Service, call: Export, on_progress: OnProgress | None = None) -> Answer:
@@ -97,9 +98,9 @@ def _on_disk(service: Service, content: bytes) -> SourceFile:
 
 
 def _threads_for(plan: ExportPlan) -> int:
-    if any(isinstance(step, CutOut) for each in plan.groups for step in each.assets[0].steps):  # it uses every core
-        return 1
     largest = max(1, *(each.sources[0].info.pixels.area for each in plan.groups))
+    if any(isinstance(step, CutOut) for each in plan.groups for step in each.assets[0].steps):
+        largest *= _CUTTING_TAKES
     return max(1, min(os.cpu_count() or 1, _PIXELS_AT_ONCE // largest))
 
 

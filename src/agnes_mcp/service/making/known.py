@@ -1,7 +1,6 @@
 """Gathering what `decide` needs for a whole plan, from the database and the disk."""
 
 import functools
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -9,33 +8,15 @@ from pathlib import Path
 
 from agnes_mcp.assets import files
 from agnes_mcp.assets.destinations import names_of, unique_names
+from agnes_mcp.assets.files import Contents
 from agnes_mcp.config.home import Home
-from agnes_mcp.domain import Asset, Content, Destination, Generation
+from agnes_mcp.domain import Asset, Destination, Generation
 from agnes_mcp.errors import DamagedRecord
 from agnes_mcp.runner import liveness
 from agnes_mcp.service.making.decide import DAY, Decision, Known, Wanted, decide, place_of
 from agnes_mcp.store import Tables, lifecycle
 
 Decided = list[tuple[Wanted, Decision]]
-
-
-class Contents:
-    """What files hold. One that is as it was is not read again, so a look beforehand keeps a transaction short."""
-
-    def __init__(self) -> None:
-        self._read = functools.cache(lambda path, version: files.content_at(path))
-
-    def __call__(self, path: Path) -> Content | None:
-        try:
-            found = os.lstat(path)
-        except OSError:
-            return None
-        return self._read(path, (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
-
-    def look_at(self, wanted: Sequence[Wanted]) -> None:
-        for each in wanted:
-            if each.asset.path:
-                self(each.asset.path)
 
 
 def decide_all(tables: Tables, home: Home, wanted: Sequence[Wanted], contents: Contents, now: float) -> Decided:

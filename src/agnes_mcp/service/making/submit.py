@@ -5,7 +5,8 @@ It is one transaction, so two processes cannot both buy the same image, take the
 
 import time
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from agnes_mcp.providers import costs
 from agnes_mcp.runner import allowance, liveness, policy
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.making.decide import Decision, Known, Wanted
-from agnes_mcp.service.making.known import Contents, Decided, decide_all
+from agnes_mcp.service.making.known import Decided, decide_all
 from agnes_mcp.service.making.planning import Plan
 from agnes_mcp.service.making.planning.sheets import with_a_cell
 from agnes_mcp.service.making.sharing import with_shared_purchases
@@ -29,24 +30,39 @@ from agnes_mcp.store import Tables, lifecycle
 def submit(service: Service, plan: Plan, call: str) -> str | None:
     """The id of the plan's batch. `call` is the name under which the caller shows that it is waiting for that."""
     service.recover()
-    _check_output_folder(plan)
-    contents = Contents()
-    contents.look_at(plan.wanted)
+    _prepare(service, plan)
+    if all(wanted.asking == "set" for wanted in plan.wanted):
+        with suppress(_HasWork):  # a finished set needs no runner, which is slow to start, and no copies
+            return _store(service, plan, call, None, None)
     with (
         inputs.keeping(plan.copies, service.home.references) as keep_copies,
         service.runner.engaged(list(plan.connections.values())) as runner,
-        service.database.writing() as tables,  # a refusal rolls all of it back
     ):
+        return _store(service, plan, call, runner, keep_copies)
+
+
+class _HasWork(Exception):
+    pass
+
+
+def _store(
+    service: Service, plan: Plan, call: str, runner: str | None, keep_copies: Callable[[], None] | None
+) -> str | None:
+    with service.database.writing() as tables:  # a refusal rolls all of it back
         if not liveness.is_there(service.home, call):  # it was cancelled, and nobody will read the answer
             return None
         now = time.time()
-        decided = with_shared_purchases(decide_all(tables, service.home, plan.wanted, contents, now), plan.connections)
+        decided = _decide(service, tables, plan, now)
+        has_work = not all(decision.changes_nothing for _, decision in decided)
+        if has_work and not runner:
+            raise _HasWork
         check(tables, plan, decided)
-        submission = _Submission(service, tables, plan, call, runner, now, tables.new_batch_id())
-        batch = submission.store(decided)
-        if any(decision.costs or decision.action == "build" for _, decision in decided):
+        batch = _Submission(service, tables, plan, call, runner or liveness.NOBODY, now, tables.new_batch_id()).store(
+            decided
+        )
+        if keep_copies and any(decision.costs or decision.action == "build" for _, decision in decided):
             keep_copies()
-        changed = [image.id for image in tables.images_in(batch.id)]
+        changed = [image.id for image in tables.images_in(batch.id)] if runner else []
     service.changes.publish(*changed)
     if plan.wanted[0].asset.private:
         service.erase_private_images_later()
@@ -55,12 +71,22 @@ def submit(service: Service, plan: Plan, call: str) -> str | None:
 
 def rehearse(service: Service, plan: Plan) -> Decided:
     """What `submit` would do now. Nothing is stored."""
-    _check_output_folder(plan)
-    contents = Contents()
-    contents.look_at(plan.wanted)
+    _prepare(service, plan)
     with service.database.reading() as tables:
-        decided = decide_all(tables, service.home, plan.wanted, contents, time.time())
-    return with_shared_purchases(decided, plan.connections)
+        return _decide(service, tables, plan, time.time())
+
+
+def _prepare(service: Service, plan: Plan) -> None:
+    """The files are read now, so that no transaction waits for that."""
+    output_dir = plan.wanted[0].generation.output_dir
+    disk.check_writable(output_dir, msg("outputs.folder", folder=output_dir))
+    for wanted in plan.wanted:
+        if path := wanted.asset.path:
+            service.contents(path)
+
+
+def _decide(service: Service, tables: Tables, plan: Plan, now: float) -> Decided:
+    return with_shared_purchases(decide_all(tables, service.home, plan.wanted, service.contents, now), plan.connections)
 
 
 def check(tables: Tables, plan: Plan, decided: Decided) -> None:
@@ -86,11 +112,6 @@ def check_replaceable(wanted: Wanted, decision: Decision) -> None:
     is_an_atlas = wanted.asset.encoding.combine == "atlas" and decision.costs
     if decision.destination and (decision.destination.overwrite or is_an_atlas) and not decision.changes_nothing:
         check_free(decision.destination, wanted.asset.encoding)
-
-
-def _check_output_folder(plan: Plan) -> None:
-    output_dir = plan.wanted[0].generation.output_dir
-    disk.check_writable(output_dir, msg("outputs.folder", folder=output_dir))
 
 
 def _check_for_renumbering(decided: Decided) -> None:

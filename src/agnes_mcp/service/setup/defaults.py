@@ -188,7 +188,7 @@ def amend(service: Service, changes: Mapping[str, Any]) -> Report:
     """For a form, which sends only what was changed in it. What is blank is cleared, and all else stays."""
     blank = {name for name, value in changes.items() if is_blank(value)}
     if "preset" in blank:  # which must not be taken for the defaults
-        raise Refusal("call.invalid", name=name_of("preset"), problem=msg("value.missing"))
+        raise Refusal("call.invalid", name=name_of("name"), problem=msg("value.missing"))
     return change(service, Defaults.read(changes), blank)
 
 

@@ -68,8 +68,17 @@ export function composer(signal) {
   async function generate() {
     await strip.settled();
     if (hasAList(draft.values) && !linesOf(draft.values).length) throw new Error(t("create.emptyList"));
-    const shown = planned?.choice === choice() && { provider: planned.provider, model: planned.model };
+    const inSight = planned?.choice === choice() && { provider: planned.provider, model: planned.model };
+    const shown = inSight && !(await isStillTheDefault(inSight)) && inSight;
     return buy("/generate", callOf({ ...draft, values: { ...draft.values, ...shown } }), JSON.stringify(draft));
+  }
+
+  /** @type {(maker: Maker) => Promise<boolean>} then it is not named, since a call that names it has no fallback */
+  async function isStillTheDefault({ provider, model }) {
+    if (!state.fallback.length) return false;
+    /** @type {Plan} */
+    const now = await api("POST", "/plan", callOf(draft));
+    return now.provider === provider && now.model === model;
   }
 
   function changed() {
@@ -161,7 +170,14 @@ function summaryOf(plan) {
   const each = makers.map((maker) => dotted(maker.model, pixels(maker))).join("\n");
   const count = purchases < images ? t("create.shared", { images, purchases }) : t("create.images", { count: images });
   const who = makers.length > 1 ? t("create.models", { count: makers.length }) : plan.provider;
-  return [h("b", { title: each }, [...sizes].join(" / ")), h("small", dotted(images > 1 && count, who, costOf(plan)))];
+  const { provider, model, preset } = draft.values;
+  const mayFallBack = makers.length === 1 && !(provider || model || state.presets[preset]?.provider);
+  const others = mayFallBack ? state.fallback.filter((name) => name !== plan.provider) : [];
+  const orElse = others.length && t("create.orElse", { names: others.join(", ") });
+  return [
+    h("b", { title: each }, [...sizes].join(" / ")),
+    h("small", dotted(images > 1 && count, who, costOf(plan), orElse)),
+  ];
 }
 
 /** @param {Plan} plan */

@@ -57,7 +57,10 @@ function results(signal) {
       (id) => !own.includes(id) && (recordOf(id).created ?? "") > (recordOf(own[0]).created ?? ""),
     );
     const recent = [...new Set([...newer, ...own, ...listed])].slice(0, Math.max(RECENT, own.length));
-    const groups = new Map(recent.map((id) => [recordOf(id).group?.id ?? id, recordOf(id).group]));
+    /** @type {Map<string, Group | undefined>} as the newest of its records has it */
+    const groups = new Map();
+    for (const { id, group } of recent.map(recordOf))
+      if (!groups.has(group?.id ?? id)) groups.set(group?.id ?? id, group);
     const ids = [...groups].flatMap(([id, group]) => (group ? membersOf(group) : [id]));
     if (ids.length && ids.join() === shown.ids.join()) return;
     shown.ids = ids;

@@ -21,7 +21,7 @@ export function gallery(signal) {
     }
     const [series, { group }] = [listing.series.get(id), recordOf(id)];
     if (series) return groupTile(series, open, selection.checkbox(id));
-    if (group?.kind === "sheet") return groupTile(group, open, starButton(id), selection.checkbox(id));
+    if (group?.id === id) return groupTile(group, open, starButton(id), selection.checkbox(id));
     return tile(id, open, selection.checkbox(id));
   }
   const [onSearch, onChange] = [() => selection.clear(), () => selection.keepTheListed()];

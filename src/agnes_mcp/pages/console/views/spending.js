@@ -2,7 +2,7 @@
 
 import { fill, h } from "../../shared/dom.js";
 import { dotted, fileName, money, sums, t } from "../../shared/words.js";
-import { api } from "../api.js";
+import { api, state } from "../api.js";
 import { button, empty, redraw, segments } from "../controls.js";
 
 const COLOURS = 6; // as many as views.css has
@@ -111,7 +111,9 @@ function bars({ by_day, by_provider }, measure) {
 
 /** @type {(name: string, budget: Month["budgets"][string], month: Month) => HTMLElement} */
 function meter(name, { amount, currency }, { by_provider }) {
-  const spent = by_provider[name]?.cost[currency] ?? 0;
+  // As the budget counts it: with what may have been billed, and what is on its way.
+  const left = state.choices.find((choice) => choice.name === name)?.left?.budget?.amount ?? amount;
+  const spent = Math.max(amount - left, by_provider[name]?.cost[currency] ?? 0);
   const bar = h(spent < amount ? "i.colour-0" : "i.spent", { hidden: !spent });
   bar.style.width = `${Math.min(100, (100 * spent) / amount)}%`;
   const figures = t("spending.ofBudget", { spent: money(spent, currency), budget: money(amount, currency) });

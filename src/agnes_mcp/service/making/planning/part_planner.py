@@ -1,5 +1,6 @@
 """Planning the images of one part of a call: their requests, their assets, and what may stand in for those."""
 
+import functools
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -38,6 +39,8 @@ from agnes_mcp.service.making.planning.plans import Plan
 from agnes_mcp.service.setup import select_provider
 from agnes_mcp.store import Tables
 
+_LATEST_EDITS = 5
+
 
 @dataclass(frozen=True)
 class _Maker:
@@ -46,7 +49,7 @@ class _Maker:
     connection: Connection
     model: str
 
-    @property
+    @functools.cached_property
     def capabilities(self) -> Capabilities:
         return capabilities_of(self.connection.endpoint, self.model)
 
@@ -92,9 +95,12 @@ class PartPlanner:
         limits.check_call(self._call, self._preset, maker.capabilities, maker.connection.endpoint.name, maker.model)
 
     def _plan_from_its_earlier_source(self) -> tuple[Pictures, Plan] | None:
-        """When an edit in place, or of `last`, is asked for again, its source has become its result."""
+        """When an edit in place, or of `last`, is asked for again, its source has become its result.
+
+        And a photo that a set has edited need not be prepared again, since the copy that was sent is still there.
+        """
         for index, source in enumerate(self._finder.locate()[0]):
-            for edit in self._edits_that_may_be_this_one(source):
+            for edit in (*self._edits_that_may_be_this_one(source), *self._edits_of_this_very_file(source)):
                 with suppress(Refusal):
                     if pictures := self._finder.prepare_as_before(edit, index):
                         _, planned = self._plan_from(pictures)
@@ -147,6 +153,13 @@ class PartPlanner:
         with self._service.database.reading() as tables:
             return _edits_in_place(tables, image)
 
+    def _edits_of_this_very_file(self, source: Source) -> list[Image]:
+        if self._asking != "set" or self._call.patches or not (source.path and source.digest):
+            return []
+        with self._service.database.reading() as tables:
+            images = [tables.image_of(asset) for asset in tables.assets.made_from(source.path)[-_LATEST_EDITS:]]
+        return [each for each in images if each.purchase and each.purchase.source_digest == source.digest]
+
     def _plan(self, maker: _Maker, pictures: Pictures) -> Plan:
         call, capabilities, region, endpoint = (
             self._call,
@@ -188,6 +201,7 @@ class PartPlanner:
             may_fall_back=self._may_fall_back,
             parents=pictures.parents,
             source_pixels=edited.info.pixels if edited and edited.info else None,
+            source_digest=first.digest if first and edited and 0 not in pictures.as_before else None,
             private=not self._settings.values.history,
             notes=tuple(note for note in notes if note),
         )
@@ -234,7 +248,11 @@ class PartPlanner:
             return None, pictures.inputs, []
         words = " ".join(prompt for _, prompt in self._prompts)
         with self._service.decoding:
-            colour = key_colour.choose(words, pictures.inputs) if background == "transparent" else None
+            colour = (
+                (pictures.key_colour or key_colour.choose(words, pictures.inputs))
+                if background == "transparent"
+                else None
+            )
             return colour, *key_colour.with_flat_copies(pictures.inputs, colour, capabilities.reference_bytes)
 
     def _notes(self, maker: _Maker, request: Request, pictures: Pictures) -> list[Message | None]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from agnes_mcp import imaging, sizes
 from agnes_mcp.assets.inputs import Prepared, prepare
-from agnes_mcp.domain import ID, Generation, Image, Reference, Stitch
+from agnes_mcp.domain import ID, Generation, Image, KeyColour, Reference, Stitch
 from agnes_mcp.providers import Capabilities
 from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.context import Service
@@ -23,6 +23,7 @@ class Pictures:
     parents: tuple[str, ...] = ()
     sources: Sequence[Source] = ()
     as_before: Mapping[int, Input] = field(default_factory=dict)  # in the place of those sources
+    key_colour: KeyColour | None = None  # that was chosen for them then
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ class PictureFinder:
         if not image.purchase or index >= len(image.purchase.request.references):
             return None
         if index or not self.call.patches:
-            return self._prepare(located, {index: self._earlier_input(source, image.purchase, index)})
+            pictures = self._prepare(located, {index: self._earlier_input(source, image.purchase, index)})
+            return replace(pictures, key_colour=image.purchase.request.key_colour)
         if not (stitch := image.asset.last_step(Stitch)):
             return None
         before = sources.of_bytes(stitch.source.source, source.stem, self.resolver.bytes_of(stitch.source))
@@ -71,12 +73,14 @@ class PictureFinder:
     def _earlier_input(self, source: Source, edit: Generation, index: int) -> Input:
         reference = (edit.first_request or edit.request).references[index]
         data = self.resolver.bytes_of(reference)
-        with self.service.decoding:
-            decoded = imaging.decode(data)
-        picture = decoded.picture
-        prepared = Prepared(data, decoded.info.format, imaging.pixels_of(picture), imaging.has_transparency(picture))
+        copy, has_alpha, is_cut_out = imaging.identify(data), False, False
+        if copy.may_have_alpha:
+            with self.service.decoding:
+                picture = imaging.decode(data).picture
+            has_alpha, is_cut_out = imaging.has_transparency(picture), imaging.is_cut_out(picture)
+        prepared = Prepared(data, copy.format, copy.pixels, has_alpha)
         pixels, was_generated = edit.source_pixels or source.info.pixels, bool(ID.fullmatch(reference.source))
-        info = SourceInfo(pixels, source.info.format, imaging.is_cut_out(picture), was_generated)
+        info = SourceInfo(pixels, source.info.format, is_cut_out, was_generated)
         return Input(Reference(reference.source, reference.name), prepared, info)
 
     def _prepare(self, located: Sequence[Source], as_before: Mapping[int, Input]) -> Pictures:

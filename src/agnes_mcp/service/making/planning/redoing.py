@@ -70,11 +70,20 @@ def plan_redo(service: Service, settings: Settings, call: Redo) -> Plan:
 
 def plan_another_try(service: Service, settings: Settings, ids: Sequence[str]) -> Plan:
     """One more try at each request: into its own file if it has no picture, and otherwise beside the first."""
+    call = Redo.read({"ids": ids})
     with service.database.reading() as tables:
-        images = [image for name in ids for image in _named(service, settings, tables, name)]
+        named = [image for name in ids for image in _named(service, settings, tables, name)]
+        images = {each.asset.id: each for image in named for each in _to_try_with(tables, image, call)}.values()
     unfinished = [each for each in images if each.status in ("failed", "cancelled") and not _is_taken(each.asset)]
     new_takes = [each for each in images if each not in unfinished]
-    return _Redoing(service, settings, Redo.read({"ids": ids})).plan(new_takes, list(map(_giving_up, unfinished)))
+    return _Redoing(service, settings, call).plan(new_takes, list(map(_giving_up, unfinished)))
+
+
+def _to_try_with(tables: Tables, image: Image, call: Redo) -> list[Image]:
+    """A sheet that brought no picture, or one that could not be cut, is tried again whole."""
+    if image.asset.request and image.purchase and image.status in ("failed", "cancelled"):
+        return [tables.main_image(image.purchase)]
+    return _with_its_other_files(tables, image, call)
 
 
 def _keeping_its_link(image: Image) -> Image:
@@ -98,7 +107,7 @@ def _named(service: Service, settings: Settings, tables: Tables, name: str) -> l
     # Here `last` is whatever was last asked for, which is most often redone because it failed.
     latest = tables.generations.last(settings.project.folder, done=False) if name.lower() == "last" else None
     if latest:
-        return [tables.main_image(latest)]
+        return _cells_of(tables, latest) or [tables.main_image(latest)]
     if ID.fullmatch(name):
         images = images_named(service, tables, [name])
     else:
@@ -106,7 +115,15 @@ def _named(service: Service, settings: Settings, tables: Tables, name: str) -> l
         images = [image for image in tables.images_at(path) if image.generation] or _never_written(tables, path)
     if not images or not images[0].generation:
         raise NotFound("call.not_generated", name=quoted(name))
-    return [_as_it_was_asked_for(tables, images[0], images[0].generation)]
+    generation = images[0].generation
+    cells = _cells_of(tables, generation) if images[0].asset.id == generation.id else []
+    return cells or [_as_it_was_asked_for(tables, images[0], generation)]
+
+
+def _cells_of(tables: Tables, sheet: Generation) -> list[Image]:
+    """A sheet that has arrived stands for its cells, since a new one is to be cut up too."""
+    assets = tables.assets.of_generation(sheet.id) if sheet.phase == "done" else []
+    return [Image(asset, sheet) for asset in assets if asset.request and asset.has_own_id]
 
 
 def _never_written(tables: Tables, path: Path) -> list[Image]:
@@ -165,7 +182,8 @@ def _with_its_other_files(tables: Tables, image: Image, call: Redo) -> list[Imag
         other
         for other in tables.assets.of_generation(generation.id)
         if not other.is_export
-        and other.path not in (None, asset.path)
+        and other.id != asset.id
+        and (other.path not in (None, asset.path) or (asset.unfit and other.request))
         and (asset.unfit or other.last_step(Cell) == asset.last_step(Cell))
     ]
     others = [other for other in others if not (other.unfit and _is_filled(other))]
@@ -239,6 +257,9 @@ class _Redoing:
     def _new_take(self, image: Image) -> Wanted:
         settings, private = self._settings, not self._settings.values.history
         old, old_asset = _by_itself(image)
+        if old_asset.request and old_asset.file and not old_asset.destination:  # so that it goes with the other cells
+            as_large = Resize(size=str(old_asset.file.pixels), anchor="center")
+            old_asset = replace(old_asset, steps=_ending_in([], as_large, old_asset))
         style = self._style_for(image)
         if style:  # in the place of the copy that it has kept, which may be of a picture that has been replaced since
             own = tuple(each for each in old.request.references if each.role != "leader")
