@@ -10,6 +10,7 @@ The first use builds `.venv` beside this file.
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -19,6 +20,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 SCRIPTS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
+PIP = (SCRIPTS / "python", "-m", "pip", "--disable-pip-version-check")
 MOST_WORKERS = 6
 CHECKS = (
     ("ruff", "check", "."),
@@ -29,17 +31,31 @@ CHECKS = (
 )
 
 
+def succeeds(*command: str | Path) -> bool:
+    """Standard output is kept clear, since it may be a host's connection or a pipe that expects a path."""
+    return subprocess.call(command, cwd=ROOT, stdout=sys.stderr) == 0
+
+
+def uv_install() -> list[str | Path]:
+    """From the mirror that pip is set to use, if any."""
+    settings = subprocess.run([*PIP, "config", "list"], capture_output=True, text=True, check=False).stdout
+    mirrors = re.findall(r"^\S+\.index-url='(.+)'$", settings, re.MULTILINE)
+    index = ["--default-index", mirrors[0]] if mirrors else []
+    return [SCRIPTS / "uv", "pip", "install", "--quiet", "--python", SCRIPTS / "python", *index]
+
+
 def install(extra: str) -> None:
     stamp = ENVIRONMENT / f"installed-{extra or 'base'}"
     wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + os.fsencode(ROOT)).hexdigest()
     if stamp.exists() and stamp.read_text("ascii") == wanted:
         return
-    print(f"Setting up {ENVIRONMENT}, which takes a minute.", file=sys.stderr)
+    print(f"Setting up {ENVIRONMENT}.", file=sys.stderr)
     if not any(SCRIPTS.glob("pip*")):
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-    pip = [SCRIPTS / "python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    # Standard output is kept clear, since it may be a host's connection or a pipe that expects a path.
-    if subprocess.call([*pip, "-e", f".[{extra}]" if extra else "."], cwd=ROOT, stdout=sys.stderr):
+    project = ["-e", f".[{extra}]" if extra else "."]
+    # uv takes a fifth of pip's time. But pip has settings that uv knows nothing of, and so gets its turn too.
+    is_installed = succeeds(*PIP, "install", "--quiet", "uv") and succeeds(*uv_install(), *project)
+    if not is_installed and not succeeds(*PIP, "install", "--quiet", *project):
         sys.exit("The installation failed. Check pip's message above, and its network or mirror settings.")
     # Python 3.11 reads this file in the system's code page, which garbles a path such as C:\Users\张三.
     for link in ENVIRONMENT.glob("[Ll]ib/**/site-packages/*agnes_image_mcp.pth"):

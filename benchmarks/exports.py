@@ -11,9 +11,10 @@ from benchmarks.pixels import grainy
 from tests.support import artist, pictures
 
 SHARP = """
-const [folder, quality] = process.argv.slice(1), sharp = require("sharp");
+const [folder, quality, effort] = process.argv.slice(1), sharp = require("sharp");
 Promise.all(require("fs").readdirSync(folder).map((name) =>
-  sharp(`${folder}/${name}`).rotate().resize(1280).webp({ quality: +quality }).toFile(`${folder}/../${name}.webp`)));
+  sharp(`${folder}/${name}`).rotate().resize(1280).webp({ quality: +quality, effort: +effort })
+    .toFile(`${folder}/../${name}.webp`)));
 """
 
 
@@ -30,8 +31,8 @@ def against_sharp(user):
         )
         shutil.rmtree(user.project / "web")
 
-    for quality, name, goal in ((90, "at our quality", 1.1), (80, "at its own default", 1.5)):
-        command = ["node", "-e", SHARP, str(user.project / "photos"), str(quality)]
+    for effort, name, goal in ((4, "at our quality", 1.1), (2, "at our quality and effort", 2)):
+        command = ["node", "-e", SHARP, str(user.project / "photos"), "90", str(effort)]
 
         def theirs(command=command):
             subprocess.run(command, cwd=os.environ["SHARP_FOLDER"], check=True)

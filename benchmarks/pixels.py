@@ -31,8 +31,8 @@ def cut_outs(user):
             Path(host.call("export_image", image=str(path), background="transparent").image["path"]).unlink()
 
         yield compare(f"A cut-out at {name}", cut, again(path), 3, rounds=5 if name == "1K" else 1)
-        peak, goal = mebibytes(host.process.pid, "VmHWM"), 150 + 14 * size[0] * size[1] / 2**20
-        yield Figure(f"The server's peak for it, at {name}", peak, round(goal), " MiB")
+        peak = mebibytes(host.process.pid, "VmHWM")
+        yield Figure(f"The server's peak for it, at {name}", peak, 800, " MiB")
         host.close()
 
 

@@ -28,7 +28,14 @@ def encode(
     picture: Picture, file_format: Format, quality: int = QUALITY, provenance: Provenance | None = None
 ) -> bytes:
     if file_format == "webp":
-        return saved(picture, "WEBP", quality=quality, xmp=provenance.xmp if provenance else b"")
+        # Twice as fast as the usual method, for 1 to 3% more bytes. A lower quality is asked for to save those.
+        return saved(
+            picture,
+            "WEBP",
+            quality=quality,
+            method=2 if quality >= QUALITY else 4,
+            xmp=provenance.xmp if provenance else b"",
+        )
     if file_format == "avif":  # whose scale gives a like picture at a lower number
         return saved(picture, "AVIF", quality=quality * 3 // 4, speed=8, xmp=provenance.xmp if provenance else b"")
     if file_format == "jpg":

@@ -64,7 +64,7 @@ def contact_sheet(
             draw.rectangle((left, top, left + width - 1, top + height - 1), "#d6d3cc")
             draw.text((left + width / 2, top + height / 2), cell, "#57534b", _latin_font(), anchor="mm")
         else:
-            cell.thumbnail((width, height), Image.Resampling.LANCZOS)
+            cell.thumbnail((width, height), Image.Resampling.BICUBIC, reducing_gap=1)
             sheet.paste(cell, (left + (width - cell.width) // 2, top + (height - cell.height) // 2))
             cell.close()
         # Under the picture rather than on it, so that the number hides nothing.
