@@ -20,7 +20,6 @@ from typing import Any, cast
 from urllib.parse import urljoin
 
 import anyio
-import httpcore
 import httpx
 import pybase64
 import socksio
@@ -50,8 +49,6 @@ _KEEP_ALIVE = re.compile(rb"(?:\s++|:[^\n]{0,80}\n)*+")  # white space, or the c
 _MAX_REDIRECTS = 5
 _REDIRECTS = (301, 302, 303, 307, 308)
 _BEFORE_SENDING = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, socksio.ProtocolError)
-
-httpcore.AsyncHTTP11Connection.READ_NUM_BYTES = 2**20  # a picture is megabytes, which it would read 64 KB at a time
 
 
 @dataclass(frozen=True, kw_only=True)
