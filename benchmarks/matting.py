@@ -40,5 +40,5 @@ def thirty_photos(user):
     yield compare(
         f"{COUNT} photos / the model alone", ours, lambda: [session.run(None, given) for _ in range(COUNT)], 1.3, 1
     )
-    yield Figure("The server's peak for them", mebibytes(host.process.pid, "VmHWM"), 2000, " MiB")
-    yield Figure("The server once it has been idle", mebibytes(host.process.pid, "VmRSS"), 400, " MiB")
+    yield Figure("The server's peak for them", mebibytes(host.process.pid, "VmHWM"), 2500, " MiB")
+    yield Figure("The server once it has been idle", mebibytes(host.process.pid, "VmRSS"), 600, " MiB")

@@ -72,4 +72,6 @@ def unseal_link(link: str, key: str | None) -> str:
 
 def fingerprint(key: str) -> str:
     """Enough of a key to tell it from another, and never most of it."""
-    return f"{key[:3]}…{key[-4:]}" if len(key) >= 20 else f"…{key[-2:]}" if len(key) >= 8 else "…"
+    if len(key) >= 20:
+        return f"{key[:3]}…{key[-4:]}"
+    return f"…{key[-2:]}" if len(key) >= 8 else "…"

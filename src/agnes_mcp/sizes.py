@@ -215,9 +215,8 @@ class Grid:
         for short in range(self.min_edge, self.max_edge + 1, self.step):
             steps = round(short * stretch / self.step, 6)
             for long in {math.floor(steps) * self.step, math.ceil(steps) * self.step}:
-                if self.min_area <= long * short <= self.max_area and long <= min(
-                    self.max_edge, short * self.max_aspect
-                ):
+                longest = min(self.max_edge, short * self.max_aspect)
+                if self.min_area <= long * short <= self.max_area and long <= longest:
                     yield Pixels(long, short) if aspect >= 1 else Pixels(short, long)
 
     def model_size(self, pixels: Pixels) -> ModelSize:

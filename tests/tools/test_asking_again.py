@@ -181,6 +181,18 @@ def test_a_region_or_an_extension_in_place_is_made_once(user, host, part):
     assert [reused(host.generate(**call)) for _ in range(2)] == [[False], [True]]
 
 
+@pytest.mark.parametrize("how", [shutil.move, shutil.copytree], ids=["moved", "copied"])
+def test_an_edit_in_place_is_made_once_though_its_folder_is_another(user, host, add_photo, how):
+    add_photo("a.png")
+    host.generate(**EACH | {"out": "photos/{name}.png", "overwrite": True})
+    add_photo("b.png")
+    how(user.project / "photos", user.project / "shop")
+    call = EACH | {"each": ["shop"], "out": "shop/{name}.png", "overwrite": True}
+    assert reused(host.generate(**call)) == [True, False]
+    assert reused(host.generate(**call)) == [True, True]
+    assert reused(host.generate("with a hat", **call)) == [False, False]
+
+
 def test_another_edit_in_place_starts_from_the_first_ones_result(user, host, add_photo):
     add_photo("a.png")
     in_place = EACH | {"out": "photos/{name}.png", "overwrite": True}

@@ -9,7 +9,7 @@ import pytest
 from anyio import from_thread
 
 from agnes_mcp.runner import client
-from agnes_mcp.service import receipts
+from agnes_mcp.service import received
 from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.making import answers, generate
 from tests.support import pictures
@@ -420,6 +420,6 @@ def test_a_call_that_is_cancelled_just_as_it_answers_is_not_bought_again(user, s
 
 
 def test_a_server_that_dies_with_its_answer_unsent_leaves_the_picture_to_the_repeat(user, service, host, monkeypatch):
-    monkeypatch.setattr(receipts, "_SECONDS_TO_LEAVE", 100)
+    monkeypatch.setattr(received, "_SECONDS_TO_LEAVE", 100)
     anyio.run(generate.generate, service, Generate.read({"prompt": "a fox", "size": "1K"}))
     assert host.generate("a fox", size="1K").image["reused"]

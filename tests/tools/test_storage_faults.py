@@ -50,12 +50,12 @@ def test_the_data_folder_takes_an_image_that_the_output_folder_cannot(user, mean
 def test_an_image_that_only_the_temporary_folder_took_is_kept_private_and_fetched_back(user, host, meanwhile):
     blocked = user.output, user.state / "images"
     image = meanwhile(lambda: [user.write(folder, "a file in its place") for folder in blocked]).image
-    refuge = Path(image["path"]).parent
-    assert refuge.parent == user.root / "temp"
-    assert sys.platform == "win32" or refuge.stat().st_mode & 0o077 == 0
+    folder = Path(image["path"]).parent
+    assert folder.parent == user.root / "temp"
+    assert sys.platform == "win32" or folder.stat().st_mode & 0o077 == 0
     user.output.unlink()
     assert [Path(host.history()[0]["path"])] == user.originals()
-    assert not refuge.exists()
+    assert not folder.exists()
 
 
 def test_an_image_whose_export_fails_is_done_with_a_note(user, meanwhile):

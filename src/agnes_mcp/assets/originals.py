@@ -30,7 +30,7 @@ class Kept:
 class OriginalKeeper:
     generation: Generation
     spare_folders: tuple[Path, ...]  # for when the output folder fails, best first
-    refuge: Path  # for when those fail too
+    temp_folder: Path  # for when those fail too
     marker: Path  # by which a file that was named just before a crash is found again
 
     def keep(self, data: bytes, *, decoding: bool) -> Kept:
@@ -50,7 +50,7 @@ class OriginalKeeper:
         errors: list[OSError] = []
         for folder in self._folders:
             try:
-                if folder == self.refuge:
+                if folder == self.temp_folder:
                     disk.make_own_folder(folder)
                 staged = disk.stage(data, folder, tag) if errors else staging.result()
                 return Kept(self._publish(staged, info, hashing.result()), info, decoded)
@@ -72,7 +72,7 @@ class OriginalKeeper:
     @property
     def _folders(self) -> list[Path]:
         """An image that is paid for must land somewhere."""
-        return [self.generation.output_dir, *self.spare_folders, self.refuge]
+        return [self.generation.output_dir, *self.spare_folders, self.temp_folder]
 
     @property
     def _stem(self) -> str:
@@ -112,11 +112,11 @@ def _decoded_if_there_is_room(data: bytes) -> Decoded | None:
         return None
 
 
-def keep_unreadable(data: bytes, generation_id: str, folder: Path, refuge: Path) -> Path | None:
+def keep_unreadable(data: bytes, generation_id: str, folder: Path, temp_folder: Path) -> Path | None:
     """For bytes that were paid for and gave no picture. Someone may yet get one out of them."""
-    for place in (folder, refuge):
+    for place in (folder, temp_folder):
         with suppress(OSError):
-            if place == refuge:
+            if place == temp_folder:
                 disk.make_own_folder(place)
             with disk.staging(data, place, mode=0o600) as staged:
                 return disk.publish(staged, f"{generation_id}.bin")

@@ -125,13 +125,8 @@ def _unchanged_file(asset: Asset, draft: Draft, file_format: str) -> bytes | Non
     """The source's own bytes, if they already are what is wanted."""
     whole, data = draft.whole, draft.data
     is_the_same_picture = draft.is_uncropped and draft.pixels == draft.crop.size and whole.orientation == 1
-    if (
-        asset.encoding.combine
-        or not data
-        or not is_the_same_picture
-        or file_format != whole.info.format
-        or whole.info.flawed
-    ):
+    is_the_same_file = file_format == whole.info.format and not whole.info.flawed and not asset.encoding.combine
+    if not (data and is_the_same_picture and is_the_same_file):
         return None
     if isinstance(asset.sources[0], SourceFile):
         # A camera's file may tell where its owner lives, and an export is made to be published.

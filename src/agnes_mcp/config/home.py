@@ -56,7 +56,7 @@ class Home:
         return self.data / "learned.json"
 
     @property
-    def refuge(self) -> Path:
+    def temp_folder(self) -> Path:
         """Takes what has been paid for when no other folder will, until one does again."""
         return Path(tempfile.gettempdir()) / f"agnes-mcp-{hashlib.sha256(os.fsencode(self.data)).hexdigest()[:12]}"
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from agnes_mcp.config.home import Home, variable
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files.disk import read_text
-from agnes_mcp.messages import Language
+from agnes_mcp.messages import LANGUAGES, Language
 
 
 def pinned() -> Language | None:
@@ -18,7 +18,7 @@ def pinned() -> Language | None:
         for line in (line for line in lines if "language" in line):  # one at a time, since another may be broken
             with suppress(tomllib.TOMLDecodeError):
                 chosen = chosen or tomllib.loads(line).get("language")
-    return "zh" if chosen == "zh" else "en" if chosen == "en" else None
+    return next((language for language in LANGUAGES if language == chosen), None)
 
 
 def of_page(tag: str) -> Language:

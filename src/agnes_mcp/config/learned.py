@@ -23,7 +23,7 @@ class _Learned(BaseModel):
     asked: float = 0  # for the list, whether or not that came
     refused: dict[str, float] = {}  # the models that it would not serve, and when
     charges: bool = False  # though it was free once
-    ways: dict[str, tuple[str, float]] = {}  # the wire format that worked, and when that was found
+    wire_formats: dict[str, tuple[str, float]] = {}  # the one that worked, and when that was found
 
 
 _BY_PROVIDER = TypeAdapter(dict[str, _Learned])
@@ -84,13 +84,13 @@ def _is_within(when: float, seconds: float) -> bool:
 
 
 def wire_format(home: Home, endpoint: Endpoint, request: Request) -> str | None:
-    name, found = _about(home, endpoint).ways.get(_purpose(request), (None, 0))
+    name, found = _about(home, endpoint).wire_formats.get(_purpose(request), (None, 0))
     return name if _is_within(found, _DAY) else None
 
 
 def note_wire_format(home: Home, endpoint: Endpoint, request: Request, name: str) -> None:
     learned = _about(home, endpoint)
-    learned.ways[_purpose(request)] = name, time.time()
+    learned.wire_formats[_purpose(request)] = name, time.time()
     _write(home, endpoint, learned)
 
 

@@ -50,11 +50,8 @@ def served(handler: Handler, service: Service, file_pass: str) -> Callable[[Requ
         reader = Reader("console", language.of_page(request.headers.get("accept-language", "")))
         query = dict(request.query_params)
         try:
-            project = (
-                await to_thread.run_sync(history.known_project, service, named)
-                if (named := query.pop("in", ""))
-                else None
-            )
+            named = query.pop("in", "")
+            project = await to_thread.run_sync(history.known_project, service, named) if named else None
             there = service.for_call(service.caller, replace(service.hints, request=named)) if project else service
             call = Call(there, request.path_params, query, await _body(request), file_pass, project)
             outcome = await (handler(call) if iscoroutinefunction(handler) else to_thread.run_sync(handler, call))

@@ -18,7 +18,7 @@ State = Literal["absent", "current", "outdated", "edited"]
 Entry = tuple[str, Path]  # a host's name, and the file that holds its entry
 
 
-class _Receipt(BaseModel):
+class _Manifest(BaseModel):
     digest: str = ""  # of what was written
     entries: list[Entry] = []  # some hosts have one in each project, which could not be found again otherwise
 
@@ -27,7 +27,7 @@ class SkillCopy:
     def __init__(self, skills_folder: Path) -> None:
         self.folder = skills_folder / NAME
         self.path = self.folder / SOURCE.name
-        self._receipt_path = self.folder / ".installed.json"
+        self._manifest_path = self.folder / ".installed.json"
 
     def state(self) -> State:
         found = disk.read_text(self.path)
@@ -35,18 +35,18 @@ class SkillCopy:
             return "absent"
         if _digest(found) == _digest(text()):
             return "current"
-        return "outdated" if _digest(found) == self._receipt().digest else "edited"
+        return "outdated" if _digest(found) == self._manifest().digest else "edited"
 
     def entries(self) -> list[Entry]:
         """All that it was installed for. They may have been taken out since."""
-        return self._receipt().entries
+        return self._manifest().entries
 
     def install(self, entry: Entry) -> State:
         """Returns the state that it was found in. An edited copy stays."""
-        found, receipt = self.state(), self._receipt()
+        found, manifest = self.state(), self._manifest()
         if found in ("absent", "outdated"):
             disk.write(self.path, text().encode())
-        self._save(receipt.digest if found == "edited" else _digest(text()), [*receipt.entries, entry])
+        self._save(manifest.digest if found == "edited" else _digest(text()), [*manifest.entries, entry])
         return found
 
     def remove(self) -> State:
@@ -54,21 +54,21 @@ class SkillCopy:
         found = self.state()
         if found != "edited":
             disk.remove(self.path)
-        disk.discard(self._receipt_path)
+        disk.discard(self._manifest_path)
         with suppress(OSError):
             self.folder.rmdir()
         return found
 
-    def _receipt(self) -> _Receipt:
+    def _manifest(self) -> _Manifest:
         try:
-            return _Receipt.model_validate_json(disk.read_text(self._receipt_path) or "{}")
+            return _Manifest.model_validate_json(disk.read_text(self._manifest_path) or "{}")
         except (ValidationError, Refusal):
-            return _Receipt()
+            return _Manifest()
 
     def _save(self, digest: str, entries: Iterable[Entry]) -> None:
-        receipt = _Receipt(digest=digest, entries=sorted(set(entries)))
-        if receipt != self._receipt():
-            disk.write(self._receipt_path, receipt.model_dump_json(indent=2).encode())
+        manifest = _Manifest(digest=digest, entries=sorted(set(entries)))
+        if manifest != self._manifest():
+            disk.write(self._manifest_path, manifest.model_dump_json(indent=2).encode())
 
 
 def text() -> str:

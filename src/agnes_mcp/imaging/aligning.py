@@ -85,9 +85,9 @@ def _misfit(given: Array, answer: Array) -> float:
 
 
 def _by_features(given: Array, answer: Array, kept: Array) -> list[Array]:
-    resolver = cv2.SIFT.create(1000, contrastThreshold=0.02)
-    ours, our_looks = resolver.detectAndCompute(given, kept.view(np.uint8))
-    theirs, their_looks = resolver.detectAndCompute(answer, None)
+    detector = cv2.SIFT.create(1000, contrastThreshold=0.02)
+    ours, our_looks = detector.detectAndCompute(given, kept.view(np.uint8))
+    theirs, their_looks = detector.detectAndCompute(answer, None)
     if min(len(ours), len(theirs)) < _LEAST_MATCHES:
         return []
     pairs = cv2.BFMatcher().knnMatch(our_looks, their_looks, k=2)

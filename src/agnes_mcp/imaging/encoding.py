@@ -27,17 +27,12 @@ def scaled(picture: Picture, factor: float) -> Picture:
 def encode(
     picture: Picture, file_format: Format, quality: int = QUALITY, provenance: Provenance | None = None
 ) -> bytes:
+    xmp = provenance.xmp if provenance else b""
     if file_format == "webp":
         # Twice as fast as the usual method, for 1 to 3% more bytes. A lower quality is asked for to save those.
-        return saved(
-            picture,
-            "WEBP",
-            quality=quality,
-            method=2 if quality >= QUALITY else 4,
-            xmp=provenance.xmp if provenance else b"",
-        )
+        return saved(picture, "WEBP", quality=quality, method=2 if quality >= QUALITY else 4, xmp=xmp)
     if file_format == "avif":  # whose scale gives a like picture at a lower number
-        return saved(picture, "AVIF", quality=quality * 3 // 4, speed=8, xmp=provenance.xmp if provenance else b"")
+        return saved(picture, "AVIF", quality=quality * 3 // 4, speed=8, xmp=xmp)
     if file_format == "jpg":
         subsampling = "4:4:4" if quality >= _FULL_COLOUR_FROM else "4:2:0"
         # Pillow sizes the buffer for an optimised JPEG by its pixels, which a noisy picture at 4:4:4 overflows.
@@ -49,18 +44,11 @@ def encode(
 def encode_faithfully(picture: Picture, file_format: Format, source: Decoded) -> bytes:
     """Without loss. A JPEG or an AVIF cannot be, but with its own tables a JPEG loses next to nothing a second time."""
     if file_format == "webp":
-        return saved(
-            picture,
-            "WEBP",
-            lossless=True,
-            quality=25,
-            exact=True,
-            xmp=source.provenance.xmp if source.provenance else b"",
-        )
+        xmp = source.provenance.xmp if source.provenance else b""
+        return saved(picture, "WEBP", lossless=True, quality=25, exact=True, xmp=xmp)
     if file_format == "jpg" and source.jpeg_coding:
-        return with_provenance(
-            saved(on_background(picture), "JPEG", **source.jpeg_coding), file_format, source.provenance
-        )
+        data = saved(on_background(picture), "JPEG", **source.jpeg_coding)
+        return with_provenance(data, file_format, source.provenance)
     return encode(picture, file_format, 95, source.provenance)
 
 

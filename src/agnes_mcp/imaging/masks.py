@@ -24,11 +24,9 @@ def read_mask(mask: Decoded, source: Decoded, whole: tuple[Pixels, Box] | None =
         turned = upright(area, orientation)
         area = turned if _alike(pixels_of(turned), pixels) else area
     if whole and area.size != pixels and (area.size == whole[0] or not _alike(pixels_of(area), pixels)):
-        area = (
-            area.resize(whole[0], Image.Resampling.BILINEAR).crop(whole[1])
-            if _alike(pixels_of(area), whole[0])
-            else area
-        )
+        uncropped, crop = whole
+        if _alike(pixels_of(area), uncropped):
+            area = area.resize(uncropped, Image.Resampling.BILINEAR).crop(crop)
     if not _alike(pixels_of(area), pixels):
         raise BadImage("picture.mask_shape", alpha=pixels_of(area), pixels=pixels)
     area = _over_half(area.resize(pixels, Image.Resampling.BILINEAR))

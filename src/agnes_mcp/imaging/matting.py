@@ -22,7 +22,7 @@ _IDLE_SECONDS = 20
 
 
 class _Model:
-    """Loaded while photos keep coming, and then let go, since it holds a gigabyte."""
+    """Loaded while photos keep coming, and then let go, since it holds gigabytes."""
 
     def __init__(self, path: Path) -> None:
         self._path, self._lock = path, threading.Lock()  # a run takes every core, so they take turns

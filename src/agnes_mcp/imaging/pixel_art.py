@@ -41,9 +41,8 @@ def _distinct(colours: Sequence[Array]) -> Array:
 
 def _sample_of(picture: Picture) -> Picture:
     factor = min(1, _SAMPLE_EDGE / max(picture.size))
-    return picture.resize([max(1, round(edge * factor)) for edge in picture.size], Image.Resampling.NEAREST).convert(
-        "RGBA"
-    )
+    size = [max(1, round(edge * factor)) for edge in picture.size]
+    return picture.resize(size, Image.Resampling.NEAREST).convert("RGBA")
 
 
 def resized(picture: Picture, pixels: Pixels, palette: Sequence[Colour]) -> Picture:

@@ -35,9 +35,8 @@ def draw(pixels: Pixels, prompt: str, seed: int | None, *, transparent: bool, un
     if under:
         kept, mask = (decode(path.read_bytes()).picture.convert("RGBA").resize(pixels) for path in under)
         picture = Image.composite(kept, picture.convert("RGBA"), mask.getchannel("A"))
-    return with_provenance(
-        saved(picture, "PNG", compress_level=3), "png", Provenance("algorithmicMedia")
-    )  # no model made it
+    drawn_by_no_model = Provenance("algorithmicMedia")
+    return with_provenance(saved(picture, "PNG", compress_level=3), "png", drawn_by_no_model)
 
 
 def _colour(hue: float, lightness: float) -> tuple[int, ...]:

@@ -132,13 +132,8 @@ def _flaw(
 
 
 def _detail(pixels: Array) -> Array:
-    return np.abs(
-        cv2.Laplacian(
-            cv2.GaussianBlur(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32), (0, 0), 1),
-            cv2.CV_32F,
-            ksize=3,
-        )
-    )
+    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    return np.abs(cv2.Laplacian(cv2.GaussianBlur(grey, (0, 0), 1), cv2.CV_32F, ksize=3))
 
 
 def _no_finer_than_needed(answer: Picture, to_answer: Array) -> tuple[Picture, Array]:

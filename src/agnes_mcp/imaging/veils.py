@@ -125,13 +125,13 @@ def _see_through(
         inside = labels == part
         at = np.flatnonzero(inside)
         at = at[:: 1 + len(at) // 4096]
-        colour, ground = (each.reshape(-1, 3)[at].astype(np.float32) for each in (colours, back))
+        colour, back_colour = (each.reshape(-1, 3)[at].astype(np.float32) for each in (colours, back))
         share = density.take(at)
-        shift = colour - ground
+        shift = colour - back_colour
         if np.count_nonzero(inside & fading) > np.count_nonzero(inside) ** 0.5 / 2:
-            kind, is_veil = smoke, _is_smoke(shift, ground, share)
+            kind, is_veil = smoke, _is_smoke(shift, back_colour, share)
         else:
-            kind, is_veil = glass, _is_glass(shift, ground, share, background)
+            kind, is_veil = glass, _is_glass(shift, back_colour, share, background)
         if is_veil:
             kind |= inside
             overshoots[inside] = _overshoots(shift, share, background.excess(colour))
@@ -148,7 +148,7 @@ def _overshoots(shift: Array, density: Array, excess: Array) -> tuple[int, int]:
     return (overshoot if angle_between(core, rest) < 12 else 0), overshoot
 
 
-def _is_smoke(shift: Array, ground: Array, density: Array) -> bool:
+def _is_smoke(shift: Array, back_colour: Array, density: Array) -> bool:
     """Of an area that fades into the background."""
     thin = density < _THIN
     tinted = density < 1
@@ -157,16 +157,16 @@ def _is_smoke(shift: Array, ground: Array, density: Array) -> bool:
         return False
     if np.percentile(density, 97) < 0.2:  # light on the background
         return False
-    front = ground[thin].mean(0) + shift[thin].mean(0) / max(density[thin].mean(), 0.01)
+    front = back_colour[thin].mean(0) + shift[thin].mean(0) / max(density[thin].mean(), 0.01)
     return bool(front.max() > 58)  # or it is a shadow
 
 
-def _is_glass(shift: Array, ground: Array, density: Array, background: Background) -> bool:
+def _is_glass(shift: Array, back_colour: Array, density: Array, background: Background) -> bool:
     """Of an area with an edge."""
-    front = ground + shift / np.maximum(density, 0.01)[:, None]
+    front = back_colour + shift / np.maximum(density, 0.01)[:, None]
     if np.median(largest(front)) < 100:  # a shadow, or a dark part in the key's hue
         return False
-    lit = ground[:, background.strong].mean(1)
+    lit = back_colour[:, background.strong].mean(1)
     seen = lit + shift[:, background.strong].mean(1)
     if lit.std() > 1.5:  # the background is uneven enough to be looked for
         expected = (1 - np.median(density)) * lit

@@ -84,9 +84,8 @@ class _Reading:
             return self._policy(Outcome.REFUSED if refunded or 400 <= status < 500 else Outcome.DECLINED)
         if refunded:
             return self._by_sign(sign or (_BY_STATUS.get(status) if status < 500 else None) or refunded)
-        if sign in (None, "passing", "wrong_body", "wrong_route", *_BUSY) and self._upstream_gave_up(
-            busy=sign in _BUSY
-        ):
+        may_hide_a_timeout = sign in (None, "passing", "wrong_body", "wrong_route", *_BUSY)
+        if may_hide_a_timeout and self._upstream_gave_up(busy=sign in _BUSY):
             cause = msg("provider.gateway", name=self.name, quote=self.quote)
             return Fault("timeout", cause, msg("advice.smaller"), Outcome.UNCLEAR)
         if sign := sign or _BY_STATUS.get(status):

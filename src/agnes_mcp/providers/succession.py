@@ -30,10 +30,6 @@ class _Name:
         return cls(series, numbers, date[0] if date else "", frozenset(words))
 
 
-def are_of_one_series(model: str, other: str) -> bool:
-    return _Name.of(model).series == _Name.of(other).series
-
-
 def successor(preferred: str, listed: Sequence[str], refused: Collection[str] = ()) -> str | None:
     """The newest of its series, and of its class if there is one. None if the list has nothing of that series.
 

@@ -28,7 +28,9 @@ _WORTH_A_NOTE = 0.1  # of a picture, cropped away
 
 def keeper_of(home: Home, generation: Generation, asset: Asset) -> OriginalKeeper:
     beside_its_file = [asset.destination.folder] if asset.destination else []
-    return OriginalKeeper(generation, (home.spare_output, *beside_its_file), home.refuge, home.marker_of(generation.id))
+    return OriginalKeeper(
+        generation, (home.spare_output, *beside_its_file), home.temp_folder, home.marker_of(generation.id)
+    )
 
 
 class Arrival:

@@ -56,7 +56,7 @@ class Attempting:
     def __init__(self, ledger: Ledger, pool: DecodePool, image: Image, connection: Connection) -> None:
         assert image.generation
         self._ledger, self._clock, self._pool = ledger, ledger.clock, pool
-        self._generation, self._asset, self._to = image.generation, image.asset, connection
+        self._generation, self._asset, self._connection = image.generation, image.asset, connection
         self._client = Client(proxy=connection.proxy, seconds=connection.timeout)
         self._arrival = Arrival(ledger, pool, image.generation, image.asset, connection.endpoint)
         self._wire_format: WireFormat | None = None
@@ -100,7 +100,7 @@ class Attempting:
                     return await self._save(first.data)
             except BadImage as error:
                 if not first.receipt.link:
-                    cause = msg("provider.bad_image", name=self._to.endpoint.name, problem=error.message)
+                    cause = msg("provider.bad_image", name=self._connection.endpoint.name, problem=error.message)
                     outcome = Outcome.UNCLEAR if self._generation.phase == "sent" else Outcome.ACCEPTED
                     raise Fault("bad_reply", cause, msg("advice.again"), outcome) from None
             await self._follow(receipt)
@@ -108,7 +108,9 @@ class Attempting:
 
     def _completed(self, receipt: Receipt) -> Receipt:
         """A price for the picture comes before one for its tokens."""
-        by_tokens = None if self._generation.price else providers.costs.by_tokens(self._to.endpoint, receipt.usage)
+        by_tokens = (
+            None if self._generation.price else providers.costs.by_tokens(self._connection.endpoint, receipt.usage)
+        )
         return replace(receipt, task=self._generation.receipt.task, cost=receipt.cost or by_tokens)
 
     async def _follow(self, receipt: Receipt) -> None:
@@ -119,7 +121,7 @@ class Attempting:
 
     async def _take_its_leader_along(self) -> None:
         ledger, generation = self._ledger, self._generation
-        limit = providers.capabilities_of(self._to.endpoint, generation.request.model).reference_bytes
+        limit = providers.capabilities_of(self._connection.endpoint, generation.request.model).reference_bytes
 
         def prepare() -> Request:
             with ledger.database.reading() as tables:
@@ -138,7 +140,7 @@ class Attempting:
     async def _ask(self) -> list[Found] | Task:
         if series.lacks_its_leader(self._generation):
             await self._take_its_leader_along()
-        request, endpoint, home = self._generation.request, self._to.endpoint, self._ledger.home
+        request, endpoint, home = self._generation.request, self._connection.endpoint, self._ledger.home
         if problem := providers.capabilities_of(endpoint, request.model).problem:  # its file has changed meanwhile
             raise Fault("bad_request", problem, msg("advice.again"), Outcome.REFUSED)
         if not all((home.references / name).is_file() for name in request.copies):
@@ -151,12 +153,12 @@ class Attempting:
         except NetworkError as error:
             # A stream may break, or stay open, after the whole image has come.
             self._hold(error.received)
-            if found := images_in(HttpReply(body=error.received), self._to):
+            if found := images_in(HttpReply(body=error.received), self._connection):
                 self._notes = [] if b"[DONE]" in error.received[-100:] else _doubts_about(found[0])
                 return found
             raise self._network_fault(error) from None
         self._hold(reply.body)
-        reading = reply, request, self._to, self._clock.now()
+        reading = reply, request, self._connection, self._clock.now()
         long = len(reply.body) > _WORTH_A_THREAD
         answer = await self._pool.take_in(lambda: providers.read(*reading)) if long else providers.read(*reading)
         if isinstance(answer, Fault):
@@ -168,22 +170,22 @@ class Attempting:
 
     async def _send(self, wire_format: WireFormat) -> HttpReply:
         generation = self._generation
-        with closing(Shaping(self._ledger.home, generation, self._asset, self._to.endpoint)) as shaping:
+        with closing(Shaping(self._ledger.home, generation, self._asset, self._connection.endpoint)) as shaping:
             request = await self._pool.run(shaping.pad) if shaping.may_be_needed else generation.request
             self._arrival.padded = shaping.padded
             build = functools.partial(
-                providers.build, wire_format, request, shaping.path_of, self._to, generation.retries.refused
+                providers.build, wire_format, request, shaping.path_of, self._connection, generation.retries.refused
             )
-            call = await to_thread.run_sync(build) if service_of(self._to.endpoint).offline else build()
+            call = await to_thread.run_sync(build) if service_of(self._connection.endpoint).offline else build()
             if isinstance(call, HttpReply):
                 return call
             return await (self._client.send(call) if isinstance(call, HttpRequest) else self._client.converse(call))
 
     async def _with_its_models(self, fault: Fault) -> Fault:
         """And what is learned here lets a built-in default move on."""
-        home, endpoint, model = self._ledger.home, self._to.endpoint, self._generation.request.model
+        home, endpoint, model = self._ledger.home, self._connection.endpoint, self._generation.request.model
         await to_thread.run_sync(learned.note_refused, home, endpoint, model)
-        listed, service = await model_lists.models(home, self._to), service_of(endpoint)
+        listed, service = await model_lists.models(home, self._connection), service_of(endpoint)
         if fault.cause.key != "provider.no_model":
             return fault
         known = listed.offered or (service.models if service.makes else ())
@@ -205,18 +207,18 @@ class Attempting:
 
         task = self._generation.receipt.task
         assert task
-        polling = Polling(self._generation, self._to, self._client, self._ledger, record)
+        polling = Polling(self._generation, self._connection, self._client, self._ledger, record)
         try:
             return await polling.run(task)
         except Fault:
-            may_hold_it = not (is_page(polling.last_reply.body) or service_of(self._to.endpoint).runs_workflows)
+            may_hold_it = not (is_page(polling.last_reply.body) or service_of(self._connection.endpoint).runs_workflows)
             self._hold(polling.last_reply.body if may_hold_it else b"")
             raise
 
     async def _download(self) -> None:
         assert self._generation.receipt.link  # a reply with neither bytes nor a link is no image
-        advice = service_of(self._to.endpoint).download_advice
-        for failures in range(self._to.retries + 1):
+        advice = service_of(self._connection.endpoint).download_advice
+        for failures in range(self._connection.retries + 1):
             if failures:
                 self._arrival.let_go()
                 await self._clock.sleep(policy.backoff(failures - 1))
@@ -225,16 +227,16 @@ class Attempting:
             except BadImage as error:
                 problem = msg("provider.bad_file", problem=error.message)
             except NetworkError as error:
-                problem, self._unsaved = redacted(error.message, self._to.key), error.received or self._unsaved
+                problem, self._unsaved = redacted(error.message, self._connection.key), error.received or self._unsaved
                 advice = msg("advice.certificate") if isinstance(error, Untrusted) else advice
                 if isinstance(error, ForbiddenAddress | TooLarge | Untrusted):
                     break
-        cause = msg("provider.download", name=self._to.endpoint.name, problem=problem)
+        cause = msg("provider.download", name=self._connection.endpoint.name, problem=problem)
         raise Fault("download", cause, sentences(advice, resume_advice(self._generation)), Outcome.ACCEPTED)
 
     async def _fetch(self, link: str) -> bytes:
-        url, home = unseal_link(link, self._to.key), self._to.endpoint.base_url
-        return await self._client.download(url, home=home, credentials=credentials(self._to))
+        url, home = unseal_link(link, self._connection.key), self._connection.endpoint.base_url
+        return await self._client.download(url, home=home, credentials=credentials(self._connection))
 
     async def _save(self, data: bytes) -> None:
         self._unsaved = data
@@ -263,24 +265,24 @@ class Attempting:
 
     async def _keep_unreadable(self, data: bytes) -> Path | None:
         home = self._ledger.home
-        return await to_thread.run_sync(keep_unreadable, data, self._generation.id, home.unreadable, home.refuge)
+        return await to_thread.run_sync(keep_unreadable, data, self._generation.id, home.unreadable, home.temp_folder)
 
     def _watch_for_charges(self, cost: Cost | None, fault: Fault | None = None) -> None:
         """A provider that is free for now shows that it no longer is by a cost, or by asking for a balance."""
-        endpoint, home = self._to.endpoint, self._ledger.home
+        endpoint, home = self._connection.endpoint, self._ledger.home
         if not endpoint.is_free_for_now:
             return
         if (cost and cost.amount) or (fault and fault.code == "quota" and _WANTS_A_BALANCE.search(fault.quote)):
             learned.note_charging(home, endpoint)
         is_a_new_model = self._generation.request.model not in service_of(endpoint).models
         if is_a_new_model or learned.is_charging(home, endpoint):
-            self._to = replace(self._to, endpoint=replace(endpoint, paid=True))
+            self._connection = replace(self._connection, endpoint=replace(endpoint, paid=True))
 
     async def _fail(self, fault: Fault) -> bool:
         generation, now = self._generation, self._clock.now()
         self._watch_for_charges(fault.cost, fault)
-        if self._unsaved and policy.ends_with_a_loss(generation, fault, self._to):
-            data = scrubbed(self._unsaved, self._to.key)
+        if self._unsaved and policy.ends_with_a_loss(generation, fault, self._connection):
+            data = scrubbed(self._unsaved, self._connection.key)
             if path := await self._keep_unreadable(data):
                 fault.cause = sentences(fault.cause, msg("job.unreadable", path=path))
         notes = [*self._notes, *await self._keep_extras()]
@@ -291,7 +293,7 @@ class Attempting:
             if stored.assignment and 0 < pause <= policy.PROVIDER_PATIENCE:  # the others would only be refused too
                 tables.usage.pause(generation.request.provider, stored.assignment.pace.tier, now, pause)
             stored = replace(self._timed(stored, fault.code), receipt=receipt)
-            return lifecycle.noting(policy.after_fault(stored, fault, self._wire_format, self._to, now), *notes)
+            return lifecycle.noting(policy.after_fault(stored, fault, self._wire_format, self._connection, now), *notes)
 
         return await self._ledger.settle(generation.id, failed)
 
@@ -303,11 +305,15 @@ class Attempting:
         return replace(generation, attempts=(*earlier, replace(last, seconds=seconds, error=error)))
 
     def _network_fault(self, error: NetworkError) -> Fault:
-        cause = msg("provider.network", name=self._to.endpoint.name, problem=redacted(error.message, self._to.key))
+        cause = msg(
+            "provider.network",
+            name=self._connection.endpoint.name,
+            problem=redacted(error.message, self._connection.key),
+        )
         if isinstance(error, Untrusted):
             return Fault("network", cause, msg("advice.certificate"), Outcome.REFUSED)
         if isinstance(error, Unreachable):
-            advice = sentences(msg("advice.doctor"), service_of(self._to.endpoint).network_advice)
+            advice = sentences(msg("advice.doctor"), service_of(self._connection.endpoint).network_advice)
             return Fault("network", cause, advice, Outcome.PASSING)
         if isinstance(error, TimedOut):
             return Fault("timeout", cause, msg("advice.timeout"), Outcome.UNCLEAR)
@@ -316,7 +322,7 @@ class Attempting:
         return Fault("network", cause, msg("advice.again"), Outcome.UNCLEAR)
 
     def _our_mistake(self, error: Exception) -> Fault:
-        words = redact(f"{type(error).__name__}: {error}", self._to.key)
+        words = redact(f"{type(error).__name__}: {error}", self._connection.key)
         logging.error("%s: %s\n%s", self._generation.id, words, "".join(traceback.format_tb(error.__traceback__)))
         cause = msg("job.our_mistake", error=words)
         advice = msg("advice.report", log=self._ledger.home.log)

@@ -34,9 +34,8 @@ def after_a_failure(
     """Queued for the next provider that can take it, or else failed as it was, with why none could."""
     if not failed.error or not is_an_outage(failed):
         return failed
-    moved, objections = _Move(tables, connections, runner, now).of(
-        failed, _OUTAGES.get(failed.error.code, _OUTAGES["network"])
-    )
+    why = _OUTAGES.get(failed.error.code, _OUTAGES["network"])
+    moved, objections = _Move(tables, connections, runner, now).of(failed, why)
     if moved or not objections:
         return moved or failed
     return replace(failed, error=replace(failed.error, message=sentences(failed.error.message, *objections)))

@@ -86,9 +86,7 @@ def backoff(earlier_failures: int) -> float:
 
 def wire_format_for(generation: Generation, endpoint: Endpoint, worked_before: str | None) -> WireFormat:
     wire_formats = wire_formats_for(generation.request, endpoint)
-    untried = [
-        wire_format for wire_format in wire_formats if wire_format.name not in generation.retries.refused
-    ] or wire_formats
+    untried = [each for each in wire_formats if each.name not in generation.retries.refused] or wire_formats
     return next((wire_format for wire_format in untried if wire_format.name == worked_before), untried[0])
 
 

@@ -41,9 +41,8 @@ TOOLS = {
             "subject, scene, style, lighting, composition. For an edit, say what to change and what to keep; an edit "
             "by id keeps its size, format and transparency. For a project's asset, give exact size and out. "
             "For a set of up to 50, make one call with subjects, items or each; with out, running it again buys only "
-            "what is new. Returns "
-            "ids, paths and previews. A slow image comes back as queued or running: collect it with get_images. "
-            "May cost money."
+            "what is new. Returns ids, paths and previews. A slow image comes back as queued or running: collect it "
+            "with get_images. May cost money."
         ),
         arguments=arguments.Generate,
         open_world=True,
@@ -98,8 +97,7 @@ TOOLS = {
         title="Defaults and presets",
         description=(
             "With no arguments, report the defaults, presets, providers, what is left of their limits, and what each "
-            "model can do. Otherwise "
-            "save defaults for later calls, or a named preset for a consistent style."
+            "model can do. Otherwise save defaults for later calls, or a named preset for a consistent style."
         ),
         arguments=arguments.Defaults,
         destructive=True,

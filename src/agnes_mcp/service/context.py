@@ -21,10 +21,10 @@ from agnes_mcp.domain import Connection
 from agnes_mcp.errors import Refusal, StoreUnavailable
 from agnes_mcp.files import disk
 from agnes_mcp.files.access import Access, Pasted, everyday_folders
-from agnes_mcp.runner import liveness, recovery, refuge
+from agnes_mcp.runner import liveness, recovery, temp_folder
 from agnes_mcp.runner.client import RunnerClient
 from agnes_mcp.service.changes import HISTORY, Changes
-from agnes_mcp.service.receipts import Receipts
+from agnes_mcp.service.received import ReceivedMarks
 from agnes_mcp.store import Database, Tables
 
 PRIVATE_SECONDS = 3600
@@ -60,7 +60,7 @@ class Service:
         self.home = Home.find()
         self.database = Database(self.home.database)
         self.contents = Contents()
-        self.receipts = Receipts(self.database)
+        self.received = ReceivedMarks(self.database)
         self.changes = changes or Changes()
         self.runner = RunnerClient(self.home, self.changes.publish, self._after_a_runner)
         self.decoding = threading.BoundedSemaphore(DECODING_AT_ONCE)
@@ -130,8 +130,8 @@ class Service:
                 self.forget(expired)
         # Nor may broken settings or a runner that will not start stop a call that has no need of them.
         with suppress(Refusal):
-            if self.home.refuge.exists() and not (generations or assets):
-                refuge.bring_home(self.home, self.database, self.settings().output_dir)
+            if self.home.temp_folder.exists() and not (generations or assets):
+                temp_folder.move_back(self.home, self.database, self.settings().output_dir)
             if generations or assets:
                 connect = functools.partial(self.connection, self.settings())
                 sweep = recovery.Sweep(self.runner, self.database, self.home, connect)
@@ -181,5 +181,5 @@ class Service:
 
     def close(self) -> None:
         self.runner.close()
-        self.receipts.record_now()
+        self.received.save_now()
         self.database.close()

@@ -76,6 +76,10 @@ class Assets:
     def made_from(self, path: Path) -> list[Asset]:
         return self._where("made_from = ? ORDER BY seq", spelled(path))
 
+    def with_file_name(self, name: str) -> list[Asset]:
+        """In whatever folder, latest first. It reads every row."""
+        return self._where(f"file_name = ? ORDER BY seq DESC LIMIT {_LATEST_TAKES}", name)
+
     def meant_for(self, path: Path) -> list[Asset]:
         """Those that were to be written there, whatever became of them, latest first."""
         named = self._where("final_name = ? ORDER BY seq DESC", on_any_disk(path.with_suffix("")))

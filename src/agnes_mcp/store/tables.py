@@ -48,12 +48,9 @@ class Tables:
         generation = None
         if asset.generation:
             generation = self.generations.get(asset.generation)
-        if (
-            not generation
-            or not asset.file
-            or asset.has_own_id
-            or (asset.id == generation.main_asset and not asset.is_export)
-        ):
+        if not generation or not asset.file or asset.has_own_id:
+            return Image(asset, generation, entry)
+        if asset.id == generation.main_asset and not asset.is_export:
             return Image(asset, generation, entry)
         return Image(asset, generation, entry, number=self._ids_of_files(generation).index(asset.id) + 1)
 

@@ -54,15 +54,17 @@ def _sizing(area: int) -> Grid:
 
 def default_model(endpoint: Endpoint, references: int, has_mask: bool) -> str:
     """The first workflow that suits the call best. If none can serve, one whose refusal will say why."""
-    able = {model: capabilities_of(endpoint, model) for model in endpoint.workflows}
-    usable = [model for model, each in able.items() if not each.problem]
-    fitting = [model for model in usable if able[model].least_references <= references <= able[model].references]
+    by_model = {model: capabilities_of(endpoint, model) for model in endpoint.workflows}
+    usable = [model for model, each in by_model.items() if not each.problem]
+    fitting = [
+        model for model in usable if by_model[model].least_references <= references <= by_model[model].references
+    ]
 
     def misfit(model: str) -> tuple[bool, bool]:
-        suits_the_mask = able[model].mask if has_mask else not able[model].needs_mask
-        return not suits_the_mask, able[model].references > references
+        suits_the_mask = by_model[model].mask if has_mask else not by_model[model].needs_mask
+        return not suits_the_mask, by_model[model].references > references
 
-    return next(iter(sorted(fitting, key=misfit) or usable or able), "")
+    return next(iter(sorted(fitting, key=misfit) or usable or by_model), "")
 
 
 def findings_in(found: Workflow) -> list[Message]:

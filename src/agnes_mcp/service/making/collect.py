@@ -37,7 +37,7 @@ async def collect(
 
     def begin() -> tuple[Settings, list[str]]:
         settings = service.settings()
-        service.receipts.record_now()
+        service.received.save_now()
         service.recover()
         images = _look(service, call.ids).images
         _resume(service, _connections_for_resuming(service, settings, images, must_resume=must_resume))
@@ -146,7 +146,7 @@ async def _wait_and_answer(
     await anyio.lowlevel.checkpoint_if_cancelled()  # then no answer is sent, and a repeat has to find these
     finished = [image.purchase for image in progress.images if image.purchase and not image.is_open]
     if service.caller.is_model and (told := [generation for generation in finished if not generation.received]):
-        service.receipts.record_soon(told)
+        service.received.save_soon(told)
     return answer
 
 

@@ -47,7 +47,7 @@ async def _carry_out_once(
     call = liveness.new_name()
 
     def begin() -> tuple[Settings, Plan]:
-        service.receipts.record_now()
+        service.received.save_now()
         settings = service.settings()
         return settings, prepare(settings)
 

@@ -11,7 +11,7 @@ from agnes_mcp.messages import Message
 from agnes_mcp.providers import capabilities_of, costs, prompt_for
 from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.context import Service
-from agnes_mcp.service.making import planning, submit
+from agnes_mcp.service.making import checks, planning, submit
 from agnes_mcp.service.making.decide import Wanted
 from agnes_mcp.store import Tables
 from agnes_mcp.store.charges import sort_of
@@ -46,7 +46,7 @@ def outline(service: Service, call: Generate) -> Outline:
     bought = [wanted for wanted, decision in decided if decision.costs]
     paid = [wanted.generation.request for wanted in bought if wanted.is_paid]
     with service.database.reading() as tables:
-        submit.check(tables, plan, decided)
+        checks.check(tables, plan, decided)
         expected = [_expected_cost(tables, plan.connections[each.provider].endpoint, each) for each in paid]
     cost = defaultdict[str, Decimal](Decimal)
     for each in filter(None, expected):

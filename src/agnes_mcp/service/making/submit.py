@@ -4,21 +4,20 @@ It is one transaction, so two processes cannot both buy the same image, take the
 """
 
 import time
-from collections import defaultdict
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from agnes_mcp.assets import files, inputs
-from agnes_mcp.assets.destinations import check_free
 from agnes_mcp.domain import Asset, Assignment, Batch, Cell, Cost, Entry, Generation, Original, Split
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files import disk
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.providers import costs
-from agnes_mcp.runner import allowance, liveness, policy
+from agnes_mcp.runner import liveness, policy
 from agnes_mcp.service.context import Service
+from agnes_mcp.service.making.checks import check, path_of
 from agnes_mcp.service.making.decide import Decision, Known, Wanted
 from agnes_mcp.service.making.known import Decided, decide_all
 from agnes_mcp.service.making.planning import Plan
@@ -57,9 +56,8 @@ def _store(
         if has_work and not runner:
             raise _HasWork
         check(tables, plan, decided)
-        batch = _Submission(service, tables, plan, call, runner or liveness.NOBODY, now, tables.new_batch_id()).store(
-            decided
-        )
+        submission = _Submission(service, tables, plan, call, runner or liveness.NOBODY, now, tables.new_batch_id())
+        batch = submission.store(decided)
         if keep_copies and any(decision.costs or decision.action == "build" for _, decision in decided):
             keep_copies()
         changed = [image.id for image in tables.images_in(batch.id)] if runner else []
@@ -89,49 +87,6 @@ def _decide(service: Service, tables: Tables, plan: Plan, now: float) -> Decided
     return with_shared_purchases(decide_all(tables, service.home, plan.wanted, service.contents, now), plan.connections)
 
 
-def check(tables: Tables, plan: Plan, decided: Decided) -> None:
-    """Refuses now what would fail after it is paid for, or would come to nothing."""
-    _check_for_renumbering(decided)
-    _check_for_taken_names(decided)
-    for wanted, decision in decided:
-        check_replaceable(wanted, decision)
-    for name, models in purchases(decided).items():
-        if objection := allowance.objection(tables, plan.connections[name].endpoint, models, time.time()):
-            raise Refusal(objection)
-
-
-def purchases(decided: Decided) -> dict[str, list[str]]:
-    """The model of each, by provider."""
-    models = defaultdict[str, list[str]](list)
-    for request in (wanted.generation.request for wanted, decision in decided if decision.costs):
-        models[request.provider].append(request.model)
-    return models
-
-
-def check_replaceable(wanted: Wanted, decision: Decision) -> None:
-    is_an_atlas = wanted.asset.encoding.combine == "atlas" and decision.costs
-    if decision.destination and (decision.destination.overwrite or is_an_atlas) and not decision.changes_nothing:
-        check_free(decision.destination, wanted.asset.encoding)
-
-
-def _check_for_renumbering(decided: Decided) -> None:
-    """If only some of a numbered set's files could move, it would have one picture twice and lack another."""
-    numbered = [pair for pair in decided if pair[1].destination and pair[1].destination.is_numbered]
-    has_shifted = any(decision.known and decision.known.asset.path != _path(w, decision) for w, decision in numbered)
-    blocked = [(wanted, decision) for wanted, decision in numbered if decision.action in ("leave", "keep_changed")]
-    if has_shifted and blocked:
-        raise Refusal("call.renumbered", path=_path(*blocked[0]))
-
-
-def _check_for_taken_names(decided: Decided) -> None:
-    left = [(wanted, decision) for wanted, decision in decided if decision.action == "leave"]
-    for wanted, decision in left:
-        if wanted.asking in ("once", "repeat"):
-            raise Refusal("outputs.exists", path=_path(wanted, decision))
-    if left and all(decision.changes_nothing for _, decision in decided):
-        raise Refusal("call.nothing_left_to_do", path=_path(*left[0]), count=len(left))
-
-
 def _leader_in(decided: Decided) -> int | None:
     """The first of a series' pictures that is there or under way, or else the first that is to be bought."""
     members = [(index, decision) for index, (wanted, decision) in enumerate(decided) if wanted.may_follow]
@@ -145,11 +100,6 @@ def _in_the_place_of(earlier: Asset, wanted: Asset) -> Asset:
     if not (split and cell) or wanted.last_step(Cell):
         return wanted
     return replace(wanted, steps=with_a_cell(wanted.steps, split, cell), first_steps=wanted.steps)
-
-
-def _path(wanted: Wanted, decision: Decision) -> Path:
-    assert decision.destination  # only a file that has a name can be in the way
-    return decision.destination.path(wanted.asset.encoding.format)
 
 
 @dataclass(frozen=True)
@@ -211,7 +161,7 @@ class _Submission:
         if decision.action == "join":
             return self._join(wanted, decision)
         if not known:
-            path = _path(wanted, decision)
+            path = path_of(wanted, decision)
             return Entry(self._asset_at(path, wanted).id, kept=True, notes=(msg("call.left", path=path),))
         if decision.action == "hold":
             return Entry(
@@ -220,7 +170,7 @@ class _Submission:
         if decision.action == "keep":
             return self._keep(wanted, decision, known)
         if decision.changes_nothing:
-            path = _path(wanted, decision)
+            path = path_of(wanted, decision)
             changed, outdated = msg("call.kept_changed", path=path), msg("call.kept_outdated", path=path)
             note = changed if decision.action == "keep_changed" else outdated
             return Entry(self._asset_at(path, wanted).id, reused=True, kept=True, notes=(note,))

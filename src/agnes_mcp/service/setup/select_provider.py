@@ -113,17 +113,15 @@ def fallbacks_for(settings: Settings, name: str) -> list[Provider]:
 
 def could_serve(settings: Settings, request: Request) -> list[Provider]:
     """The others that have a key, and take as many references."""
-    others = [
-        each for name, each in settings.providers.items() if name != request.provider and not each.service.offline
-    ]
-    usable = [each for each in others if is_usable(each, settings)]
+    others = [each for name, each in settings.providers.items() if name != request.provider]
+    usable = [each for each in others if not each.service.offline and is_usable(each, settings)]
     references = len(request.references)
-    return [
-        each
-        for each in usable
-        if providers.capabilities_of(each.endpoint, providers.model_for(each.endpoint, references)).references
-        >= references
-    ]
+
+    def takes_as_many(provider: Provider) -> bool:
+        model = providers.model_for(provider.endpoint, references)
+        return providers.capabilities_of(provider.endpoint, model).references >= references
+
+    return list(filter(takes_as_many, usable))
 
 
 def models_of(provider: Provider, settings: Settings) -> list[str]:

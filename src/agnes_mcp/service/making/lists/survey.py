@@ -12,7 +12,7 @@ from agnes_mcp.messages import Message, msg
 from agnes_mcp.providers import costs
 from agnes_mcp.runner import allowance
 from agnes_mcp.service.arguments import MAX_IMAGES
-from agnes_mcp.service.making import submit
+from agnes_mcp.service.making import checks, submit
 from agnes_mcp.service.making.decide import Recalled
 from agnes_mcp.service.making.lists.calls import Planner, Work
 from agnes_mcp.service.making.lists.rows import Problems, Row
@@ -103,8 +103,8 @@ class _Surveyor:
         self._claim(row, [*work.paths, *work.staying])
         decided = submit.rehearse(self._service, work.plan) if isinstance(work.plan, Plan) and work.paths else []
         for wanted, decision in decided:
-            submit.check_replaceable(wanted, decision)
-        for provider, models in submit.purchases(decided).items():
+            checks.check_replaceable(wanted, decision)
+        for provider, models in checks.purchases(decided).items():
             self.found.purchases[provider] += models
         if is_held := any(decision.action == "hold" for _, decision in decided):
             self.found.held.append(row)

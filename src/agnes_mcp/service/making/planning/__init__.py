@@ -1,8 +1,8 @@
 """From a call's arguments to the files that it wants. Whatever the arguments alone rule out is refused here.
 
 `generating` takes a call apart (`parts`), and for each part settles what it leaves open (`options`), its `pictures`,
-any `regions` and `key_colour`, the model's `limits`, and the files' `naming`. `redoing` starts from stored requests
-instead, and `exporting` buys nothing.
+any `regions` and `key_colour`, the model's `limits`, and the files' `naming`. `redoing` picks stored requests
+instead, for the `redo_planner`, and `exporting` buys nothing.
 """
 
 from agnes_mcp.service.making.planning.exporting import ExportPlan, plan_export

@@ -194,12 +194,11 @@ def _check_sources_are_spared(assets: Sequence[Asset], sources: Sequence[Source]
         is_its_own = asset.path == asset.made_from and len(asset.sources) == 1
         if is_replacing and asset.path and not is_its_own and on_any_disk(asset.path) in paths:
             raise Refusal("outputs.own_source", path=asset.path)
-        is_an_atlas = asset.path is not None and is_atlas_data(atlas_data_beside(asset.path))
-        if (
-            is_replacing
-            and is_its_own
-            and is_an_atlas
-            and asset.encoding.combine != "atlas"
-            and asset.steps != (Resize(),)
-        ):
+        if is_replacing and is_its_own and _would_spoil_an_atlas(asset):
             raise Refusal("outputs.atlas_in_place", path=asset.path)
+
+
+def _would_spoil_an_atlas(asset: Asset) -> bool:
+    """Its JSON file would no longer say where the frames are."""
+    moves_pixels = asset.encoding.combine != "atlas" and asset.steps != (Resize(),)
+    return moves_pixels and asset.path is not None and is_atlas_data(atlas_data_beside(asset.path))

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from agnes_mcp import sizes
-from agnes_mcp.assets import destinations
 from agnes_mcp.assets.inputs import Prepared
 from agnes_mcp.config import presets
 from agnes_mcp.config.presets import Choices
@@ -31,15 +30,12 @@ from agnes_mcp.service.context import Service
 from agnes_mcp.service.library.resolve_sources import Input, SourceResolver
 from agnes_mcp.service.library.sources import Source
 from agnes_mcp.service.making.decide import Asking, Wanted
-from agnes_mcp.service.making.planning import finishing, key_colour, limits, naming, options
+from agnes_mcp.service.making.planning import earlier_edits, finishing, key_colour, limits, naming, options
 from agnes_mcp.service.making.planning.options import ResolvedOptions
 from agnes_mcp.service.making.planning.parts import Part, expand
 from agnes_mcp.service.making.planning.pictures import PictureFinder, Pictures
 from agnes_mcp.service.making.planning.plans import Plan
 from agnes_mcp.service.setup import select_provider
-from agnes_mcp.store import Tables
-
-_LATEST_EDITS = 5
 
 
 @dataclass(frozen=True)
@@ -100,15 +96,21 @@ class PartPlanner:
         And a photo that a set has edited need not be prepared again, since the copy that was sent is still there.
         """
         for index, source in enumerate(self._finder.locate()[0]):
-            for edit in (*self._edits_that_may_be_this_one(source), *self._edits_of_this_very_file(source)):
+            for edit in self._earlier_edits(source):
                 with suppress(Refusal):
                     if pictures := self._finder.prepare_as_before(edit, index):
                         _, planned = self._plan_from(pictures)
-                        if any(
-                            _has_made(each, edit) for wanted in planned.wanted for each in (wanted, *wanted.formerly)
-                        ):
+                        if earlier_edits.is_among(planned.wanted, edit):
                             return pictures, planned
         return None
+
+    def _earlier_edits(self, source: Source) -> list[Image]:
+        if self._asking == "once":
+            return []
+        if self._asking == "repeat":
+            return earlier_edits.unreceived(source)
+        with self._service.database.reading() as tables:
+            return earlier_edits.of_a_set(tables, source, self._part)
 
     def _plan_from(self, pictures: Pictures) -> tuple[Pictures, Plan]:
         """Also as it was planned under earlier built-in defaults, so that a new default buys no set again."""
@@ -144,29 +146,9 @@ class PartPlanner:
                 planned = _falling_back_on(self._plan(maker, adapted), planned)
         return planned
 
-    def _edits_that_may_be_this_one(self, source: Source) -> list[Image]:
-        image = source.image
-        if not image or self._asking == "once" or image.id == source.name.lower():  # an id means one picture for good
-            return []
-        if self._asking == "repeat":
-            return [image] if image.purchase and not image.purchase.received else []
-        with self._service.database.reading() as tables:
-            return _edits_in_place(tables, image)
-
-    def _edits_of_this_very_file(self, source: Source) -> list[Image]:
-        if self._asking != "set" or self._call.patches or not (source.path and source.digest):
-            return []
-        with self._service.database.reading() as tables:
-            images = [tables.image_of(asset) for asset in tables.assets.made_from(source.path)[-_LATEST_EDITS:]]
-        return [each for each in images if each.purchase and each.purchase.source_digest == source.digest]
-
     def _plan(self, maker: _Maker, pictures: Pictures) -> Plan:
-        call, capabilities, region, endpoint = (
-            self._call,
-            maker.capabilities,
-            pictures.region,
-            maker.connection.endpoint,
-        )
+        call, region = self._call, pictures.region
+        capabilities, endpoint = maker.capabilities, maker.connection.endpoint
         first = self._finder.locate()[0][0] if call.images else None
         out = self._part.out.filled(name=first.unique_stem) if self._part.out and first else self._part.out
         # The reference of a sheet or of frames shows what to draw, and is not edited.
@@ -248,11 +230,9 @@ class PartPlanner:
             return None, pictures.inputs, []
         words = " ".join(prompt for _, prompt in self._prompts)
         with self._service.decoding:
-            colour = (
-                (pictures.key_colour or key_colour.choose(words, pictures.inputs))
-                if background == "transparent"
-                else None
-            )
+            colour = None
+            if background == "transparent":
+                colour = pictures.key_colour or key_colour.choose(words, pictures.inputs)
             return colour, *key_colour.with_flat_copies(pictures.inputs, colour, capabilities.reference_bytes)
 
     def _notes(self, maker: _Maker, request: Request, pictures: Pictures) -> list[Message | None]:
@@ -300,23 +280,3 @@ def _falling_back_on(other: Plan, planned: Plan) -> Plan:
         wanted.append(replace(own, generation=generation))
     connections = {**other.connections, **planned.connections}
     return replace(planned, wanted=wanted, connections=connections, copies=[*planned.copies, *other.copies])
-
-
-def _edits_in_place(tables: Tables, latest: Image) -> list[Image]:
-    """All that have led to a file by replacing it, latest first. Exports in place may lie between them."""
-    path, edits = latest.file.path if latest.file else None, []
-    image = latest if latest.asset.made_from == path else None
-    while image and (generation := image.generation):
-        asset = image.asset if image.purchase else tables.assets.get(generation.id)
-        if not asset or asset.made_from != path:
-            break
-        edits.append(Image(asset, generation))
-        image = tables.image(generation.parents[0]) if generation.parents else None
-    return edits
-
-
-def _has_made(wanted: Wanted, image: Image) -> bool:
-    """Whether the image is from this very request, for this very name."""
-    keys = (image.generation.request.key, image.generation.stands_for) if image.generation else ()
-    has_its_name = not destinations.names_of(wanted.asset).isdisjoint(destinations.names_of(image.asset))
-    return wanted.generation.request.key in keys and has_its_name

@@ -15,21 +15,21 @@ from agnes_mcp.store import Database
 _SECONDS_TO_LEAVE = 0.25
 
 
-class Receipts:
+class ReceivedMarks:
     def __init__(self, database: Database) -> None:
         self._database, self._lock = database, threading.Lock()
         self._told: list[Generation] = []
         self._timer: threading.Timer | None = None
 
-    def record_soon(self, told: Sequence[Generation]) -> None:
+    def save_soon(self, told: Sequence[Generation]) -> None:
         with self._lock:
             self._told += told
             if self._timer:
                 self._timer.cancel()
-            self._timer = threading.Timer(_SECONDS_TO_LEAVE, self.record_now)
+            self._timer = threading.Timer(_SECONDS_TO_LEAVE, self.save_now)
             self._timer.start()
 
-    def record_now(self) -> None:
+    def save_now(self) -> None:
         """Also before a new call is decided, since its model may mean a second picture."""
         with self._lock:
             told, self._told = self._told, []
@@ -37,9 +37,9 @@ class Receipts:
                 self._timer.cancel()
             if told:
                 with suppress(Refusal):  # then a repeat gets the same picture, which costs nothing
-                    self._record(told)
+                    self._save(told)
 
-    def _record(self, told: Sequence[Generation]) -> None:
+    def _save(self, told: Sequence[Generation]) -> None:
         with self._database.writing() as tables:
             for old in told:
                 stored = tables.generations.get(old.id)

@@ -8,14 +8,14 @@ from agnes_mcp.files import disk
 from agnes_mcp.store import Database
 
 
-def bring_home(home: Home, database: Database, output_dir: Path) -> None:
+def move_back(home: Home, database: Database, output_dir: Path) -> None:
     """What cannot be moved yet stays for the next time."""
     with suppress(OSError):
-        disk.make_own_folder(home.refuge)
-        for path in home.refuge.iterdir():
+        disk.make_own_folder(home.temp_folder)
+        for path in home.temp_folder.iterdir():
             folder = home.unreadable if path.suffix == ".bin" else output_dir
             with disk.staging(path.read_bytes(), folder) as staged, database.writing() as tables:
                 if path.exists():  # or another process was quicker
                     tables.move_file(path, disk.publish(staged, path.name))
                     path.unlink()
-        home.refuge.rmdir()
+        home.temp_folder.rmdir()
