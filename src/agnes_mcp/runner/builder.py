@@ -115,6 +115,7 @@ class Builder:
             return stored
         if attempt.staged and not attempt.placed and not attempt.error:
             _place(attempt, attempt.staged, stored)
+            attempt.staged.discard()  # if it was not needed; whoever waits may look as soon as this is recorded
         if attempt.error:
             unfit = isinstance(attempt.error, UnfitPicture)
             return tables.save_asset(lifecycle.fail_to_build(stored, _cause(attempt.error), unfit=unfit))
