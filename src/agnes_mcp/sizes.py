@@ -295,6 +295,11 @@ def fit(requested: RequestedSize, sizing: Menu | Grid | None, *, takes_auto: boo
     return replace(model_size, wanted=wanted), resize_to(None, None if met else requested.ratio)
 
 
+def covering_in_shape(exact: Pixels, aspect: float, sizing: Menu | Grid) -> ModelSize:
+    """The model's size in that shape from which these pixels can be cropped."""
+    return replace(sizing.model_size(_covering(exact, list(sizing.near(aspect)))), wanted=str(exact))
+
+
 def takes(sizing: Menu | Grid | None, model_size: ModelSize) -> bool:
     """Whether an earlier size is still one of the model's, which a change of settings may have ended."""
     return bool(

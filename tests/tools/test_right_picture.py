@@ -154,6 +154,16 @@ def test_a_circle_stays_round_though_agnes_squeezes_what_it_is_given(user, host,
     assert not list((user.state / "padded").iterdir())
 
 
+def test_exact_pixels_of_another_shape_are_cropped_from_an_edit_that_agnes_cannot_squeeze(user, host):
+    user.write("a.png", pictures.png(400, 300))
+    image = host.generate("at night", images=["a.png"], size="500x700").image
+    [seen] = user.agnes.seen
+    assert seen.fields["ratio"] == "4:3"
+    assert seen.fields["prompt"] == "at night"
+    assert (image["width"], image["height"]) == (500, 700)
+    assert "46%" in image["notes"][0]
+
+
 @pytest.mark.parametrize(("call", "pixels"), [({}, (1248, 780)), ({"ratio": "3:2"}, (1248, 832))])
 def test_a_slight_squeeze_is_undone(user, host, call, pixels):
     screenshot = Image.new("RGB", (1280, 800), "white")

@@ -11,7 +11,7 @@ from agnes_mcp.providers import Capabilities, prompt_for, watermark_to_choose
 from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.library.resolve_sources import Input
 
-_SLIGHT_SQUEEZE = 0.08
+SLIGHT_SQUEEZE = 0.08
 
 
 def check_call(call: Generate, preset: Choices, capabilities: Capabilities, provider: str, model: str) -> None:
@@ -74,7 +74,7 @@ def stretch_for(capabilities: Capabilities, generation: Generation, resize: Resi
     source, drawn = generation.source_pixels, generation.request.model_size.pixels
     if not (capabilities.squeezes_references and source and drawn) or generation.request.mask:
         return [], resize
-    if sizes.have_one_shape(source, drawn) or sizes.share_cropped(drawn, source) > _SLIGHT_SQUEEZE:
+    if sizes.have_one_shape(source, drawn) or sizes.share_cropped(drawn, source) > SLIGHT_SQUEEZE:
         return [], resize
     result = sizes.result(resize, drawn)
     if sizes.have_one_shape(source, result):

@@ -14,7 +14,7 @@ from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.providers import Capabilities, prompts
 from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.library.resolve_sources import Input, SourceInfo
-from agnes_mcp.service.making.planning import finishing, sheets
+from agnes_mcp.service.making.planning import finishing, limits, sheets
 from agnes_mcp.service.making.planning.regions import Region
 from agnes_mcp.sizes import RequestedSize
 
@@ -121,7 +121,16 @@ class ResolvedOptions:
         model_size, resize = sizes.fit(requested, sizing, takes_auto=capabilities.takes_auto)
         if source and not (resize.size or requested.ratio or requested.size == "auto"):
             resize = sizes.resize_to(None, f"{source.pixels.width}:{source.pixels.height}")
+        exact = sizes.exact_of(requested.size)
+        if source and exact and sizing and self._is_cropped_afterwards(source, exact, capabilities):
+            model_size = sizes.covering_in_shape(exact, source.pixels.aspect, sizing)
         return requested, model_size, resize
+
+    def _is_cropped_afterwards(self, source: SourceInfo, exact: Pixels, capabilities: Capabilities) -> bool:
+        """A model that squeezes could reach another shape only by extending the picture, which nobody has asked for."""
+        is_one_photo = len(self.call.images) == 1 and not source.is_cut_out
+        is_another_shape = sizes.share_cropped(source.pixels, exact) > limits.SLIGHT_SQUEEZE
+        return capabilities.squeezes_references and is_one_photo and is_another_shape
 
     def _requested_size(self) -> RequestedSize:
         inherited, kept = [], self._kept
