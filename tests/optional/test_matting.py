@@ -19,6 +19,7 @@ def ball():
     return picture
 
 
+@pytest.mark.real_start
 @pytest.mark.timeout(600)
 def test_a_product_on_white_and_in_a_scene(user):
     del user.env["HF_HUB_OFFLINE"]

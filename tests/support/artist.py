@@ -47,13 +47,20 @@ def badge(edge):
 
 def on_background(subject, colour):
     """Never the colour that was asked for: duller, lit from one side, darker in the corners, and grainy."""
-    y, x = np.meshgrid(*(np.linspace(-1, 1, edge) for edge in subject.size[::-1]), indexing="ij")
-    ground = (0.82 * np.array(colour) + 22) * (1 + 0.04 * x - 0.07 * (x * x + y * y))[..., None]
-    pixels = np.asarray(subject, float)
-    mixed = ground + (pixels[..., :3] - ground) * pixels[..., 3:] / 255
-    return Image.fromarray(
-        (mixed + np.random.default_rng(5).normal(0, 1, mixed.shape)).clip(0, 255).round().astype("uint8")
-    )
+    light, grain = _light_and_grain(subject.size)
+    pixels = light[..., None] * np.float32(0.82 * np.array(colour) + 22)
+    layer = np.asarray(subject)
+    at = np.nonzero(layer[..., 3])
+    pixels[at] += (layer[at][:, :3] - pixels[at]) * (layer[at][:, 3:] / np.float32(255))
+    pixels += grain
+    return Image.fromarray(pixels.clip(0, 255, out=pixels).round(out=pixels).astype("uint8"))
+
+
+@functools.lru_cache(maxsize=6)
+def _light_and_grain(size):
+    y, x = np.meshgrid(*(np.linspace(-1, 1, edge) for edge in size[::-1]), indexing="ij", sparse=True)
+    grain = np.random.default_rng(5).normal(0, 1, (*size[::-1], 3))
+    return np.float32(1 + 0.04 * x - 0.07 * (x * x + y * y)), np.float32(grain)
 
 
 def drifted(picture, drift):

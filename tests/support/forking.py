@@ -14,11 +14,13 @@ import time
 from tests.support.hosts import start_piped
 from tests.support.user import COMMAND
 
+CUTOUT_EXTRA = "onnxruntime"  # hidden, so that the tests are the same whether or not it is installed
 _PRELOADED = [
     __name__,
     *(f"agnes_mcp.{name}" for name in ("runner.__main__", "cli.main", "server.plugin", "server.tools")),
-    *(f"agnes_mcp.imaging.{name}" for name in ("keying", "stitching")),
+    *(f"agnes_mcp.imaging.{name}" for name in ("keying", "large_cutouts", "matting", "steadying", "stitching")),
     *("httpcore", "h11", "anyio._backends._asyncio", "PIL.WebPImagePlugin", "PIL.ImageCms", "encodings.idna"),
+    *("numpy.random", "numpy.ma"),
 ]
 
 
@@ -40,6 +42,7 @@ def _run(module, orders, words, log, arguments, cwd, env):
     os.environ.update(env)
     time.tzset()
     tempfile.tempdir, sys.argv = None, arguments
+    sys.modules[CUTOUT_EXTRA] = None
     for number, descriptor in enumerate((orders.fileno(), words.fileno(), os.open(log, os.O_WRONLY | os.O_APPEND))):
         os.dup2(descriptor, number)
     sys.stdin, sys.stdout, sys.stderr = os.fdopen(0), os.fdopen(1, "w"), os.fdopen(2, "w")

@@ -1,5 +1,6 @@
 """Sheets and strips whose figures are known, a stand-in model that draws them, and measures of their cells."""
 
+import functools
 import random
 import re
 import zlib
@@ -83,10 +84,15 @@ def drawing(*, missing=0):
         if "gutters" in prompt:
             return panels(colours, columns, size)
         if "solid" not in prompt:
-            return Image.new("RGB", size, colours[0])
+            return _flat(size, colours[0])
         return artist.on_background(grid(colours, columns, size), artist.key_in(seen))
 
     return draw
+
+
+@functools.cache
+def _flat(size, colour):
+    return pictures.encoded(Image.new("RGB", size, colour), compress_level=1)
 
 
 def colour_in(source):
