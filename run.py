@@ -2,7 +2,7 @@
 """Run agnes-mcp from this checkout, with nothing installed but Python.
 
     python run.py COMMAND ...   the same as `agnes-mcp COMMAND ...`
-    python run.py test [...]    the tests that need no browser; further arguments, such as tests/browser, go to pytest
+    python run.py test [...]    the quick tests; further arguments, such as tests/process tests/browser, go to pytest
     python run.py lint          ruff, mypy and the import rules; Biome and tsc, which need Node
 
 The first use builds `.venv` beside this file.
