@@ -2,7 +2,7 @@
 """Run agnes-mcp from this checkout, with nothing installed but Python.
 
     python run.py COMMAND ...   the same as `agnes-mcp COMMAND ...`
-    python run.py test [...]    the quick tests; further arguments, such as tests/process tests/browser, go to pytest
+    python run.py test [...]    the quick tests, or those that pytest's arguments choose: -m slow, tests/browser
     python run.py lint          ruff, mypy and the import rules; Biome and tsc, which need Node
 
 The first use builds `.venv` beside this file.
@@ -75,7 +75,7 @@ def main(arguments: list[str]) -> int:
         install("test")
         workers = min(MOST_WORKERS, (os.cpu_count() or 1) + 1)  # one more than the cores, since tests also wait
         pytest = [SCRIPTS / "python", "-m", "pytest", "-q", f"--numprocesses={workers}", "--dist=worksteal"]
-        return subprocess.call([*pytest, *arguments[1:]], cwd=ROOT)
+        return subprocess.call([*pytest, *(arguments[1:] or ["-m", "not slow"])], cwd=ROOT)
     if arguments == ["lint"]:
         install("lint")
         statuses = [subprocess.call([SCRIPTS / program, *rest], cwd=ROOT) for program, *rest in CHECKS]

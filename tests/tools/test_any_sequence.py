@@ -113,6 +113,7 @@ class Day:
             assert self.colour_of(path) in {*its_own, BY_HAND}, path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_no_request_is_paid_twice_and_no_file_holds_anothers_picture(user, host, cli, seed):
     day = Day(user, host, cli, seed)

@@ -95,6 +95,7 @@ def test_a_single_image_takes_the_next_free_slot(user, host, where):
     turns.release(60)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="Wine never reports a process as frozen")
 def test_a_frozen_runner_keeps_no_slot_from_the_others(user, host):
     user.configure("wait_seconds = 0")
@@ -119,6 +120,7 @@ def freeze_outside_a_transaction(user, process):
         eventually(lambda: process.status() == psutil.STATUS_STOPPED)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("server", ["is still there", "is gone"])
 def test_a_replaced_key_reaches_queued_images_at_the_next_call(user, host, cli, server):
     del user.env["RELAY_KEY"]

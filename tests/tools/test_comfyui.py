@@ -193,6 +193,7 @@ def test_a_job_is_collected_after_its_runner_was_killed(user, busy, host):
     assert len(busy.graphs) == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_there", [True, False])
 def test_a_job_times_out_only_when_comfyui_has_stopped_answering(user, comfy, service, is_there):
     comfy.is_busy, waited = True, []

@@ -84,6 +84,7 @@ def test_a_photo_that_fits_already_does_not_grow(user, host):
     assert host.call("export_image", image="photo.jpg", max_kb=500).image["bytes"] <= photo.stat().st_size
 
 
+@pytest.mark.slow
 def test_a_file_that_is_held_open_stays_as_it_is_and_can_be_replaced_later(user, host):
     old = user.write("hero.png", pictures.png(30, 30)).read_bytes()
     replacing = {"image": host.generate(size="64x64").image["id"], "out": "hero.png", "overwrite": True}
@@ -176,6 +177,7 @@ def test_another_server_leaves_a_living_export_alone(user, held_export):
     assert user.runners() == []
 
 
+@pytest.mark.slow
 def test_an_export_whose_host_has_quit_is_finished_at_the_next_call(user, host, connect, held_export):
     answer, go = held_export
     host.close()

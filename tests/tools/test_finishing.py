@@ -117,6 +117,7 @@ def test_an_svg_is_drawn_at_the_size_that_is_asked_for(user, host):
     assert "notes" not in result.image
 
 
+@pytest.mark.slow
 def test_an_svg_goes_to_a_model_as_a_picture(user, host):
     user.write("logo.svg", CIRCLE)
     host.generate(images=["logo.svg"])

@@ -121,6 +121,7 @@ def test_one_failure_never_costs_the_others(user, host):
     assert {key for image in result.images for key in image} == {"id", "number", "status", "subject", "path", "error"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [4, 50])
 def test_a_result_stays_small_enough_for_any_host(user, host, count):
     grain = pictures.encoded(pictures.noise(*[768 if count == 4 else 200] * 2), compress_level=0)
@@ -137,6 +138,7 @@ def test_a_checkerboard_shows_through_a_preview(user, host):
     assert preview.getpixel((6, 6)) - preview.getpixel((18, 6)) > 20
 
 
+@pytest.mark.slow
 def test_a_4k_result_can_go_back_in(user, host):
     user.write("4k.png", pictures.png(4096, 4096, photographic=True))
     assert host.generate(images="4k.png", size="1K").image

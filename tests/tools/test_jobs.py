@@ -144,6 +144,7 @@ def test_a_failed_download_gives_its_link_and_is_resumed_for_free(user, host):
     assert len(user.agnes.seen) == 1
 
 
+@pytest.mark.slow
 def test_keep_alive_bytes_do_not_extend_the_timeout(user, host):
     def drip(exchange):
         exchange.begin(200, {})
@@ -219,6 +220,7 @@ def test_images_that_a_repeat_takes_up_count_against_the_daily_limit(user, host)
     assert "0 of its daily limit" in host.generate(provider="relay").refusal
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["quits", "cancels"])
 def test_joined_images_go_on_when_one_of_their_two_callers_leaves(user, connect, how):
     arguments = {"prompt": "icon", "provider": "relay", "subjects": list("abcdefghi"), "out": "icon.png"}

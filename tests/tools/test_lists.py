@@ -138,6 +138,7 @@ def test_the_last_row_is_checked_before_the_first_is_sent(user, cli, last):
     assert not user.agnes.seen
 
 
+@pytest.mark.slow
 def test_more_rows_than_one_call_takes(user, cli):
     user.agnes.pixels = (16, 16)
     user.write("list.txt", "".join(f"picture {number}\n" for number in range(52)))
@@ -152,6 +153,7 @@ def test_a_second_run_makes_only_what_failed(user, cli):
     assert len(user.agnes.made) == 2
 
 
+@pytest.mark.slow
 def test_two_runs_at_once_buy_each_picture_once(user):
     user.write("list.csv", TWO)
     user.agnes.delay = 0.5
@@ -244,6 +246,7 @@ def test_bare_prompts_are_not_made_again_when_a_line_is_put_above_them(user, cli
     assert [seen.fields["prompt"] for seen in user.agnes.seen] == ["a fox", "a fox", "an owl"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a signal")
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
 def test_a_run_that_was_stopped_buys_nothing_twice(user, cli, host, stop):
@@ -259,6 +262,7 @@ def test_a_run_that_was_stopped_buys_nothing_twice(user, cli, host, stop):
     assert len(user.agnes.seen) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 def test_a_terminal_gets_a_progress_bar(user):
     user.write("list.csv", TWO)
@@ -272,6 +276,7 @@ def test_a_terminal_gets_a_progress_bar(user):
     assert b"[------------]  0%" in shown
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("code", "sent"), [("bad_size", 50), ("content_policy_violation", 51)])
 def test_a_list_stops_after_fifty_failures_unless_the_prompts_were_the_cause(user, cli, code, sent):
     user.agnes.usual = refuse(400, "no", code)
@@ -280,6 +285,7 @@ def test_a_list_stops_after_fifty_failures_unless_the_prompts_were_the_cause(use
     assert len(user.agnes.seen) == sent
 
 
+@pytest.mark.slow
 def test_rows_that_were_never_sent_are_listed(user, cli):
     user.agnes.usual = refuse(401, "Invalid token")
     user.write("list.csv", "prompt,out\n" + "\n".join(f"fox,{number}.png" for number in range(51)))

@@ -29,7 +29,7 @@ out = "public/hero-{width}.webp"
 
 [[asset]]
 prompt = "thing 0"
-size = "64x32"
+size = "64x36"
 out = "public/hero.png"
 
 [[asset]]
@@ -152,7 +152,7 @@ def test_a_machines_defaults_make_nothing_stale(site, cli):
 
 
 def test_a_check_says_why_each_row_is_stale_and_writes_nothing(clone):
-    clone.change("64x32", "96x48")
+    clone.change("64x36", "96x54")
     (clone / "public/map.png").unlink()
     assert clone.stale() == {
         "public/hero.png": "Changed: size.",
@@ -272,7 +272,7 @@ def test_references_in_another_order_are_a_change(site):
 def test_an_edit_has_its_sources_size_on_every_machine(clone):
     clone.change("thing 1", "thing 6")
     clone.run()
-    assert opened(clone / "public/night.png").size == (64, 32)
+    assert opened(clone / "public/night.png").size == (64, 36)
 
 
 @pytest.mark.parametrize("content", ["", "version https://git-lfs.github.com/spec/v1\n"])
@@ -347,6 +347,7 @@ def test_a_rejected_key_stops_no_export(user, new):
     assert (new / "photo.webp").exists()
 
 
+@pytest.mark.slow
 def test_a_redone_file_is_still_the_lists_own(site, cli):
     site.user.agnes.next.append(artist.draws(lambda seen, size: Image.new("RGB", size, YELLOW)))
     cli("redo", "public/map.png", "--overwrite")
@@ -400,6 +401,7 @@ def test_a_failed_change_keeps_the_old_file_and_stays_stale(site):
     assert list(site.stale()) == ["public/map.png"]
 
 
+@pytest.mark.slow
 def test_one_rejected_key_is_one_message(user, cli):
     user.agnes.usual = refuse(401, "Invalid token")
     user.write("list.txt", "".join(f"fox {number}\n" for number in range(30)))
@@ -409,7 +411,7 @@ def test_one_rejected_key_is_one_message(user, cli):
 
 
 def test_a_dry_run_names_every_bad_row(new):
-    new.change("64x32", "banana")
+    new.change("64x36", "banana")
     new.change('size = "24x24"', 'sise = "24x24"')
     new.change('"16w"', '"wide"')
     said = new.run("--dry-run").stderr
@@ -430,7 +432,7 @@ def test_a_dry_run_tells_what_it_would_buy_and_cost(new):
 
 
 def test_rows_that_need_each_other_are_named(new):
-    new.change('size = "64x32"', 'images = ["public/night.png"]')
+    new.change('size = "64x36"', 'images = ["public/night.png"]')
     assert re.search(r"need each other.*night.png", new.run().stderr)
     assert new.bought == []
 
@@ -533,6 +535,7 @@ def test_a_photo_that_joins_a_folder_is_the_only_one_exported(user, new):
     assert new.stale() == {}
 
 
+@pytest.mark.slow
 def test_a_row_is_locked_while_others_are_still_being_drawn(user, new):
     draw, gate = sheets.drawing(), threading.Event()
 
@@ -549,6 +552,7 @@ def test_a_row_is_locked_while_others_are_still_being_drawn(user, new):
     assert run.wait() == 0
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a signal")
 @pytest.mark.parametrize(("prompt", "bought"), [("thing 5", []), ("thing 6", ["thing 6"])])
 def test_a_file_that_arrived_after_a_kill_is_known_for_what_it_is(user, site, prompt, bought):
@@ -567,6 +571,7 @@ def test_a_file_that_arrived_after_a_kill_is_known_for_what_it_is(user, site, pr
     assert site.stale() == {}
 
 
+@pytest.mark.slow
 def test_two_runs_at_once_write_each_file_once(user, new):
     runs = [user.spawn("batch", "assets.toml") for _ in range(2)]
     assert [run.wait() for run in runs] == [0, 0]

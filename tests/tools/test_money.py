@@ -267,6 +267,7 @@ def test_once_agnes_shows_that_it_charges_an_unclear_failure_is_not_sent_again(u
     assert len(user.agnes.seen) == 2
 
 
+@pytest.mark.slow
 def test_a_user_who_says_that_agnes_is_free_is_believed(user, host):
     user.configure(agnes="rpm = 0\npaid = false")
     user.agnes.next.extend([with_a_cost, refuse(504, "Gateway timeout")])

@@ -77,6 +77,7 @@ def test_a_reply_that_is_cut_off_is_kept(user, host):
     assert kept_file(user, host.generate(provider="relay").error) == body_with(PNG)[:9000]
 
 
+@pytest.mark.slow
 def test_nothing_is_kept_of_a_try_that_a_free_provider_makes_good(user, host):
     user.agnes.next.append(sending(PNG[:5000]))
     assert host.generate(size="1K").image
@@ -93,18 +94,21 @@ def dripping(seconds):
     return drip
 
 
+@pytest.mark.slow
 def test_a_reply_that_is_arriving_is_read_past_the_timeout(user, host):
     user.configure("timeout_seconds = 2")
     user.relay.usual = dripping(3)
     assert host.generate(provider="relay").image
 
 
+@pytest.mark.slow
 def test_a_reply_gets_at_most_three_times_the_timeout(user, host):
     user.configure("timeout_seconds = 0.5")
     user.relay.usual = dripping(10)
     assert host.generate(provider="relay").error["code"] == "timeout"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="Wine never reports a process as frozen")
 def test_a_reply_that_came_while_the_computer_slept_is_read(user, host):
     def answer_the_sleeper(exchange):

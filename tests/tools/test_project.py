@@ -82,6 +82,7 @@ def test_a_root_may_be_a_bare_path_and_may_stand_beside_those_of_other_schemes(u
     assert landing(user.host(roots=[*beside, spelled(root)], cwd=user.home)) == root
 
 
+@pytest.mark.slow
 def test_a_bare_path_is_taken_from_a_call_that_brings_its_roots_along(user, folders):
     server = user.spawn(stdin=subprocess.PIPE)
     meta = {types.PROTOCOL_VERSION_META_KEY: "2026-07-28", types.CLIENT_CAPABILITIES_META_KEY: {"roots": {}}}

@@ -101,6 +101,7 @@ def test_a_missing_resource_has_the_error_code_of_its_era(connect, mode, code):
     assert raised.value.code == code
 
 
+@pytest.mark.slow
 def test_earlier_clients_hear_of_changes(host):
     with warnings.catch_warnings(action="ignore"):  # the SDK marks the older era's method as deprecated
         host.ask("subscribe_resource", "agnes://defaults")

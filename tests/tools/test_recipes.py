@@ -88,6 +88,7 @@ def test_composing(user, follow):
     assert [user.agnes.seen[0].upload(n).size for n in (0, 1)] == [(300, 200), (50, 50)]
 
 
+@pytest.mark.slow
 def test_logo(user, follow):
     user.agnes.usual = artist.paints_on_the_key
     follow("A transparent logo")
@@ -105,6 +106,7 @@ def test_cutting_out(user, follow):
     assert artist.visible_error(opened(user.project / "sprite.png"), artist.badge(512)) < 5
 
 
+@pytest.mark.slow
 def test_one_part(user, follow):
     user.agnes.usual = artist.repaints_the_door()
     user.write("street.png", pictures.encoded(street := artist.street(1200, 800)))
@@ -115,6 +117,7 @@ def test_one_part(user, follow):
         assert near(opened(image["path"]).getpixel((600, 400)), artist.BLUE)
 
 
+@pytest.mark.slow
 def test_wider(user, follow):
     scene = artist.street(1280, 720)
     user.agnes.usual = artist.draws(lambda seen, size: artist.drifted(scene.resize(size), 0.02))
@@ -162,6 +165,7 @@ def test_a_sheet_that_is_there(user, follow):
     assert opened(user.project / "run.gif").n_frames == 6
 
 
+@pytest.mark.slow
 def test_a_deck(user, follow):
     follow("A deck")
     assert [len(seen.uploads) for seen in user.agnes.seen] == [0, 1, 1]

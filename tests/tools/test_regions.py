@@ -30,6 +30,7 @@ def only_the_door_changed(image, source=STREET):
     return artist.is_within(artist.changed(result, source), DOOR) and near(result.getpixel((750, 500)), artist.BLUE)
 
 
+@pytest.mark.slow
 def test_a_model_without_masks_gets_an_unmarked_crop_and_then_a_guide(user, edit):
     assert only_the_door_changed(edit().image)
     [sent] = user.agnes.seen
@@ -38,6 +39,7 @@ def test_a_model_without_masks_gets_an_unmarked_crop_and_then_a_guide(user, edit
     assert "Preserve the original composition" in sent.fields["prompt"]
 
 
+@pytest.mark.slow
 def test_a_model_with_masks_gets_one_and_is_still_held_to_it(user, edit):
     assert only_the_door_changed(edit(provider="relay").image)
     assert [name for name, _ in user.relay.seen[0].uploads] == ["image", "mask"]
@@ -48,6 +50,7 @@ def test_a_relay_that_refuses_the_mask_is_told_in_words(user, edit):
     assert only_the_door_changed(edit(provider="relay").image)
 
 
+@pytest.mark.slow
 def test_the_guide_gives_way_to_the_callers_own_references(user, edit):
     assert only_the_door_changed(edit(images=["street.png"] * 6).image)
     assert "guide" not in user.agnes.seen[0].fields["prompt"]
@@ -61,10 +64,12 @@ def test_a_box_is_read_as_it_is_typed(service, edit, mask):
     assert planning.plan(service, service.settings(), call).wanted[0].asset.last_step(Stitch).box == DOOR
 
 
+@pytest.mark.slow
 def test_a_webp_keeps_every_other_pixel_too(edit):
     assert only_the_door_changed(edit(out="a.webp").image)
 
 
+@pytest.mark.slow
 def test_a_sideways_jpeg_is_replaced_at_its_full_size_and_hardly_touched(user, edit):
     (exif := Image.Exif())[0x0112] = 6
     photo = user.write(
@@ -84,12 +89,14 @@ def test_another_picture_replaces_nothing(user, edit):
     assert Path(image["path"]).read_bytes() == user.agnes.made[0]
 
 
+@pytest.mark.slow
 def test_an_extension_in_doubt_is_written_beside_the_file_that_it_was_to_replace(user, edit):
     image = edit(mask=None, fit="extend", ratio="21:9", out="street.png", overwrite=True).image
     assert image["relative_path"] == "street-2.png"
     assert "blurred or empty" in image["notes"][0]
 
 
+@pytest.mark.slow
 def test_a_stitch_is_made_again_for_free_when_source_and_result_are_gone(user, host, edit):
     image = edit(out="new.png").image
     for name in ("street.png", "new.png"):
@@ -98,12 +105,14 @@ def test_a_stitch_is_made_again_for_free_when_source_and_result_are_gone(user, h
     assert len(user.agnes.seen) == 1
 
 
+@pytest.mark.slow
 def test_a_redo_on_another_provider_is_stitched_too(host, edit):
     assert only_the_door_changed(
         host.call("redo_images", ids=[edit(provider="relay").image["id"]], provider="agnes").image
     )
 
 
+@pytest.mark.slow
 def test_a_repeat_in_place_joins_though_its_source_has_become_its_result(user, host, edit):
     user.configure("wait_seconds = 0")
     [first] = edit(out="street.png", overwrite=True).images
@@ -111,11 +120,13 @@ def test_a_repeat_in_place_joins_though_its_source_has_become_its_result(user, h
     assert edit(out="street.png", overwrite=True).images[0]["id"] == first["id"]
 
 
+@pytest.mark.slow
 def test_deleting_the_record_takes_every_copy_of_the_source(user, cli, edit):
     cli("history", "delete", edit().image["id"])
     assert list((user.state / "references").iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_region_of_a_cut_out_keeps_the_rest_and_its_transparency(user, edit):
     (badge := artist.badge(1024).copy()).paste((*artist.YELLOW, 255), (470, 520, 550, 580))
     user.write("badge.png", pictures.encoded(badge))
@@ -125,6 +136,7 @@ def test_a_region_of_a_cut_out_keeps_the_rest_and_its_transparency(user, edit):
     assert result.getpixel((830, 490))[3] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("size", "kept"), [("2000x1400", (250, 200)), ("1000x400", None)])
 def test_extending_to_exact_pixels_scales_the_source_only_if_it_must(edit, size, kept):
     result = opened(edit(mask=None, fit="extend", size=size).image["path"])
@@ -133,6 +145,7 @@ def test_extending_to_exact_pixels_scales_the_source_only_if_it_must(edit, size,
     assert artist.mean_difference(middle, STREET.resize(middle.size)) < (1e-9 if kept else 2)
 
 
+@pytest.mark.slow
 def test_the_placeholder_fills_a_region(edit):
     assert artist.is_within(artist.changed(opened(edit(provider="placeholder").image["path"]), STREET), DOOR)
 
@@ -148,6 +161,7 @@ def test_compressing_keeps_the_pixels_and_the_format(user, host):
     assert small.format == "JPEG"
 
 
+@pytest.mark.slow
 def test_a_png_that_nobody_asked_for_gives_way_before_the_pixels_do(user, host):
     user.agnes.draw = lambda *size: pictures.png(*size, photographic=True)
     small = host.call("export_image", image=host.generate(size="1K").image["id"], max_kb=60).image

@@ -258,6 +258,7 @@ def test_progress_quotes_a_busy_provider(user, host):
     )
 
 
+@pytest.mark.slow
 def test_a_task_is_polled_on_after_every_process_is_killed(user):
     user.configure("wait_seconds = 0")
     user.relay.usual = lambda exchange: exchange.reply(202, {"task_id": "t1"})

@@ -211,6 +211,7 @@ def test_an_edit_of_its_own_result_with_another_second_reference_is_another_imag
     assert user.relay.seen[1].upload(1).width == 96
 
 
+@pytest.mark.slow
 def test_while_a_call_waits_in_another_process_only_a_repeat_for_the_same_file_joins_it(user, host):
     user.relay.gate.clear()
     other = user.host()

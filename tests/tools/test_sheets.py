@@ -38,11 +38,13 @@ def test_nine_subjects_are_one_purchase_and_each_file_has_its_own(user, host):
     assert {opened(image["path"]).size for image in result.images} == {(64, 64)}
 
 
+@pytest.mark.slow
 def test_ten_subjects_are_two_even_sheets(user, host):
     host.generate(**ICONS, subjects=[*things(*range(9)), "another 0"])
     assert ["exactly 5 " in seen.fields["prompt"] for seen in user.agnes.seen] == [True, True]
 
 
+@pytest.mark.slow
 def test_a_sheet_is_drawn_large_enough_for_its_cells(user, host):
     host.generate(**ICONS | {"size": "512x512"}, subjects=things(*range(9)))
     assert user.agnes.seen[0].fields["size"] == "2K"
@@ -68,6 +70,7 @@ def test_a_sheet_with_a_figure_missing_names_no_file(user, host):
     assert "3" in result.images[0]["notes"][0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by_its_batch", [True, False])
 def test_a_redo_draws_such_a_sheet_once_more(user, host, by_its_batch):
     user.agnes.next.append(sheets.drawing(missing=1))
@@ -86,6 +89,7 @@ def test_a_second_run_rebuilds_a_deleted_cell_and_resizes_for_free(user, host):
     assert {opened(image["path"]).size for image in result.images} == {(48, 48)}
 
 
+@pytest.mark.slow
 def test_a_set_that_grows_gets_a_sheet_of_the_new_subjects_in_the_first_ones_style(user, host):
     host.generate(**ICONS, subjects=things(0, 1, 2))
     host.generate(**ICONS, subjects=things(3, 0, 1, 2, 4))
@@ -107,6 +111,7 @@ def test_a_cell_is_redone_alone_with_its_sheet_as_the_style(user, host):
     assert {name: (user.project / f"icons/thing-{name}.png").read_bytes() for name in (0, 2)} == others
 
 
+@pytest.mark.slow
 def test_last_means_a_cell_that_was_redone_alone(host):
     host.generate(**ICONS, subjects=things(0, 1, 2))
     host.call("redo_images", ids=["icons/thing-1.png"])
@@ -122,6 +127,7 @@ def test_a_sheet_falls_back_whole(user, host, subjects):
     assert len(user.relay.seen) == 1
 
 
+@pytest.mark.slow
 def test_the_set_keeps_a_cell_that_was_redone(user, host):
     host.generate(**ICONS, subjects=things(0, 1, 2))
     host.call("redo_images", ids=["icons/thing-1.png"], overwrite=True)
@@ -138,6 +144,7 @@ def test_a_cells_id_exports_that_cell_with_the_sheets_detail(user, host):
     assert "notes" not in large
 
 
+@pytest.mark.slow
 def test_frames_are_one_purchase_and_the_figure_holds_still(user, host):
     walk = host.generate("a knight walks", frames=5, fps=10, out="walk.webp").image
     across = [sheets.eye_in(frame)[0] for frame in sheets.frames_in(walk["path"])]
@@ -171,6 +178,7 @@ def test_a_set_writes_an_atlass_json_file_again(user, host):
     assert len(user.agnes.seen) == 1
 
 
+@pytest.mark.slow
 def test_too_few_frames_give_no_animation(user, host):
     user.agnes.usual = sheets.drawing(missing=1)
     assert host.generate("a knight walks", frames=5, out="walk.gif").image["incomplete"]
@@ -299,6 +307,7 @@ def test_what_cannot_work_is_refused_before_it_is_bought(user, host, arguments, 
     assert user.agnes.seen == []
 
 
+@pytest.mark.slow
 def test_an_atlas_is_not_resized_from_under_its_json_file(user, host):
     host.generate("a robot waves", frames=4, out="wave.png")
     in_place = {"image": "wave.png", "size": "64x64", "out": "wave.png", "overwrite": True}
@@ -308,6 +317,7 @@ def test_an_atlas_is_not_resized_from_under_its_json_file(user, host):
     assert {each["frame"]["w"] for each in frames.values()} == {64}
 
 
+@pytest.mark.slow
 def test_five_panels_leave_their_sheets_empty_place_out(host):
     cells = host.generate("{subject}", subjects=things(0, 1, 2, 3, 4), sheet=True).images
     last = opened(cells[4]["path"])
@@ -319,6 +329,7 @@ def test_a_cell_with_no_out_is_named_after_its_own_subject(host):
     assert [Path(cell["path"]).name[:8] for cell in cells] == ["thing-0-", "thing-1-"]
 
 
+@pytest.mark.slow
 def test_a_redo_of_a_sheets_id_gives_its_cells_anew(host):
     host.generate("{subject}", subjects=things(0, 1), sheet=True, background="transparent")
     redone = host.call("redo_images", ids=[host.history()[0]["id"]]).images

@@ -71,6 +71,7 @@ def test_it_is_a_skill_that_hosts_accept():
     assert TEXT.count("\n") < 200
 
 
+@pytest.mark.slow
 def test_its_list_is_made_by_the_command_as_it_is_installed(user):
     listed, commands = re.findall(r"```(?:toml|sh)\n(.*?)\n```", skill.text(), re.DOTALL)
     user.write("assets.toml", listed)
@@ -80,6 +81,7 @@ def test_its_list_is_made_by_the_command_as_it_is_installed(user):
     assert pictures.opened(user.project / "public/hero-small.avif").size == (640, 360)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("job", JOBS)
 def test_its_calls_make_the_files_that_the_job_needs(user, host, job):
     given = {

@@ -84,6 +84,7 @@ def test_with_no_room_anywhere_the_image_is_fetched_once_there_is(user, host, me
     assert [Path(image["path"]).read_bytes()] == user.agnes.made
 
 
+@pytest.mark.slow
 def test_nothing_is_sent_while_the_database_is_locked(user, host, monkeypatch):
     monkeypatch.setattr(database, "_BUSY_SECONDS", 0.5)
     host.generate(size="1K")

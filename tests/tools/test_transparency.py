@@ -131,6 +131,7 @@ def test_opaque_puts_a_cut_out_in_a_scene(user, host):
     assert user.agnes.seen[1].upload().getpixel((0, 0)) == (255, 255, 255)
 
 
+@pytest.mark.slow
 def test_transparency_that_is_not_kept_is_noted(user, host):
     theirs = str(user.write("theirs.png", pictures.encoded(artist.badge(200))))
     assert "The first image is transparent" in host.generate(images=[theirs], out="a.jpg").image["notes"][0]

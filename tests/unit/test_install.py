@@ -124,6 +124,7 @@ def test_a_throwaway_environment_is_named_by_its_source_and_never_by_a_bare_name
     assert launch.find().args == ["tool", "run", "--from", "git+https://git.example/agnes-mcp@abc", "agnes-mcp"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "section"), [("cursor", "mcpServers"), ("vscode", "servers")])
 def test_an_editors_entry_puts_files_in_the_folder_that_is_open(user, cli, name, section):
     cli("install", name)

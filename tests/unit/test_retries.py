@@ -305,6 +305,7 @@ def test_a_folder_that_refuses_the_rename_does_not_cost_the_image(user, monkeypa
     assert list(user.root.rglob("*.part")) == []
 
 
+@pytest.mark.slow
 def test_thirty_images_arrive_on_a_bad_day_without_a_429(user):
     user.configure(agnes="")
     generations, provoked, took, least = a_bad_day(seed=0)  # in which one image is refused seven times running

@@ -85,11 +85,13 @@ def uses():
                 yield key, {keyword.arg for keyword in call.keywords}
 
 
+@pytest.mark.slow
 def test_every_message_exists_and_every_one_is_used():
     included = re.findall(r"{@(\w+\.\w+)}", str(MESSAGES))
     assert {key for key, _ in uses()} | {*included, *(f"progress.{state}" for state in STATES)} == set(MESSAGES)
 
 
+@pytest.mark.slow
 def test_every_message_is_given_the_values_that_it_shows():
     assert [(key, values_needed(key) - given) for key, given in uses() if values_needed(key) - given] == []
 
