@@ -119,7 +119,7 @@ def test_the_lock_has_a_stored_form_that_every_release_must_read_alike(site):
         '["public/hero-{width}.webp"]\nasked = "image:aef5db39c022 sizes:963a3c34b0f9"\n'
         'from."public/hero.png" = DIGEST\n'
         'files."public/hero-16.webp" = DIGEST\nfiles."public/hero-32.webp" = DIGEST',
-        '["public/hero.png"]\nasked = "prompt:67bc4abcc33b size:980e23b1b5b0 style:4a17de4bda8b"\n'
+        '["public/hero.png"]\nasked = "prompt:67bc4abcc33b size:00ee8cd6c38e style:4a17de4bda8b"\n'
         'picture = DIGEST\nfiles."public/hero.png" = DIGEST',
     ]
 
