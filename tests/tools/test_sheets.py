@@ -334,3 +334,15 @@ def test_a_redo_of_a_sheets_id_gives_its_cells_anew(host):
     host.generate("{subject}", subjects=things(0, 1), sheet=True, background="transparent")
     redone = host.call("redo_images", ids=[host.history()[0]["id"]]).images
     assert [sheets.colour_in(cell["path"]) for cell in redone] == list(sheets.COLOURS[:2])
+
+
+@pytest.mark.parametrize("background", ["transparent", None])
+def test_the_placeholder_draws_a_sheet_that_can_be_cut(host, background):
+    call = {"subjects": list("abcde"), "sheet": True, "background": background, "size": "32x32", "out": "cells/"}
+    cells = host.generate(provider="placeholder", **call).images
+    assert [cell.get("relative_path") for cell in cells] == [f"cells/{name}.png" for name in "abcde"]
+
+
+def test_the_placeholder_draws_frames_that_differ(user, host):
+    host.generate(provider="placeholder", frames=8, size="96x96", out="walk.gif")
+    assert len({frame.tobytes() for frame in sheets.frames_in(user.project / "walk.gif")}) == 8

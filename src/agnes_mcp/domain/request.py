@@ -56,6 +56,7 @@ class Request:
     mask: Reference | None = None
     extending: bool = False
     frames: int = 0  # of one figure's movement, side by side
+    sheet_rows: tuple[int, ...] = ()  # how many pictures each row of a sheet has, as its prompt says
     in_a_series: bool = False
     # What stands in for a transparent background or a mask, wherever the model or its route turns out to lack them.
     key_colour: KeyColour = "green"

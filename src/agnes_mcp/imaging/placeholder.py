@@ -3,19 +3,46 @@
 import colorsys
 import random
 import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
 from agnes_mcp.domain import Pixels
-from agnes_mcp.imaging.decoding import decode
+from agnes_mcp.imaging.decoding import Picture, decode
 from agnes_mcp.imaging.encoding import saved
 from agnes_mcp.imaging.provenance import Provenance, with_provenance
+
+_GUTTER = 0.04  # of a cell's shorter edge, on each side
 
 
 def draw(pixels: Pixels, prompt: str, seed: int | None, *, transparent: bool, under: tuple[Path, Path] | None) -> bytes:
     """`under` is a picture and its mask: the drawing then fills only what that opens."""
-    hue = random.Random(None if seed is None else f"{seed} {prompt}").random()
+    picture = _labelled(pixels, prompt, _hue(prompt, seed), transparent)
+    if under:
+        kept, mask = (decode(path.read_bytes()).picture.convert("RGBA").resize(pixels) for path in under)
+        picture = Image.composite(kept, picture.convert("RGBA"), mask.getchannel("A"))
+    return _as_a_file(picture)
+
+
+def draw_sheet(pixels: Pixels, rows: Sequence[int], prompt: str, seed: int | None, *, transparent: bool) -> bytes:
+    """`rows` says how many cells each has. The cells go round the colour wheel, so that frames show a movement."""
+    sheet = Image.new("RGBA", pixels) if transparent else Image.new("RGB", pixels, "white")
+    width, height = pixels.width // max(rows), pixels.height // len(rows)
+    gutter, hue = round(_GUTTER * min(width, height)), _hue(prompt, seed)
+    inside = Pixels(width - 2 * gutter, height - 2 * gutter)
+    places = [(column, row) for row, count in enumerate(rows) for column in range(count)]
+    for index, (column, row) in enumerate(places):
+        cell = _labelled(inside, f"{index + 1} of {len(places)}", hue + index / len(places), transparent)
+        sheet.paste(cell, (column * width + gutter, row * height + gutter))
+    return _as_a_file(sheet)
+
+
+def _hue(prompt: str, seed: int | None) -> float:
+    return random.Random(None if seed is None else f"{seed} {prompt}").random()
+
+
+def _labelled(pixels: Pixels, prompt: str, hue: float, transparent: bool) -> Picture:
     gradient = Image.linear_gradient("L").resize(pixels, Image.Resampling.BILINEAR)
     picture = ImageOps.colorize(gradient, _colour(hue, 0.46), _colour(hue + 0.12, 0.24))
 
@@ -32,9 +59,10 @@ def draw(pixels: Pixels, prompt: str, seed: int | None, *, transparent: bool, un
         disc = Image.new("L", pixels)
         ImageDraw.Draw(disc).circle((x, y), 42 * unit, 255)
         picture.putalpha(disc.filter(ImageFilter.BoxBlur(1)))
-    if under:
-        kept, mask = (decode(path.read_bytes()).picture.convert("RGBA").resize(pixels) for path in under)
-        picture = Image.composite(kept, picture.convert("RGBA"), mask.getchannel("A"))
+    return picture
+
+
+def _as_a_file(picture: Picture) -> bytes:
     drawn_by_no_model = Provenance("algorithmicMedia")
     return with_provenance(saved(picture, "PNG", compress_level=3), "png", drawn_by_no_model)
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from agnes_mcp.domain import HttpReply
-from agnes_mcp.providers import families
+from agnes_mcp.providers import families, prompts
 from agnes_mcp.providers.images import IMAGES
 from agnes_mcp.providers.wire_format import Order, WireFormat
 
@@ -12,15 +12,16 @@ CAPABILITIES = replace(families.GPT_IMAGE, sizing=replace(families.AGNES_SIZES, 
 
 def build(order: Order) -> HttpReply:
     """With nobody to ask, it gives the reply itself."""
-    from agnes_mcp.imaging.placeholder import draw  # reading the settings should not load Pillow
+    from agnes_mcp.imaging.placeholder import draw, draw_sheet  # reading the settings should not load Pillow
 
     request = order.request
-    assert request.model_size.pixels  # a menu with a default tier always settles on a size
+    pixels, transparent = request.model_size.pixels, request.background == "transparent"
+    assert pixels  # a menu with a default tier always settles on a size
+    rows = prompts.rows_of_frames(request.frames) if request.frames else request.sheet_rows
+    if rows:
+        return HttpReply(body=draw_sheet(pixels, rows, request.prompt, request.seed, transparent=transparent))
     under = (order.images[0].path, order.mask.path) if order.mask else None
-    transparent = request.background == "transparent"
-    return HttpReply(
-        body=draw(request.model_size.pixels, request.prompt, request.seed, transparent=transparent, under=under)
-    )
+    return HttpReply(body=draw(pixels, request.prompt, request.seed, transparent=transparent, under=under))
 
 
 PLACEHOLDER = WireFormat(route="placeholder", build=build, carries=IMAGES.carries)

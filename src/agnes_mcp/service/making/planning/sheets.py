@@ -42,7 +42,7 @@ def request_for(cells: Sequence[tuple[str | None, Request]], cell: Pixels, capab
         return replace(first, model_size=model_size)
     named = [(subject or "", request.prompt) for subject, request in cells]
     prompt = prompts.for_a_sheet(named, rows, has_panels=first.background != "transparent")
-    return replace(first, prompt=prompt, model_size=model_size)
+    return replace(first, prompt=prompt, model_size=model_size, sheet_rows=tuple(rows))
 
 
 def _rows_of(count: int) -> list[int]:
