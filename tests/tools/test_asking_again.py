@@ -4,11 +4,11 @@ import shutil
 
 import pytest
 from mcp import MCPError
-from PIL import ImageFile
+from PIL import Image, ImageFile
 
 from agnes_mcp.runner import client
-from tests.support import artist, pictures
-from tests.support.standin import cut, refuse
+from tests.support import artist, pictures, sheets
+from tests.support.standin import cut, refuse, succeed
 
 EACH = {"each": ["photos"], "out": "white/{name}.jpg", "provider": "relay"}
 ICONS = {"subjects": ["a", "b"], "out": "icons/{subject}.png", "provider": "relay", "size": "16x16"}
@@ -214,6 +214,73 @@ def test_a_new_take_is_the_sets_picture_from_then_on(host, redo):
     host.generate(**ICONS | redo)
     better = host.call("redo_images", ids=["icons/a.png"], overwrite=True).image
     assert host.generate(**ICONS | redo, overwrite=True).images[0]["id"] == better["id"]
+
+
+@pytest.fixture
+def _each_picture_its_own_colour(user):
+    colours = iter(sheets.COLOURS)
+
+    def draw(exchange):
+        picture = pictures.encoded(Image.new("RGB", (64, 64), next(colours)))
+        exchange.make = lambda: picture
+        succeed(exchange)
+
+    user.agnes.usual = user.relay.usual = draw
+
+
+CORRECTIONS = {
+    "redo": lambda host, file: host.call("redo_images", ids=[file], prompt="in other words", overwrite=True).image,
+    "edit": lambda host, file: host.generate("better", images=[file], out=file, overwrite=True).image,
+    "mask": lambda host, file: (
+        host.generate("better", images=[file], mask="4,4,8,8", out=file, overwrite=True, provider="placeholder").image
+    ),
+    "edit and redo": lambda host, file: [CORRECTIONS[how](host, file) for how in ("edit", "redo")][-1],
+}
+
+
+@pytest.mark.usefixtures("_each_picture_its_own_colour")
+@pytest.mark.parametrize("how", CORRECTIONS)
+def test_overwrite_for_one_item_undoes_no_correction_of_another(user, host, how):
+    host.generate(**ITEMS)
+    CORRECTIONS[how](host, "icons/a.png")
+    corrected = (user.project / "icons/a.png").read_bytes()
+    host.generate(**ITEMS | {"items": [ITEMS["items"][0], {"prompt": "c", "out": "icons/b.png"}]}, overwrite=True)
+    assert (user.project / "icons/a.png").read_bytes() == corrected
+
+
+@pytest.mark.usefixtures("_each_picture_its_own_colour")
+@pytest.mark.parametrize("how", CORRECTIONS)
+def test_a_correction_moves_with_its_number(user, host, how):
+    slides = ICONS | {"out": "deck/{index}.png"}
+    host.generate(**slides)
+    corrected = pictures.opened(CORRECTIONS[how](host, "deck/02.png")["path"]).tobytes()
+    for subjects in ("acb", "dacb"):
+        host.generate(**slides | {"subjects": list(subjects)}, overwrite=True)
+    assert pictures.opened(user.project / "deck/04.png").tobytes() == corrected
+
+
+@pytest.mark.usefixtures("_each_picture_its_own_colour")
+@pytest.mark.parametrize("how", CORRECTIONS)
+def test_a_deleted_correction_comes_back_as_it_was(user, host, how):
+    host.generate(**ICONS)
+    corrected = pictures.opened(CORRECTIONS[how](host, "icons/a.png")["path"]).tobytes()
+    (user.project / "icons/a.png").unlink()
+    assert pictures.opened(host.generate(**ICONS).images[0]["path"]).tobytes() == corrected
+
+
+def test_an_edit_is_not_taken_through_other_steps_than_its_own(user, host):
+    slides = ICONS | {"out": "deck/{index}.png"}
+    first = host.generate(**slides).images[1]
+    CORRECTIONS["mask"](host, "deck/02.png")
+    host.generate(**slides | {"subjects": ["b"]}, overwrite=True)
+    assert host.generate(**slides | {"subjects": ["b"], "size": "8x8"}, overwrite=True).image["id"] == first["id"]
+
+
+def test_an_edit_of_another_picture_in_that_file_is_no_correction(user, host):
+    first = host.generate(**ICONS).images[0]
+    host.generate("something else", out="icons/a.png", overwrite=True)
+    CORRECTIONS["edit"](host, "icons/a.png")
+    assert host.generate(**ICONS, overwrite=True).images[0]["id"] == first["id"]
 
 
 @pytest.mark.parametrize("redo", [{"prompt": "in other words"}, {"provider": "agnes"}], ids=str)

@@ -137,6 +137,18 @@ def test_the_set_keeps_a_cell_that_was_redone(user, host):
     assert len(user.agnes.seen) == 2
 
 
+@pytest.mark.parametrize("is_an_edit", [False, True])
+def test_overwrite_keeps_a_cell_that_was_corrected(user, host, is_an_edit):
+    host.generate(**ICONS, subjects=things(0, 1))
+    file = "icons/thing-1.png"
+    if is_an_edit:
+        host.generate("thing 5", images=[file], out=file, overwrite=True)
+    else:
+        host.call("redo_images", ids=[file], prompt="thing 5", overwrite=True)
+    host.generate(**ICONS, subjects=things(0, 1), overwrite=True)
+    assert sheets.colour_in(user.project / file) == sheets.COLOURS[5]
+
+
 def test_a_cells_id_exports_that_cell_with_the_sheets_detail(user, host):
     cell = host.generate(**ICONS, subjects=things(0, 1, 2)).images[2]
     large = host.call("export_image", image=cell["id"], size="160x160", out="large.png").image

@@ -1,6 +1,15 @@
 """The immutable values that pass between the layers. `Generation`, `Asset` and `Batch` are also the stored format."""
 
-from agnes_mcp.domain.asset import Asset, AssetSource, AssetState, Combination, Encoding, Original, SourceFile
+from agnes_mcp.domain.asset import (
+    Asset,
+    AssetSource,
+    AssetState,
+    Combination,
+    Corrected,
+    Encoding,
+    Original,
+    SourceFile,
+)
 from agnes_mcp.domain.connection import (
     MAX_IN_FLIGHT,
     Connection,
@@ -72,6 +81,7 @@ __all__ = [
     "Combination",
     "Connection",
     "Content",
+    "Corrected",
     "Cost",
     "Crop",
     "CutOut",

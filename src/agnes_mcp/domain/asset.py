@@ -49,6 +49,14 @@ class Encoding:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Corrected:
+    """What a set asks for in a file that has since been edited in place."""
+
+    request_key: str
+    steps: tuple[Step, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Asset:
     """Only `store.lifecycle` changes its state."""
 
@@ -63,6 +71,7 @@ class Asset:
     is_export: bool = False  # otherwise it was asked for together with its generation
     has_own_id: bool = False  # it shows only a part of its generation's picture, so that one's id would not do
     request: Request | None = None  # of a sheet's cell: what would buy it alone, by which it is found again
+    corrects: Corrected | None = None  # by which its set finds it again
     name: str = ""  # the file that was asked for, without its extension or anything added to tell it from others
     subject: str = ""  # of an export: its source's name
     made_from: Path | None = None  # the file that its caller gave
@@ -115,10 +124,22 @@ class Asset:
         """The step that gives it its size."""
         return next((step for step in reversed(self.all_steps) if isinstance(step, Resize | Pad)), Resize())
 
+    @property
+    def steps_asked_for(self) -> tuple[Step, ...] | None:
+        """Where its own stand in for those that its call has planned."""
+        return self.corrects.steps if self.corrects else self.first_steps
+
+    @property
+    def request_key(self) -> str | None:
+        """That of a request which it answers, beside its generation's."""
+        if self.corrects:
+            return self.corrects.request_key
+        return self.request.key if self.request else None
+
     def last_step(self, kind: type[S]) -> S | None:
         return next((step for step in reversed(self.all_steps) if isinstance(step, kind)), None)
 
     def has_steps_of(self, other: "Asset") -> bool:
         """Whether the two would make the same of one picture, but for the format."""
         same_encoding = replace(self.encoding, format=None) == replace(other.encoding, format=None)
-        return self.steps in (other.steps, other.first_steps) and same_encoding
+        return self.steps in (other.steps, other.steps_asked_for) and same_encoding

@@ -36,7 +36,7 @@ class Assets:
             "builder": asset.builder,
             "name": asset.name,
             "final_name": on_any_disk(asset.destination.folder / asset.destination.stem) if asset.destination else None,
-            "key": asset.request.key if asset.request else None,
+            "key": asset.request_key,
             "claim": spelled(asset.claim) if asset.claim and asset.is_open else None,
             "made_from": spelled(asset.made_from) if asset.made_from else None,
             "file_name": asset.file.path.name if asset.file else None,

@@ -13,6 +13,7 @@ from agnes_mcp.config.home import Home
 from agnes_mcp.domain import Asset, Destination, Generation
 from agnes_mcp.errors import DamagedRecord
 from agnes_mcp.runner import liveness
+from agnes_mcp.service.making.corrections import with_corrections
 from agnes_mcp.service.making.decide import DAY, Decision, Known, Wanted, decide, place_of
 from agnes_mcp.store import Tables, lifecycle
 
@@ -94,6 +95,9 @@ class _Memory:
             assets = self._tables.assets.asked_for(wanted.generation.request.key, names_of(wanted.asset))
         if not assets and wanted.asking == "set":
             assets = self._from_another_folder(wanted)
+        elif wanted.asking == "set" and not wanted.asset.listed_as:  # a list's lock tells what has changed
+            with suppress(DamagedRecord):
+                assets = with_corrections(self._tables, wanted, assets, self._contents)
 
         found = []
         for asset in assets:

@@ -272,8 +272,9 @@ class _Submission:
     def _asset_for(self, wanted: Wanted, decision: Decision, known: Known) -> Asset:
         """The earlier one on the new call's terms, unless that has or is getting a file of its own."""
         generation = known.generation
-        earlier = self.tables.assets.get(known.asset.id) or known.asset
-        keeps_its_steps = wanted.asset.steps == earlier.first_steps and decision.action != "resend"
+        stored = self.tables.assets.get(known.asset.id)
+        earlier = stored if stored and not known.asset.corrects else known.asset
+        keeps_its_steps = wanted.asset.steps == earlier.steps_asked_for and decision.action != "resend"
         planned = earlier if keeps_its_steps else _in_the_place_of(earlier, wanted.asset)
         terms = replace(
             earlier,

@@ -111,8 +111,12 @@ class RedoPlanner:
             old = replace(old, request=replace(old.request, references=own))
         changed, asset = self._planned_anew(old, old_asset)
         request = replace(changed.request, seed=None)  # or it would be the same picture
+        takes_the_file = self._call.overwrite or (not asset.file and not is_taken(asset))
+        destination = (
+            self._permitted(asset, _its_file(asset), overwrite=self._call.overwrite) if takes_the_file else None
+        )
         old_key = old.stands_for or old.request.key
-        is_the_same_request = not self._call.changes_the_request and old_key != request.key
+        answers_the_old = old_key != request.key and (destination is not None or not self._call.changes_the_request)
         # If the model never got the last take, a path or `last` now means that, and this call is its repeat.
         is_a_repeat = not old.received and old.id not in map(str.lower, self._call.ids)
         generation = Generation(
@@ -127,19 +131,15 @@ class RedoPlanner:
             fallbacks=tuple(replace(each, request=replace(each.request, seed=None)) for each in changed.fallbacks),
             model_is_built_in=changed.model_is_built_in,
             redo_of=(old.redo_of if is_a_repeat else None) or old.id,
-            stands_for=old_key if is_the_same_request and not asset.request else None,
+            stands_for=old_key if answers_the_old and not asset.request else None,
             private=private,
             notes=changed.notes,
-        )
-        takes_the_file = self._call.overwrite or (not asset.file and not is_taken(asset))
-        destination = (
-            self._permitted(asset, _its_file(asset), overwrite=self._call.overwrite) if takes_the_file else None
         )
         draft = Asset(
             steps=asset.steps,
             first_steps=asset.first_steps,
             encoding=asset.encoding,
-            request=_request_of_the_cell(image, request, self._call),
+            request=image.asset.request,
             has_own_id=asset.request is not None,
             subject=asset.subject if asset.request else "",
             destination=destination,
@@ -255,13 +255,6 @@ def _by_itself(image: Image) -> tuple[Generation, Asset]:
         return generation, asset
     alone = replace(generation, request=asset.request, subject=asset.subject, first_request=None, stands_for=None)
     return alone, replace(asset, steps=asset.first_steps or asset.steps, first_steps=None)
-
-
-def _request_of_the_cell(image: Image, new: Request, call: Redo) -> Request | None:
-    """By which its set finds it. One that had its picture, and is now asked for in other words, is another request."""
-    if image.asset.request and call.changes_the_request and image.asset.state == "written":
-        return new
-    return image.asset.request
 
 
 def _its_file(asset: Asset) -> Destination | None:
