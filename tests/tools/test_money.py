@@ -187,6 +187,13 @@ def test_a_budget_with_no_price_and_no_reported_cost_says_so_and_buys_no_more(us
     assert len(user.relay.seen) == 1
 
 
+def test_a_price_that_is_corrected_downwards_is_what_the_next_image_is_taken_to_cost(user, host):
+    user.configure(relay="price = 3\nmonthly_budget = 5")
+    host.generate(provider="relay")
+    user.configure(relay="price = 1\nmonthly_budget = 5")
+    assert host.generate(provider="relay", count=2).statuses == ["done", "done"]
+
+
 def test_a_price_that_is_set_later_counts_for_the_months_earlier_images(user, host):
     host.generate(**RELAY, count=2)
     user.configure(relay="price = 1\nmonthly_budget = 5\ndaily_limit = 9")

@@ -191,6 +191,24 @@ def test_a_set_writes_an_atlass_json_file_again(user, host):
 
 
 @pytest.mark.slow
+@pytest.mark.slow
+def test_one_figures_animations_share_a_scale_and_a_ground_line_in_an_atlas(user, host):
+    user.write("hero.png", pictures.png(64, 64))
+    for name, heights in (("walk", [0, 0, 0]), ("jump", [0, 220, 0])):
+        strip = sheets.strip([0, 10, 20], heights, size=(900, 600))
+        user.agnes.usual = artist.draws(lambda seen, _, strip=strip: artist.on_background(strip, artist.key_in(seen)))
+        host.generate(name, images=["hero.png"], frames=3, size="96x96", out=f"{name}.gif")
+    atlas = opened(host.call("export_image", image="*.gif", combine="atlas", out="all.png").image["path"])
+    frames = json.loads((user.project / "all.json").read_bytes())["frames"]
+
+    def figure_in(name):
+        x, y, width, height = frames[name]["frame"].values()
+        return atlas.crop((x, y, x + width, y + height)).getchannel("A").point(lambda alpha: alpha > 127).getbbox()
+
+    assert figure_in("walk-01")[1::2] == pytest.approx(figure_in("jump-01")[1::2], abs=2)
+    assert figure_in("jump-02")[3] < figure_in("jump-01")[3] - 30
+
+
 def test_too_few_frames_give_no_animation(user, host):
     user.agnes.usual = sheets.drawing(missing=1)
     assert host.generate("a knight walks", frames=5, out="walk.gif").image["incomplete"]

@@ -127,6 +127,16 @@ def test_an_atlas_describes_where_each_frame_lies(user, export):
     assert [down[0] - each for each in down] == pytest.approx(HEIGHTS, abs=1.5)
 
 
+@pytest.mark.parametrize(("kind", "combine"), [("gif", "animation"), ("png", "atlas")])
+def test_an_atlas_holds_several_animations_by_their_names(user, host, export, kind, combine):
+    export(sheets.strip(ARMS[:3]), split="3", size="64x64", fps=10, combine=combine, out=f"walk.{kind}")
+    export(sheets.strip(ARMS, HEIGHTS), split="5", size="64x64", fps=5, combine=combine, out=f"jump.{kind}")
+    host.call("export_image", image=[f"walk.{kind}", f"jump.{kind}"], combine="atlas", out="hero.png")
+    described = json.loads((user.project / "hero.json").read_bytes())
+    assert {name: len(frames) for name, frames in described["animations"].items()} == {"walk": 3, "jump": 5}
+    assert [described["frames"][name]["duration"] for name in ("walk-01", "jump-05")] == [100, 200]
+
+
 def test_an_atlas_of_icons_has_them_unmoved_and_by_their_names(user, host):
     icons = {name: Image.new("RGBA", (48, 48)) for name in ("dot", "bar", "box")}
     ImageDraw.Draw(icons["dot"]).circle((12, 24), 8, "red")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from agnes_mcp import imaging
+from agnes_mcp.assets import movements
 from agnes_mcp.assets.draft import Draft, UnfitPicture
 from agnes_mcp.domain import Box, Pixels, Split, Steady, Unpack
 from agnes_mcp.imaging import Picture
@@ -52,6 +53,8 @@ def steadied(step: Steady, drafts: Sequence[Draft]) -> list[Draft]:
     """Each keeps its height above the bottom of its own picture."""
     from agnes_mcp.imaging import steadying
 
+    if any(draft.movement for draft in drafts):  # whose frames are steady already
+        return movements.at_one_scale(drafts) if step.is_one_figure else list(drafts)
     pictures = [draft.at_its_size() for draft in drafts]
     if not all(map(imaging.is_cut_out, pictures)):
         return list(drafts)

@@ -29,6 +29,7 @@ class Draft:
     cut: tuple[float, ...] = ()  # of a cell: its left, top, width and height, as shares of its sheet
     milliseconds: float | None = None  # for which an animation showed it
     title: str = ""
+    movement: str = ""  # the animation that it is a frame of, where several go into one file
     notes: tuple[Message, ...] = ()
     doubt: Message | None = None  # why it cannot be vouched for, and so may replace nothing
 

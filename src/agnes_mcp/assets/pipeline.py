@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from agnes_mcp import imaging, sizes
 from agnes_mcp.assets.destinations import writable_format
 from agnes_mcp.assets.draft import Draft
-from agnes_mcp.assets.encoders import Atlas, Encoded, encoder_for
+from agnes_mcp.assets.encoders import Encoded, encoder_for
 from agnes_mcp.assets.sources import frames_of
 from agnes_mcp.assets.steps import Resources, apply_all
 from agnes_mcp.domain import Asset, Cell, Encoding, Pad, Pixels, Resize, SourceFile, Split, Step
 from agnes_mcp.errors import Refusal
 from agnes_mcp.imaging import ImageInfo, Picture
+from agnes_mcp.imaging.animation import AtlasFrame
 from agnes_mcp.messages import Message, msg
 
 
@@ -24,7 +25,7 @@ class Rendering:
     notes: tuple[Message, ...]
     doubt: Message | None
     is_its_source: bool  # byte for byte
-    atlas: Atlas | None = None
+    atlas: Sequence[AtlasFrame] = ()
 
 
 class Pipeline:

@@ -7,12 +7,11 @@ asset's to take, and with the record of the new file.
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from agnes_mcp.assets.encoders import Atlas
 from agnes_mcp.assets.files import atlas_data_beside, is_atlas_data, is_intact, may_be_replaced
 from agnes_mcp.assets.pipeline import Rendering
 from agnes_mcp.domain import Asset, Destination, Generation, ImageFile
@@ -68,10 +67,12 @@ class Staged:
         disk.discard(self.path)
 
 
-def write_atlas_data(sheet: ImageFile, atlas: Atlas, replaced_folder: Path, *, overwrite: bool) -> Message:
+def write_atlas_data(
+    sheet: ImageFile, frames: Sequence[animation.AtlasFrame], replaced_folder: Path, *, overwrite: bool
+) -> Message:
     """Returns what to tell of it. It names the sheet, and so can be written only once that has its name."""
     path = atlas_data_beside(sheet.path)
-    data = animation.atlas_json(sheet.path.name, sheet.pixels, atlas.places, atlas.titles, atlas.milliseconds)
+    data = animation.atlas_json(sheet.path.name, sheet.pixels, frames)
     wanted = ImageFile(path, sheet.pixels, "json", len(data), disk.digest(data))
     try:
         with _writing(path), disk.staging(data, path.parent) as staged:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from agnes_mcp import imaging
-from agnes_mcp.assets import files
+from agnes_mcp.assets import cells, files
 from agnes_mcp.assets.draft import Draft
 from agnes_mcp.assets.steps import Resources, apply_all
 from agnes_mcp.domain import (
@@ -110,6 +110,14 @@ def frames_of(animation: Draft) -> list[Draft]:
         replace(still.with_picture(picture, still.pixels), milliseconds=milliseconds, is_one_of_many=is_clear)
         for picture, milliseconds in frames
     ]
+
+
+def frames_in_file(source: AssetSource, draft: Draft) -> list[Draft]:
+    """Those of an animation or of an atlas. Any other picture is one frame."""
+    if draft.whole.animated:
+        return frames_of(draft)
+    unpacking = files.frames_of_atlas(source.path, draft.pixels) if isinstance(source, SourceFile) else None
+    return cells.unpack(unpacking, draft) if unpacking else [draft]
 
 
 def of_original(generation: Generation, data: bytes, decoded: Decoded, verified: ImageInfo) -> Draft:

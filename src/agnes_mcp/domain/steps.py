@@ -85,6 +85,7 @@ class Steady:
 
     kind: Literal["steady"] = "steady"
     only_if_alike: bool = False  # since an atlas may as well hold icons, which are to stay as they are
+    is_one_figure: bool = False  # in several animations, which are then brought to one scale
 
 
 @dataclass(frozen=True, kw_only=True)

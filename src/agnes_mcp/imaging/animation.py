@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from PIL import Image
 
@@ -80,6 +81,13 @@ def _in_one_palette(frames: Sequence[Picture], colours: int) -> list[Picture]:
     return found
 
 
+class AtlasFrame(NamedTuple):
+    place: Box
+    title: str
+    movement: str  # blank unless the atlas has several
+    milliseconds: float
+
+
 def atlas(frames: Sequence[Picture]) -> tuple[Picture, list[Box]]:
     """A grid that is about square, and where each frame lies in it."""
     size = pixels_of(frames[0])
@@ -91,15 +99,31 @@ def atlas(frames: Sequence[Picture]) -> tuple[Picture, list[Box]]:
     return sheet, places
 
 
-def atlas_json(
-    file_name: str, pixels: Pixels, places: Sequence[Box], titles: Sequence[str], milliseconds: float
-) -> bytes:
+def solid_area(picture: Picture) -> int:
+    return sum(picture.convert("RGBA").getchannel("A").histogram()[128:])
+
+
+def on_one_ground(movements: Sequence[Sequence[Picture]], canvas: Pixels) -> list[Picture]:
+    """All their frames, centred on the canvas, with each movement's lowest point on the same line."""
+    grounds = [max((frame.getbbox() or (0, 0, 0, 0))[3] for frame in frames) for frames in movements]
+    margin = min(frames[0].height - ground for frames, ground in zip(movements, grounds, strict=True))
+    placed = []
+    for frames, ground in zip(movements, grounds, strict=True):
+        for frame in frames:
+            placed.append(Image.new("RGBA", canvas))
+            placed[-1].paste(frame, ((canvas.width - frame.width) // 2, canvas.height - margin - ground))
+    return placed
+
+
+def atlas_json(file_name: str, pixels: Pixels, listed: Sequence[AtlasFrame]) -> bytes:
     """In TexturePacker's hash form. Phaser and Pixi both read it, and Pixi takes `animations` too."""
-    stem, frames = file_name.rpartition(".")[0], {}
+    stem, titles = file_name.rpartition(".")[0], [each.title for each in listed]
     # JavaScript would put names that are numbers in an order of its own.
     has_names = len(set(titles)) == len(titles) and not any(title.isdecimal() for title in titles)
-    names = titles if has_names else [f"{stem}-{number:02}" for number in range(1, len(places) + 1)]
-    for name, place in zip(names, places, strict=True):
+    names = titles if has_names else [f"{stem}-{number:02}" for number in range(1, len(listed) + 1)]
+    frames, animations = {}, dict[str, list[str]]()
+    for name, (place, _, movement, milliseconds) in zip(names, listed, strict=True):
+        animations.setdefault(movement or stem, []).append(name)
         size = {"w": place.size.width, "h": place.size.height}
         frames[name] = {
             "frame": {"x": place.left, "y": place.top, **size},
@@ -110,7 +134,7 @@ def atlas_json(
             "duration": round(milliseconds),
         }
     meta = {"app": "agnes-mcp", "image": file_name, "size": {"w": pixels.width, "h": pixels.height}, "scale": "1"}
-    document = {"frames": frames, "animations": {stem: list(frames)}, "meta": meta}
+    document = {"frames": frames, "animations": animations, "meta": meta}
     return json.dumps(document, indent=2, ensure_ascii=False).encode() + b"\n"
 
 

@@ -54,11 +54,13 @@ def fetch(file: Published, proxy: str | None, on_progress: Callable[[float, floa
     with suppress(OSError):
         if is_sound(cached := download(local_files_only=True)):
             return cached
+    origin = addresses.origin(constants.ENDPOINT)
+    if constants.HF_HUB_OFFLINE:  # which only the library's own client heeds
+        raise NetworkError("net.unreachable", route=origin, reason="HF_HUB_OFFLINE")
     via = addresses.proxy_for(constants.ENDPOINT, proxy)
     huggingface_hub.set_client_factory(
         lambda: httpx2.Client(trust_env=False, proxy=via, verify=trusted(), follow_redirects=True)
     )
-    origin = addresses.origin(constants.ENDPOINT)
     try:
         path = download(tqdm_class=Told, force_download=bool(cached))
     except (OSError, ValueError, httpx2.HTTPError) as error:

@@ -3,13 +3,13 @@
 import logging
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from agnes_mcp.assets import files, pipeline, placing, sources
+from agnes_mcp.assets import files, movements, pipeline, placing, sources
 from agnes_mcp.assets.draft import Draft, UnfitPicture
 from agnes_mcp.assets.pipeline import Combining, Pipeline, Rendering
 from agnes_mcp.assets.placing import Placed, Staged
@@ -176,7 +176,14 @@ def _pipeline_for(
     given = assets[0].sources
     if len(given) == 1:
         return Pipeline(at_hand or _load(given[0], assets, generation, resources), resources)
-    return Combining(lambda: (_load(source, assets, generation, resources) for source in given), resources)
+
+    def pictures() -> Iterator[Draft]:
+        loaded = (_load(source, assets, generation, resources) for source in given)
+        if assets[0].encoding.combine not in ("animation", "atlas"):
+            return loaded
+        return movements.named(map(sources.frames_in_file, given, loaded))
+
+    return Combining(pictures, resources)
 
 
 def _load(source: AssetSource, assets: Sequence[Asset], generation: Generation | None, resources: Resources) -> Draft:

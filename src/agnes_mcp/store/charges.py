@@ -88,10 +88,11 @@ class Charges:
         if generation.is_made or (generation.cost and not generation.is_open):
             amount, currency = _stored(generation.cost)
             state = "billed" if generation.is_made else "wasted"
+            cost = {"amount": amount, "currency": currency, "by_price": generation.receipt.cost is None}
             self._sql(
-                "UPDATE charges SET state = :state, amount = :amount, currency = :currency "
+                "UPDATE charges SET state = :state, amount = :amount, currency = :currency, by_price = :by_price "
                 f"WHERE {_LATEST} AND state != 'billed'",
-                {"id": generation.id, "state": state, "amount": amount, "currency": currency},
+                {"id": generation.id, "state": state, **cost},
             )
             if generation.phase == "done" and generation.attempts:
                 timed = {"id": generation.id, "seconds": generation.attempts[-1].seconds}
@@ -106,8 +107,9 @@ class Charges:
         return int(self._sql(query, (provider, *local_day(now))).fetchone()[0])
 
     def recent(self, provider: str, model: str, since: float) -> list[Billed]:
+        """A cost that only repeats the price of its day is left out, since that price may have been corrected."""
         rows = self._sql(
-            "SELECT sort, by_tokens, amount, currency FROM charges "
+            "SELECT sort, by_tokens, amount, CASE WHEN NOT by_price THEN currency END FROM charges "
             "WHERE provider = ? AND at >= ? AND +model = ? AND state = 'billed' ORDER BY at DESC LIMIT ?",
             (provider, since, model, _RECENT),
         )

@@ -1,6 +1,6 @@
 """From finished drafts to the bytes of a file."""
 
-from agnes_mcp.assets.encoders.common import Atlas, Encoded, Encoder
+from agnes_mcp.assets.encoders.common import Encoded, Encoder
 from agnes_mcp.assets.encoders.moving import Moving
 from agnes_mcp.assets.encoders.pages import Document
 from agnes_mcp.assets.encoders.stills import Still, icon, traced
@@ -9,7 +9,7 @@ from agnes_mcp.imaging import documents
 from agnes_mcp.imaging.animation import Effort
 from agnes_mcp.messages import msg
 
-__all__ = ["STILLS", "Atlas", "Encoded", "encoder_for"]
+__all__ = ["STILLS", "Encoded", "encoder_for"]
 
 STILLS: dict[str, Still] = {
     "png": Still("png"),

@@ -5,21 +5,13 @@ from dataclasses import dataclass
 
 from agnes_mcp import imaging, sizes
 from agnes_mcp.assets.draft import Draft
-from agnes_mcp.domain import Box, Encoding
+from agnes_mcp.domain import Encoding
 from agnes_mcp.errors import Refusal
 from agnes_mcp.imaging import ImageInfo, Picture
+from agnes_mcp.imaging.animation import AtlasFrame
 from agnes_mcp.messages import Message, msg
 
 LONGEST_EDGE = 16383  # that WebP can have
-
-
-@dataclass(frozen=True)
-class Atlas:
-    """What the JSON file beside a sprite sheet says."""
-
-    places: Sequence[Box]
-    titles: Sequence[str]
-    milliseconds: float
 
 
 @dataclass(frozen=True)
@@ -28,7 +20,7 @@ class Encoded:
     picture: Picture  # for its preview
     notes: tuple[Message, ...] = ()
     info: ImageInfo | None = None  # of a file that is no bitmap
-    atlas: Atlas | None = None
+    atlas: Sequence[AtlasFrame] = ()  # for the JSON file beside a sprite sheet
 
 
 Encoder = Callable[[Iterable[Draft], Encoding], Encoded]

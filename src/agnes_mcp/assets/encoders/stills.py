@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from agnes_mcp import imaging, sizes
 from agnes_mcp.assets.draft import Draft
-from agnes_mcp.assets.encoders.common import LONGEST_EDGE, Atlas, Encoded, one_of_each, sized
+from agnes_mcp.assets.encoders.common import LONGEST_EDGE, Encoded, one_of_each, sized
 from agnes_mcp.assets.encoders.moving import frames_in, milliseconds_of
 from agnes_mcp.domain import Encoding, Format, Pixels
 from agnes_mcp.errors import Refusal
@@ -69,9 +69,11 @@ class Still:
         if max(sheet.size) > LONGEST_EDGE:
             raise Refusal("outputs.too_long", pixels=imaging.pixels_of(sheet), format=self.format)
         encoded = self.encode(sheet, notes, listed[0], replace(encoding, keeps_pixels=True, any_format=False))
-        return replace(
-            encoded, atlas=Atlas(places, [draft.title for draft in listed], milliseconds_of(listed[0], encoding))
-        )
+        described = [
+            animation.AtlasFrame(place, draft.title, draft.movement, milliseconds_of(draft, encoding))
+            for place, draft in zip(places, listed, strict=True)
+        ]
+        return replace(encoded, atlas=described)
 
 
 def icon(drafts: Iterable[Draft], encoding: Encoding) -> Encoded:

@@ -15,7 +15,8 @@ TABLES = (
         state TEXT NOT NULL,
         amount INTEGER,
         currency TEXT,
-        seconds REAL
+        seconds REAL,
+        by_price INTEGER NOT NULL DEFAULT 0
     )""",
     "CREATE INDEX charges_by_generation ON charges (generation)",
     "CREATE INDEX charges_by_day ON charges (provider, at)",

@@ -37,10 +37,11 @@ CREATE TABLE charges (
         state TEXT NOT NULL,
         amount INTEGER,
         currency TEXT,
-        seconds REAL
+        seconds REAL,
+        by_price INTEGER NOT NULL DEFAULT 0
     );
-INSERT INTO "charges" VALUES(1,'img_8k6fvk','agnes','agnes-image-2.5-flash',NULL,'/example/项目 one',1.79875519740485835073e+09,0,0,0,'billed',NULL,NULL,NULL);
-INSERT INTO "charges" VALUES(2,'img_je9cfh','relay','gpt-image-2',NULL,'/example/项目 one',1.79875519760949134822e+09,0,1,0,'billed',NULL,NULL,NULL);
+INSERT INTO "charges" VALUES(1,'img_8k6fvk','agnes','agnes-image-2.5-flash',NULL,'/example/项目 one',1.79875519740485835073e+09,0,0,0,'billed',NULL,NULL,NULL,0);
+INSERT INTO "charges" VALUES(2,'img_je9cfh','relay','gpt-image-2',NULL,'/example/项目 one',1.79875519760949134822e+09,0,1,0,'billed',NULL,NULL,NULL,0);
 CREATE TABLE generations (
         seq INTEGER PRIMARY KEY,
         id TEXT NOT NULL UNIQUE,

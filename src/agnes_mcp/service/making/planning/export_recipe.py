@@ -45,6 +45,7 @@ class Recipe:
         self.joins = call.combine is not None or self._format_joins()
         self._combine = call.combine or ("animation" if self.joins and self._named_format == "gif" else None)
         self.palette: tuple[tuple[int, int, int], ...] = ()  # which its planner finds, for pixel art
+        self.is_one_figure = False  # likewise
 
     def _format_joins(self) -> bool:
         """Unless `out` names a file for each picture. Into a folder, GIFs are only converted."""
@@ -120,7 +121,7 @@ class Recipe:
         if cell is not None:
             steps.append(Cell(index=cell))
         if of_many and self._combine in ("animation", "atlas"):
-            steps.append(Steady(only_if_alike=self._combine == "atlas"))
+            steps.append(Steady(only_if_alike=self._combine == "atlas", is_one_figure=self.is_one_figure))
         return (*steps, *self._last_steps(size))
 
     def encoding(self, source: Source, size: str | None) -> Encoding:

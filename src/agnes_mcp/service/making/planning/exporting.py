@@ -57,6 +57,7 @@ def plan_export(service: Service, settings: Settings, call: Export) -> ExportPla
     recipe.check_sources(sources)
     if call.pixel_art and len(sources) > 1:
         recipe.palette = _shared_palette(service, sources)
+    recipe.is_one_figure = recipe.joins and _are_movements_of_one_figure(sources)
 
     files, pipeline = _files_of(service, recipe, sources)
     template = Asset(
@@ -87,6 +88,17 @@ def _without_earlier_joins(service: Service, sources: Sequence[Source]) -> list[
     paths = {source.path for source in sources}
     with service.database.reading() as tables:
         return [each for each in sources if not (each.is_listed and each.path and is_made_of_the_others(each.path))]
+
+
+def _are_movements_of_one_figure(sources: Sequence[Source]) -> bool:
+    """As they are if each was generated as frames from the same reference."""
+    figures = set()
+    for source in sources:
+        generation = source.image.generation if source.image else None
+        if not generation or not generation.request.frames or not generation.request.references:
+            return False
+        figures.add(generation.request.references[0].name)
+    return len(figures) == 1
 
 
 def _shared_palette(service: Service, sources: Sequence[Source]) -> tuple[tuple[int, int, int], ...]:
