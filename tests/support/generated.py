@@ -29,12 +29,15 @@ def table(heading, rows):
 
 
 def tools():
+    of_an_export = next(tool for tool in catalog.tools() if tool.name == "export_image").input_schema["properties"]
     for tool in catalog.tools():
         rows = []
         for name, field in tool.input_schema["properties"].items():
             kind = ", ".join(f"`{value}`" for value in field.get("enum", ())) or field["type"]
             required = "Required. " * (name in tool.input_schema.get("required", ()))
-            rows.append((f"`{name}`", kind, required + field.get("description", "")))
+            # A model is told each meaning only once.
+            meaning = field.get("description") or of_an_export.get(name, {}).get("description", "")
+            rows.append((f"`{name}`", kind, required + meaning))
         yield f"## {tool.name}\n\n{tool.description}\n\n{table(('Argument', 'Type', 'Meaning'), rows)}"
     listed = [(resource.uri, resource.description) for resource in catalog.resources()]
     listed += [(template.uri_template, template.description) for template in catalog.resource_templates()]

@@ -3,8 +3,10 @@
 import json
 from pathlib import Path
 
+import anyio
 import pytest
 
+from agnes_mcp.service.making.generate import again
 from tests.support import artist, pictures, sheets
 from tests.support.pictures import opened
 from tests.support.standin import refuse
@@ -77,6 +79,27 @@ def test_a_redo_draws_such_a_sheet_once_more(user, host, by_its_batch):
     first = host.generate(**ICONS, subjects=things(0, 1, 2, 3))
     host.call("redo_images", ids=[first.data["batch"] if by_its_batch else first.images[0]["id"]])
     assert colours_in(user.project / "icons") == their_colours(0, 1, 2, 3)
+    assert len(user.agnes.seen) == 2
+
+
+@pytest.mark.parametrize("how", ["last", "its id", "the console"])
+@pytest.mark.parametrize(
+    ("call", "names"),
+    [
+        (ICONS | {"subjects": things(0, 1)}, ["thing-0.png", "thing-1.png"]),
+        ({"prompt": "thing 0", "sizes": ["32w", "64w"], "out": "icons/{width}.png"}, ["32.png", "64.png"]),
+    ],
+    ids=["cells", "sizes"],
+)
+def test_a_redo_of_a_failed_picture_writes_all_its_files(user, host, service, how, call, names):
+    user.agnes.next.append(refuse(400, "no", "content_policy_violation"))
+    host.generate(**call)
+    [failed] = host.history()
+    if how == "the console":
+        anyio.run(again, service, [failed["id"]])
+    else:
+        host.call("redo_images", ids=["last" if how == "last" else failed["id"]])
+    assert sorted(path.name for path in user.project.glob("icons/*")) == names
     assert len(user.agnes.seen) == 2
 
 
@@ -251,6 +274,12 @@ def test_renumbering_needs_overwrite_and_is_never_done_by_halves(user, host, ord
     host.generate(**SLIDES, subjects=things(0, 1, 2))
     assert "overwrite" in host.generate(**SLIDES, subjects=order).refusal
     assert len(list((user.project / "slides").iterdir())) == 3
+
+
+def test_a_slide_that_is_replaced_names_the_deck_that_still_has_it(host):
+    host.generate(**SLIDES, subjects=things(0, 1))
+    host.call("export_image", image="slides/", out="deck.pdf")
+    assert "deck.pdf" in host.call("redo_images", ids=["slides/02.png"], prompt="thing 2", overwrite=True).text
 
 
 def test_a_slide_that_is_left_over_is_named(host):

@@ -36,7 +36,12 @@ FILES = {
         **{f"telegram/{name}.png": (512, 512) for name in STICKERS},
         **{f"whatsapp/{name}.webp": (512, 512) for name in STICKERS},
     },
-    "An animation, or a game's sprites": {"walk.gif": (128, 128), "walk.png": (384, 256), "walk.json": None},
+    "An animation, or a game's sprites": {
+        **dict.fromkeys(("walk.gif", "moves/runs.gif", "moves/jumps.gif"), (128, 128)),
+        "knight.png": (256, 256),
+        "knight-moves.png": (384, 384),
+        "knight-moves.json": None,
+    },
     "A sheet or a strip that the user has": {
         **{f"poses/0{number}.png": (96, 96) for number in range(1, 7)},
         "run.gif": (96, 96),

@@ -242,7 +242,8 @@ def _record_file(tables: Tables, asset: Asset, rendering: Rendering, placed: Pla
 
 def _dependants(tables: Tables, path: Path, replacing: Asset) -> Message | None:
     """The files that were exported from one that has now been replaced."""
-    exports = [asset for asset in tables.assets.made_from(path) if asset.is_export and asset.batch != replacing.batch]
+    made_of_it = [*tables.assets.made_from(path), *tables.assets.joined_from(path)]
+    exports = [asset for asset in made_of_it if asset.is_export and asset.batch != replacing.batch]
     paths = [asset.file.path for asset in exports if asset.file and files.is_present(asset.file)]
     stale = [other for other in paths if other != path and other.parent.name != "replaced"]
     return msg("outputs.dependants", paths=stale[-_DEPENDANTS_NAMED:]) if stale else None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from agnes_mcp.domain import Asset
+from agnes_mcp.domain import Asset, SourceFile
 from agnes_mcp.files.paths import on_any_disk
 from agnes_mcp.store.rows import all_loaded, linking_to, set_links, spelled
 
@@ -75,6 +75,13 @@ class Assets:
 
     def made_from(self, path: Path) -> list[Asset]:
         return self._where("made_from = ? ORDER BY seq", spelled(path))
+
+    def joined_from(self, path: Path) -> list[Asset]:
+        """Those of many sources, of which this is a later one and the first is in the same folder."""
+        folder = spelled(path.parent)
+        clause = "made_from > ? AND made_from < ? AND json_valid(data) AND json_array_length(data, '$.sources') > 1"
+        joined = self._where(f"{clause} ORDER BY seq", folder, f"{folder}\U0010ffff")
+        return [each for each in joined if path in (s.path for s in each.sources[1:] if isinstance(s, SourceFile))]
 
     def with_file_name(self, name: str) -> list[Asset]:
         """In whatever folder, latest first. It reads every row."""

@@ -36,7 +36,7 @@ def plan_redo(service: Service, settings: Settings, call: Redo) -> Plan:
                 if _is_a_cell_without_a_picture(image, call):
                     new_takes |= {} if _is_filled(image.asset) else {image.asset.id: image}
                 elif image.status != "done" or (is_batch_id(name) and _lacks_only_its_file(image, call)):
-                    unfinished[image.asset.id] = image
+                    unfinished |= {each.asset.id: each for each in _with_its_other_sizes(tables, image)}
                 elif not is_batch_id(name) or _needs_another_picture(image):
                     new_takes |= {each.asset.id: each for each in _with_its_other_files(tables, image, call)}
     if not (new_takes or unfinished):
@@ -50,16 +50,30 @@ def plan_another_try(service: Service, settings: Settings, ids: Sequence[str]) -
     with service.database.reading() as tables:
         named = [image for name in ids for image in _named(service, settings, tables, name)]
         images = {each.asset.id: each for image in named for each in _to_try_with(tables, image, call)}.values()
-    unfinished = [each for each in images if each.status in ("failed", "cancelled") and not is_taken(each.asset)]
-    new_takes = [each for each in images if each not in unfinished]
-    return RedoPlanner(service, settings, call).plan(new_takes, list(map(_giving_up, unfinished)))
+    failed = [_giving_up(each) for each in images if _has_failed(each) and not is_taken(each.asset)]
+    unfinished = [each for each in failed if not _is_a_cell_without_a_picture(each, call)]
+    new_takes = [each for each in images if each.asset not in [other.asset for other in unfinished]]
+    return RedoPlanner(service, settings, call).plan(new_takes, unfinished)
 
 
 def _to_try_with(tables: Tables, image: Image, call: Redo) -> list[Image]:
     """A sheet that brought no picture, or one that could not be cut, is tried again whole."""
-    if image.asset.request and image.purchase and image.status in ("failed", "cancelled"):
-        return [tables.main_image(image.purchase)]
-    return _with_its_other_files(tables, image, call)
+    if not image.purchase or not _has_failed(image):
+        return _with_its_other_files(tables, image, call)
+    return _cells_of(tables, image.purchase) or _with_its_other_sizes(tables, image)
+
+
+def _has_failed(image: Image) -> bool:
+    return image.status in ("failed", "cancelled")
+
+
+def _with_its_other_sizes(tables: Tables, image: Image) -> list[Image]:
+    """The files that were to come of a picture which never arrived."""
+    generation, asset = image.purchase, image.asset
+    if not generation or not _has_failed(image) or asset.request:
+        return [image]
+    others = {each.path: each for each in tables.assets.of_generation(generation.id) if each.path != asset.path}
+    return [image, *(Image(each, generation) for each in others.values() if not is_taken(each))]
 
 
 def _keeping_its_link(image: Image) -> Image:
@@ -97,8 +111,8 @@ def _named(service: Service, settings: Settings, tables: Tables, name: str) -> l
 
 
 def _cells_of(tables: Tables, sheet: Generation) -> list[Image]:
-    """A sheet that has arrived stands for its cells, since a new one is to be cut up too."""
-    assets = tables.assets.of_generation(sheet.id) if sheet.phase == "done" else []
+    """A sheet that has ended stands for its cells, since a new one is to be cut up too."""
+    assets = [] if sheet.is_open else tables.assets.of_generation(sheet.id)
     return [Image(asset, sheet) for asset in assets if asset.request and asset.has_own_id]
 
 
