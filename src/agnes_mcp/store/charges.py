@@ -72,7 +72,7 @@ class Charges:
         self._sql(
             "UPDATE charges SET dated_ahead = 1 WHERE provider = ? AND at >= ?", (request.provider, local_day(now)[1])
         )
-        project = spelled(generation.project) if generation.project and not generation.private else None
+        project = str(generation.project) if generation.project and not generation.private else None
         terms = endpoint.paid, endpoint.token_price is not None, *_stored(generation.price)
         self._sql(
             "INSERT INTO charges (generation, provider, model, sort, project, at, paid, by_tokens, amount, currency, "
@@ -128,8 +128,7 @@ class Charges:
         return [Timing(*row) for row in rows]
 
     def subtotals(self, period: Period, *, provider: str | None = None, project: Path | None = None) -> list[Subtotal]:
-        filters = {"provider = ?": provider, "project = ?": spelled(project) if project else None}
-        given = {clause: value for clause, value in filters.items() if value}
+        given = {"provider = ?": provider} if provider else {}
         rows: Sequence[tuple[str, str, str | None, ChargeState, int, str | None, int, int]] = self._sql(
             "SELECT provider, model, project, state, paid, currency, count(*), coalesce(sum(amount), 0) FROM charges "
             f"WHERE {' AND '.join(['at >= ? AND at < ?', *given])} "
@@ -148,6 +147,7 @@ class Charges:
                 amount=amount * SMALLEST_AMOUNT,
             )
             for name, model, folder, state, paid, currency, images, amount in rows
+            if not project or spelled(folder or "") == spelled(project)
         ]
 
 

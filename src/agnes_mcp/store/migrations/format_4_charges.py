@@ -32,7 +32,7 @@ _FROM_THE_HISTORY = f"""
         SELECT id,
             json_extract(data, '$.request.provider') AS provider,
             json_extract(data, '$.request.model') AS model,
-            CASE WHEN NOT private THEN project END AS project,
+            CASE WHEN NOT private THEN json_extract(data, '$.project') END AS project,
             coalesce((SELECT at FROM spending WHERE job = id), created) AS at,
             CASE
                 WHEN json_extract(data, '$.phase') = 'done' OR json_extract(data, '$.receipt.link') != '' THEN 'billed'
