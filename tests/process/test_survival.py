@@ -166,6 +166,7 @@ def test_servers_that_share_a_home_share_its_pace_and_its_daily_limit(user):
     assert len(user.agnes.seen) == 1
 
 
+@pytest.mark.timeout(400)  # under Wine, each server that is killed takes seconds to start again
 @pytest.mark.parametrize("runners_too", [False, True])
 def test_chaos(user, runners_too):
     report = Chaos(user, seed=1).run(60, runners_too)

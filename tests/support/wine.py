@@ -6,6 +6,7 @@ The first run fills `.wine` in the repository, or the folder that WINE_FOLDER na
 """
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -50,6 +51,8 @@ def set_up():
     wanted = ("-r", "pyproject.toml", "--extra", "test", "pip", "hatchling", "editables")
     run("uv", "pip", "install", "-q", *target, "--target", PYTHON / "Lib/site-packages", *wanted)
     run("wineboot", "--init")
+    font = subprocess.check_output(["fc-match", "--format=%{file}", "DejaVu Sans"], text=True)
+    shutil.copy(font, FOLDER / "prefix/drive_c/windows/Fonts")  # where Windows has some, and Wine none
     library = FOLDER / "prefix/drive_c/windows/system32/bcryptprimitives.dll"
     run("x86_64-w64-mingw32-gcc", "-shared", "-o", library, "-x", "c", "-", input=RANDOM_BYTES.encode())
     if python("-m", "pip", "install", "-q", "--no-index", "--no-deps", "--no-build-isolation", "-e", "."):
