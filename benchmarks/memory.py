@@ -17,11 +17,11 @@ def peaks(user):
         use_photographs(user)
         user.configure("wait_seconds = 90", agnes=f'rpm = 0\nresponse = "{reply}"')
         host = user.host()
-        assert host.generate(size="4K").previews
+        assert host.generate(reply, size="4K").previews
         runner = next(runner for runner in user.runners() if runner.ppid() == host.process.pid)
         yield Figure(f"Server's peak at 4K, by {reply}", mebibytes(host.process.pid, "VmHWM"), 90, " MiB")
         yield Figure(f"Runner's peak at 4K, by {reply}", mebibytes(runner.pid, "VmHWM"), 200, " MiB")
-        assert host.generate(size="4K", subjects=list(map(str, range(50)))).statuses == ["done"] * 50
+        assert host.generate(reply, size="4K", subjects=list(map(str, range(50)))).statuses == ["done"] * 50
         yield Figure(f"Runner's peak over 50 at 4K, by {reply}", mebibytes(runner.pid, "VmHWM"), 500, " MiB")
         host.close()
         forget_images(user)

@@ -28,7 +28,7 @@ def test_clearing_says_what_goes_and_keeps_an_image_that_was_never_downloaded(us
     host.generate(size="8x8")
     page = console("storage")
     press(page, "Clear the history")
-    expect(page.locator(".sheet li")).to_contain_text(["pasted ones too", "names still hold", "never downloaded"])
+    expect(page.locator(".sheet li")).to_contain_text(["pasted ones too", "are renamed", "never downloaded"])
     press(page.locator(".sheet"), "Clear the history")
     expect(page.locator(".total")).to_contain_text("history: 1")
     user.relay.usual_download = serve_file
