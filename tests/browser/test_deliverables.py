@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import choose, downloaded, go_to, open_viewer, press, type_into
+from tests.browser.conftest import button, choose, downloaded, go_to, open_viewer, press, type_into
 from tests.support import pictures, sheets
 from tests.support.standin import refuse
 from tests.support.user import eventually
@@ -155,13 +155,20 @@ def test_a_selection_becomes_a_document_whose_pages_are_shown(user, exporting, p
     assert (user.project / f"all.{product}").read_bytes().startswith(start)
 
 
-def test_a_slide_that_is_reworded_takes_its_place_in_the_deck(user, host, console):
+@pytest.fixture
+def rewording(host, console):
+    """The page and its viewer, with new words typed for the second of three slides."""
     host.generate("{subject}", subjects=THINGS[:3], consistent=True, size="64x36")
     page = console("gallery")
     viewer = open_viewer(page)
     press(viewer.locator(".members"), "thing 2")
     press(viewer, "Reword")
     type_into(page.get_by_label("Prompt", exact=True), "thing 7")
+    return page, viewer
+
+
+def test_a_slide_that_is_reworded_takes_its_place_in_the_deck(user, rewording):
+    page, viewer = rewording
     press(page.locator(".sheet"), "Generate")
     expect(viewer.locator("p.prompt")).to_have_text("thing 7")
     expect(viewer.locator(".members img")).to_have_count(3)
@@ -173,6 +180,34 @@ def test_a_slide_that_is_reworded_takes_its_place_in_the_deck(user, host, consol
     assert [column.getpixel((32, y))[:3] for y in (18, 54, 90)] == [sheets.colour_for(f"thing {n}") for n in (1, 7, 3)]
     press(viewer, "Close")
     expect(page.locator(".tile .badge")).to_have_text(["Series of 3"])
+
+
+@pytest.mark.parametrize("action", ["Export all", "Download all"])
+def test_a_deck_cannot_be_taken_while_a_slide_is_being_made(user, rewording, action):
+    page, viewer = rewording
+    user.agnes.gate.clear()
+    press(page.locator(".sheet"), "Generate")
+    expect(viewer.locator(".members .spinner")).to_be_visible()
+    expect(button(viewer, action)).to_be_disabled()
+    user.agnes.gate.set()
+    expect(button(viewer, action)).to_be_enabled()
+
+
+def test_a_listing_that_comes_late_does_not_make_a_finished_slide_unfinished(user, rewording):
+    page, viewer = rewording
+    user.agnes.gate.clear()
+    late = []
+    page.route("**/api/history?*", lambda route: late.append((route, route.fetch())), times=1)
+    with page.expect_request("**/api/history?*"):
+        press(page.locator(".sheet"), "Generate")
+    eventually(lambda: page.wait_for_timeout(10) or late)
+    user.agnes.gate.set()
+    expect(viewer.locator(".members img")).to_have_count(3)
+    page.route("**/api/images/remaining?*", lambda route: None)  # so that no later poll hides the slip
+    route, listing = late[0]
+    with page.expect_request("**/api/images/remaining?*"):
+        route.fulfill(response=listing)
+    assert viewer.locator(".members img").count() == 3
 
 
 def test_a_cell_that_is_redone_joins_its_sheet_at_its_size(user, host, console):

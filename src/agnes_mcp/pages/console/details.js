@@ -130,7 +130,8 @@ export function groupActions(group, show) {
   const retry = button(t("group.retry"), () => askToRedo(group.kind === "sheet" ? [group.id] : failed()), {
     symbol: "again",
   });
-  followAll(retry, group.members, () => {
+  followAll(retry, group.members, (members) => {
+    exporter.disabled = zipper.disabled = members.some(isOpen); // or a deck would lack a slide
     retry.hidden = !failed().length && isCut(group);
     exporter.hidden = zipper.hidden = !isCut(group);
   });

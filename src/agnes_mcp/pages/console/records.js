@@ -65,8 +65,10 @@ export function take(fresh) {
     const sign = (/** @type {Picture} */ each) =>
       [each.status, each.starred, each.missing, each.path, each.bytes, each.group?.members].join();
     if (isOpen(record)) wanted.add(record.id);
-    // A listing says less than a full record, and so replaces one only if it has news.
-    if (!old || !isFull(old) || isFull(record) || sign(old) !== sign(record)) records.set(record.id, record);
+    // A listing says less than a full record, and so replaces one only if it has news. That a finished image is
+    // unfinished may be old news, so the next poll settles it.
+    const hasNews = old && sign(old) !== sign(record) && (isOpen(old) || !isOpen(record));
+    if (!old || !isFull(old) || isFull(record) || hasNews) records.set(record.id, record);
   }
   tell(new Set(fresh.map(({ id }) => id)));
   if (wanted.size) timer ??= setTimeout(poll, POLL_MS);
