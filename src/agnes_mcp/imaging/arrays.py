@@ -25,6 +25,10 @@ def largest(colours: Array) -> Array:
     return np.asarray(np.maximum(np.maximum(colours[..., 0], colours[..., 1]), colours[..., 2]))
 
 
+def smallest(colours: Array) -> Array:
+    return np.asarray(np.minimum(np.minimum(colours[..., 0], colours[..., 1]), colours[..., 2]))
+
+
 def rim_of(area: Array, width: int = 1) -> Array:
     """The outermost pixels of a picture of this size."""
     rim = np.ones(area.shape[:2], bool)

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from agnes_mcp.imaging import keying
-from agnes_mcp.imaging.arrays import Array, depth_in, grown, parts_of, rim_of, spread, touching
+from agnes_mcp.imaging.arrays import Array, depth_in, grown, largest, parts_of, rim_of, smallest, spread, touching
 from agnes_mcp.imaging.background import Background
 from agnes_mcp.imaging.decoding import Picture
 from agnes_mcp.imaging.keying import CutOut
@@ -91,10 +91,10 @@ def _off_a_plain_background(result: Array, pixels: Array, alpha: Array, backgrou
     """
     behind = background.at(*alpha.shape[::-1])
     off = cv2.absdiff(pixels, behind)
-    apart, denied = off.max(2), alpha < 128
+    apart, denied = largest(off), alpha < 128
     plain = apart <= background.tolerance
-    step = cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).max(2)
-    shadow = (apart < _PLAINLY_DRAWN) & (apart - off.min(2) < 30) & (step < 2 * background.tolerance)
+    step = largest(cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)))
+    shadow = (apart < _PLAINLY_DRAWN) & (apart - smallest(off) < 30) & (step < 2 * background.tolerance)
     drawn = apart > _PLAINLY_DRAWN
     is_drawing = background.chequered or (drawn & (alpha < 200)).sum() > 0.03 * drawn.sum()
     outside = touching((plain | shadow) & denied, rim_of(plain)) if is_drawing else denied

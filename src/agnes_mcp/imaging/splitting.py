@@ -9,7 +9,7 @@ from PIL import Image
 
 from agnes_mcp.domain import Box, Pixels
 from agnes_mcp.imaging import background, figures, rules
-from agnes_mcp.imaging.arrays import Array, grown, parts_of
+from agnes_mcp.imaging.arrays import Array, grown, largest, parts_of
 from agnes_mcp.imaging.decoding import Picture, pixels_of
 from agnes_mcp.imaging.transparency import is_cut_out, subject_of
 
@@ -51,7 +51,7 @@ def split(picture: Picture, count: int | None, *, is_a_movement: bool = False) -
     if not plain or (len(panels) > 1 and count in (None, len(panels)) and not plain.is_key):
         return between_gutters
     red, green, blue = (round(float(level)) for level in plain.colour)
-    drawn = np.abs(pixels.astype(np.int16) - plain.at(*picture.size)).max(2) > 2 * plain.tolerance
+    drawn = largest(np.abs(pixels.astype(np.int16) - plain.at(*picture.size))) > 2 * plain.tolerance
     cells = _figures(picture, pixels, drawn, count, (red, green, blue))
     return Sheet(_in_rows(cells, is_a_movement), (red, green, blue))
 

@@ -9,7 +9,7 @@ from PIL import Image
 
 from agnes_mcp.domain import Box, Pixels
 from agnes_mcp.imaging import aligning, regions
-from agnes_mcp.imaging.arrays import Array, depth_in, grown, spread
+from agnes_mcp.imaging.arrays import Array, depth_in, grown, largest, spread
 from agnes_mcp.imaging.decoding import Picture, has_transparency, pixels_of
 
 _WORKING_EDGE = 640
@@ -100,7 +100,7 @@ def _matched(
     near = comparable & grown(changed, 8 * _RING)
     gain, offset = aligning.tint(ours[near][::3], theirs[near][::3])
     left = ours - (theirs * gain + offset)
-    apart, outline = np.abs(left).max(2), comparable & grown(changed, 3)
+    apart, outline = largest(np.abs(left)), comparable & grown(changed, 3)
 
     # What a gain cannot mend is carried in from the ring, so that the two meet at every point of the outline.
     local = spread(left.clip(-_MOST_CORRECTION, _MOST_CORRECTION), ring / (1 + (apart / _MOST_CORRECTION) ** 4))
@@ -125,7 +125,7 @@ def _flaw(
         return "unfilled" if ours_has > 4 and theirs_has < 0.1 * ours_has else None
     if not extending and changed.any():
         # Against the rest, which shows what the model's redrawing alone does to a picture.
-        apart = cv2.blur(cv2.absdiff(ours, aligning.moved_back(theirs, motion)), (5, 5)).max(2)
+        apart = largest(cv2.blur(cv2.absdiff(ours, aligning.moved_back(theirs, motion)), (5, 5)))
         rest = apart[kept & (aligning.covered(motion, kept.shape) > 0)]
         return "unchanged" if rest.size and apart[changed].max() <= min(24, np.percentile(rest, 99.9) + 4) else None
     return None

@@ -1,5 +1,6 @@
 """Fetching a model's file from Hugging Face, or the mirror that HF_ENDPOINT names, into that client's usual cache."""
 
+import functools
 import hashlib
 import io
 from collections.abc import Callable
@@ -26,6 +27,12 @@ class Published:
     sha256: str
 
 
+@functools.lru_cache(maxsize=1)
+def _digest(path: Path, _modified: int) -> str:
+    """Kept until the file changes, since every photo of a folder asks for the model."""
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
 def fetch(file: Published, proxy: str | None, on_progress: Callable[[float, float], None]) -> Path:
     """`on_progress` is told the bytes so far and in all. A file that is cached needs no network."""
 
@@ -46,7 +53,7 @@ def fetch(file: Published, proxy: str | None, on_progress: Callable[[float, floa
         return Path(found)
 
     def is_sound(path: Path) -> bool:
-        return hashlib.sha256(path.read_bytes()).hexdigest() == file.sha256
+        return _digest(path, path.stat().st_mtime_ns) == file.sha256
 
     constants.HF_HUB_DISABLE_XET = True  # that transport heeds neither a mirror nor our proxy
     constants.HF_HUB_DISABLE_TELEMETRY = True  # or it would call the hub even for a file that is cached
