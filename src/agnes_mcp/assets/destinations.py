@@ -5,7 +5,7 @@ import itertools
 import os
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -114,34 +114,35 @@ def names_of(asset: Asset) -> set[str]:
 def unique_names(wanted: Sequence[Destination], settled: Mapping[int, Destination] | None = None) -> list[Destination]:
     """Those that would share a file are numbered. The `settled` ones, by their index, have their names already."""
     settled = settled or {}
-    clashing = _clashing_names(wanted)
-    reserved = {name_of_file(destination) for destination in settled.values()}
-    taken = reserved | {name_of_file(destination) for destination in wanted}
-    seen, found = Counter[str](), []
-    for index, destination in enumerate(wanted):
-        name = name_of_file(destination)
+    names, reserved = list(map(name_of_file, wanted)), _by_name(settled.values())
+    clashing = {name for name, alike in _by_name(wanted).items() if _any_clash(alike)}
+    taken, seen, found = {*names, *reserved}, Counter[str](), []
+    for index, (name, destination) in enumerate(zip(names, wanted, strict=True)):
         seen[name] += 1
         if index in settled:
             destination = settled[index]
-        elif name in clashing or any(_clash(destination, other) for other in settled.values()):
+        elif name in clashing or any(_clash(destination, other) for other in reserved.get(name, ())):
             numbered = (replace(destination, stem=f"{destination.stem}-{n}") for n in itertools.count(seen[name]))
             destination = next(other for other in numbered if name_of_file(other) not in taken)
-        taken.add(name_of_file(destination))
+            taken.add(name_of_file(destination))
         found.append(destination)
     return found
 
 
-def _clashing_names(wanted: Sequence[Destination]) -> set[str]:
-    by_name: dict[str, list[Destination]] = {}
-    for destination in wanted:
-        by_name.setdefault(name_of_file(destination), []).append(destination)
-    return {name for name, alike in by_name.items() if any(_clash(*pair) for pair in itertools.combinations(alike, 2))}
+def _by_name(destinations: Iterable[Destination]) -> dict[str, list[Destination]]:
+    found: dict[str, list[Destination]] = {}
+    for destination in destinations:
+        found.setdefault(name_of_file(destination), []).append(destination)
+    return found
+
+
+def _any_clash(alike: Sequence[Destination]) -> bool:
+    return any(_clash(*pair) for pair in itertools.combinations(alike, 2))
 
 
 def _clash(one: Destination, other: Destination) -> bool:
-    if one.suffix and other.suffix and one.suffix.lower() != other.suffix.lower():
-        return False
-    return name_of_file(one) == name_of_file(other)
+    """Of two that have one name. Only different extensions keep them apart."""
+    return not (one.suffix and other.suffix) or one.suffix.lower() == other.suffix.lower()
 
 
 def spelled_as(destination: Destination, file_format: str | None, source: Path | None) -> Destination:

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from agnes_mcp.domain import Asset, SourceFile
 from agnes_mcp.files.paths import on_any_disk
-from agnes_mcp.store.rows import all_loaded, linking_to, set_links, spelled
+from agnes_mcp.store.rows import Loader, linking_to, set_links, spelled
 
 CODEC = TypeAdapter(Asset)
 _LATEST_TAKES = 8  # as far back as a call looks for the same request
@@ -22,6 +22,7 @@ class Assets:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection, self._sql = connection, connection.execute
+        self._load = Loader(CODEC)
 
     def insert(self, asset: Asset) -> None:
         self._sql(
@@ -109,4 +110,4 @@ class Assets:
         return [row[0] for row in self._sql(query, (private, before))]
 
     def _where(self, clause: str, *values: object) -> list[Asset]:
-        return all_loaded(CODEC, self._sql(f"SELECT data FROM assets WHERE {clause}", values).fetchall())
+        return self._load.all(self._sql(f"SELECT data FROM assets WHERE {clause}", values).fetchall())

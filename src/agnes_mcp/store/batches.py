@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pydantic import TypeAdapter
 
 from agnes_mcp.domain import Batch
-from agnes_mcp.store.rows import all_loaded, linking_to, loaded, set_links
+from agnes_mcp.store.rows import Loader, linking_to, set_links
 
 _CODEC = TypeAdapter(Batch)
 
@@ -14,11 +14,12 @@ _CODEC = TypeAdapter(Batch)
 class Batches:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection, self._sql = connection, connection.execute
+        self._load = Loader(_CODEC)
 
     def get(self, batch_id: str) -> Batch:
         """One that is unknown or damaged is empty, and holds up no image."""
         row = self._sql("SELECT data FROM batches WHERE id = ?", (batch_id,)).fetchone()
-        batch = loaded(_CODEC, row[0]) if row else None
+        batch = self._load.one(row[0]) if row else None
         return batch or Batch(id=batch_id, answered=True)
 
     def add(self, batch: Batch) -> None:
@@ -32,7 +33,7 @@ class Batches:
     def of_just(self, asset_ids: Sequence[str]) -> Batch | None:
         """The one that has these assets, in this order, and no other."""
         rows = self._sql(f"SELECT data FROM batches WHERE {linking_to('batch')}", (asset_ids[0],)).fetchall()
-        for batch in all_loaded(_CODEC, rows):
+        for batch in self._load.all(rows):
             if [entry.asset for entry in batch.entries] == list(asset_ids):
                 return batch
         return None

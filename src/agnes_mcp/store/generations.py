@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 from agnes_mcp.domain import Generation
 from agnes_mcp.errors import DamagedRecord, Refusal, quoted
-from agnes_mcp.store.rows import all_loaded, linking_to, loaded, searchable, set_links, spelled
+from agnes_mcp.store.rows import Loader, linking_to, searchable, set_links, spelled
 
 CODEC = TypeAdapter(Generation)
 _LATEST_OF_A_NAME = 20
@@ -44,6 +44,7 @@ class Generations:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection, self._sql = connection, connection.execute
+        self._load = Loader(CODEC)
 
     def insert(self, generation: Generation, *, imported: bool) -> None:
         # `seq` says which image is the latest, whatever the clock does. One from another program never is.
@@ -78,7 +79,7 @@ class Generations:
         row = self._sql("SELECT data FROM generations WHERE id = ?", (generation_id,)).fetchone()
         if not row:
             return None
-        if not (generation := loaded(CODEC, row[0])):
+        if not (generation := self._load.one(row[0])):
             raise DamagedRecord("history.damaged_record", id=generation_id)
         return generation
 
@@ -129,7 +130,7 @@ class Generations:
 
     def damaged_ids(self) -> list[str]:
         rows = self._sql("SELECT id, data FROM generations")
-        return [generation_id for generation_id, data in rows if not loaded(CODEC, data)]
+        return [generation_id for generation_id, data in rows if not self._load.one(data)]
 
     def count(self) -> int:
         return int(self._sql("SELECT count(*) FROM generations WHERE private = 0").fetchone()[0])
@@ -142,7 +143,7 @@ class Generations:
             (private, after),
         ).fetchone():
             data, after = row
-            generation = loaded(CODEC, data)  # the column may be in lower case
+            generation = self._load.one(data)  # the column may be in lower case
             found.append(generation.project if generation and generation.project else Path(after))
         return found
 
@@ -168,11 +169,11 @@ class Generations:
         if len(rows) > limit:
             _, created, seq = shown[-1]
             following = f"{created!r}_{seq}"
-        generations = all_loaded(CODEC, shown)
+        generations = self._load.all(shown)
         return Page(generations, following, damaged=len(shown) - len(generations))
 
     def _where(self, clause: str, *values: object) -> list[Generation]:
-        return all_loaded(CODEC, self._sql(f"SELECT data FROM generations WHERE {clause}", values).fetchall())
+        return self._load.all(self._sql(f"SELECT data FROM generations WHERE {clause}", values).fetchall())
 
 
 def _conditions(wanted: Filter) -> list[Condition]:

@@ -1,16 +1,18 @@
 """What the tables share: ids, values as JSON, and links from a row to the things that it uses."""
 
+import functools
 import secrets
 import sqlite3
 import sys
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 _ALPHABET = "23456789abcdefghjkmnpqrstuvwxyz"  # nothing that reads as something else
+_ROWS_KEPT = 256
 Kind = Literal["generation", "asset", "batch"]
 T = TypeVar("T")
 
@@ -27,17 +29,22 @@ def unused_id(connection: sqlite3.Connection, prefix: str) -> str:
             return candidate
 
 
-def loaded(codec: TypeAdapter[T], data: str) -> T | None:
-    """None for a damaged row, which must not stop the work on any other."""
-    try:
-        return codec.validate_json(data)
-    except ValidationError:
-        return None
+class Loader(Generic[T]):
+    """For one transaction, in which a set's call looks at each row several times."""
 
+    def __init__(self, codec: TypeAdapter[T]) -> None:
+        self._parsed = functools.lru_cache(_ROWS_KEPT)(codec.validate_json)
 
-def all_loaded(codec: TypeAdapter[T], rows: Iterable[tuple[str, ...]]) -> list[T]:
-    values = [loaded(codec, row[0]) for row in rows]
-    return [value for value in values if value is not None]
+    def one(self, data: str) -> T | None:
+        """None for a damaged row, which must not stop the work on any other."""
+        try:
+            return self._parsed(data)
+        except ValidationError:
+            return None
+
+    def all(self, rows: Iterable[tuple[str, ...]]) -> list[T]:
+        values = [self.one(row[0]) for row in rows]
+        return [value for value in values if value is not None]
 
 
 def set_links(connection: sqlite3.Connection, kind: Kind, owner: str, targets: Iterable[str | Path]) -> None:
