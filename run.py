@@ -58,7 +58,8 @@ def install(extra: str) -> None:
     if not is_installed and not succeeds(*PIP, "install", "--quiet", *project):
         sys.exit("The installation failed. Check pip's message above, and its network or mirror settings.")
     # Python 3.11 reads this file in the system's code page, which garbles a path such as C:\Users\张三.
-    for link in ENVIRONMENT.glob("[Ll]ib/**/site-packages/*agnes_image_mcp.pth"):
+    for link in list(ENVIRONMENT.glob("[Ll]ib/**/site-packages/*agnes_image_mcp.pth")):
+        link.unlink()  # uv has made it a hard link to the copy in its cache
         link.write_text(os.path.relpath(ROOT / "src", link.parent), "ascii")
     stamp.write_text(wanted, "ascii")
 
