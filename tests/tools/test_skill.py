@@ -89,6 +89,8 @@ def test_its_list_is_made_by_the_command_as_it_is_installed(user):
 @pytest.mark.slow
 @pytest.mark.parametrize("job", JOBS)
 def test_its_calls_make_the_files_that_the_job_needs(user, host, job):
+    if any(name.endswith(".svg") for name in FILES[job]):
+        pytest.importorskip("vtracer")
     given = {
         user.write("street.png", pictures.encoded(artist.street(1248, 832))),
         user.write("photos/mug.heic", pictures.phone_photo(kind="HEIC")),
