@@ -214,14 +214,15 @@ def test_a_set_writes_an_atlass_json_file_again(user, host):
 
 
 @pytest.mark.slow
-@pytest.mark.slow
-def test_one_figures_animations_share_a_scale_and_a_ground_line_in_an_atlas(user, host):
+@pytest.mark.parametrize("folder", ["made", "moved"])
+def test_one_figures_animations_share_a_scale_and_a_ground_line_in_an_atlas(user, host, folder):
     user.write("hero.png", pictures.png(64, 64))
     for name, heights in (("walk", [0, 0, 0]), ("jump", [0, 220, 0])):
         strip = sheets.strip([0, 10, 20], heights, size=(900, 600))
         user.agnes.usual = artist.draws(lambda seen, _, strip=strip: artist.on_background(strip, artist.key_in(seen)))
-        host.generate(name, images=["hero.png"], frames=3, size="96x96", out=f"{name}.gif")
-    atlas = opened(host.call("export_image", image="*.gif", combine="atlas", out="all.png").image["path"])
+        host.generate(name, images=["hero.png"], frames=3, size="96x96", out=f"made/{name}.gif")
+    (user.project / "made").rename(user.project / folder)
+    atlas = opened(host.call("export_image", image=f"{folder}/*.gif", combine="atlas", out="all.png").image["path"])
     frames = json.loads((user.project / "all.json").read_bytes())["frames"]
 
     def figure_in(name):

@@ -75,6 +75,7 @@ class Asset:
     name: str = ""  # the file that was asked for, without its extension or anything added to tell it from others
     subject: str = ""  # of an export: its source's name
     made_from: Path | None = None  # the file that its caller gave
+    moved_to: Path | None = None  # the folder that it was found in, as part of a copy; its other sizes have the same
     listed_as: Asked | None = None  # by the list that wrote it, and so may replace it
     batch: str = ""
     created: float = 0

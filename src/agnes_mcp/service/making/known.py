@@ -4,7 +4,6 @@ import functools
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from agnes_mcp.assets import files
 from agnes_mcp.assets.destinations import names_of, unique_names
@@ -15,13 +14,14 @@ from agnes_mcp.errors import DamagedRecord
 from agnes_mcp.runner import liveness
 from agnes_mcp.service.making.corrections import with_corrections
 from agnes_mcp.service.making.decide import DAY, Decision, Known, Wanted, decide, place_of
-from agnes_mcp.store import Tables, lifecycle
+from agnes_mcp.service.making.elsewhere import Elsewhere, as_another_size
+from agnes_mcp.store import Tables
 
 Decided = list[tuple[Wanted, Decision]]
 
 
 def decide_all(tables: Tables, home: Home, wanted: Sequence[Wanted], contents: Contents, now: float) -> Decided:
-    memory = _Memory(tables, home, contents, now, len(wanted))
+    memory = _Memory(tables, home, contents, now, wanted)
     found = [_as_it_is_known(each, memory, contents, now) for each in wanted]
     meant, known = [each for each, _ in found], [earlier for _, earlier in found]
     known = _with_their_siblings_pictures(meant, known)
@@ -46,11 +46,7 @@ def _with_their_siblings_pictures(wanted: Sequence[Wanted], known: Sequence[list
     of_picture = {each.picture: earlier[0] for each, earlier in pairs if earlier and each.asking == "set"}
 
     def borrowed(sibling: Known, own: Asset) -> Known:
-        never_written = lifecycle.withdraw(lifecycle.hand_to(sibling.asset, None))
-        asset = replace(
-            never_written, id="", name=own.name, destination=own.destination, encoding=own.encoding, notes=()
-        )
-        return replace(sibling, asset=asset)
+        return replace(sibling, asset=as_another_size(sibling.asset, own))
 
     return [
         earlier or ([borrowed(of_picture[each.picture], each.asset)] if each.picture in of_picture else [])
@@ -81,9 +77,10 @@ def _with_unique_names(wanted: Sequence[Wanted], known: Sequence[list[Known]]) -
 
 
 class _Memory:
-    def __init__(self, tables: Tables, home: Home, contents: Contents, now: float, call_size: int) -> None:
+    def __init__(self, tables: Tables, home: Home, contents: Contents, now: float, call: Sequence[Wanted]) -> None:
         self._tables, self._home, self._contents = tables, home, contents
-        self._now, self._call_size = now, call_size
+        self._now, self._call_size = now, len(call)
+        self._elsewhere = Elsewhere(tables, call, contents)
         self._is_awaited = functools.cache(self._has_waiters)
         self._is_unsettled = functools.cache(self._has_loose_ends)
 
@@ -94,8 +91,8 @@ class _Memory:
         else:
             assets = self._tables.assets.asked_for(wanted.generation.request.key, names_of(wanted.asset))
         if not assets and wanted.asking == "set":
-            assets = self._from_another_folder(wanted)
-        elif wanted.asking == "set" and not wanted.asset.listed_as:  # a list's lock tells what has changed
+            assets = [asset for asset in [self._elsewhere.find(wanted)] if asset]
+        if wanted.asking == "set" and not wanted.asset.listed_as:  # a list's lock tells what has changed
             with suppress(DamagedRecord):
                 assets = with_corrections(self._tables, wanted, assets, self._contents)
 
@@ -109,20 +106,6 @@ class _Memory:
                     )
                     found.append(self._for_a_repeat(known) if wanted.asking == "repeat" else known)
         return found
-
-    def _from_another_folder(self, wanted: Wanted) -> list[Asset]:
-        """The request's file, if it has been moved or copied to where it is wanted. It has no record there yet."""
-        destination, name = wanted.asset.destination, wanted.asset.name
-        for asset in self._tables.assets.of_request(wanted.generation.request.key):
-            if not (destination and asset.destination and asset.file) or Path(asset.name).name != Path(name).name:
-                continue
-            file = replace(asset.file, path=destination.folder / asset.file.path.name)
-            if file.holds(self._contents(file.path)):
-                place = replace(asset.destination, folder=destination.folder)
-                return [
-                    replace(asset, id="", name=name, file=file, destination=place, made_from=wanted.asset.made_from)
-                ]
-        return []
 
     def _for_a_repeat(self, known: Known) -> Known:
         batch = known.generation.batch

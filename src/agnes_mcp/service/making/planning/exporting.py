@@ -17,6 +17,7 @@ from agnes_mcp.files.paths import on_any_disk
 from agnes_mcp.messages import Message
 from agnes_mcp.service.arguments import MAX_FILES, Export
 from agnes_mcp.service.context import Service
+from agnes_mcp.service.library.moves import moved_here
 from agnes_mcp.service.library.resolve_sources import OwnResults, SourceResolver
 from agnes_mcp.service.library.sources import Source, resources_of
 from agnes_mcp.service.making.planning.export_recipe import Recipe
@@ -57,7 +58,7 @@ def plan_export(service: Service, settings: Settings, call: Export) -> ExportPla
     recipe.check_sources(sources)
     if call.pixel_art and len(sources) > 1:
         recipe.palette = _shared_palette(service, sources)
-    recipe.is_one_figure = recipe.joins and _are_movements_of_one_figure(sources)
+    recipe.is_one_figure = recipe.joins and _are_movements_of_one_figure(service, sources)
 
     files, pipeline = _files_of(service, recipe, sources)
     template = Asset(
@@ -90,11 +91,15 @@ def _without_earlier_joins(service: Service, sources: Sequence[Source]) -> list[
         return [each for each in sources if not (each.is_listed and each.path and is_made_of_the_others(each.path))]
 
 
-def _are_movements_of_one_figure(sources: Sequence[Source]) -> bool:
+def _are_movements_of_one_figure(service: Service, sources: Sequence[Source]) -> bool:
     """As they are if each was generated as frames from the same reference."""
     figures = set()
     for source in sources:
-        generation = source.image.generation if source.image else None
+        image = source.image
+        if not image and source.path:
+            with service.database.reading() as tables:
+                image = moved_here(tables, source.path)
+        generation = image.generation if image else None
         if not generation or not generation.request.frames or not generation.request.references:
             return False
         figures.add(generation.request.references[0].name)

@@ -24,7 +24,7 @@ def with_its_place(
     exact = sizes.exact_of(asset.sizing.size)
     width, stem, out = exact.width if exact else None, _stem(part, subject, private=asset.private), part.out
     stem = f"{stem}-{portable(part.mark.rpartition('/')[2])}" if part.mark else stem
-    suffix = f"-{width or asset.sizing.size}" if len(part.call.sizes) > 1 and out.is_folder else ""
+    suffix = _size_mark(asset) if len(part.call.sizes) > 1 and out.is_folder else ""
     if len(part.call.sizes) > 1:
         out = out.telling_apart("width")
 
@@ -39,6 +39,16 @@ def with_its_place(
     plain = place(out.for_sources(2), own, own, "#") if own else place(out, name, stem, "#")
     destination = spelled_as(destination, asset.encoding.format, asset.made_from)
     return replace(asset, destination=destination, name=name_of_file(plain))
+
+
+def name_in_any_size(asset: Asset) -> str:
+    """Without what is added to it when its picture is asked for in several sizes."""
+    return asset.name.removesuffix(on_any_disk(_size_mark(asset)))
+
+
+def _size_mark(asset: Asset) -> str:
+    exact = sizes.exact_of(asset.sizing.size)
+    return f"-{exact.width if exact and exact.width else asset.sizing.size}"
 
 
 def _stem(part: Part, subject: str | None, *, private: bool) -> str:

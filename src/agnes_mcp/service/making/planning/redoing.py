@@ -19,6 +19,7 @@ from agnes_mcp.errors import NotFound, Refusal, quoted
 from agnes_mcp.service.arguments import Redo
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library.lookup import images_named, is_batch_id
+from agnes_mcp.service.library.moves import Move, moved_here
 from agnes_mcp.service.making.planning.plans import Plan
 from agnes_mcp.service.making.planning.redo_planner import RedoPlanner, is_taken
 from agnes_mcp.store import Tables
@@ -101,8 +102,7 @@ def _named(service: Service, settings: Settings, tables: Tables, name: str) -> l
     if ID.fullmatch(name):
         images = images_named(service, tables, [name])
     else:
-        path = service.access(settings).for_reading(name)
-        images = [image for image in tables.images_at(path) if image.generation] or _never_written(tables, path)
+        images = _at(tables, service.access(settings).for_reading(name))
     if not images or not images[0].generation:
         raise NotFound("call.not_generated", name=quoted(name))
     generation = images[0].generation
@@ -116,9 +116,13 @@ def _cells_of(tables: Tables, sheet: Generation) -> list[Image]:
     return [Image(asset, sheet) for asset in assets if asset.request and asset.has_own_id]
 
 
-def _never_written(tables: Tables, path: Path) -> list[Image]:
-    images = map(tables.image_of, tables.assets.meant_for(path))
-    return [image for image in images if image.purchase and image.status != "done"]
+def _at(tables: Tables, path: Path) -> list[Image]:
+    if images := [image for image in tables.images_at(path) if image.generation]:
+        return images
+    if moved := moved_here(tables, path):
+        return [moved]
+    meant = map(tables.image_of, tables.assets.meant_for(path))
+    return [image for image in meant if image.purchase and image.status != "done"]
 
 
 def _as_it_was_asked_for(tables: Tables, image: Image, generation: Generation) -> Image:
@@ -156,6 +160,15 @@ def _is_a_cell_without_a_picture(image: Image, call: Redo) -> bool:
     return call.changes_the_request or not sheet.is_resumable or sheet.resumed_by_a_redo
 
 
+def _in_the_same_copy(tables: Tables, asset: Asset, generation: Generation) -> list[Asset]:
+    """Of a picture's assets. A project that was copied has the same pictures, and its files are its own."""
+    stored = tables.assets.get(asset.id) or asset
+    found = [each for each in tables.assets.of_generation(generation.id) if each.moved_to == stored.moved_to]
+    if stored.destination and asset.destination and stored.moved_to != asset.moved_to:  # it has no records there yet
+        return [*map(Move.between(stored.destination.folder, asset.destination.folder).of, found)]
+    return found
+
+
 def _with_its_other_files(tables: Tables, image: Image, call: Redo) -> list[Image]:
     """A new picture that takes over a file takes over the other sizes and formats that were asked for with it.
 
@@ -166,7 +179,7 @@ def _with_its_other_files(tables: Tables, image: Image, call: Redo) -> list[Imag
         return [image]
     others = [
         other
-        for other in tables.assets.of_generation(generation.id)
+        for other in _in_the_same_copy(tables, asset, generation)
         if not other.is_export
         and other.id != asset.id
         and (other.path not in (None, asset.path) or (asset.unfit and other.request))

@@ -1,0 +1,62 @@
+"""Knowing a generated file again after its folder has been moved or copied, as into another worktree."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from agnes_mcp.assets import files
+from agnes_mcp.domain import Asset, Image
+from agnes_mcp.errors import DamagedRecord
+from agnes_mcp.files.paths import on_any_disk
+from agnes_mcp.store import Tables
+
+
+@dataclass(frozen=True)
+class Move:
+    """All that was under `old` is under `new`, or is there too."""
+
+    old: Path
+    new: Path
+
+    @classmethod
+    def between(cls, old: Path, new: Path) -> "Move":
+        """Of as much as can have gone along, since a picture's other sizes may lie in folders beside its own."""
+        while old.name and old.name == new.name:
+            old, new = old.parent, new.parent
+        return cls(old, new)
+
+    @property
+    def undone(self) -> "Move":
+        return Move(self.new, self.old)
+
+    def of_path(self, path: Path) -> Path:
+        return self.new / path.relative_to(self.old) if path.is_relative_to(self.old) else path
+
+    def of(self, asset: Asset) -> Asset:
+        """Its record as it would be at the new place. Its file has its name there, though it may be replaced here."""
+        if not asset.destination:
+            return asset
+        old_name, new_name = (Path(on_any_disk(folder)) for folder in (self.old, self.new))
+        destination = replace(asset.destination, folder=self.of_path(asset.destination.folder))
+        return replace(
+            asset,
+            destination=destination,
+            name=on_any_disk(Move(old_name, new_name).of_path(Path(asset.name))),
+            file=replace(asset.file, path=destination.path(asset.file.format)) if asset.file else None,
+            made_from=self.of_path(asset.made_from) if asset.made_from else None,
+            moved_to=self.new,
+        )
+
+
+def moved_here(tables: Tables, path: Path) -> Image | None:
+    """The generated image whose file had this name and content in another folder. Nothing is stored about it."""
+    namesakes = tables.assets.with_file_name(path.name)
+    content = files.content_at(path) if namesakes else None
+    for asset in namesakes:
+        if not (asset.generation and asset.destination):
+            continue
+        moved = Move.between(asset.destination.folder, path.parent).of(asset)
+        if moved.file and moved.file.path == path and moved.file.holds(content):
+            with suppress(DamagedRecord):
+                return replace(tables.image_of(asset), asset=moved)
+    return None

@@ -1,0 +1,156 @@
+"""A set's folder that was moved or copied, as into a new worktree, costs nothing and harms no other."""
+
+import itertools
+import shutil
+
+import pytest
+from PIL import Image
+
+from tests.support import pictures, sheets
+
+SET = {"prompt": "{subject}", "subjects": ["a", "b"], "provider": "relay"}
+THINGS = {"subjects": ["thing 1", "thing 2", "thing 3"], "provider": "agnes"}
+SMALL, TWO_SIZES = {"size": "16x16"}, {"sizes": ["16x16", "8x8"]}
+moved_or_copied = pytest.mark.parametrize("how", [shutil.move, shutil.copytree], ids=["moved", "copied"])
+
+
+@pytest.fixture(autouse=True)
+def _each_picture_is_another(user):
+    reds = itertools.count(0, 10)
+    user.relay.draw = lambda *_: pictures.encoded(Image.new("RGB", (64, 64), (next(reds), 0, 0)))
+
+
+@pytest.fixture
+def run(host):
+    def run(project, out="icons/", sizing=SMALL, **arguments):
+        result = host.generate(**SET | sizing | arguments, out=f"{project}/{out}")
+        assert set(result.statuses) == {"done"}, result.text
+        assert "incomplete" not in result.text, result.text
+
+    return run
+
+
+def edit(host, path):
+    return host.generate("with a hat", images=[path], out=path, overwrite=True, provider="relay").image
+
+
+def contents(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*.png")}
+
+
+def changed(folder, before):
+    return sorted(name for name, data in contents(folder).items() if before.get(name) != data)
+
+
+@pytest.mark.parametrize("is_run_in_the_copy", [True, False])
+@pytest.mark.parametrize("project", ["old", "new"])
+@pytest.mark.parametrize(
+    ("out", "sizing", "files"),
+    [
+        ("icons/", SMALL, ["icons/a.png"]),
+        ("icons/", TWO_SIZES, ["icons/a-16.png", "icons/a-8.png"]),
+        ("{width}/{subject}.png", TWO_SIZES, ["16/a.png", "8/a.png"]),
+    ],
+)
+def test_a_redo_replaces_the_files_of_its_own_copy(user, host, run, out, sizing, files, project, is_run_in_the_copy):
+    run("old", out, sizing)
+    shutil.copytree(user.project / "old", user.project / "new")
+    if is_run_in_the_copy:
+        run("new", out, sizing)
+    before = contents(user.project)
+    host.call("redo_images", ids=[f"{project}/{files[0]}"], overwrite=True)
+    assert changed(user.project, before) == [f"{project}/{name}" for name in files]
+
+
+@moved_or_copied
+def test_a_redo_there_is_the_sets_picture(user, host, run, how):
+    run("old")
+    how(user.project / "old", user.project / "new")
+    assert host.call("redo_images", ids=["new/icons/a.png"], overwrite=True).image
+    before = contents(user.project)
+    run("new", overwrite=True)
+    assert contents(user.project) == before
+    assert len(user.relay.seen) == 3
+
+
+@moved_or_copied
+def test_a_file_that_is_deleted_there_comes_back_for_free(user, run, how):
+    run("old")
+    how(user.project / "old", user.project / "new")
+    before = contents(user.project)
+    (user.project / "new/icons/a.png").unlink()
+    run("new")
+    assert contents(user.project) == before
+    assert len(user.relay.seen) == 2
+
+
+@moved_or_copied
+@pytest.mark.parametrize("overwrite", [True, False])
+@pytest.mark.parametrize("where", ["old", "new"])
+def test_an_edit_before_or_after_the_move_is_kept(user, host, run, how, where, overwrite):
+    run("old")
+    if where == "old":
+        edit(host, "old/icons/a.png")
+    how(user.project / "old", user.project / "new")
+    if where == "new":
+        edit(host, "new/icons/a.png")
+    before = contents(user.project)
+    for _ in range(2):
+        run("new", overwrite=overwrite)
+    assert contents(user.project) == before
+    assert len(user.relay.seen) == 3
+
+
+def test_a_copy_keeps_its_picture_though_the_first_project_has_redone_it(user, host, run):
+    run("old")
+    shutil.copytree(user.project / "old", user.project / "new")
+    host.call("redo_images", ids=["old/icons/a.png"], overwrite=True)
+    before = contents(user.project)
+    run("new", overwrite=True)
+    assert contents(user.project) == before
+    assert len(user.relay.seen) == 3
+
+
+def test_a_folder_that_has_none_of_its_files_gets_new_pictures(user, run):
+    run("old")
+    run("new")
+    assert len(user.relay.seen) == 4
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "added"),
+    [(SMALL, TWO_SIZES, ["a-16.png", "a-8.png", "b-16.png", "b-8.png"]), (TWO_SIZES, SMALL, ["a.png", "b.png"])],
+)
+@pytest.mark.parametrize("out", ["icons/", "icons/{subject}.png"])
+def test_a_name_that_gains_or_loses_its_width_is_the_same_pictures(user, run, out, first, then, added):
+    run("old", out, first)
+    icons = user.project / "old/icons"
+    before = contents(icons)
+    run("old", out, then)
+    assert changed(icons, before) == added
+    assert (icons / "a.png").read_bytes() == (icons / "a-16.png").read_bytes()
+    assert len(user.relay.seen) == 2
+
+
+@pytest.mark.parametrize("together", [{"sheet": True, "background": "transparent"}, {"consistent": True}])
+def test_one_of_a_sheet_or_a_series_is_redone_in_a_fresh_copy(user, host, run, together):
+    user.agnes.usual = sheets.drawing()
+    call = {**THINGS, **together}
+    run("old", "{index}.png", **call)
+    shutil.copytree(user.project / "old", user.project / "new")
+    before = contents(user.project)
+    assert host.call("redo_images", ids=["new/02.png"], prompt="thing 7", overwrite=True).image
+    bought = len(user.agnes.seen)
+    run("new", "{index}.png", **call, overwrite=True)
+    assert changed(user.project, before) == ["new/02.png"]
+    assert len(user.agnes.seen) == bought
+
+
+def test_a_sheet_gains_a_size_for_free(user, run):
+    user.agnes.usual = sheets.drawing()
+    call = {**THINGS, "sheet": True, "background": "transparent"}
+    run("old", **call)
+    run("old", sizing=TWO_SIZES, **call)
+    found = [sheets.colour_in((user.project / f"old/icons/thing-{n}-16.png").read_bytes()) for n in (1, 2, 3)]
+    assert found == [sheets.colour_for(f"thing {n}") for n in (1, 2, 3)]
+    assert len(user.agnes.seen) == 1
