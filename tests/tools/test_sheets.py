@@ -233,6 +233,25 @@ def test_one_figures_animations_share_a_scale_and_a_ground_line_in_an_atlas(user
     assert figure_in("jump-02")[3] < figure_in("jump-01")[3] - 30
 
 
+@pytest.mark.slow
+def test_a_body_stays_in_its_place_from_one_animation_to_the_next(user, host):
+    user.write("hero.png", pictures.png(64, 64))
+    for name, arms in (("walk", [0, 5, 10]), ("swing", [0, 50, 100])):
+        strip = sheets.strip(arms, size=(900, 600), places=[60, 360, 660])
+        user.agnes.usual = artist.draws(lambda seen, _, strip=strip: artist.on_background(strip, artist.key_in(seen)))
+        host.generate(name, images=["hero.png"], frames=3, size="96x96", out=f"{name}.gif")
+    atlas = opened(host.call("export_image", image="*.gif", combine="atlas", out="all.png").image["path"])
+    frames = json.loads((user.project / "all.json").read_bytes())["frames"]
+
+    def figure_in(name):
+        x, y, width, height = frames[name]["frame"].values()
+        return atlas.crop((x, y, x + width, y + height)).getchannel("A").point(lambda alpha: alpha > 127)
+
+    assert figure_in("walk-01").getbbox() == pytest.approx(figure_in("swing-01").getbbox(), abs=3)
+    left, _, right, _ = figure_in("swing-03").getbbox()
+    assert (right - left) / (figure_in("swing-01").getbbox()[2] - left) == pytest.approx(171 / 71, rel=0.08)
+
+
 def test_too_few_frames_give_no_animation(user, host):
     user.agnes.usual = sheets.drawing(missing=1)
     assert host.generate("a knight walks", frames=5, out="walk.gif").image["incomplete"]

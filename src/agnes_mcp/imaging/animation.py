@@ -1,12 +1,16 @@
 """Frames into a looping GIF, WebP or PNG, or side by side into a sprite sheet."""
 
+import bisect
+import functools
+import itertools
 import json
 import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from PIL import Image
+from PIL import Image, ImageChops
 
 from agnes_mcp.domain import Box, Pixels, Unpack
 from agnes_mcp.imaging.decoding import Picture, has_transparency, pixels_of
@@ -104,15 +108,41 @@ def solid_area(picture: Picture) -> int:
 
 
 def on_one_ground(movements: Sequence[Sequence[Picture]], canvas: Pixels) -> list[Picture]:
-    """All their frames, centred on the canvas, with each movement's lowest point on the same line."""
-    grounds = [max((frame.getbbox() or (0, 0, 0, 0))[3] for frame in frames) for frames in movements]
-    margin = min(frames[0].height - ground for frames, ground in zip(movements, grounds, strict=True))
+    """All their frames on the canvas, with each movement's lowest point on the same line, and its body in one place."""
+    reaches = [_Reach.of(frames) for frames in movements]
+    margin = min(frames[0].height - reach.ground for frames, reach in zip(movements, reaches, strict=True))
+    # The middle, unless a sword needs the room on one side.
+    leftmost = max(reach.body - reach.left for reach in reaches)
+    rightmost = min(canvas.width - (reach.right - reach.body) for reach in reaches)
+    body = max(leftmost, min(canvas.width // 2, rightmost))
     placed = []
-    for frames, ground in zip(movements, grounds, strict=True):
+    for frames, reach in zip(movements, reaches, strict=True):
+        left = min(body - reach.body, canvas.width - reach.right)  # one that reaches the other way is not cut off
         for frame in frames:
             placed.append(Image.new("RGBA", canvas))
-            placed[-1].paste(frame, ((canvas.width - frame.width) // 2, canvas.height - margin - ground))
+            placed[-1].paste(frame, (left, canvas.height - margin - reach.ground))
     return placed
+
+
+class _Reach(NamedTuple):
+    """Of a figure over all of a movement."""
+
+    left: int
+    right: int
+    ground: int
+    body: int  # the column that has as much of it on either side, which an arm hardly shifts
+
+    @classmethod
+    def of(cls, frames: Sequence[Picture]) -> "_Reach":
+        alphas = [frame.convert("RGBA").getchannel("A") for frame in frames]
+        whole = functools.reduce(ImageChops.lighter, alphas)
+        left, _, right, ground = whole.getbbox() or (0, 0, 0, 0)
+        return cls(left, right, ground, statistics.median_low(map(_middle_column, alphas)))
+
+
+def _middle_column(alpha: Picture) -> int:
+    sums = list(itertools.accumulate(alpha.resize((alpha.width, 1), Image.Resampling.BOX).tobytes()))
+    return bisect.bisect_left(sums, sums[-1] / 2)
 
 
 def atlas_json(file_name: str, pixels: Pixels, listed: Sequence[AtlasFrame]) -> bytes:
