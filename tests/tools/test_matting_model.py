@@ -101,12 +101,12 @@ def test_another_file_from_a_mirror_is_not_run_and_not_kept_for_good(hub, cut):
     assert cut().image
 
 
-@downloads
 def test_it_is_not_fetched_by_a_user_who_has_set_hugging_face_offline(hub, cut, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     assert "HF_HUB_OFFLINE" in cut().text
 
 
+@downloads
 def test_it_comes_through_the_proxy(user, hub, cut, monkeypatch):
     point_at("http://mirror.test", monkeypatch)
     user.configure(f'proxy = "{hub.origin}"')
