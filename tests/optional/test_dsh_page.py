@@ -6,7 +6,7 @@ import shutil
 import threading
 from pathlib import Path
 
-import httpx
+import httpx2
 import psutil
 import pytest
 from playwright.sync_api import expect
@@ -303,8 +303,8 @@ def test_our_routes_ask_for_dshs_sign_in(user, dsh, path):
     if dsh.is_old:
         pytest.skip("DSH 0.1.0 has no sign-in")
     user.run("install", "dsh")
-    address = httpx.URL(dsh.serve())
-    with httpx.Client(trust_env=False, timeout=60) as visitor:
+    address = httpx2.URL(dsh.serve())
+    with httpx2.Client(trust_env=False, timeout=60) as visitor:
         assert visitor.get(address.join(f"/agnes/{path}")).status_code == 401
         visitor.get(address)
         assert visitor.get(address.join(f"/agnes/{path}")).status_code == 200

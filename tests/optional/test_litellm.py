@@ -5,7 +5,7 @@ import secrets
 import subprocess
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 
 from tests.support import pictures, vendors
@@ -64,7 +64,7 @@ def test_the_cost_that_it_reports_is_the_records(user, program, host):
     start(user, program("litellm"))
     call = {"model": "gpt-image-2", "prompt": "a paper lantern"}
     headers = {"Authorization": f"Bearer {user.env['OPENAI_API_KEY']}"}
-    direct = httpx.post(f"{user.env['OPENAI_BASE_URL']}/v1/images/generations", json=call, headers=headers)
+    direct = httpx2.post(f"{user.env['OPENAI_BASE_URL']}/v1/images/generations", json=call, headers=headers)
     amount = pytest.approx(float(direct.headers["x-litellm-response-cost"]), abs=1e-10)
     image = host.generate(provider="openai").image
     assert image["cost"] == {"amount": amount, "currency": "USD"}

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import zipfile
 
-import httpx
+import httpx2
 import pytest
 
 from tests.conftest import REAL_ENVIRONMENT
@@ -52,7 +52,7 @@ def assert_it_works(user, command):
         .strip()
         .partition("?token=")
     )
-    with httpx.Client(base_url=origin, headers={"Authorization": f"Bearer {token}"}, trust_env=False) as console:
+    with httpx2.Client(base_url=origin, headers={"Authorization": f"Bearer {token}"}, trust_env=False) as console:
         assert [console.get(path).status_code for path in ("", "console/views/create.js", "words/zh.json")] == [200] * 3
         assert len(console.get("api/history").json()["images"]) == 1
     assert json.loads(user.run("install", "cursor", "--print", command=command).stdout)["mcpServers"]["agnes"][

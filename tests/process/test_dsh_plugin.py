@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-import httpx
+import httpx2
 import psutil
 import pytest
 
@@ -22,7 +22,7 @@ FOX = {"prompt": "a fox", "size": "64x64", "out": "fox.png"}
 ROUTES = ("resource", "console/api/state", "page/main.js")
 
 
-class Dsh(httpx.Client):
+class Dsh(httpx2.Client):
     def __init__(self, user, command=COMMAND, *, is_old=False, lacks=(), rows=()):
         config = {"env": {"AGNES_API_KEY": user.agnes.key}} | ({"command": command} if command else {})
         options = json.dumps({"config": config, "isOld": is_old, "lacks": lacks, "rows": rows})

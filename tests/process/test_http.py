@@ -1,6 +1,5 @@
 import base64
 
-import httpx
 import httpx2
 import pytest
 from mcp.client.streamable_http import streamable_http_client
@@ -20,7 +19,7 @@ def test_a_remote_client_gets_its_image_through_a_resource(user, mode):
     server = user.spawn("serve", "--http", "--port", "0")
     url, header = server.stdout.readline().strip(), server.stdout.readline().strip()
     assert url.startswith("http://127.0.0.1:")
-    assert httpx.post(url, json=INITIALIZE, headers=ACCEPT, trust_env=False).status_code == 401
+    assert httpx2.post(url, json=INITIALIZE, headers=ACCEPT, trust_env=False).status_code == 401
     client = httpx2.AsyncClient(headers=dict([header.split(": ")]), trust_env=False, timeout=60)
     host = SdkHost(streamable_http_client(url, http_client=client), mode=mode)
     try:

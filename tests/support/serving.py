@@ -5,7 +5,7 @@ import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import httpx
+import httpx2
 
 
 def free_port():
@@ -29,7 +29,7 @@ def serving(answer):
             for name, value in next(parts).items():
                 self.send_header(name, value)
             self.end_headers()
-            with suppress(OSError, httpx.HTTPError):  # an event stream ends when either side is stopped
+            with suppress(OSError, httpx2.HTTPError):  # an event stream ends when either side is stopped
                 for chunk in parts:
                     self.wfile.write(chunk)
 
@@ -51,7 +51,7 @@ def adding_token(url, token):
 
     def forward(request, body):
         headers = {**request.headers, "Authorization": f"Bearer {token}"}
-        with httpx.stream(request.command, url, headers=headers, content=body, trust_env=False, timeout=60) as reply:
+        with httpx2.stream(request.command, url, headers=headers, content=body, trust_env=False, timeout=60) as reply:
             yield reply.status_code
             yield {name: value for name, value in reply.headers.items() if name in ("content-type", "mcp-session-id")}
             yield from reply.iter_bytes()

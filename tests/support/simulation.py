@@ -6,13 +6,12 @@ import heapq
 import itertools
 import random
 import time
-from contextlib import closing, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
 from unittest import mock
 
 import anyio
-import httpx
-import respx
+import httpx2
 
 from agnes_mcp.runner import liveness
 from agnes_mcp.runner.decode_pool import DecodePool
@@ -27,12 +26,28 @@ _PER_MINUTE = 10
 
 
 async def picture(request):
-    return httpx.Response(200, content=pictures.png(64, 64))
+    return httpx2.Response(200, content=pictures.png(64, 64))
 
 
-def public_names():
-    """Names are not looked up for real: each one is somewhere on the open internet."""
-    return mock.patch("anyio.getaddrinfo", mock.AsyncMock(return_value=[(0, 0, 0, "", ("198.18.0.1", 0))]))
+async def _not_found(request):
+    return httpx2.Response(404)
+
+
+@contextmanager
+def internet(respond):
+    """Every name is a public address, and the async function `respond(request)` answers for all of them."""
+
+    async def handle(transport, request):
+        await request.aread()
+        reply = await respond(request)
+        return httpx2.Response(reply.status_code, headers=reply.headers, stream=httpx2.ByteStream(reply.content))
+
+    look_up = mock.AsyncMock(return_value=[(0, 0, 0, "", ("198.18.0.1", 0))])
+    with (
+        mock.patch("anyio.getaddrinfo", look_up),
+        mock.patch.object(httpx2.AsyncHTTPTransport, "handle_async_request", handle),
+    ):
+        yield
 
 
 class SimulatedClock:
@@ -82,7 +97,7 @@ class _InProcessRunner:
 
 
 class Simulation:
-    """`respond(request)` is an async function that plays the provider, through respx."""
+    """`respond(request)` is an async function that plays the provider."""
 
     def __init__(self):
         self.clock, self.requests, self.times = SimulatedClock(), [], []
@@ -91,8 +106,7 @@ class Simulation:
         with closing(Service(COMMAND_LINE)) as service:
             service.runner = _InProcessRunner()
             call = Generate.read({"prompt": prompt, **arguments})
-            with liveness.shown(service.home, "call"), public_names(), respx.mock(assert_all_called=False) as router:
-                router.route().respond(404)  # to the question for its models
+            with liveness.shown(service.home, "call"), internet(_not_found):  # it asks for the provider's models
                 batch = submit.submit(service, planning.plan(service, service.settings(), call), "call")
             with service.database.writing() as tables:
                 tables.batches.save(replace(tables.batches.get(batch), answered=True))
@@ -102,8 +116,7 @@ class Simulation:
                 self.times.append(self.clock.elapsed)
                 return await respond(request)
 
-            with public_names(), respx.mock(assert_all_called=False) as router:
-                router.route().mock(side_effect=record)
+            with internet(record):
                 # The clock stands still while a thread works, and it sees only anyio's threads.
                 in_a_thread = staticmethod(anyio.to_thread.run_sync)
                 with mock.patch.multiple(DecodePool, run=in_a_thread, take_in=in_a_thread):
@@ -134,12 +147,12 @@ def a_bad_day(seed):
         now = simulation.clock.elapsed
         if sum(now - at < 60 for at in simulation.times) > _PER_MINUTE:  # refused requests count too
             provoked.append(now)
-            return httpx.Response(429, json={"error": {"code": "rate_limit_exceeded"}})
+            return httpx2.Response(429, json={"error": {"code": "rate_limit_exceeded"}})
         latencies.append(0 if dice.random() < 1 / 3 else dice.uniform(10, 56))
         if not latencies[-1]:
-            return httpx.Response(503, json={"error": {"message": "image queue is full"}})
+            return httpx2.Response(503, json={"error": {"message": "image queue is full"}})
         await simulation.clock.sleep(latencies[-1])
-        return httpx.Response(200, json={"data": [{"b64_json": encoded}]})
+        return httpx2.Response(200, json={"data": [{"b64_json": encoded}]})
 
     generations = simulation.run(agnes, size="1K", subjects=list(map(str, range(30))))
     # The same requests in the same order, each sent the moment that the limit lets it, with no backoff or cap.

@@ -1,6 +1,6 @@
 """Another provider takes over when the default one is down, and only then."""
 
-import httpx
+import httpx2
 import pytest
 
 from tests.support import artist, pictures
@@ -124,7 +124,7 @@ def test_a_provider_that_is_busy_for_over_a_minute_gives_way(user, headers, earl
     async def respond(request):
         if str(request.url).startswith(user.relay.url):
             return await picture(request)
-        return httpx.Response(503, json={"error": {"message": "image queue is full"}}, headers=headers)
+        return httpx2.Response(503, json={"error": {"message": "image queue is full"}}, headers=headers)
 
     [generation] = (simulation := Simulation()).run(respond)
     assert generation.request.provider == "relay"

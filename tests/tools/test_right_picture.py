@@ -3,7 +3,7 @@
 import base64
 import json
 
-import httpx
+import httpx2
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageOps
@@ -85,8 +85,8 @@ def follow(replies):
 
     async def relay(request):
         if data := {"/draft": DRAFT, "/final": FINAL}.get(request.url.path):
-            return httpx.Response(200, content=data)
-        return httpx.Response(200, json=replies.pop(0) if len(replies) > 1 else replies[0])
+            return httpx2.Response(200, content=data)
+        return httpx2.Response(200, json=replies.pop(0) if len(replies) > 1 else replies[0])
 
     return Simulation().run(relay, **RELAY)[0]
 

@@ -72,7 +72,7 @@ def test_a_redirected_order_is_not_followed(user, host):
 
 
 def test_nothing_is_imported_or_configured_from_the_workspace(user, host):
-    user.write("httpx.py", "raise SystemExit('imported from the project')")
+    user.write("httpx2.py", "raise SystemExit('imported from the project')")
     user.write(".env", "AGNES_MCP_OUTPUT_DIR=elsewhere")
     user.write("config.toml", "output_dir = 'elsewhere'")
     assert Path(host.generate(size="1K").image["path"]).parent == user.output

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from unittest import mock
 
-import httpx
+import httpx2
 import pytest
 
 from agnes_mcp import imaging, providers
@@ -24,7 +24,7 @@ pytestmark = pytest.mark.usefixtures("user")
 
 
 def error(status, message="no", **headers):
-    return httpx.Response(status, json={"error": {"message": message}}, headers=headers)
+    return httpx2.Response(status, json={"error": {"message": message}}, headers=headers)
 
 
 def scripted(answers, *, after=0, **arguments):
@@ -36,7 +36,7 @@ def scripted(answers, *, after=0, **arguments):
         if isinstance(answer := next(answers, None), Exception):
             raise answer
         return (
-            httpx.Response(answer.status_code, content=answer.content, headers=answer.headers)
+            httpx2.Response(answer.status_code, content=answer.content, headers=answer.headers)
             if answer
             else await picture(request)
         )
@@ -49,12 +49,12 @@ def gaps(times):
 
 
 UNCLEAR = [
-    httpx.ReadError("cut"),
+    httpx2.ReadError("cut"),
     error(500),
     error(502),
     error(504),
     error(524),
-    httpx.Response(200, content=b"\x89PNG half"),
+    httpx2.Response(200, content=b"\x89PNG half"),
 ]
 
 
@@ -68,7 +68,7 @@ def test_a_refusal_is_never_repeated(provider, answer):
     assert "It cost nothing." in str(generation.error.message)
 
 
-@pytest.mark.parametrize("answer", [httpx.ConnectError("refused"), error(408), error(521), error(503)], ids=str)
+@pytest.mark.parametrize("answer", [httpx2.ConnectError("refused"), error(408), error(521), error(503)], ids=str)
 def test_what_was_surely_not_made_is_retried_with_a_doubling_delay(answer):
     [generation], times = scripted(itertools.repeat(answer), provider="relay")
     assert generation.error.may_be_billed is False
@@ -93,7 +93,7 @@ def test_a_free_image_is_sent_again_after_an_unclear_failure(answer):
 
 
 def answer(document):
-    return httpx.Response(200, json=document)
+    return httpx2.Response(200, json=document)
 
 
 LINK = "https://files.example/a.png"

@@ -1,19 +1,18 @@
-"""What goes over the wire, byte for byte, with respx in the providers' place."""
+"""What goes over the wire, byte for byte, with a function in the providers' place."""
 
 import base64
 import json
 import re
 
-import httpx
+import httpx2
 import pytest
-import respx
 
 from agnes_mcp.assets import inputs
 from agnes_mcp.errors import Refusal
 from agnes_mcp.messages import Reader
 from agnes_mcp.providers import services
 from tests.support import pictures, vendors
-from tests.support.simulation import Simulation, picture, public_names
+from tests.support.simulation import Simulation, internet, picture
 from tests.support.user import AGNES_KEY, RELAY_KEY, REPOSITORY
 
 PNG = pictures.png(64, 48)
@@ -123,8 +122,8 @@ def test_a_public_provider_cannot_link_to_a_private_address(user, redirect):
 
     async def respond(request):
         if request.method == "GET":
-            return httpx.Response(302, headers={"location": private})
-        return httpx.Response(200, json={"data": [{"url": public if redirect else private}]})
+            return httpx2.Response(302, headers={"location": private})
+        return httpx2.Response(200, json={"data": [{"url": public if redirect else private}]})
 
     del user.env["AGNES_BASE_URL"]
     simulation = Simulation()
@@ -139,10 +138,13 @@ def test_a_reference_url_is_followed_only_through_public_addresses(user):
     def fetch(url):
         return inputs.fetch(url, None)
 
-    with public_names(), respx.mock() as router:
-        router.get("https://photos.example/a").respond(302, headers={"location": "/a.png"})
-        router.get("https://photos.example/a.png").respond(content=PNG)
-        router.get("https://photos.example/b").respond(302, headers={"location": user.relay.file_origin})
+    async def respond(request):
+        redirects = {"/a": "/a.png", "/b": user.relay.file_origin}
+        if location := redirects.get(request.url.path):
+            return httpx2.Response(302, headers={"location": location})
+        return httpx2.Response(200, content=PNG)
+
+    with internet(respond):
         assert fetch("https://photos.example/a") == PNG
         with pytest.raises(Refusal, match="private address"):
             fetch("https://photos.example/b")

@@ -78,7 +78,7 @@ def fetch(source: str, proxy: str | None) -> bytes:
     if is_data_uri(source):
         return from_data_uri(source)
 
-    from agnes_mcp.net.client import Client  # httpx would cost every server memory, and few ever need it
+    from agnes_mcp.net.client import Client  # slow to import, and few commands need it
 
     try:
         return asyncio.run(Client(proxy=proxy, seconds=_FETCH_SECONDS, max_bytes=MAX_BYTES).download(source))

@@ -1,4 +1,4 @@
-"""Rules about URLs, addresses and proxies. httpx's own reading of the proxy variables crashes on common values."""
+"""Rules about URLs, addresses and proxies. httpx2's reading of the proxy variables crashes on common values."""
 
 import ipaddress
 import re

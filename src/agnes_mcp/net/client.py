@@ -20,7 +20,7 @@ from typing import Any, cast
 from urllib.parse import urljoin
 
 import anyio
-import httpx
+import httpx2
 import pybase64
 import socksio
 import truststore
@@ -48,7 +48,7 @@ _PIECE_BYTES = 3 * 2**18  # a multiple of three, so that the pieces' base64 can 
 _KEEP_ALIVE = re.compile(rb"(?:\s++|:[^\n]{0,80}\n)*+")  # white space, or the comments of an event stream
 _MAX_REDIRECTS = 5
 _REDIRECTS = (301, 302, 303, 307, 308)
-_BEFORE_SENDING = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, socksio.ProtocolError)
+_BEFORE_SENDING = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, socksio.ProtocolError)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,25 +141,25 @@ class Client:
         proxied = bool(addresses.proxy_for(url, self.proxy))
         return addresses.are_public((ipaddress.ip_address(entry[4][0]) for entry in found), proxied=proxied)
 
-    def _client(self, proxy: str | None) -> httpx.AsyncClient:
+    def _client(self, proxy: str | None) -> httpx2.AsyncClient:
         # Connecting gives up before the whole exchange does, so that "never sent" stays distinguishable.
-        timeout = httpx.Timeout(None, connect=min(_CONNECT_SECONDS, self.seconds * 0.8))
+        timeout = httpx2.Timeout(None, connect=min(_CONNECT_SECONDS, self.seconds * 0.8))
         headers = {"User-Agent": "agnes-mcp", "Accept-Encoding": "gzip"}
         try:
             trust = trusted()
-            via = httpx.Proxy(proxy, ssl_context=trust if proxy.startswith("https") else None) if proxy else None
-            return httpx.AsyncClient(trust_env=False, verify=trust, proxy=via, timeout=timeout, headers=headers)
-        except (ValueError, httpx.InvalidURL):
+            via = httpx2.Proxy(proxy, ssl_context=trust if proxy.startswith("https") else None) if proxy else None
+            return httpx2.AsyncClient(trust_env=False, verify=trust, proxy=via, timeout=timeout, headers=headers)
+        except (ValueError, httpx2.InvalidURL):
             raise Unreachable("net.bad_proxy", proxy=addresses.without_password(proxy or "")) from None
         except ssl.SSLError as error:  # before anything was sent, so it is no cut connection
             raise Unreachable("net.no_tls", reason=reason(error)) from None
 
-    async def _read(self, response: httpx.Response, body: io.BytesIO, patience: "_Patience") -> None:
+    async def _read(self, response: httpx2.Response, body: io.BytesIO, patience: "_Patience") -> None:
         too_large = TooLarge("net.too_large", limit=self.max_bytes // 1000000)
         declared = response.headers.get("content-length", "")
         if declared.isdecimal() and int(declared) > self.max_bytes:
             raise too_large
-        # httpx inflates without a bound, so a few kilobytes could fill the memory.
+        # Inflated here, within the limit, or a few kilobytes could fill the memory.
         packed = response.headers.get("content-encoding", "").lower() in ("gzip", "x-gzip", "deflate")
         inflater = zlib.decompressobj(zlib.MAX_WBITS | 32) if packed else None
         async for chunk in response.aiter_raw():
@@ -193,7 +193,7 @@ class _Patience:
 
 
 @contextmanager
-def _built(client: httpx.AsyncClient, request: HttpRequest, extensions: dict[str, Any]) -> Iterator[httpx.Request]:
+def _built(client: httpx2.AsyncClient, request: HttpRequest, extensions: dict[str, Any]) -> Iterator[httpx2.Request]:
     with ExitStack() as opened:
         files = [
             (name, (upload.path.name, opened.enter_context(upload.path.open("rb")), upload.media_type))
@@ -210,7 +210,7 @@ def _built(client: httpx.AsyncClient, request: HttpRequest, extensions: dict[str
                 files=files or None,
                 extensions=extensions,
             )
-        except (ValueError, httpx.InvalidURL):
+        except (ValueError, httpx2.InvalidURL):
             raise Unreachable("net.malformed") from None
         yield built
 
@@ -264,7 +264,7 @@ def trusted() -> ssl.SSLContext:
 def _translated(error: Exception, route: Message, watch: "_Watch") -> Exception:
     if isinstance(error, _BEFORE_SENDING):
         return _untrusted(error, route) or Unreachable("net.unreachable", route=route, reason=reason(error))
-    if not isinstance(error, httpx.HTTPError | httpx.InvalidURL | OSError | zlib.error):
+    if not isinstance(error, httpx2.HTTPError | httpx2.InvalidURL | OSError | zlib.error):
         return error
     if watch.shaking_hands:
         return Unreachable("net.unreachable", route=route, reason=reason(error))
@@ -283,7 +283,7 @@ def _untrusted(error: BaseException, route: Message) -> Untrusted | None:
 
 @dataclass
 class _Watch:
-    """Follows an exchange through httpcore's trace."""
+    """Follows an exchange through httpcore2's trace."""
 
     host: str
     check_peer: bool

@@ -2,5 +2,5 @@
 
 In the runner: `scheduler` starts what `policy` admits, each `attempt` buys a picture, and its `arrival` has the
 `builder` make its files. In a server: `client`, `recovery`, and the same `builder` for exports.
-Nothing is imported here, or every server would load httpx.
+Nothing is imported here, or every command would load the HTTP client.
 """

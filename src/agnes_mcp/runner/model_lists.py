@@ -16,7 +16,7 @@ _QUIET_SECONDS, _SECONDS_BEFORE_A_CALL = 10, 3
 
 async def ask(home: Home, connection: Connection, seconds: float) -> tuple[HttpReply, ModelList | None]:
     """The reply and the image models in it, which are remembered. Raises NetworkError."""
-    from agnes_mcp.net.client import Client  # httpx would cost every server memory, and this is once a day
+    from agnes_mcp.net.client import Client  # slow to import, and this is once a day
 
     listed = None
     try:
