@@ -143,3 +143,12 @@ def test_a_contact_sheet_tells_chinese_labels_apart():
         return imaging.contact_sheet([pictures.png(64, 64)], 80_000, [label])
 
     assert labelled("首页") != labelled("设置")
+
+
+def test_a_contact_sheet_shows_a_picture_that_is_one_pixel_high():
+    def darkest(colour):
+        line = imaging.saved(Image.new("RGB", (768, 1), colour), "PNG")
+        sheet = pictures.opened(imaging.contact_sheet([line] * 9, 80_000))
+        return sheet.convert("L").crop((20, 10, 100, 130)).getextrema()[0]
+
+    assert darkest("black") < darkest("white") - 50

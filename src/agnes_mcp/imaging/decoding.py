@@ -135,12 +135,15 @@ def _decode(data: bytes, scale: float) -> Decoded:
         dpi = _dpi(image)
         picture = upright(colours.in_srgb(image, data), orientation)
         orientation = max(orientation, turned_by_pillow)
+        is_altered = orientation != 1 or picture is not image
+        if picture is image and image.format in _OTHERS:  # their readers keep state in `info`
+            picture = image.copy()
         picture.info = {}
         return Decoded(
             picture,
             info,
             orientation,
-            altered=orientation != 1 or picture is not image,
+            altered=is_altered,
             provenance=provenance,
             jpeg_coding=_coding(image),
             dpi=dpi,

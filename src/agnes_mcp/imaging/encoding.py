@@ -19,9 +19,14 @@ _LOWEST_QUALITY = 20
 _FULL_COLOUR_FROM = 85  # below this, halving the colour resolution costs less than coarser blocks would
 
 
-def scaled(picture: Picture, factor: float) -> Picture:
+def scaled(picture: Picture, factor: float, resampling: Image.Resampling = Image.Resampling.LANCZOS) -> Picture:
     pixels = max(1, round(picture.width * factor)), max(1, round(picture.height * factor))
-    return picture.resize(pixels, Image.Resampling.LANCZOS)
+    return picture.resize(pixels, resampling)
+
+
+def shrunk_to_fit(picture: Picture, width: int, height: int, resampling: Image.Resampling) -> Picture:
+    """Not Pillow's `thumbnail`, which can leave a thin picture with no pixels at all."""
+    return scaled(picture, min(1, width / picture.width, height / picture.height), resampling)
 
 
 def encode(

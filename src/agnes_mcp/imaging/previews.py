@@ -9,7 +9,7 @@ from contextlib import suppress
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from agnes_mcp.imaging.decoding import Picture
-from agnes_mcp.imaging.encoding import saved, scaled
+from agnes_mcp.imaging.encoding import saved, scaled, shrunk_to_fit
 
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 EDGE = 768
@@ -64,8 +64,8 @@ def contact_sheet(
             draw.rectangle((left, top, left + width - 1, top + height - 1), "#d6d3cc")
             draw.text((left + width / 2, top + height / 2), cell, "#57534b", _latin_font(), anchor="mm")
         else:
-            cell.thumbnail((width, height), Image.Resampling.BICUBIC, reducing_gap=1)
-            sheet.paste(cell, (left + (width - cell.width) // 2, top + (height - cell.height) // 2))
+            small = shrunk_to_fit(cell, width, height, Image.Resampling.HAMMING)
+            sheet.paste(small, (left + (width - small.width) // 2, top + (height - small.height) // 2))
             cell.close()
         # Under the picture rather than on it, so that the number hides nothing.
         text, font = _caption(index + 1, labels[index] if labels else "", width)

@@ -4,6 +4,7 @@ from PIL import Image, ImageChops, ImageFilter
 
 from agnes_mcp.domain import Box, Pixels
 from agnes_mcp.imaging.decoding import Picture, pixels_of
+from agnes_mcp.imaging.encoding import shrunk_to_fit
 from agnes_mcp.imaging.framing import around
 from agnes_mcp.imaging.transparency import is_cut_out, on_background
 
@@ -87,5 +88,4 @@ def marked(picture: Picture, area: Picture) -> Picture:
 
     copy = on_background(picture).resize(area.size)
     copy.paste(_MARK, mask=ImageChops.subtract(grown(3 * width), grown(2 * width)))
-    copy.thumbnail((_GUIDE_EDGE, _GUIDE_EDGE))
-    return copy
+    return shrunk_to_fit(copy, _GUIDE_EDGE, _GUIDE_EDGE, Image.Resampling.BICUBIC)

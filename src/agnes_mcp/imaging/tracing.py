@@ -13,7 +13,7 @@ from agnes_mcp.errors import Refusal
 from agnes_mcp.imaging import palettes
 from agnes_mcp.imaging.arrays import Array, grown, parts_of
 from agnes_mcp.imaging.decoding import Picture
-from agnes_mcp.imaging.encoding import saved
+from agnes_mcp.imaging.encoding import saved, shrunk_to_fit
 from agnes_mcp.imaging.provenance import Provenance
 
 _LONGEST_READ = 1280  # bounds the time; more pixels add next to nothing to flat art
@@ -75,7 +75,7 @@ def _as_pixel_art(picture: Picture) -> tuple[Array, Array] | None:
 
 def _as_flat_art(picture: Picture) -> tuple[Array, Array]:
     """The palette and each pixel's place in it, enlarged so that an edge can fall between the picture's pixels."""
-    picture.thumbnail((_LONGEST_READ, _LONGEST_READ), Image.Resampling.HAMMING)
+    picture = shrunk_to_fit(picture, _LONGEST_READ, _LONGEST_READ, Image.Resampling.HAMMING)
     blend = palettes.as_blend(np.asarray(picture))
     if not blend:
         raise Refusal("svg.not_flat")
