@@ -39,7 +39,7 @@ def png(width, height, photographic=False):
     image = scene(width, height)
     if photographic:
         image = Image.blend(image, noise(width, height), 0.019)
-    return encoded(image, compress_level=1)
+    return encoded(image, compress_level=2 if photographic else 1)
 
 
 def with_text(data, text):

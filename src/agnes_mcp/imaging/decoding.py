@@ -203,7 +203,8 @@ def _opened(data: bytes) -> Iterator[Picture]:
     Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow would warn below our limit
     PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY  # Photoshop writes megabytes of XMP
     try:
-        image = Image.open(io.BytesIO(data), formats=_COMMON + _OTHERS + (_heif() if data[4:8] == b"ftyp" else ()))
+        file = io.BufferedReader(io.BytesIO(data))  # Pillow would copy a bare BytesIO whole, only to learn its length
+        image = Image.open(file, formats=_COMMON + _OTHERS + (_heif() if data[4:8] == b"ftyp" else ()))
         if image.width * image.height > MAX_PIXELS:
             raise BadImage(_TOO_MANY_PIXELS)
         yield image

@@ -4,7 +4,7 @@ from agnes_mcp.domain import Pixels
 from agnes_mcp.imaging import decoding, svg
 from agnes_mcp.imaging.decoding import Decoded, ImageInfo
 
-_LEAST_EDGE, _LONGEST_EDGE = 2048, 8192
+_LEAST_EDGE, _EDGE_IN_FULL, _LONGEST_EDGE = 768, 2048, 8192
 
 
 def upright_info(data: bytes) -> ImageInfo:
@@ -16,6 +16,8 @@ def decode(data: bytes, scale: float = 1) -> Decoded:
     if not svg.is_svg(data):
         return decoding.decode(data, scale)
     pixels = svg.natural_size(data)
-    scale = min(max(max(pixels) * scale, _LEAST_EDGE), _LONGEST_EDGE) / max(pixels)
+    least_edge = _EDGE_IN_FULL if scale == 1 else _LEAST_EDGE
+    longer_edge = min(max(max(pixels) * scale, least_edge), _LONGEST_EDGE)
+    scale = longer_edge / max(pixels)
     picture = svg.render(data, Pixels(*(max(1, round(edge * scale)) for edge in pixels)))
     return Decoded(picture, ImageInfo("svg", pixels), 1, altered=True)

@@ -25,6 +25,10 @@ class Watch:
         topics, self._topics = self._topics, set()
         return topics
 
+    async def until(self, *topics: str | None) -> None:
+        while (await self.next()).isdisjoint(topics):
+            pass
+
 
 class Changes:
     """A topic is an image's id, DEFAULTS, or HISTORY for the list as a whole."""

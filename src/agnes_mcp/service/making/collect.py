@@ -164,8 +164,10 @@ async def _wait(service: Service, ids: Sequence[str], deadline: float, on_progre
                 recovered = now
                 await to_thread.run_sync(service.recover)
             will_be_woken = all(service.is_own(image.worker) for image in progress.open)
+            # All have to end, so it is enough to hear of one. A look at all, for each that ends, would slow them down.
+            last = progress.open[-1].asset
             with anyio.move_on_after(min(deadline - now, _TICK_SECONDS if will_be_woken else _OTHER_RUNNER_SECONDS)):
-                await watch.next()
+                await watch.until(last.id, last.generation)
 
 
 def _look(service: Service, ids: Sequence[str]) -> Progress:
