@@ -114,10 +114,9 @@ class User:
             with suppress(psutil.Error):
                 words = process.cmdline() if process.create_time() > self._began else []
                 started = "agnes_mcp.runner" in words and str(self.root) in words[-1]
-                forked = "multiprocessing.forkserver" in " ".join(words) and Path(process.cwd()).is_relative_to(
-                    self.home
-                )
-                found += [process] * (started or forked)
+                forked = "multiprocessing.forkserver" in " ".join(words)
+                if started or (forked and Path(process.cwd()).is_relative_to(self.home)):
+                    found.append(process)
         return found
 
     def originals(self):

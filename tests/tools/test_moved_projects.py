@@ -111,6 +111,16 @@ def test_a_copy_keeps_its_picture_though_the_first_project_has_redone_it(user, h
     assert len(user.relay.seen) == 3
 
 
+def test_a_moved_file_is_known_though_many_later_ones_have_its_name(user, host, run):
+    run("old")
+    for number in range(9):
+        run(f"other-{number}", prompt=f"{{subject}} {number}", subjects=["a"])
+    shutil.move(user.project / "old", user.project / "new")
+    before = contents(user.project)
+    host.call("redo_images", ids=["new/icons/a.png"], overwrite=True)
+    assert changed(user.project, before) == ["new/icons/a.png"]
+
+
 def test_a_folder_that_has_none_of_its_files_gets_new_pictures(user, run):
     run("old")
     run("new")

@@ -84,9 +84,10 @@ class Assets:
         joined = self._where(f"{clause} ORDER BY seq", folder, f"{folder}\U0010ffff")
         return [each for each in joined if path in (s.path for s in each.sources[1:] if isinstance(s, SourceFile))]
 
-    def with_file_name(self, name: str) -> list[Asset]:
-        """In whatever folder, latest first. It reads every row."""
-        return self._where(f"file_name = ? ORDER BY seq DESC LIMIT {_LATEST_TAKES}", name)
+    def with_file(self, name: str, digest: str) -> list[Asset]:
+        """Those whose file has that name and content, in whatever folder, latest first. It reads every row."""
+        has_the_content = "json_valid(data) AND json_extract(data, '$.file.digest') = ?"
+        return self._where(f"file_name = ? AND {has_the_content} ORDER BY seq DESC", name, digest)
 
     def meant_for(self, path: Path) -> list[Asset]:
         """Those that were to be written there, whatever became of them, latest first."""

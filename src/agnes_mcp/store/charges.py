@@ -128,12 +128,11 @@ class Charges:
         return [Timing(*row) for row in rows]
 
     def subtotals(self, period: Period, *, provider: str | None = None, project: Path | None = None) -> list[Subtotal]:
-        given = {"provider = ?": provider} if provider else {}
         rows: Sequence[tuple[str, str, str | None, ChargeState, int, str | None, int, int]] = self._sql(
             "SELECT provider, model, project, state, paid, currency, count(*), coalesce(sum(amount), 0) FROM charges "
-            f"WHERE {' AND '.join(['at >= ? AND at < ?', *given])} "
+            f"WHERE at >= ? AND at < ? {'AND provider = ?' if provider else ''} "
             "GROUP BY provider, model, project, state, paid, currency",
-            (*period, *given.values()),
+            (*period, provider) if provider else period,
         ).fetchall()
         return [
             Subtotal(

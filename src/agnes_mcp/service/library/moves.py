@@ -50,13 +50,12 @@ class Move:
 
 def moved_here(tables: Tables, path: Path) -> Image | None:
     """The generated image whose file had this name and content in another folder. Nothing is stored about it."""
-    namesakes = tables.assets.with_file_name(path.name)
-    content = files.content_at(path) if namesakes else None
-    for asset in namesakes:
+    content = files.content_at(path)
+    for asset in tables.assets.with_file(path.name, content.digest) if content else ():
         if not (asset.generation and asset.destination):
             continue
         moved = Move.between(asset.destination.folder, path.parent).of(asset)
-        if moved.file and moved.file.path == path and moved.file.holds(content):
+        if moved.file and moved.file.path == path:
             with suppress(DamagedRecord):
                 return replace(tables.image_of(asset), asset=moved)
     return None

@@ -1,5 +1,6 @@
 """One call's pictures: its references, and all that its folders, patterns and batches hold."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import ID, Image, Pixels, Reference
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files import disk, folders
+from agnes_mcp.files.access import Access
 from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library.lookup import images_named, in_its_place, is_batch_id
@@ -73,10 +75,13 @@ class SourceResolver:
 
     def __init__(self, service: Service, settings: Settings) -> None:
         self._service, self._settings = service, settings
-        self._access = service.access(settings)
         self._located: dict[str, Source] = {}
         self._ready: dict[tuple[str, int], Input] = {}
         self._skipped: dict[str, Refusal] = {}
+
+    @functools.cached_property
+    def access(self) -> Access:
+        return self._service.access(self._settings)
 
     def references(self, images: Sequence[str], mask: str | None = None) -> tuple[list[Source], Source | None]:
         """Preparing one can take seconds, so what can be refused at a glance is refused first, before any download."""
@@ -148,7 +153,7 @@ class SourceResolver:
     def _locate(self, argument: str, index: int | None, name: str) -> Source:
         if name not in self._located:
             with inputs.naming(argument, index, name):
-                source = locate(self._service, self._settings, self._access, name)
+                source = locate(self._service, self._settings, self.access, name)
             self._located[name] = replace(source, argument=argument, index=index)
         return self._located[name]
 
@@ -158,7 +163,7 @@ class SourceResolver:
             return None
         if ID.fullmatch(text):
             return self._in_batch(text) if is_batch_id(text) else None
-        paths = folders.pictures_in(text, self._access)
+        paths = folders.pictures_in(text, self.access)
         if paths is None:
             return None
         with self._service.database.reading() as tables:

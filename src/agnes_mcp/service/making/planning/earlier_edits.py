@@ -23,7 +23,7 @@ def of_a_set(tables: Tables, source: Source, part: Part) -> list[Image]:
     edits = []
     if image := _unless_named_by_its_id(source):
         edits += _in_place(tables, image)
-    elif source.path and part.out and part.out.overwrite and part.out.could_write(source.path):
+    elif source.path and source.digest and part.out and part.out.overwrite and part.out.could_write(source.path):
         edits += _in_place_in_another_folder(tables, source.path, source.digest)
     if source.path and source.digest and not part.call.patches:
         edits += _of_this_very_file(tables, source.path, source.digest)
@@ -62,9 +62,9 @@ def _in_place(tables: Tables, latest: Image) -> list[Image]:
     return edits
 
 
-def _in_place_in_another_folder(tables: Tables, path: Path, digest: str | None) -> list[Image]:
+def _in_place_in_another_folder(tables: Tables, path: Path, digest: str) -> list[Image]:
     """Those whose result this file is, since its folder has been moved or copied."""
-    holding = [asset for asset in tables.assets.with_file_name(path.name) if asset.file and asset.file.digest == digest]
+    holding = tables.assets.with_file(path.name, digest)
     images = [tables.image_of(asset) for asset in holding if asset.made_from == asset.path]
     return [image for image in images if image.purchase]
 

@@ -44,6 +44,7 @@ class Recipe:
         self.file_sizes = [None] if self._is_icon else given
         self.joins = call.combine is not None or self._format_joins()
         self._combine = call.combine or ("animation" if self.joins and self._named_format == "gif" else None)
+        self.is_of_frames = self._combine in ("animation", "atlas")
         self.palette: tuple[tuple[int, int, int], ...] = ()  # which its planner finds, for pixel art
         self.is_one_figure = False  # likewise
 
@@ -120,7 +121,7 @@ class Recipe:
         steps: list[Step] = [*filter(None, [unpacking]), *self.first_steps(source)]
         if cell is not None:
             steps.append(Cell(index=cell))
-        if of_many and self._combine in ("animation", "atlas"):
+        if of_many and self.is_of_frames:
             steps.append(Steady(only_if_alike=self._combine == "atlas", is_one_figure=self.is_one_figure))
         return (*steps, *self._last_steps(size))
 

@@ -47,10 +47,10 @@ class _File:
 
 def plan_export(service: Service, settings: Settings, call: Export) -> ExportPlan:
     """All is checked before any file is written."""
-    out = destinations.parse_out(call.out, call.format, call.overwrite, service.access(settings)) if call.out else None
+    resolver = SourceResolver(service, settings)
+    out = destinations.parse_out(call.out, call.format, call.overwrite, resolver.access) if call.out else None
     recipe = Recipe(call, out)
     recipe.check()
-    resolver = SourceResolver(service, settings)
     limit = MAX_FILES if recipe.joins else MAX_FILES // len(recipe.file_sizes)
     sources = resolver.many("image", call.image, limit, OwnResults(out, recipe.has_made) if out else None)
     if recipe.joins:
@@ -58,7 +58,7 @@ def plan_export(service: Service, settings: Settings, call: Export) -> ExportPla
     recipe.check_sources(sources)
     if call.pixel_art and len(sources) > 1:
         recipe.palette = _shared_palette(service, sources)
-    recipe.is_one_figure = recipe.joins and _are_movements_of_one_figure(service, sources)
+    recipe.is_one_figure = recipe.is_of_frames and _are_movements_of_one_figure(service, sources)
 
     files, pipeline = _files_of(service, recipe, sources)
     template = Asset(

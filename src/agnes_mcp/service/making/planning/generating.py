@@ -23,7 +23,7 @@ from agnes_mcp.service.making.planning.plans import Plan, single_call_by
 def plan(service: Service, settings: Settings, call: Generate, shared: SourceResolver | None = None) -> Plan:
     """A list's rows share a resolver, so that a reference which many have is prepared once."""
     resolver = shared or SourceResolver(service, settings)
-    parts = parts_of(call, service.access(settings), resolver)
+    parts = parts_of(call, resolver)
 
     def plan_part(part: Part) -> Plan | None:
         asking = "set" if call.is_for_many and part.out else single_call_by(service)

@@ -21,15 +21,14 @@ def with_its_place(
     """`number` is its picture's, within its part."""
     if not part.out:
         return replace(asset, name=name_without_a_file(project))
-    exact = sizes.exact_of(asset.sizing.size)
-    width, stem, out = exact.width if exact else None, _stem(part, subject, private=asset.private), part.out
+    stem, out = _stem(part, subject, private=asset.private), part.out
     stem = f"{stem}-{portable(part.mark.rpartition('/')[2])}" if part.mark else stem
     suffix = _size_mark(asset) if len(part.call.sizes) > 1 and out.is_folder else ""
     if len(part.call.sizes) > 1:
         out = out.telling_apart("width")
 
     def place(out: Out, name: str | None, stem: str, index: str) -> Destination:
-        return out.filled(name=name, subject=stem, width=width, index=index).destination(stem + suffix)
+        return out.filled(name=name, subject=stem, width=_width_of(asset), index=index).destination(stem + suffix)
 
     name = edited.unique_stem if edited else None
     destination = place(out, name, stem, index_of(part.first_index + number, part.total))
@@ -47,8 +46,12 @@ def name_in_any_size(asset: Asset) -> str:
 
 
 def _size_mark(asset: Asset) -> str:
+    return f"-{_width_of(asset) or asset.sizing.size}"
+
+
+def _width_of(asset: Asset) -> int | None:
     exact = sizes.exact_of(asset.sizing.size)
-    return f"-{exact.width if exact and exact.width else asset.sizing.size}"
+    return exact.width if exact else None
 
 
 def _stem(part: Part, subject: str | None, *, private: bool) -> str:

@@ -34,23 +34,23 @@ class Part:
     total: int = 1
 
 
-def parts_of(call: Generate, access: Access, resolver: SourceResolver) -> list[Part]:
-    parts = _parts(call, access, resolver)
+def parts_of(call: Generate, resolver: SourceResolver) -> list[Part]:
+    parts = _parts(call, resolver)
     each = call.count * max(1, len(parts[0].call.subjects))
     if (files := each * len(parts) * max(1, len(call.sizes))) > MAX_FILES:
         raise Refusal("call.too_many_files", total=files, limit=MAX_FILES)
     return [replace(part, first_index=at * each, total=each * len(parts)) for at, part in enumerate(parts)]
 
 
-def _parts(call: Generate, access: Access, resolver: SourceResolver) -> list[Part]:
+def _parts(call: Generate, resolver: SourceResolver) -> list[Part]:
     if (total := call.count * max(1, len(call.subjects)) * max(1, len(call.items))) > MAX_IMAGES:
         raise Refusal("call.too_many", total=total, limit=MAX_IMAGES)
-    out = _out(call, call.out, access)
+    out = _out(call, call.out, resolver.access) if call.out else None
     if call.items and call.subjects:
-        models = [_of_item(call, out, index, access) for index in range(len(call.items))]
+        models = [_of_item(call, out, index, resolver.access) for index in range(len(call.items))]
         return [_with_subject(part, subject) for subject in call.subjects for part in models]
     if call.items:
-        return [_of_item(call, out, index, access) for index in range(len(call.items))]
+        return [_of_item(call, out, index, resolver.access) for index in range(len(call.items))]
     if not call.each:
         return [Part(call, out)]
 
@@ -131,9 +131,9 @@ def _shape(call: Generate, item: Item) -> str | None:
     return f"{exact.width}:{exact.height}" if exact and item.size and item.size != "auto" else None
 
 
-def _out(call: Generate, text: str | None, access: Access) -> Out | None:
-    out = parse_out(text, None if call.items else call.format, call.overwrite, access) if text else None
-    if out and out.format in ("ico", "pdf", "pptx"):
+def _out(call: Generate, text: str, access: Access) -> Out:
+    out = parse_out(text, None if call.items else call.format, call.overwrite, access)
+    if out.format in ("ico", "pdf", "pptx"):
         raise Refusal("call.made_by_export", format=out.format)
     return out
 
