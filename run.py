@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Run agnes-mcp from this checkout, with nothing installed but Python.
 
-    python run.py COMMAND ...   the same as `agnes-mcp COMMAND ...`
-    python run.py test [...]    the quick tests, or those that pytest's arguments choose: -m slow, tests/browser
-    python run.py lint          ruff, mypy and the import rules; Biome and tsc, which need Node
+    python run.py COMMAND ...       the same as `agnes-mcp COMMAND ...`
+    python run.py test [...]        the quick tests, or those that pytest's arguments choose: -m slow, tests/browser
+    python run.py benchmark [...]   the figures of docs/performance.md, or of the sections that are named
+    python run.py lint              ruff, mypy and the import rules; Biome and tsc, which need Node
 
 The first use builds `.venv` beside this file.
 """
@@ -77,6 +78,9 @@ def main(arguments: list[str]) -> int:
         workers = min(MOST_WORKERS, (os.cpu_count() or 1) + 1)  # one more than the cores, since tests also wait
         pytest = [SCRIPTS / "python", "-m", "pytest", "-q", f"--numprocesses={workers}", "--dist=worksteal"]
         return subprocess.call([*pytest, *(arguments[1:] or ["-m", "not slow"])], cwd=ROOT)
+    if arguments[:1] == ["benchmark"]:
+        install("test")
+        return subprocess.call([SCRIPTS / "python", "-m", "benchmarks", *arguments[1:]], cwd=ROOT)
     if arguments == ["lint"]:
         install("lint")
         statuses = [subprocess.call([SCRIPTS / program, *rest], cwd=ROOT) for program, *rest in CHECKS]

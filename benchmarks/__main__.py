@@ -1,4 +1,4 @@
-"""`python -m benchmarks [SECTION …]`: each figure beside its goal. Exits with 1 if a goal is missed."""
+"""`python run.py benchmark [SECTION …]`: each figure beside its goal. Exits with 1 if a goal is missed."""
 
 import sys
 import tempfile
@@ -6,6 +6,7 @@ from contextlib import closing
 
 from benchmarks import (
     exports,
+    fronts,
     history,
     latency,
     lists,
@@ -24,6 +25,7 @@ SECTIONS = {
     "start": latency.start,
     "latency": latency.calls,
     "turns": latency.behind_a_batch,
+    "fronts": fronts.each_job,
     "memory": memory.peaks,
     "growth": memory.growth,
     "idle": memory.idle,

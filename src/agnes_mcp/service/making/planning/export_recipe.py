@@ -71,7 +71,7 @@ class Recipe:
         is_one_still = is_one_still and not (self.frames_behind(sources[0]) or self._unpacking(sources[0]))
         if self._call.combine and is_one_still:
             raise Refusal("call.nothing_to_combine")
-        if self._call.fps and not (self._combine in ("animation", "atlas") or any(s.info.animated for s in sources)):
+        if self._call.fps and not (self.is_of_frames or any(s.info.animated for s in sources)):
             raise Refusal("call.needs", name=name_of("fps"), other=name_of("combine"))
 
     def frames_behind(self, source: Source) -> Asset | None:
@@ -89,7 +89,7 @@ class Recipe:
     def _unpacking(self, source: Source) -> Unpack | None:
         """For an atlas whose frames are wanted, and are known only from the JSON file beside it."""
         call = self._call
-        if not source.path or self._combine not in ("animation", "atlas") or call.split or call.crop:
+        if not source.path or not self.is_of_frames or call.split or call.crop:
             return None
         return None if self.frames_behind(source) else files.frames_of_atlas(source.path, source.info.pixels)
 
@@ -97,12 +97,11 @@ class Recipe:
     def split(self) -> Split | None:
         if not (text := self._call.split):
             return None
-        is_a_movement = self._combine in ("animation", "atlas")
         if text == "auto":
-            return Split(is_a_movement=is_a_movement)
+            return Split(is_a_movement=self.is_of_frames)
         columns, by, rows = text.partition("x")
         return Split(
-            count=int(columns) * int(rows or 1), columns=int(columns) if by else None, is_a_movement=is_a_movement
+            count=int(columns) * int(rows or 1), columns=int(columns) if by else None, is_a_movement=self.is_of_frames
         )
 
     def first_steps(self, source: Source) -> tuple[Step, ...]:
