@@ -46,35 +46,51 @@ def tools():
     yield f"## Prompts\n\n{table(('Name', 'Use'), prompts)}"
 
 
-def commands(group=root, path="agnes-mcp"):
+def commands():
+    rows, own_options = [], {}
+    arguments = {name for tool in catalog.tools() for name in tool.input_schema["properties"]}
+    for usage, command in _each_command(root):
+        options = [p for p in command.params if isinstance(p, click.Option) and not p.hidden]
+        names = [max(option.opts, key=len) for option in options]
+        summary = inspect.cleandoc(command.help).partition("\n")[0]
+        rows.append((f"`{usage}`", summary, " ".join(f"`{name}`" for name in names)))
+        for name, option in zip(names, options, strict=True):
+            argument = name.removeprefix("--").replace("-", "_")
+            if arguments.isdisjoint({argument, f"{argument}s"}) and name != "--json":
+                own_options[f"`{' '.join(filter(str.islower, usage.split()))} {name}`"] = option.help
+    yield f"## Commands\n\n{table(('Command', 'What it does', 'Options'), rows)}"
+    yield f"## Options that no tool has\n\n{table(('Option', 'Meaning'), own_options.items())}"
+
+
+def _each_command(group, path=()):
     for name, command in group.commands.items():
         context = click.Context(command, info_name=name)
         arguments = [
             piece for p in command.params if isinstance(p, click.Argument) for piece in p.get_usage_pieces(context)
         ]
-        options = [p for p in command.params if isinstance(p, click.Option) and not p.hidden]
-        rows = [(f"`{', '.join(option.opts)}`", option.help) for option in options]
-        usage = " ".join((path, name, *arguments))
-        yield f"## `{usage}`\n\n{inspect.cleandoc(command.help)}\n" + f"\n{table(('Option', 'Meaning'), rows)}" * bool(
-            rows
-        )
+        if not isinstance(command, click.Group) or command.invoke_without_command:
+            yield " ".join((*path, name, *arguments)), command
         if isinstance(command, click.Group):
-            yield from commands(command, f"{path} {name}")
+            yield from _each_command(command, (*path, name))
 
 
 def endpoints():
-    rows = [(f"`{method} {path}`", handler.__doc__) for method, path, handler in ENDPOINTS]
+    requests = {}
+    for method, path, handler in ENDPOINTS:
+        requests.setdefault(handler.__doc__, []).append(f"`{method} {path}`")
+    rows = [(", ".join(each), meaning) for meaning, each in requests.items()]
     yield f"## Endpoints\n\n{table(('Request', 'Meaning'), rows)}"
 
 
 def services():
     rows = []
     for kind in KINDS:
-        endpoint, models = provider_from(kind, ProviderTable()).endpoint, SERVICES[kind].models
-        for number, model in enumerate((*BUILT_IN.get(kind, Template()).models, *models)):
-            heading = ("", "") if number else (f"`{kind}`", f"`{endpoint.base_url}`")
-            rows.append((*heading, f"`{model}`", str(in_brief(capabilities_of(endpoint, model)))))
-    heading = ("`kind`", "Address", "Models, the default first", "What each can do there")
+        endpoint = provider_from(kind, ProviderTable()).endpoint
+        models = (*BUILT_IN.get(kind, Template()).models, *SERVICES[kind].models)
+        if models:
+            abilities = str(in_brief(capabilities_of(endpoint, models[0])))
+            rows.append((f"`{kind}`", f"`{endpoint.base_url}`", ", ".join(f"`{each}`" for each in models), abilities))
+    heading = ("`kind`", "Address", "Models, the default first", "The default")
     yield f"## The known services\n\n{table(heading, rows)}"
 
 

@@ -1,4 +1,4 @@
-"""Runs each block of docs/recipes.md, through the tools and through the command line."""
+"""Runs each block of docs/recipes.md."""
 
 import json
 import re
@@ -19,22 +19,17 @@ PAGE = (REPOSITORY / "docs/recipes.md").read_text("utf-8")
 RECIPES = {section.partition("\n")[0]: section for section in PAGE.split("\n## ")[1:]}
 
 
-@pytest.fixture(params=["js", "sh"])
-def follow(request, host, cli):
+@pytest.fixture
+def follow(cli):
     """Gives each step's records. An id on the page stands for `ids`' entry, or the last of the step before."""
 
     def run(step):
-        if request.param == "js":
-            tool, _, arguments = step.partition("(")
-            result = host.call(tool, **json.loads(arguments.removesuffix(")")))
-            assert not result.failed, result.text
-            return result.data
         result = cli(*shlex.split(step.replace("\\\n", ""))[1:], "--json")
         assert result.exit_code == 0, result.output
         return json.loads(result.stdout)
 
     def follow(title, **ids):
-        [block] = re.findall(rf"```{request.param}\n(.*?)\n```", RECIPES[title], re.DOTALL)
+        [block] = re.findall(r"```sh\n(.*?)\n```", RECIPES[title], re.DOTALL)
         results = []
         for step in re.split(r"\n(?=\S)", block):
             real = re.sub(r"(img|bat)_\w{6}", lambda found: ids.get(found[0]) or results[-1][-1]["id"], step)
@@ -70,22 +65,18 @@ def test_variants(user, follow):
     assert user.agnes.seen[-1].upload().size == opened(blue["original"]).size
 
 
-def test_photo(user, follow):
+def test_photos(user, follow):
     user.write("photo.jpg", pictures.phone_photo())
-    [[result]] = follow("A phone photo")
+    user.write("room.png", pictures.png(300, 200))
+    user.write("product.png", pictures.png(50, 50))
+    [result], _ = follow("Your own photos")
     upload = user.agnes.seen[0].upload()
     assert upload.size == (300, 400)
     assert dict(upload.getexif()) == {}
     assert near(upload.getpixel((290, 5)), SKY)
     assert result["width"] == 1728
     assert result["height"] == 2304
-
-
-def test_composing(user, follow):
-    user.write("room.png", pictures.png(300, 200))
-    user.write("product.png", pictures.png(50, 50))
-    follow("Composing")
-    assert [user.agnes.seen[0].upload(n).size for n in (0, 1)] == [(300, 200), (50, 50)]
+    assert [user.agnes.seen[1].upload(n).size for n in (0, 1)] == [(300, 200), (50, 50)]
 
 
 @pytest.mark.slow
@@ -130,10 +121,10 @@ def test_wider(user, follow):
 
 
 def test_icons(user, follow):
-    _, icons = follow("Twelve icons in one style")
+    _, icons = follow("Icons in one style")
     files = sorted((user.project / "icons").iterdir())
     assert [file.name for file in files] == sorted(f"{icon['subject']}.png" for icon in icons)
-    assert [opened(file).size for file in files] == [(256, 256)] * 12
+    assert [opened(file).size for file in files] == [(256, 256)] * 3
     assert "An icon of 设置, flat, two colours, white background" in [seen.fields["prompt"] for seen in user.agnes.seen]
 
 
@@ -143,8 +134,8 @@ def sizes_in(folder):
 
 def test_a_sheet_of_icons(user, follow):
     user.agnes.usual = sheets.drawing()
-    follow("Nine icons for one purchase")
-    assert list(sizes_in(user.project / "icons").values()) == [(128, 128)] * 9
+    follow("Icons or stickers for one purchase")
+    assert list(sizes_in(user.project / "icons").values()) == [(128, 128)] * 4
     assert len(user.agnes.seen) == 1
 
 

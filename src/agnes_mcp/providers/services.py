@@ -1,4 +1,4 @@
-"""The image services that are known by name. A new one is a row here; docs/providers.md shows how to add it."""
+"""The image services that are known by name. A new one is a row here; docs/development.md shows how to add it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
