@@ -35,8 +35,8 @@ def tools():
         for name, field in tool.input_schema["properties"].items():
             kind = ", ".join(f"`{value}`" for value in field.get("enum", ())) or field["type"]
             required = "Required. " * (name in tool.input_schema.get("required", ()))
-            # A model is told each meaning only once.
-            meaning = field.get("description") or of_an_export.get(name, {}).get("description", "")
+            shared = of_an_export.get(name, {}) if tool.name == "generate_image" else {}  # a model is told it only once
+            meaning = field.get("description") or shared.get("description", "")
             rows.append((f"`{name}`", kind, required + meaning))
         yield f"## {tool.name}\n\n{tool.description}\n\n{table(('Argument', 'Type', 'Meaning'), rows)}"
     listed = [(resource.uri, resource.description) for resource in catalog.resources()]
