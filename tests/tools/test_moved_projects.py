@@ -1,6 +1,7 @@
 """A set's folder that was moved or copied, as into a new worktree, costs nothing and harms no other."""
 
 import itertools
+import json
 import shutil
 
 import pytest
@@ -164,3 +165,54 @@ def test_a_sheet_gains_a_size_for_free(user, run):
     found = [sheets.colour_in((user.project / f"old/icons/thing-{n}-16.png").read_bytes()) for n in (1, 2, 3)]
     assert found == [sheets.colour_for(f"thing {n}") for n in (1, 2, 3)]
     assert len(user.agnes.seen) == 1
+
+
+@pytest.fixture
+def cat(host):
+    """A generated reference, whose original has more detail than its file."""
+    return host.generate("a cat", size="24x16", out="old/cat.png", provider="relay").image
+
+
+@moved_or_copied
+def test_a_set_with_a_generated_reference_costs_nothing_there(user, run, cat, how):
+    run("old", images=["old/cat.png"])
+    how(user.project / "old", user.project / "new")
+    run("new", images=["new/cat.png"])
+    assert len(user.relay.seen) == 3
+
+
+def test_an_edit_there_keeps_its_size(user, host, cat):
+    shutil.copytree(user.project / "old", user.project / "new")
+    hat = host.generate("a hat", images=["new/cat.png"], out="new/hat.png", provider="relay").image
+    assert pictures.opened(hat["path"]).size == (24, 16)
+    assert hat["parents"] == [cat["id"]]
+
+
+def test_an_export_in_place_there_spares_the_first_project(user, host, cat):
+    shutil.copytree(user.project / "old", user.project / "new")
+    before = contents(user.project)
+    assert host.call("export_image", image="new/cat.png", size="12x8", out="new/cat.png", overwrite=True).image
+    assert changed(user.project, before) == ["new/cat.png"]
+    assert host.record(cat["id"])["path"] == cat["path"]
+
+
+def test_a_redo_there_is_paid_by_that_project(user, cli, monkeypatch):
+    old, new = user.project / "old", user.project / "new"
+    old.mkdir()
+    monkeypatch.chdir(old)
+    cli("generate", "a cat", "--size=24x16", "--out=cat.png", "--provider=relay")
+    shutil.copytree(old, new)
+    monkeypatch.chdir(new)
+    cli("redo", "cat.png", "--overwrite")
+    assert json.loads(cli("spending", "--project", "--json").stdout)["spending"]["images"] == 1
+
+
+def test_a_lists_deleted_file_comes_back_there_for_free(user, cli):
+    user.write("old/assets.toml", '[[asset]]\nprompt = "a"\nsize = "16x16"\nprovider = "relay"\nout = "a.png"\n')
+    cli("batch", "old/assets.toml")
+    picture = (user.project / "old/a.png").read_bytes()
+    shutil.move(user.project / "old", user.project / "new")
+    (user.project / "new/a.png").unlink()
+    cli("batch", "new/assets.toml")
+    assert (user.project / "new/a.png").read_bytes() == picture
+    assert len(user.relay.seen) == 1

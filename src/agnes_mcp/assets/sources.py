@@ -48,7 +48,7 @@ def source_of(image: Image, *, before_its_jpeg: bool = False) -> AssetSource:
     if not asset.file:
         return Original(generation=generation.id, steps=() if asset.unfit else _cutting_and_stitching(asset))
     if files.is_present(file) and not _has_more_behind_it(asset, asset.file, generation):
-        return itself
+        return replace(itself, digest=file.digest)
 
     steps = list(asset.all_steps)
     if asset.encoding.max_bytes:  # to which pixels may have given way

@@ -160,7 +160,7 @@ def export(as_json: bool, **options: Any) -> None:
     from agnes_mcp.service.making import export as exporting
 
     call, current = Export.read(given(options)), service()
-    finish(wait_for(lambda show: exporting.export(current, call, show)), as_json)
+    finish(wait_for(lambda show: exporting.export(current, call, show), msg("cli.stopped_export")), as_json)
 
 
 @click.command()

@@ -56,7 +56,7 @@ class StatusLine:
         click.echo(f"\r{text}{' ' * (width - columns(text))}\r", err=True, nl=False)
 
 
-def wait_for(work: Callable[["OnProgress"], Awaitable["Answer"]]) -> "Answer":
+def wait_for(work: Callable[["OnProgress"], Awaitable["Answer"]], if_stopped: Message | None = None) -> "Answer":
     import anyio
 
     line, batch = StatusLine(), None
@@ -70,7 +70,7 @@ def wait_for(work: Callable[["OnProgress"], Awaitable["Answer"]]) -> "Answer":
         with closing(line):
             return anyio.run(work, show)
     except KeyboardInterrupt:
-        say(msg("cli.stopped_batch", batch=batch) if batch else msg("cli.stopped"))
+        say(msg("cli.stopped_batch", batch=batch) if batch else if_stopped or msg("cli.stopped"))
         sys.exit(130)
 
 

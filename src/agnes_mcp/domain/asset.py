@@ -29,6 +29,7 @@ class SourceFile:
     kind: Literal["file"] = "file"
     path: Path
     generated: bool = False  # a model is known to have made it, whatever the file says
+    digest: str | None = None  # of its content when it was named, where that was known
     temporary: bool = False  # a download or an upload, which is deleted once it has been read
 
 

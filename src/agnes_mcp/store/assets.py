@@ -85,7 +85,7 @@ class Assets:
         return [each for each in joined if path in (s.path for s in each.sources[1:] if isinstance(s, SourceFile))]
 
     def with_file(self, name: str, digest: str) -> list[Asset]:
-        """Those whose file has that name and content, in whatever folder, latest first. It reads every row."""
+        """Those whose file has that name and content, in whatever folder, latest first."""
         has_the_content = "json_valid(data) AND json_extract(data, '$.file.digest') = ?"
         return self._where(f"file_name = ? AND {has_the_content} ORDER BY seq DESC", name, digest)
 

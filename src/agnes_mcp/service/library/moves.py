@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from agnes_mcp.assets import files
 from agnes_mcp.domain import Asset, Image
 from agnes_mcp.errors import DamagedRecord
 from agnes_mcp.files.paths import on_any_disk
@@ -48,10 +47,9 @@ class Move:
         )
 
 
-def moved_here(tables: Tables, path: Path) -> Image | None:
+def moved_here(tables: Tables, path: Path, digest: str) -> Image | None:
     """The generated image whose file had this name and content in another folder. Nothing is stored about it."""
-    content = files.content_at(path)
-    for asset in tables.assets.with_file(path.name, content.digest) if content else ():
+    for asset in tables.assets.with_file(path.name, digest):
         if not (asset.generation and asset.destination):
             continue
         moved = Move.between(asset.destination.folder, path.parent).of(asset)

@@ -24,6 +24,7 @@ from agnes_mcp.runner import matting_model
 from agnes_mcp.service.arguments import Upload
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library.lookup import image_named
+from agnes_mcp.service.library.moves import moved_here
 
 RESOURCE = re.compile(r"agnes://history/(\w+)(?:/image|/exports/([1-9][0-9]{0,5}))?")
 _KEPT_MASK = re.compile(r"mask_([0-9a-f]{10})")
@@ -132,8 +133,13 @@ def _of_path(service: Service, name: str, path: Path) -> Source:
     if image := next((image for image in made if files.is_intact(image.file)), None):
         return _of_image(name, path.stem, image)
     data = disk.read_bytes(path, inputs.MAX_BYTES)
-    info, content = imaging.upright_info(data), SourceFile(path=path)
-    return Source(name=name, stem=portable(path.stem), info=info, content=content, path=path, digest=disk.digest(data))
+    digest = disk.digest(data)
+    with service.database.reading() as tables:
+        moved = moved_here(tables, path, digest)
+    if moved and files.is_present(moved.file):
+        return _of_image(name, path.stem, moved)
+    info, content = imaging.upright_info(data), SourceFile(path=path, digest=digest)
+    return Source(name=name, stem=portable(path.stem), info=info, content=content, path=path, digest=digest)
 
 
 def _of_image(name: str, stem: str, image: Image) -> Source:

@@ -131,7 +131,7 @@ def _resource_of(image: ImageRecord) -> str | None:
 def _advice(images: Sequence[Image], batch: str | None) -> Message | None:
     if batch and any(image.purchase and (image.status != "done" or image.is_incomplete) for image in images):
         return msg("call.redo", batch=batch)
-    if any(image.status == "done" and image.entry and image.entry.reused for image in images):
+    if any(image.status == "done" and image.purchase and image.entry and image.entry.reused for image in images):
         return msg("call.reused")
     return None
 

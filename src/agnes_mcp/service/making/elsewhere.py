@@ -1,7 +1,7 @@
 """What a set has made under other names than it now asks for: in a folder that has moved, or in other sizes."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -24,8 +24,8 @@ class Elsewhere:
         self._of_request = functools.cache(tables.assets.of_request)
 
     def find(self, wanted: Wanted) -> Asset | None:
-        if unchanged := self._unchanged_file(wanted):
-            _, asset = unchanged
+        if found := self._unchanged_file(wanted) or self._locked_picture(wanted):
+            _, asset = found
             return replace(asset, id="", name=wanted.asset.name, made_from=wanted.asset.made_from)
         if wanted.asset.listed_as:  # a list's lock tells which of its files are what
             return None
@@ -33,15 +33,29 @@ class Elsewhere:
 
     def _unchanged_file(self, wanted: Wanted) -> tuple[Move, Asset] | None:
         """The request's file, if it has been moved or copied to where it is wanted."""
-        destination, name = wanted.asset.destination, Path(wanted.asset.name).name
-        for asset in self._of_request(wanted.generation.request.key):
-            if not (destination and asset.destination) or Path(asset.name).name != name:
-                continue
-            move = Move.between(asset.destination.folder, destination.folder)
-            moved = move.of(asset)
-            if move.old != move.new and moved.file and moved.file.holds(self._disk(moved.file.path)):
+        for move, moved in self._in_other_folders(wanted):
+            if moved.file and moved.file.holds(self._disk(moved.file.path)):
                 return move, moved
         return None
+
+    def _locked_picture(self, wanted: Wanted) -> tuple[Move, Asset] | None:
+        """A list's lock names the very original, so no file has to be there."""
+        for move, moved in self._in_other_folders(wanted) if wanted.locked_picture else ():
+            with suppress(DamagedRecord):
+                generation = self._tables.generations.get(moved.generation or "")
+                original = generation.original if generation else None
+                if moved.file and original and original.digest == wanted.locked_picture:
+                    return move, moved
+        return None
+
+    def _in_other_folders(self, wanted: Wanted) -> Iterator[tuple[Move, Asset]]:
+        """The request's assets of this name, each as it would be if its folder had been moved here."""
+        destination, name = wanted.asset.destination, Path(wanted.asset.name).name
+        for asset in self._of_request(wanted.generation.request.key):
+            if destination and asset.destination and Path(asset.name).name == name:
+                move = Move.between(asset.destination.folder, destination.folder)
+                if move.old != move.new:
+                    yield move, move.of(asset)
 
     @functools.cached_property
     def _moves(self) -> list[Move]:

@@ -62,19 +62,23 @@ def _start(service: Service, plan: ExportPlan, waiter: str) -> str:
     builder = Builder(liveness.new_name(), service.home, service.database, service.changes.publish)
     with ExitStack() as stack:
         stack.enter_context(service.building_as(builder.name))
-        drafts = [asset for group in plan.groups for asset in _with_files_to_read(service, group)]
+        planned = [asset for group in plan.groups for asset in _with_files_to_read(service, group)]
         with service.database.writing() as tables:
             batch_id, now = tables.new_batch_id(), time.time()
-            assets = [
-                tables.add_asset(replace(each, builder=builder.name, batch=batch_id, created=now)) for each in drafts
-            ]
-            for asset in assets:
-                tables.claim(asset)
-            entries = (Entry(assets[0].id, notes=plan.notes), *(Entry(asset.id) for asset in assets[1:]))
-            tables.batches.add(Batch(id=batch_id, created=now, entries=entries, waiters=(waiter,)))
-        arguments = service, builder, assets, plan.groups[0].pipeline, _threads_for(plan), stack.pop_all()
+            entries, to_build = [], []
+            for asset in planned:
+                if asset.id:
+                    entries.append(Entry(asset.id, reused=True, kept=True))
+                    continue
+                added = tables.add_asset(replace(asset, builder=builder.name, batch=batch_id, created=now))
+                tables.claim(added)
+                entries.append(Entry(added.id))
+                to_build.append(added)
+            entries[0] = replace(entries[0], notes=plan.notes)
+            tables.batches.add(Batch(id=batch_id, created=now, entries=tuple(entries), waiters=(waiter,)))
+        arguments = service, builder, to_build, plan.groups[0].pipeline, _threads_for(plan), stack.pop_all()
         threading.Thread(target=_build_all, args=arguments).start()
-    if assets[0].private:
+    if planned[0].private:
         service.erase_private_images_later()
     return batch_id
 

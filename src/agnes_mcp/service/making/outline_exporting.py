@@ -81,6 +81,6 @@ def _data_uri(data: bytes, file_format: str = "jpg") -> str:
 def _as_it_would_be(asset: Asset, rendering: Rendering) -> FileRecord:
     destination, info = placing.destination_of(asset, None, rendering), rendering.info
     names = disk.names_like(destination.path(info.format))
-    path = next(name for name in names if destination.overwrite or not os.path.lexists(name))
+    path = next(name for name in names if asset.id or destination.overwrite or not os.path.lexists(name))
     width, height = info.pixels
     return FileRecord(path=path, width=width, height=height, format=info.format, bytes=len(rendering.data))

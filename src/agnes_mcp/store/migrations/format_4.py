@@ -65,6 +65,7 @@ TABLES = (
     "CREATE INDEX assets_open ON assets (builder) WHERE builder IS NOT NULL",
     "CREATE INDEX assets_by_claim ON assets (claim) WHERE claim IS NOT NULL",
     "CREATE INDEX assets_by_source ON assets (made_from) WHERE made_from IS NOT NULL",
+    "CREATE INDEX assets_by_file_name ON assets (file_name) WHERE file_name IS NOT NULL",
     "CREATE TABLE batches (id TEXT PRIMARY KEY, data TEXT NOT NULL)",
     # What each row uses: files, parents and reference copies; and for a batch, its assets.
     "CREATE TABLE links (kind TEXT, owner TEXT, target TEXT, PRIMARY KEY (kind, owner, target)) WITHOUT ROWID",

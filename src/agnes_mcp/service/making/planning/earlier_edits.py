@@ -23,8 +23,6 @@ def of_a_set(tables: Tables, source: Source, part: Part) -> list[Image]:
     edits = []
     if image := _unless_named_by_its_id(source):
         edits += _in_place(tables, image)
-    elif source.path and source.digest and part.out and part.out.overwrite and part.out.could_write(source.path):
-        edits += _in_place_in_another_folder(tables, source.path, source.digest)
     if source.path and source.digest and not part.call.patches:
         edits += _of_this_very_file(tables, source.path, source.digest)
     return edits
@@ -51,22 +49,20 @@ def _unless_named_by_its_id(source: Source) -> Image | None:
 
 def _in_place(tables: Tables, latest: Image) -> list[Image]:
     """All that have led to a file by replacing it, latest first. Exports in place may lie between them."""
-    path, edits = latest.file.path if latest.file else None, []
-    image = latest if latest.asset.made_from == path else None
+    paths = {latest.file.path if latest.file else None}
+    if latest.asset.made_from not in paths:
+        return []
+    if latest.asset.moved_to and (stored := tables.assets.get(latest.asset.id)):
+        paths.add(stored.made_from)  # where its folder was before
+    edits = []
+    image: Image | None = latest
     while image and (generation := image.generation):
         asset = image.asset if image.purchase else tables.assets.get(generation.id)
-        if not asset or asset.made_from != path:
+        if not asset or asset.made_from not in paths:
             break
         edits.append(Image(asset, generation))
         image = tables.image(generation.parents[0]) if generation.parents else None
     return edits
-
-
-def _in_place_in_another_folder(tables: Tables, path: Path, digest: str) -> list[Image]:
-    """Those whose result this file is, since its folder has been moved or copied."""
-    holding = tables.assets.with_file(path.name, digest)
-    images = [tables.image_of(asset) for asset in holding if asset.made_from == asset.path]
-    return [image for image in images if image.purchase]
 
 
 def _of_this_very_file(tables: Tables, path: Path, digest: str) -> list[Image]:

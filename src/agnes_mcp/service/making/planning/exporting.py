@@ -17,16 +17,16 @@ from agnes_mcp.files.paths import on_any_disk
 from agnes_mcp.messages import Message
 from agnes_mcp.service.arguments import MAX_FILES, Export
 from agnes_mcp.service.context import Service
-from agnes_mcp.service.library.moves import moved_here
 from agnes_mcp.service.library.resolve_sources import OwnResults, SourceResolver
 from agnes_mcp.service.library.sources import Source, resources_of
+from agnes_mcp.service.making.planning.earlier_exports import with_those_that_are_there
 from agnes_mcp.service.making.planning.export_recipe import Recipe
 
 
 @dataclass(frozen=True)
 class SourceAssets:
     sources: Sequence[Source]  # one, unless they are combined
-    assets: Sequence[Asset]
+    assets: Sequence[Asset]  # one that has an id is there already
     pipeline: Pipeline | None = None  # if the source had to be read to count its cells
 
 
@@ -51,14 +51,13 @@ def plan_export(service: Service, settings: Settings, call: Export) -> ExportPla
     out = destinations.parse_out(call.out, call.format, call.overwrite, resolver.access) if call.out else None
     recipe = Recipe(call, out)
     recipe.check()
-    limit = MAX_FILES if recipe.joins else MAX_FILES // len(recipe.file_sizes)
-    sources = resolver.many("image", call.image, limit, OwnResults(out, recipe.has_made) if out else None)
+    sources = resolver.many("image", call.image, MAX_FILES, OwnResults(out, recipe.has_made) if out else None)
     if recipe.joins:
         sources = _without_earlier_joins(service, sources)
     recipe.check_sources(sources)
     if call.pixel_art and len(sources) > 1:
         recipe.palette = _shared_palette(service, sources)
-    recipe.is_one_figure = recipe.is_of_frames and _are_movements_of_one_figure(service, sources)
+    recipe.is_one_figure = recipe.is_of_frames and _are_movements_of_one_figure(sources)
 
     files, pipeline = _files_of(service, recipe, sources)
     template = Asset(
@@ -68,10 +67,16 @@ def plan_export(service: Service, settings: Settings, call: Export) -> ExportPla
         preview=settings.values.preview and service.caller.is_model,
     )
     wanted = list(itertools.product(files, recipe.file_sizes))
+    if len(wanted) > MAX_FILES:
+        raise Refusal("call.too_many_files", total=len(wanted), limit=MAX_FILES)
     assets = [_asset(template, recipe, file, size) for file, size in wanted]
     if out:
         assets = _placed(assets, [_destination(out, recipe, files, file, size) for file, size in wanted])
         _check_sources_are_spared(assets, sources)
+        if len(assets) > 1 and not call.overwrite:
+            with service.database.reading() as tables:
+                assets = with_those_that_are_there(tables, assets)
+        _check_names_are_free([asset for asset in assets if not asset.id])
     groups = [
         SourceAssets(its_sources, [asset for _, asset in group], pipeline)
         for its_sources, group in itertools.groupby(zip(wanted, assets, strict=True), lambda each: each[0][0].sources)
@@ -91,15 +96,11 @@ def _without_earlier_joins(service: Service, sources: Sequence[Source]) -> list[
         return [each for each in sources if not (each.is_listed and each.path and is_made_of_the_others(each.path))]
 
 
-def _are_movements_of_one_figure(service: Service, sources: Sequence[Source]) -> bool:
+def _are_movements_of_one_figure(sources: Sequence[Source]) -> bool:
     """As they are if each was generated as frames from the same reference."""
     figures = set()
     for source in sources:
-        image = source.image
-        if not image and source.path:
-            with service.database.reading() as tables:
-                image = moved_here(tables, source.path)
-        generation = image.generation if image else None
+        generation = source.image.generation if source.image else None
         if not generation or not generation.request.frames or not generation.request.references:
             return False
         figures.add(generation.request.references[0].name)
@@ -198,9 +199,14 @@ def _placed(assets: Sequence[Asset], wanted: Sequence[Destination]) -> list[Asse
     for asset, asked, unique in zip(assets, wanted, destinations.unique_names(wanted), strict=True):
         destination = unique if unique == asked else replace(unique, exact=False)
         destination = destinations.spelled_as(destination, asset.encoding.format, asset.made_from)
-        destinations.check_free(destination, asset.encoding)
         placed.append(replace(asset, destination=destination))
     return placed
+
+
+def _check_names_are_free(assets: Sequence[Asset]) -> None:
+    for asset in assets:
+        if asset.destination:
+            destinations.check_free(asset.destination, asset.encoding)
 
 
 def _check_sources_are_spared(assets: Sequence[Asset], sources: Sequence[Source]) -> None:

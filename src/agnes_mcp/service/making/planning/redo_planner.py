@@ -119,10 +119,11 @@ class RedoPlanner:
         answers_the_old = old_key != request.key and (destination is not None or not self._call.changes_the_request)
         # If the model never got the last take, a path or `last` now means that, and this call is its repeat.
         is_a_repeat = not old.received and old.id not in map(str.lower, self._call.ids)
+        project = (settings.project.folder if image.asset.moved_to else None) or old.project
         generation = Generation(
             request=request,
             output_dir=settings.output_dir,
-            project=old.project,
+            project=project,
             subject=old.subject,
             parents=old.parents,
             source_pixels=old.source_pixels,
@@ -143,7 +144,7 @@ class RedoPlanner:
             has_own_id=asset.request is not None,
             subject=asset.subject if asset.request else "",
             destination=destination,
-            name=(asset.name or name_of_file(destination)) if destination else name_without_a_file(old.project),
+            name=(asset.name or name_of_file(destination)) if destination else name_without_a_file(project),
             output_dir=settings.output_dir,
             listed_as=asset.listed_as if destination else None,
             made_from=None if asset.is_export else asset.made_from,

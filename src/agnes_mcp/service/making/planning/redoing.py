@@ -119,7 +119,8 @@ def _cells_of(tables: Tables, sheet: Generation) -> list[Image]:
 def _at(tables: Tables, path: Path) -> list[Image]:
     if images := [image for image in tables.images_at(path) if image.generation]:
         return images
-    if moved := moved_here(tables, path):
+    content = files.content_at(path)
+    if content and (moved := moved_here(tables, path, content.digest)):
         return [moved]
     meant = map(tables.image_of, tables.assets.meant_for(path))
     return [image for image in meant if image.purchase and image.status != "done"]
