@@ -24,8 +24,6 @@ _SAMPLE_FORMAT, _UNSIGNED = 339, (1,)  # a TIFF tag, and its default
 def in_srgb(image: Picture, data: bytes) -> Picture:
     """As RGB or RGBA. `image` is as Pillow opened `data`, and is itself the result if it needs no change."""
     profile, coded = image.info.get("icc_profile"), image.format in ("AVIF", "HEIF")
-    if image.format == "PNG" and image.mode == "L" and "transparency" in image.info:
-        _stretch_the_clear_grey(image, bits=data[24])
     if image.mode.startswith("I") or image.mode == "F":
         image = _in_8_bits(image)
     mode = "RGBA" if image.has_transparency_data else "RGB"
@@ -39,13 +37,6 @@ def in_srgb(image: Picture, data: bytes) -> Picture:
     if converted and mode == "RGBA":
         converted.putalpha(plain.getchannel("A"))
     return converted or plain
-
-
-def _stretch_the_clear_grey(image: Picture, bits: int) -> None:
-    """Pillow stretches a PNG's greys to 8 bits. Before version 13, it left out the one that stands for clear."""
-    brightest = 2**bits - 1
-    if bits < 8 and image.info["transparency"] <= brightest:
-        image.info["transparency"] *= 255 // brightest
 
 
 def _by_profile(image: Picture, plain: Picture, profile: bytes) -> Picture | None:
