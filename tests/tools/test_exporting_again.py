@@ -70,3 +70,33 @@ def test_a_generated_pictures_sizes_are_kept(user, host):
         result = host.call("export_image", image="hero.png", sizes=["8w", "16w"], out="small/hero-{width}.webp")
     assert result.statuses == ["done", "done"]
     assert names(user) == ["hero-16.webp", "hero-8.webp"]
+
+
+def test_nothing_is_doubled_in_a_folder_that_has_moved(user, host, export):
+    export("small/")
+    (user.project / "new").mkdir()
+    for name in ("photos", "small"):
+        (user.project / name).rename(user.project / "new" / name)
+    host.call("export_image", image="new/photos/", size="8x8", out="new/small/")
+    assert sorted(path.name for path in (user.project / "new/small").iterdir()) == ["a.png", "b.png"]
+
+
+def test_the_export_of_a_deleted_photo_does_not_become_a_source(user, export):
+    export("photos/{name}-small.png")
+    (user.project / "photos/b.png").unlink()
+    export("photos/{name}-small.png")
+    assert not (user.project / "photos/b-small-small.png").exists()
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_png_that_becomes_a_jpeg_beside_itself_is_named_so(user, host, overwrite):
+    user.write("photos/a.png", pictures.png(400, 300, photographic=True))
+    image = host.call("export_image", image="photos/", max_kb=20, out="photos/", overwrite=overwrite).image
+    assert pictures.opened(image["path"]).format == "JPEG"
+    assert image["relative_path"] == "photos/a.jpg"
+
+
+def test_a_source_is_never_taken_for_its_own_export(user, host, export):
+    export("small/")
+    image = host.call("export_image", image="small/a.png", out="small/").image
+    assert image["relative_path"] == "small/a-2.png"

@@ -216,3 +216,63 @@ def test_a_lists_deleted_file_comes_back_there_for_free(user, cli):
     cli("batch", "new/assets.toml")
     assert (user.project / "new/a.png").read_bytes() == picture
     assert len(user.relay.seen) == 1
+
+
+@moved_or_copied
+def test_a_changed_file_costs_nothing_after_a_second_move(user, run, how):
+    run("first")
+    user.write("first/icons/b.png", pictures.png(16, 16))
+    how(user.project / "first", user.project / "second")
+    run("second")
+    how(user.project / "second", user.project / "third")
+    run("third")
+    assert len(user.relay.seen) == 2
+
+
+@pytest.fixture
+def copies(user, cli, monkeypatch):
+    """Two projects that have both run the set. Gives the id of its first picture, in the project that ran it first."""
+    command = ("generate", "{subject}", "--subject=a", "--subject=b", "--size=16x16", "--out=./", "--provider=relay")
+    old, new = user.project / "old", user.project / "new"
+    old.mkdir()
+    monkeypatch.chdir(old)
+    first = json.loads(cli(*command, "--json").stdout)["images"][0]
+    shutil.copytree(old, new)
+    monkeypatch.chdir(new)
+    cli(*command)
+    return first["id"]
+
+
+@pytest.mark.parametrize("project", ["old", "new"])
+@pytest.mark.parametrize("command", [("redo", "--overwrite"), ("history", "delete", "--files")], ids=["redo", "delete"])
+def test_an_id_touches_only_this_projects_copy(user, cli, monkeypatch, copies, command, project):
+    before = contents(user.project)
+    monkeypatch.chdir(user.project / project)
+    cli(*command, copies)
+    after = contents(user.project)
+    assert [name for name in before if after.get(name) != before[name]] == [f"{project}/a.png"]
+
+
+def test_a_list_gets_back_the_picture_of_its_lock(user, cli):
+    user.write("assets.toml", '[[asset]]\nprompt = "a"\nsize = "16x16"\nprovider = "relay"\nout = "a.png"\n')
+    cli("batch", "assets.toml")
+    picture, lock = (user.project / "a.png").read_bytes(), (user.project / "assets.toml.lock").read_bytes()
+    cli("redo", "a.png", "--overwrite")
+    cli("batch", "assets.toml")
+    user.write("assets.toml.lock", lock)
+    (user.project / "a.png").unlink()
+    cli("batch", "assets.toml")
+    assert (user.project / "a.png").read_bytes() == picture
+
+
+@pytest.mark.parametrize("is_run_after_the_redo", [True, False])
+def test_a_lists_deleted_size_comes_back_as_its_other_size_is(user, cli, is_run_after_the_redo):
+    user.write("assets.toml", '[[asset]]\nprompt = "a"\nsizes = ["16w", "8w"]\nprovider = "relay"\nout = "a.png"\n')
+    cli("batch", "assets.toml")
+    cli("redo", "a-16.png", "--overwrite")
+    if is_run_after_the_redo:
+        cli("batch", "assets.toml")
+    redone = (user.project / "a-8.png").read_bytes()
+    (user.project / "a-8.png").unlink()
+    cli("batch", "assets.toml")
+    assert (user.project / "a-8.png").read_bytes() == redone

@@ -39,7 +39,7 @@ class Staged:
     wanted: ImageFile
 
     def place(self, replaced_folder: Path, *, overwrite: bool, may_be_there: bool) -> Placed:
-        """`may_be_there` says that a process which died may have got this far, and then its file is taken as it is."""
+        """`may_be_there` says that this very file may have been written before, and then it is taken as it is."""
         if (may_be_there or overwrite) and is_intact(self.wanted):
             return Placed(self.wanted)
         with _writing(self.wanted.path):
@@ -94,6 +94,8 @@ def home_folder(asset: Asset, generation: Generation | None) -> Path:
 
 def destination_of(asset: Asset, generation: Generation | None, rendering: Rendering) -> Destination:
     """Its own, or else one under the product's name for it."""
+    if asset.destination and asset.encoding.any_format and rendering.info.format != asset.encoding.format:
+        return replace(asset.destination, suffix=None)  # which was its source's, or its earlier file's
     if asset.destination:
         return asset.destination
     stem = asset.subject

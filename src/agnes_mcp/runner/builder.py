@@ -204,8 +204,10 @@ def _place(attempt: _Attempt, staged: Staged, stored: Asset) -> None:
     is_doubtful = attempt.rendering is not None and attempt.rendering.doubt is not None and not stored.listed_as
     replaced_folder = placing.home_folder(stored, attempt.generation) / "replaced"
     may_replace = overwrite and not is_doubtful
+    may_be_a_rerun = stored.is_export and stored.path not in (None, stored.made_from)
+    may_be_there = may_be_a_rerun or stored.adoptions > 0
     try:
-        placed = staged.place(replaced_folder, overwrite=may_replace, may_be_there=stored.adoptions > 0)
+        placed = staged.place(replaced_folder, overwrite=may_replace, may_be_there=may_be_there)
     except Refusal as refusal:
         attempt.error = refusal
         return

@@ -10,7 +10,7 @@ from agnes_mcp.domain import Generation, ImageFile
 from agnes_mcp.errors import DamagedRecord, Refusal
 from agnes_mcp.files import disk
 from agnes_mcp.service.context import Service
-from agnes_mcp.service.library import lookup
+from agnes_mcp.service.library import lookup, moves
 from agnes_mcp.store import Tables
 
 _AT_A_TIME = 1000  # keeps each transaction short enough for other processes to get a turn
@@ -112,7 +112,7 @@ def _deletion(service: Service, ids: Sequence[str]) -> tuple[Deletion, list[str]
         images = [*map(tables.main_image, generations), *map(tables.image_of, exports)]
         if unfinished := [image.id for image in images if image.is_open]:
             raise Refusal("history.unfinished", unfinished=unfinished)
-        owned = [(file, each) for each in generations for file in _files_of(tables, each) if files.is_present(file)]
+        owned = [(file, each) for each in generations for file in _files_of(service, tables, each)]
     is_untouched = {file.path: _is_untouched(file, generation) for file, generation in owned}
     written = [each.file for each in exports if each.file and each.sources]  # one without a source was only found
     is_untouched |= {file.path: files.is_intact(file) for file in written if files.is_present(file)}
@@ -136,9 +136,14 @@ def _is_damaged(tables: Tables, image_id: str) -> bool:
     return False
 
 
-def _files_of(tables: Tables, generation: Generation) -> list[ImageFile]:
-    found = [generation.original, *(asset.file for asset in tables.files_of(generation))]
-    return [file for file in found if file]
+def _files_of(service: Service, tables: Tables, generation: Generation) -> list[ImageFile]:
+    """Those that are there, but for any in another copy of the project."""
+    assets = tables.files_of(generation)
+    if moves.has_copies(assets):
+        project = service.settings().project.folder
+        assets = [asset for asset in assets if not asset.destination or moves.is_in(project, asset)]
+    found = [generation.original, *(asset.file for asset in assets)]
+    return [file for file in found if file and files.is_present(file)]
 
 
 def _is_untouched(file: ImageFile, generation: Generation) -> bool:

@@ -1,10 +1,13 @@
 """From ids to images."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
 
 from agnes_mcp.domain import Generation, Image
 from agnes_mcp.errors import NotFound, Refusal, quoted
 from agnes_mcp.service.context import Service
+from agnes_mcp.service.library import moves
 from agnes_mcp.store import Tables
 
 
@@ -29,9 +32,19 @@ def _behind(service: Service, tables: Tables, name: str) -> list[Image]:
         return tables.images_in(name)
     if name == "last":
         latest = tables.generations.last(service.settings().project.folder, done=True)
-        return [tables.main_image(latest)] if latest else []
+        return [_in_this_copy(service, tables, tables.main_image(latest))] if latest else []
     image = tables.image(name)
-    return [image] if image else []
+    return [_in_this_copy(service, tables, image)] if image else []
+
+
+def _in_this_copy(service: Service, tables: Tables, image: Image) -> Image:
+    """Where copies of a project share an id, each means its own file by it."""
+    assets = tables.files_of(image.purchase) if image.purchase and not image.asset.has_own_id else []
+    if not moves.has_copies(assets):
+        return image
+    project, name = service.settings().project.folder, Path(image.asset.name).name
+    own = [each for each in assets if moves.is_in(project, each) and Path(each.name).name == name]
+    return replace(image, asset=own[0]) if own and not moves.is_in(project, image.asset) else image
 
 
 def in_its_place(tables: Tables, image: Image) -> Image:

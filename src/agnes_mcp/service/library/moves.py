@@ -1,5 +1,6 @@
 """Knowing a generated file again after its folder has been moved or copied, as into another worktree."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -57,3 +58,12 @@ def moved_here(tables: Tables, path: Path, digest: str) -> Image | None:
             with suppress(DamagedRecord):
                 return replace(tables.image_of(asset), asset=moved)
     return None
+
+
+def has_copies(assets: Sequence[Asset]) -> bool:
+    """Whether a generation's files are known in several projects, which then share its id."""
+    return any(asset.moved_to for asset in assets)
+
+
+def is_in(project: Path | None, asset: Asset) -> bool:
+    return project is not None and asset.path is not None and asset.path.is_relative_to(project)

@@ -58,8 +58,8 @@ class OwnResults:
     def among(self, tables: Tables, listed: Sequence[Path]) -> set[Path]:
         results = set()
         for path in filter(self.out.could_write, listed):
-            others = set(listed) - {path}
-            if any(image.asset.made_from in others and self.is_its_work(image) for image in tables.images_at(path)):
+            made_here = [image for image in tables.images_at(path) if _is_from_another(image, path, listed)]
+            if any(map(self.is_its_work, made_here)):
                 results.add(path)
         return results | self._marked(listed)
 
@@ -68,6 +68,14 @@ class OwnResults:
         if not self.goes_by_marks or "{name}" not in named.stem or named.stem == "{name}":
             return set()
         return {named.with_name(named.name.replace("{name}", path.stem)) for path in listed} & set(listed)
+
+
+def _is_from_another(image: Image, path: Path, listed: Sequence[Path]) -> bool:
+    """Of the listed pictures, or one that was beside it under another name until it was deleted."""
+    source = image.asset.made_from
+    if not source or source == path:
+        return False
+    return source in listed or (source.parent == path.parent and source.stem != path.stem and not source.exists())
 
 
 class SourceResolver:

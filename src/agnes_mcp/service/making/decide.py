@@ -166,11 +166,14 @@ def _is_the_same_picture(wanted: Wanted, known: Known, now: float) -> bool:
 
 
 def _given_up(wanted: Wanted, known: Sequence[Known]) -> list[Known]:
-    """This machine's pictures must not come back over one that a teammate has bought since."""
-    pictures = [each.generation.original.digest for each in known if each.generation.original]
-    if not wanted.locked_picture or wanted.locked_picture in pictures:
+    """No other picture may come back over the lock's, which a teammate may have bought, or git brought back."""
+    if not wanted.locked_picture:
         return []
-    return [each for each in known if each.asset.state == "written"]
+    return [each for each in known if each.asset.state == "written" and _picture_of(each) != wanted.locked_picture]
+
+
+def _picture_of(known: Known) -> str | None:
+    return known.generation.original.digest if known.generation.original else None
 
 
 def _asks_the_same_of_it(wanted: Asset, earlier: Asset) -> bool:

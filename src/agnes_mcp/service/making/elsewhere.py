@@ -24,29 +24,27 @@ class Elsewhere:
         self._of_request = functools.cache(tables.assets.of_request)
 
     def find(self, wanted: Wanted) -> Asset | None:
-        if found := self._unchanged_file(wanted) or self._locked_picture(wanted):
+        if found := next(self._unchanged_files(wanted), None) or next(self._locked_pictures(wanted), None):
             _, asset = found
             return replace(asset, id="", name=wanted.asset.name, made_from=wanted.asset.made_from)
         if wanted.asset.listed_as:  # a list's lock tells which of its files are what
             return None
         return self._in_another_size(wanted) or self._gone_along(wanted)
 
-    def _unchanged_file(self, wanted: Wanted) -> tuple[Move, Asset] | None:
-        """The request's file, if it has been moved or copied to where it is wanted."""
+    def _unchanged_files(self, wanted: Wanted) -> Iterator[tuple[Move, Asset]]:
+        """The request's files that may have been moved or copied to where it is wanted."""
         for move, moved in self._in_other_folders(wanted):
             if moved.file and moved.file.holds(self._disk(moved.file.path)):
-                return move, moved
-        return None
+                yield move, moved
 
-    def _locked_picture(self, wanted: Wanted) -> tuple[Move, Asset] | None:
+    def _locked_pictures(self, wanted: Wanted) -> Iterator[tuple[Move, Asset]]:
         """A list's lock names the very original, so no file has to be there."""
         for move, moved in self._in_other_folders(wanted) if wanted.locked_picture else ():
             with suppress(DamagedRecord):
                 generation = self._tables.generations.get(moved.generation or "")
                 original = generation.original if generation else None
                 if moved.file and original and original.digest == wanted.locked_picture:
-                    return move, moved
-        return None
+                    yield move, moved
 
     def _in_other_folders(self, wanted: Wanted) -> Iterator[tuple[Move, Asset]]:
         """The request's assets of this name, each as it would be if its folder had been moved here."""
@@ -60,8 +58,7 @@ class Elsewhere:
     @functools.cached_property
     def _moves(self) -> list[Move]:
         """Those that the call's unchanged files tell of."""
-        found = filter(None, map(self._unchanged_file, self._call))
-        return list(dict.fromkeys(move for move, _ in found))
+        return list(dict.fromkeys(move for wanted in self._call for move, _ in self._unchanged_files(wanted)))
 
     def _gone_along(self, wanted: Wanted) -> Asset | None:
         """With its folder, though it has been corrected, changed or deleted, before or since."""

@@ -75,6 +75,13 @@ class Planner:
             generation = next((image.generation for image in tables.images_at(Path(path))), None)
         return generation.original.digest if generation and generation.original else None
 
+    def _picture_now(self, recalled: Recalled) -> str | None:
+        """The lock's, unless a redo has replaced the row's files since."""
+        for path in map(self.listed.places.named, recalled.by_hand):
+            if self._written_for(path):
+                return self.picture_in(path)
+        return recalled.locked.picture if recalled.locked else None
+
     def _has_a_real_model(self, row: Row) -> bool:
         try:
             provider = select_provider.provider_for(self.settings, row.value("provider"), row.value("model"), [])
@@ -96,7 +103,7 @@ class Planner:
         provider = self.settings.provider(plan.wanted[0].generation.request.provider)
         asked = replace(asked, is_placeholder=provider.service.offline)
         is_its_request = not recalled.inputs and _OF_THE_REQUEST.isdisjoint(recalled.arguments)
-        picture = recalled.locked.picture if recalled.locked and is_its_request else None
+        picture = self._picture_now(recalled) if is_its_request else None
         allowed = [each for each in plan.wanted if self._may_write(row, str(each.asset.path))]
         kept = [_owned(each, asked, picture) for each in allowed]
         planned, written = ([each.asset for each in some] for some in (plan.wanted, kept))
