@@ -139,7 +139,7 @@ class Chaos:
                 # A runner may be killed at birth.
                 if call.done() and "did not start, so nothing was sent" not in (result := host.finish(call)).text:
                     return set(result.statuses)
-            # The one moment at which a repeat does buy again; see "What can still go wrong" in the manual.
+            # An answer that has left the server counts as received, so a repeat would mean a second picture.
             generations, _ = self.stored(prompts)
             if "out" not in arguments and generations and all(each.received for each in generations):
                 self.events["answers lost just after the hand-over"] += 1
@@ -267,8 +267,12 @@ class Chaos:
         lost = [prompt for data, prompt in self.delivered.items() if data not in kept]
         assert runners_killed or not lost, f"delivered but not in the history: {lost}"
         for prompt in lost:
-            errors = [record["error"] for record in by_prompt[prompt] if "error" in record]
-            assert any(error["code"] == "interrupted" and error["may_be_billed"] for error in errors), prompt
+            [record] = by_prompt[prompt]
+            error = record.get("error", {})
+            is_reported = error.get("code") == "interrupted" and error["may_be_billed"]
+            # On the free provider, a repeat of its call rightly sends it again.
+            was_sent_again = record["provider"] == "agnes" and "delivered" in self.fates[prompt][:-1]
+            assert is_reported or was_sent_again, prompt
         polled = {seen.path.rpartition("/")[2] for seen in self.user.relay.polls}
         assert not (dropped := [name for name in polled if self.tasks[name][0] not in kept]), f"tasks lost: {dropped}"
 
@@ -292,7 +296,7 @@ class Chaos:
             "tasks polled, and all kept": len(polled),
             "delivered": len(self.delivered),
             "on disk and in the history": len(kept),
-            "lost with a runner, and reported so": len(lost),
+            "lost with a runner": len(lost),
             "outcomes": dict(Counter(record.get("error", {}).get("code", record["status"]) for record in records)),
         }
 
