@@ -5,10 +5,12 @@ import hashlib
 import shlex
 import sys
 import unicodedata
+from pathlib import Path
 
 import pytest
 
 from agnes_mcp.files import paths
+from agnes_mcp.files.paths import real_path
 from tests.support import pictures
 
 PNG = pictures.png(33, 21)
@@ -179,3 +181,11 @@ def test_a_folders_name_stays_text_in_the_suggested_command(user, host):
 def test_a_refusal_names_the_variable_when_allow_would_not_help(user, host):
     user.env["AGNES_MCP_ALLOWED_DIRS"] = str(user.project)
     assert f"add {user.outside} to AGNES_MCP_ALLOWED_DIRS" in read(host, str(user.outside / "a.png")).refusal
+
+
+@pytest.mark.parametrize(("found", "plain"), [(r"\\?\C:\a\b", r"C:\a\b"), (r"\\?\UNC\nas\a\b", r"\\nas\a\b")])
+def test_a_folder_that_is_made_while_it_is_looked_up_keeps_its_path(monkeypatch, found, plain):
+    with monkeypatch.context() as patched:
+        patched.setattr("os.path.realpath", lambda path: found)
+        result = real_path(Path(plain))
+    assert result == Path(plain)

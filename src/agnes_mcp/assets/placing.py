@@ -4,7 +4,6 @@ All that is slow happens in the first. So the second can share a transaction wit
 asset's to take, and with the record of the new file.
 """
 
-import os
 import shutil
 import stat
 from collections.abc import Iterator, Sequence
@@ -17,7 +16,7 @@ from agnes_mcp.assets.pipeline import Rendering
 from agnes_mcp.domain import Asset, Destination, Generation, ImageFile
 from agnes_mcp.errors import Refusal, reason
 from agnes_mcp.files import disk
-from agnes_mcp.files.paths import name_for
+from agnes_mcp.files.paths import name_for, real_path
 from agnes_mcp.imaging import animation
 from agnes_mcp.messages import Message, msg
 
@@ -116,7 +115,7 @@ def stage(rendering: Rendering, destination: Destination, tag: str) -> Staged:
 def _writing(path: Path) -> Iterator[None]:
     """Minutes may have passed since the folder was judged, and a link in its place could lead anywhere."""
     try:
-        if Path(os.path.realpath(path.parent)) != path.parent:
+        if real_path(path.parent) != path.parent:
             raise Refusal("outputs.relinked", folder=path.parent)
         yield
     except OSError as error:

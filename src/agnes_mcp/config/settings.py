@@ -20,6 +20,7 @@ from agnes_mcp.config.schema import GENERAL, KINDS, ProviderTable, SettingsFile,
 from agnes_mcp.domain import Endpoint
 from agnes_mcp.errors import NotFound, Refusal, objection, quoted
 from agnes_mcp.files.disk import read_text
+from agnes_mcp.files.paths import real_path
 from agnes_mcp.messages import Message, msg, verbatim
 from agnes_mcp.net.addresses import origin
 from agnes_mcp.providers import RELAY, SERVICES, ImageService, kind_at, model_for, service_of
@@ -91,11 +92,11 @@ class Settings:
         if not chosen.is_absolute():
             start = self.project.folder if setting else None
             chosen = (start or platformdirs.user_pictures_path() / "agnes") / chosen
-        return Path(os.path.realpath(chosen))
+        return real_path(chosen)
 
     def folder(self, text: str) -> Path:
         """A relative folder starts at the home folder, since the working directory is the host's accident."""
-        return Path(os.path.realpath(Path.home() / expanded(text)))
+        return real_path(Path.home() / expanded(text))
 
     def source(self, name: str) -> Message:
         place = self.from_environment.get(name) or (name in self.from_file and self.home.settings.name)

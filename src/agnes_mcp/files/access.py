@@ -12,7 +12,7 @@ from pathlib import Path
 import platformdirs
 
 from agnes_mcp.errors import NotFound, Refusal, quoted
-from agnes_mcp.files.paths import as_typed, local_path, readings
+from agnes_mcp.files.paths import as_typed, local_path, readings, real_path
 
 _ATTACHMENT = re.compile(r"sha256:([0-9a-f]{64})", re.IGNORECASE)
 
@@ -67,7 +67,7 @@ class Access:
 
     def _followed(self, text: str) -> Path:
         try:
-            return Path(os.path.realpath(self.base / local_path(text, shares=self.roots is None)))
+            return real_path(self.base / local_path(text, shares=self.roots is None))
         except OSError:
             raise Refusal("files.unfollowed", text=quoted(text)) from None
 
@@ -85,7 +85,7 @@ class Access:
     def _attachment(self, digest: str) -> Path:
         if not self.pasted or not (path := self.pasted.by_hash / digest[:2] / digest).exists():
             raise NotFound("files.no_attachment")
-        return self._readable(Path(os.path.realpath(path)))
+        return self._readable(real_path(path))
 
     def _closed(self, path: Path) -> Refusal:
         if not (folder := _worth_allowing(path)):
@@ -98,7 +98,7 @@ class Access:
 
 
 def _is_inside(path: Path, folders: tuple[Path, ...]) -> bool:
-    return any(path.is_relative_to(os.path.realpath(folder)) for folder in folders)
+    return any(path.is_relative_to(real_path(folder)) for folder in folders)
 
 
 def _lookalikes(path: Path) -> list[Path]:
@@ -107,7 +107,7 @@ def _lookalikes(path: Path) -> list[Path]:
     found = [start] if start else []
     for name in path.relative_to(start).parts if start else ():
         found = [entry for folder in found for entry in _entries(folder) if as_typed(entry.name) == as_typed(name)]
-    return [Path(os.path.realpath(entry)) for entry in found]
+    return [real_path(entry) for entry in found]
 
 
 def _entries(folder: Path) -> list[Path]:

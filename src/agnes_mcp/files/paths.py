@@ -13,6 +13,7 @@ from agnes_mcp.errors import Refusal, quoted
 from agnes_mcp.messages import msg
 
 WSL_DRIVES = Path("/mnt")
+_LONG_FORM = "\\\\?\\"
 _MAX_NAME_BYTES = 240  # file systems stop at 255, and a suffix may be added
 _MAX_PATH = 4096
 _PLAIN_QUOTES = str.maketrans("‘’‚′“”„″", "''''\"\"\"\"")
@@ -119,6 +120,18 @@ def wsl_twin(text: str, *, windows: bool) -> str:
 def as_typed(name: str) -> str:
     """Equal for names that look alike. macOS writes a narrow space before PM, and an accent apart from its letter."""
     return re.sub(r"\s", " ", unicodedata.normalize("NFC", name)).translate(_PLAIN_QUOTES)
+
+
+def real_path(path: Path) -> Path:
+    """With its links followed, as far as it exists."""
+    found = os.path.realpath(path)
+    if os.fspath(path).startswith(_LONG_FORM):
+        return Path(found)
+    # On Windows, Python leaves it in the long form if another thread makes one of its folders just then.
+    if found.startswith(f"{_LONG_FORM}UNC\\"):
+        return Path("\\" + found.removeprefix(f"{_LONG_FORM}UNC"))
+    plain = found.removeprefix(_LONG_FORM)
+    return Path(plain if plain[1:2] == ":" else found)
 
 
 def on_any_disk(path: Path | str) -> str:

@@ -1,7 +1,6 @@
 """Building assets and recording them. A runner does it for what it has bought, and a server for its own exports."""
 
 import logging
-import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -18,6 +17,7 @@ from agnes_mcp.config.home import Home
 from agnes_mcp.domain import Asset, AssetSource, Generation, SourceFile
 from agnes_mcp.errors import BadImage, Refusal, StoreUnavailable, quoted
 from agnes_mcp.files import disk
+from agnes_mcp.files.paths import real_path
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.runner import matting_model
 from agnes_mcp.runner.ledger import DATABASE_PATIENCE
@@ -189,7 +189,7 @@ def _pipeline_for(
 def _load(source: AssetSource, assets: Sequence[Asset], generation: Generation | None, resources: Resources) -> Draft:
     if isinstance(source, SourceFile) and not (source.generated or source.temporary):
         folder = source.path.parent  # judged when the call came, and a link in its place could lead anywhere
-        if Path(os.path.realpath(folder)) != folder:
+        if real_path(folder) != folder:
             raise Refusal("outputs.relinked", folder=folder)
     try:
         return sources.load(source, generation, resources, lambda pixels: pipeline.scale_needed(assets, pixels))
