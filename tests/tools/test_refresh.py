@@ -120,3 +120,10 @@ def test_a_free_copy_of_an_edit_in_place_comes_from_no_other_file(project):
     project.edit("icons/a.png")
     project.make_a_set("a", "copies/")
     assert "stale" not in project.edit("icons/a.png")
+
+
+def test_a_deck_whose_slide_was_only_renamed_is_stale_no_longer_after_a_refresh(project, host):
+    project.run("export", "web/", "--out=talk.pdf")
+    (project / "web/15.png").rename(project / "web/15-results.png")
+    refresh(host, "web")
+    assert "stale" not in refresh(host, "web").data

@@ -47,6 +47,42 @@ def test_ten_subjects_are_two_even_sheets(user, host):
     assert ["exactly 5 " in seen.fields["prompt"] for seen in user.agnes.seen] == [True, True]
 
 
+def sizes_in(folder):
+    return {opened(path).size for path in folder.iterdir()}
+
+
+@pytest.mark.slow
+def test_the_cells_of_two_sheets_match_with_no_size_given(user, host):
+    host.generate(**ICONS | {"size": None}, subjects=[*things(*range(9)), "another 0", "another 1"])
+    assert sizes_in(user.project / "icons") == {(512, 512)}
+
+
+def test_a_set_with_no_size_grows_at_the_size_that_it_has(user, host):
+    host.generate(**ICONS | {"size": None}, subjects=things(*range(5)))
+    before = sizes_in(user.project / "icons")
+    host.generate(**ICONS | {"size": None}, subjects=things(*range(6)))
+    assert sizes_in(user.project / "icons") == before
+
+
+def test_a_grown_set_with_no_size_is_not_bought_or_built_again(user, host):
+    for count in (4, 5, 5):
+        result = host.generate(**ICONS | {"size": None}, subjects=things(*range(count)), overwrite=True)
+    assert (len(user.agnes.seen), list(user.project.parent.rglob("replaced/*"))) == (2, [])
+    assert [image["reused"] for image in result.images] == [True] * 5
+
+
+def test_a_panel_that_is_added_has_the_width_of_the_others(user, host):
+    for count in (5, 6):
+        host.generate(**ICONS | {"size": None, "background": None}, subjects=things(*range(count)))
+    assert len({width for width, _ in sizes_in(user.project / "icons")}) == 1
+
+
+def test_a_new_take_of_a_cell_with_no_size_matches_the_others(user, host):
+    host.generate(**ICONS | {"size": None}, subjects=things(*range(5)))
+    host.call("redo_images", ids=["icons/thing-1.png"], overwrite=True)
+    assert len(sizes_in(user.project / "icons")) == 1
+
+
 @pytest.mark.slow
 def test_a_sheet_is_drawn_large_enough_for_its_cells(user, host):
     host.generate(**ICONS | {"size": "512x512"}, subjects=things(*range(9)))

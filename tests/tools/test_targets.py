@@ -427,6 +427,72 @@ def test_a_pack_that_shrinks_loses_its_last_file(user, stickers, export, out):
     assert sorted(sizes_in(out)) == ["01.png", "02.png", "03.png", "thumbnail.png"]
 
 
+def colours_of_the_pack(out):
+    return [opened(path).getpixel((256, 256))[:3] for path in sorted(out.glob("[0-9]*.png"))]
+
+
+def refresh(host):
+    return host.call("export_image", image="s/", refresh=True)
+
+
+def test_a_refresh_adds_a_new_sticker_to_its_pack(host, stickers, export, out):
+    stickers(2)
+    export("telegram-stickers", image="s/")
+    stickers(3)
+    refresh(host)
+    assert colours_of_the_pack(out) == list(sheets.COLOURS[:3])
+
+
+def test_a_refresh_closes_the_gap_that_a_sticker_leaves(user, host, stickers, export, out):
+    stickers(3)
+    export("telegram-stickers", image="s/")
+    (user.project / "s/2.png").unlink()
+    refresh(host)
+    assert colours_of_the_pack(out) == [sheets.COLOURS[0], sheets.COLOURS[2]]
+
+
+def test_a_refreshed_pack_is_no_longer_stale(host, stickers, export):
+    stickers(2)
+    export("telegram-stickers", image="s/")
+    stickers(3)
+    refresh(host)
+    assert refresh(host).data == {"images": [], "next": "Nothing that was made from this is out of date."}
+
+
+def test_a_sticker_that_a_refresh_adds_has_its_own_caption(host, stickers, export, out):
+    stickers(1)
+    export("telegram-stickers", image="s/", layers=["No. {index}"])
+    stickers(2)
+    refresh(host)
+    assert host.record(host.call("get_images", ids=["o/02.png"]).image["id"])["layers"] == [{"text": "No. 02"}]
+
+
+@pytest.mark.parametrize("name", ["01.png", "03.png", "thumbnail.png"])
+def test_a_refresh_of_a_pack_spares_a_persons_own_file(user, host, stickers, export, out, name):
+    stickers(2)
+    export("telegram-stickers", image="s/")
+    own = user.write(f"o/{name}", pictures.encoded(logos.disc()))
+    user.write("s/0.png", pictures.encoded(logos.disc(NAVY)))
+    refresh(host)
+    assert own.read_bytes() == pictures.encoded(logos.disc())
+
+
+def test_a_pack_follows_its_folder_in_a_copy_of_the_project(user, cli, monkeypatch, stickers, export):
+    stickers(1)
+    export("telegram-stickers", image="s/")
+    stickers(2)
+    monkeypatch.chdir(copy := shutil.copytree(user.project, user.project.with_name("copy")))
+    cli("export", "s", "--refresh")
+    assert [len(colours_of_the_pack(each / "o")) for each in (copy, user.project)] == [2, 1]
+
+
+def test_a_pack_that_is_made_from_another_leaves_out_its_covers(user, stickers, export):
+    stickers(2)
+    export("wechat-stickers", image="s/")
+    export("telegram-stickers", image="o/", out="t/")
+    assert sorted(sizes_in(user.project / "t")) == ["01.png", "02.png", "thumbnail.png"]
+
+
 @pytest.fixture
 def moving(user):
     first, *others = (logos.disc(size=(300, 300), radius=radius) for radius in (90, 110, 130))

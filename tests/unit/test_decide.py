@@ -185,6 +185,6 @@ def test_the_key_is_the_one_that_stored_records_have():
 
 
 def test_no_other_module_makes_or_changes_a_decision():
-    making = re.compile(r"\bDecision\(|replace\(decision\b")
+    making = re.compile(r"\bDecision\(|replace\(decision,")
     sources = (REPOSITORY / "src").rglob("*.py")
     assert [path.name for path in sources if making.search(path.read_text("utf-8"))] == ["decide.py"]

@@ -6,6 +6,7 @@ from typing import Literal, Self, TypeVar
 
 from agnes_mcp.domain.ask import Ask
 from agnes_mcp.domain.file import Destination, FileFormat, ImageFile
+from agnes_mcp.domain.layer import Layer
 from agnes_mcp.domain.request import Request, copies_of
 from agnes_mcp.domain.steps import Layers, Pad, Paper, Resize, Step, Stitch
 from agnes_mcp.messages import Message
@@ -66,6 +67,14 @@ class Member:
     index: int = 0
 
 
+@dataclass(frozen=True)
+class Pack:
+    """What a sticker pack's export said, with which a refresh makes the stickers that its folder has gained."""
+
+    arguments: str  # as JSON, without the paths and the layers
+    layers: tuple[Layer, ...] | None = None  # with their slots unfilled
+
+
 @dataclass(frozen=True, kw_only=True)
 class Asset:
     """A file that a call wants. Once written, it is an output. Only `store.lifecycle` changes its state."""
@@ -85,7 +94,8 @@ class Asset:
     request: Request | None = None  # for a sheet's cell: the request that would buy it alone
     subject: str = ""  # for an export: its source's name
     given: tuple[GivenFile, ...] = ()
-    folder: GivenFile | None = None  # the folder whose pictures it joins, with a hash of their names
+    folder: GivenFile | None = None  # the folder of a deck's or a pack's pictures, with a hash of their names
+    pack: Pack | None = None
     asks: tuple[Ask, ...] = ()  # the asks that this file answers, oldest first
     member: Member | None = None
     starred: bool = False  # only for a cell; any other picture has its generation's star

@@ -355,11 +355,11 @@ def _file_fields(asset: Asset) -> dict[str, Any]:
         "is_the_users_own": asset.is_export and not asset.sources,
         "place": asset.place,
         "modified": modified if asset.pinned and modified > asset.pinned else None,
-        "layers": tuple(_layer_as_argument(layer, asset.project) for layer in step.layers) if step else (),
+        "layers": tuple(layer_as_argument(layer, asset.project) for layer in step.layers) if step else (),
     }
 
 
-def _layer_as_argument(layer: Layer, project: Path | None) -> dict[str, Any]:
+def layer_as_argument(layer: Layer, project: Path | None) -> dict[str, Any]:
     """Return the argument that would set a layer again. A logo is named by its file, or by its copy if that is gone."""
     logo = (project or Path()) / layer.image_path if layer.image_path else None
     argument = {

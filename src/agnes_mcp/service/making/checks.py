@@ -2,68 +2,51 @@
 
 import time
 from collections.abc import Sequence
-from pathlib import Path
 
 from agnes_mcp.assets.destinations import check_free
-from agnes_mcp.domain import Endpoint
 from agnes_mcp.errors import Refusal
 from agnes_mcp.runner import allowance
 from agnes_mcp.service.making.decide import Decision
-from agnes_mcp.service.making.sharing import Decided
-from agnes_mcp.service.making.wanted import Wanted
+from agnes_mcp.service.making.wanted import by_provider
 from agnes_mcp.store import Tables
 
 
-def check(tables: Tables, decided: Decided) -> None:
+def check(tables: Tables, decisions: Sequence[Decision]) -> None:
     """Refuse the call now if it would fail after being paid for, exceed a spending limit, or achieve nothing."""
-    if not decided[0][0].listing:  # a list reports these problems row by row
-        _check_for_renumbering(decided)
-        _check_for_taken_names(decided)
-    for wanted, decision, _ in decided:
-        check_replaceable(wanted, decision)
-    for endpoint, models in purchases(decided).values():
-        if objection := allowance.objection(tables, endpoint, models, time.time()):
+    if not decisions[0].wanted.listing:  # a list reports these problems row by row
+        _check_for_renumbering(decisions)
+        _check_for_taken_names(decisions)
+    for decision in decisions:
+        check_replaceable(decision)
+    for purchases in by_provider(each.wanted.purchase for each in decisions if each.costs):
+        models = [purchase.generation.request.model for purchase in purchases]
+        if objection := allowance.objection(tables, purchases[0].endpoint, models, time.time()):
             raise Refusal(objection)
 
 
-def purchases(decided: Decided) -> dict[str, tuple[Endpoint, list[str]]]:
-    """Map the name of each provider that the call buys from to its endpoint and the model of each purchase."""
-    found: dict[str, tuple[Endpoint, list[str]]] = {}
-    for purchase in (wanted.purchase for wanted, decision, _ in decided if decision.costs):
-        assert purchase
-        request = purchase.generation.request
-        _, models = found.setdefault(request.provider, (purchase.connections[request.provider].endpoint, []))
-        models.append(request.model)
-    return found
-
-
-def check_replaceable(wanted: Wanted, decision: Decision) -> None:
+def check_replaceable(decision: Decision) -> None:
+    wanted = decision.wanted
     is_an_atlas = wanted.asset.encoding.combine == "atlas" and (decision.costs or wanted.asking == "export")
     if decision.destination and (decision.destination.overwrite or is_an_atlas) and not decision.changes_nothing:
         check_free(decision.destination, wanted.asset.encoding)
 
 
-def _check_for_renumbering(decided: Decided) -> None:
+def _check_for_renumbering(decisions: Sequence[Decision]) -> None:
     """Refuse to renumber a set if a file is in the way, since one picture would appear twice and another be lost."""
-    numbered = [(wanted, each) for wanted, each, _ in decided if each.destination and each.destination.is_numbered]
+    numbered = [each for each in decisions if each.destination and each.destination.is_numbered]
     has_shifted = any(
-        each.known and not (each.known.is_for_this_place or each.known.is_in_the_file) for _, each in numbered
+        each.known and not (each.known.is_for_this_place or each.known.is_in_the_file) for each in numbered
     )
-    blocked = [(wanted, each) for wanted, each in numbered if each.action == "leave"]
+    blocked = [each for each in numbered if each.action == "leave"]
     if has_shifted and blocked:
-        raise Refusal("call.renumbered", path=path_of(*blocked[0]))
+        raise Refusal("call.renumbered", path=blocked[0].path)
 
 
-def _check_for_taken_names(decided: Decided) -> None:
-    left: Sequence[tuple[Wanted, Decision]] = [(wanted, each) for wanted, each, _ in decided if each.action == "leave"]
-    for wanted, decision in left:
-        if wanted.asking in ("once", "repeat", "export"):
-            raise Refusal("outputs.exists", path=path_of(wanted, decision))
-    if left and all(decision.changes_nothing for _, decision, _ in decided):
-        to_buy = {wanted.picture for wanted, decision in left if not decision.known}
-        raise Refusal("call.nothing_left_to_do", path=path_of(*left[0]), count=len(to_buy))
-
-
-def path_of(wanted: Wanted, decision: Decision) -> Path:
-    assert decision.destination  # only a file that has a name can be in the way
-    return decision.destination.path(wanted.asset.encoding.format)
+def _check_for_taken_names(decisions: Sequence[Decision]) -> None:
+    left = [each for each in decisions if each.action == "leave"]
+    for decision in left:
+        if decision.wanted.asking in ("once", "repeat", "export"):
+            raise Refusal("outputs.exists", path=decision.path)
+    if left and all(each.changes_nothing for each in decisions):
+        to_buy = {each.wanted.picture for each in left if not each.known}
+        raise Refusal("call.nothing_left_to_do", path=left[0].path, count=len(to_buy))

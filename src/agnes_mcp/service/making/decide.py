@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from pathlib import Path
+from typing import Literal, Self
 
 from agnes_mcp.domain import Ask, Asset, Cell, Destination, Generation
 from agnes_mcp.service.making.wanted import Wanted
@@ -81,12 +82,26 @@ class Facts:
             self.is_taken and self.destination is not None and self.destination.exact and not self.destination.overwrite
         )
 
+    def with_overwrite(self) -> Self:
+        return replace(self, destination=self.destination and replace(self.destination, overwrite=True))
+
 
 @dataclass(frozen=True)
 class Decision:
+    wanted: Wanted
+    facts: Facts
     action: Action
-    destination: Destination | None
     known: Known | None = None
+
+    @property
+    def destination(self) -> Destination | None:
+        return self.facts.destination
+
+    @property
+    def path(self) -> Path:
+        """Return the path of a file that has a name."""
+        assert self.destination
+        return self.destination.path(self.wanted.asset.encoding.format)
 
     @property
     def costs(self) -> bool:
@@ -96,57 +111,62 @@ class Decision:
     def changes_nothing(self) -> bool:
         return self.action in ("keep", "keep_retouched", "keep_outdated", "leave")
 
+    def about(self, wanted: Wanted) -> Self:
+        """Return the same decision for a further draft of its file."""
+        return replace(self, wanted=wanted)
+
 
 def decide(wanted: Wanted, facts: Facts, now: float) -> Decision:
     """Keep the file if it answers the ask; else reuse a picture that does; else buy. Replace only if allowed."""
     facts = replace(facts, known=[each for each in facts.known if _may_reuse(wanted, each, now)])
-    decision = _by_file(wanted, facts) or _unless_blocked(wanted, facts, _by_picture(wanted, facts, now))
-    return Decision("buy", decision.destination) if _needs_a_new_sheet(wanted, decision) else decision
+    decision = _by_file(wanted, facts) or _unless_blocked(_by_picture(wanted, facts, now))
+    return Decision(wanted, decision.facts, "buy") if _needs_a_new_sheet(decision) else decision
 
 
-def join_duplicate_purchases(decided: Sequence[tuple[Wanted, Decision]]) -> list[Decision]:
+def join_duplicate_purchases(decisions: Sequence[Decision]) -> list[Decision]:
     """Return the decisions with each picture paid for once: its first file pays, and its other files join."""
-    decisions, paid_for = [], set[Hashable]()
-    for wanted, decision in decided:
-        if decision.costs and wanted.picture in paid_for:
+    joined, paid_for = [], set[Hashable]()
+    for decision in decisions:
+        if decision.costs and decision.wanted.picture in paid_for:
             decision = replace(decision, action="join")
         elif decision.costs:
-            paid_for.add(wanted.picture)
-        decisions.append(decision)
-    return decisions
+            paid_for.add(decision.wanted.picture)
+        joined.append(decision)
+    return joined
 
 
-def _needs_a_new_sheet(wanted: Wanted, decision: Decision) -> bool:
+def _needs_a_new_sheet(decision: Decision) -> bool:
     """Return whether a resend is for a cell, which must be bought anew: one file may not change a shared sheet."""
-    was_a_cell = decision.known is not None and decision.known.asset.is_a_cell and wanted.asking != "redo"
+    wanted, known = decision.wanted, decision.known
+    was_a_cell = known is not None and known.asset.is_a_cell and wanted.asking != "redo"
     return decision.action == "resend" and (was_a_cell or wanted.asset.request is not None)
 
 
-def _unless_blocked(wanted: Wanted, facts: Facts, decision: Decision) -> Decision:
+def _unless_blocked(decision: Decision) -> Decision:
     """Return the decision, unless it would replace a file that may not be replaced."""
+    wanted, facts = decision.wanted, decision.facts
     if not facts.is_blocked or decision.action == "hold":
         return decision
     if wanted.asking == "set" and (outdated := _first(facts.known, lambda each: each.is_in_the_file)):
-        return Decision("keep_outdated", facts.destination, outdated)
-    return Decision("leave", facts.destination, None if decision.costs else decision.known)
+        return Decision(wanted, facts, "keep_outdated", outdated)
+    return Decision(wanted, facts, "leave", None if decision.costs else decision.known)
 
 
 def _by_file(wanted: Wanted, facts: Facts) -> Decision | None:
-    destination = facts.destination
     if coming := _first(facts.known, lambda each: each.is_for_this_place and each.asset.is_open and each.is_under_way):
         if not coming.is_large_enough:
             return None
-        if destination and coming.asset.destination and coming.asset.destination.overwrite:
-            destination = replace(destination, overwrite=True)  # the first call's `overwrite` still applies
-        return Decision(_action_while_under_way(wanted, coming), destination, coming)
+        if coming.asset.destination and coming.asset.destination.overwrite:  # the first call's `overwrite` still holds
+            facts = facts.with_overwrite()
+        return Decision(wanted, facts, _action_while_under_way(wanted, coming), coming)
     if there := _first(facts.known, lambda each: each.is_in_the_file and each.has_its_steps and each.is_large_enough):
         is_an_export = wanted.asking == "export"
-        if destination and facts.lacks_its_atlas_data and (is_an_export or there.build_from == "sources"):
-            return Decision("build", replace(destination, overwrite=True), None if is_an_export else there)
-        return Decision("keep", destination, there)
+        if facts.destination and facts.lacks_its_atlas_data and (is_an_export or there.build_from == "sources"):
+            return Decision(wanted, facts.with_overwrite(), "build", None if is_an_export else there)
+        return Decision(wanted, facts, "keep", there)
     retouched = [each for each in facts.known if each.is_for_this_place and each.is_retouched]
     closest = max(retouched, key=lambda each: each.has_its_steps, default=None)
-    return Decision("keep_retouched", destination, closest) if closest else None
+    return Decision(wanted, facts, "keep_retouched", closest) if closest else None
 
 
 def _by_picture(wanted: Wanted, facts: Facts, now: float) -> Decision:
@@ -155,12 +175,12 @@ def _by_picture(wanted: Wanted, facts: Facts, now: float) -> Decision:
     chosen = _first(usable, lambda each: each.phase == "done")
     alike = [each for each in usable if chosen and each.shows_the_picture_of(chosen)]
     if source := _first(alike, lambda each: bool(each.build_from)):
-        return Decision("build", facts.destination, source)
+        return Decision(wanted, facts, "build", source)
     if coming := _first(usable, lambda each: each.phase != "done" and each.is_under_way):
-        return Decision(_action_while_under_way(wanted, coming), facts.destination, coming)
+        return Decision(wanted, facts, _action_while_under_way(wanted, coming), coming)
     if failed := _first(facts.known, lambda each: each.phase in ("failed", "cancelled")):
-        return Decision(_action_after_failure(wanted, failed, now), facts.destination, failed)
-    return Decision("build" if wanted.asking == "export" else "buy", facts.destination)
+        return Decision(wanted, facts, _action_after_failure(wanted, failed, now), failed)
+    return Decision(wanted, facts, "build" if wanted.asking == "export" else "buy")
 
 
 def _action_while_under_way(wanted: Wanted, coming: Known) -> Action:

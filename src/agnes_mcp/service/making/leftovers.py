@@ -12,25 +12,23 @@ from agnes_mcp.files import disk
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library.projects import Project
-from agnes_mcp.service.making.checks import path_of
-from agnes_mcp.service.making.sharing import Decided
+from agnes_mcp.service.making.decide import Decision
 from agnes_mcp.service.making.wanted import Plan
 from agnes_mcp.store import Tables
 
 
-def clear_away(service: Service, settings: Settings, tables: Tables, plan: Plan, decided: Decided) -> list[Message]:
+def clear_away(
+    service: Service, settings: Settings, tables: Tables, plan: Plan, decisions: Sequence[Decision]
+) -> list[Message]:
     """Return notes naming the leftover files. With `overwrite`, move our numbered and renamed ones to `replaced/`."""
-    named = [each for each in decided if each[1].destination and not each[0].listing]  # a list uses its lock for this
-    own = {path_of(wanted, decision) for wanted, decision, _ in named}
-    of_a_set = [each for each in named if each[0].asking == "set"]
+    named = [each for each in decisions if each.destination and not each.wanted.listing]  # a list uses its lock
+    own, of_a_set = {each.path for each in named}, [each for each in named if each.wanted.asking == "set"]
     project = Project(tables, settings.project.folder, service.contents)
     numbered, renamed = _files_except(own, plan.numbered_files), _files_except(own, _renamed(project, of_a_set))
     dropped = _files_except(own, _files_of_same_batches(tables, of_a_set))
-
+    asked = [each.wanted.asset.destination for each in named]
     moved = []
-    if (numbered or renamed) and all(
-        wanted.asset.destination.overwrite for wanted, _, _ in named if wanted.asset.destination
-    ):
+    if (numbered or renamed) and all(destination.overwrite for destination in asked if destination):
         access = service.access(settings)
         moved = [
             path for path in dict.fromkeys((*numbered, *renamed)) if _is_ours(project, path) and access.allows(path)
@@ -57,13 +55,13 @@ def put_away(tables: Tables, paths: Sequence[Path], output_dir: Path) -> list[Me
     return [msg("outputs.put_away", paths=moved, folder=folder), *problems] if moved else problems
 
 
-def _renamed(project: Project, decided: Decided) -> Iterable[Path]:
+def _renamed(project: Project, decisions: Sequence[Decision]) -> Iterable[Path]:
     """Yield the files in which a set once had a picture that it now has under another name in the same folder."""
-    for wanted, decision, facts in decided:
-        chosen, folder = decision.known, path_of(wanted, decision).parent
+    for decision in decisions:
+        chosen, folder = decision.known, decision.path.parent
         if not chosen or decision.action not in ("keep", "build", "wait"):
             continue
-        for known in facts.known:
+        for known in decision.facts.known:
             is_a_sets = known.ask.is_of_a_set and known.ask.list_folder is None
             if is_a_sets and known.has_its_steps and known.picture == chosen.picture:
                 asset = project.localise_asset(known.asset)
@@ -71,10 +69,10 @@ def _renamed(project: Project, decided: Decided) -> Iterable[Path]:
                     yield asset.file.path
 
 
-def _files_of_same_batches(tables: Tables, decided: Decided) -> Iterable[Path]:
+def _files_of_same_batches(tables: Tables, decisions: Sequence[Decision]) -> Iterable[Path]:
     """Yield the set files in this set's folders that were made by the same calls as the pictures that it reuses."""
-    folders = {path_of(wanted, decision).parent for wanted, decision, _ in decided}
-    for batch_id in {decision.known.asset.batch for _, decision, _ in decided if decision.known}:
+    folders = {decision.path.parent for decision in decisions}
+    for batch_id in {decision.known.asset.batch for decision in decisions if decision.known}:
         for entry in tables.batches.get(batch_id).entries:
             asset = tables.assets.get(entry.asset)
             if asset and asset.place and asset.place.parent in folders and any(ask.is_of_a_set for ask in asset.asks):

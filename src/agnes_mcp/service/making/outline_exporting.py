@@ -47,11 +47,11 @@ def outline(service: Service, call: Export) -> Outline:
             decided = decide_all(Memory(service, tables, readable, time.time()))
             checks.check(tables, decided)
         first = [
-            (wanted.asset, decision)
-            for (wanted, decision, _), its_sources in zip(decided, plan.sources, strict=True)
-            if its_sources[0] is source and wanted.asset.last_step(Cell) == cell
+            decision
+            for decision, its_sources in zip(decided, plan.sources, strict=True)
+            if its_sources[0] is source and decision.wanted.asset.last_step(Cell) == cell
         ]
-        assets, generation = [asset for asset, _ in first], source.image.generation if source.image else None
+        assets, generation = [each.wanted.asset for each in first], source.image.generation if source.image else None
         with service.decoding:
             renderer = plan.pipeline or pipeline.renderer_for(assets, generation, resources, None)
             renderings = [renderer.render(replace(asset, preview=True)) for asset in assets]
@@ -63,7 +63,7 @@ def outline(service: Service, call: Export) -> Outline:
     doubt = [largest.doubt] if largest.doubt else []
     return Outline(
         count=len(plan.wanted),
-        files=[_file_record(*each, rendering) for each, rendering in zip(first, renderings, strict=True)],
+        files=[_file_record(each, rendering) for each, rendering in zip(first, renderings, strict=True)],
         picture=picture,
         cuts=cuts,
         notes=(*plan.notes(), *doubt, *largest.notes),
@@ -90,11 +90,9 @@ def data_uri(data: bytes, file_format: str = "jpg") -> str:
     return f"data:{MEDIA_TYPES[file_format]};base64,{base64.b64encode(data).decode()}"
 
 
-def _file_record(asset: Asset, decision: Decision, rendering: Rendering) -> FileRecord:
-    destination, info = (
-        placing.destination_of(replace(asset, destination=decision.destination), None, rendering),
-        rendering.info,
-    )
+def _file_record(decision: Decision, rendering: Rendering) -> FileRecord:
+    asset, info = replace(decision.wanted.asset, destination=decision.destination), rendering.info
+    destination = placing.destination_of(asset, None, rendering)
     names = disk.names_like(destination.path(info.format))
     path = next(name for name in names if decision.known or destination.overwrite or not os.path.lexists(name))
     width, height = info.pixels

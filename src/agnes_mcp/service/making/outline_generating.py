@@ -39,11 +39,11 @@ def outline(service: Service, call: Generate) -> Outline:
     submission = Submission(service, settings, plan)
     submission.prepare(lambda wanted: True)
     decided = submission.decide_without_storing()
-    purchases = [(wanted.asset, wanted.purchase) for wanted, _, _ in decided if wanted.purchase]
+    purchases = [(each.wanted.asset, each.wanted.purchase) for each in decided if each.wanted.purchase]
     makers = list(dict.fromkeys(_maker(asset, purchase.generation.request) for asset, purchase in purchases))
     first = purchases[0][1]
     request = first.generation.request
-    capabilities = capabilities_of(first.connections[request.provider].endpoint, request.model)
+    capabilities = capabilities_of(first.endpoint, request.model)
     notes = [*plan.notes(), *(note for _, purchase in purchases for note in purchase.generation.notes)]
     return Outline(
         **vars(makers[0]),

@@ -1,7 +1,7 @@
 """What a call would buy, and what that is expected to cost."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -10,7 +10,7 @@ from agnes_mcp.messages import Message, msg, sentences
 from agnes_mcp.providers import costs
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.making import checks
-from agnes_mcp.service.making.sharing import Decided
+from agnes_mcp.service.making.decide import Decision
 from agnes_mcp.service.making.wanted import Purchase
 from agnes_mcp.store import Tables
 from agnes_mcp.store.charges import pricing_key
@@ -25,23 +25,23 @@ class Quote:
     unpriced: int  # how many of the paid purchases have no known price
 
 
-def quote(service: Service, decided: Decided) -> Quote:
+def quote(service: Service, decisions: Sequence[Decision]) -> Quote:
     """Return what these decisions would buy. Refuse whatever the call itself would be refused for."""
-    bought = [wanted.purchase for wanted, decision, _ in decided if wanted.purchase and decision.costs]
+    bought = [each.wanted.purchase for each in decisions if each.wanted.purchase and each.costs]
     with service.database.reading() as tables:
-        checks.check(tables, decided)
-        expected = [_expected_cost(tables, purchase) for purchase in bought if purchase.is_paid]
+        checks.check(tables, decisions)
+        expected = [expected_cost(tables, purchase) for purchase in bought if purchase.is_paid]
     cost = defaultdict[str, Decimal](Decimal)
     for each in filter(None, expected):
         cost[each.currency] += each.amount
     return Quote(
-        images=len(decided), purchases=len(bought), paid=len(expected), cost=cost, unpriced=expected.count(None)
+        images=len(decisions), purchases=len(bought), paid=len(expected), cost=cost, unpriced=expected.count(None)
     )
 
 
-def in_words(quoted: Quote, decided: Decided) -> Message:
+def in_words(quoted: Quote, decisions: Sequence[Decision]) -> Message:
     """Return what a dry run tells a person, with the names of the files that need a new picture."""
-    new = [wanted.asset.path for wanted, decision, _ in decided if decision.costs or decision.action == "join"]
+    new = [each.wanted.asset.path for each in decisions if each.costs or each.action == "join"]
     names = [path.name for path in new if path]
     amounts = [Cost(amount, currency) for currency, amount in quoted.cost.items()]
     return sentences(
@@ -52,10 +52,9 @@ def in_words(quoted: Quote, decided: Decided) -> Message:
     )
 
 
-def _expected_cost(tables: Tables, purchase: Purchase) -> Cost | None:
+def expected_cost(tables: Tables, purchase: Purchase) -> Cost | None:
     """Return the model's configured price, or else what the latest similar purchase cost."""
-    request = purchase.generation.request
-    endpoint = purchase.connections[request.provider].endpoint
+    request, endpoint = purchase.generation.request, purchase.endpoint
     if price := costs.by_price(endpoint, request.model):
         return price
     billed = tables.charges.recent(endpoint.name, request.model, 0)

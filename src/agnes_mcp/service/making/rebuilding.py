@@ -6,15 +6,14 @@ from agnes_mcp.assets import files, uploads
 from agnes_mcp.config.home import Home
 from agnes_mcp.domain import Asset, Fill, Layers, Original, Pad, Paper, PixelArt, Resize, Step
 from agnes_mcp.domain.steps import with_finishing
-from agnes_mcp.service.making.checks import path_of
 from agnes_mcp.service.making.decide import Decision, Known
 from agnes_mcp.service.making.wanted import Wanted
 from agnes_mcp.store import lifecycle
 
 
-def asset_for(home: Home, wanted: Wanted, decision: Decision, known: Known) -> Asset:
+def asset_for(home: Home, decision: Decision, known: Known) -> Asset:
     """Return a draft that takes the wanted file's place, size and format, and all else from the known picture."""
-    earlier = known.asset
+    wanted, earlier = decision.wanted, known.asset
     if known.is_retouched:  # a retouched file is carried to the new place, and counts as a choice there
         known = replace(known, ask=replace(known.ask, is_inherited=True))
     draft = replace(
@@ -36,7 +35,7 @@ def asset_for(home: Home, wanted: Wanted, decision: Decision, known: Known) -> A
         draft = replace(draft, given=tuple(each for each in earlier.given if each.path != earlier.place))
     if known.build_from == "file":
         assert earlier.file
-        path = path_of(wanted, decision) if known.is_in_the_file else earlier.file.path
+        path = decision.path if known.is_in_the_file else earlier.file.path
         # A copy, since this very call may replace the file before it has been read.
         source = uploads.keep_for_a_build(home.uploads, files.read(path))
         return replace(

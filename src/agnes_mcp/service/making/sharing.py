@@ -6,37 +6,36 @@ from dataclasses import replace
 
 from agnes_mcp.domain import Cell, Fallback, Pixels, Request, Split
 from agnes_mcp.providers import capabilities_of
-from agnes_mcp.service.making.decide import Decision, Facts, join_duplicate_purchases
-from agnes_mcp.service.making.planning import sheets
+from agnes_mcp.service.making.decide import Decision, join_duplicate_purchases
+from agnes_mcp.service.making.planning import resizing, sheets
 from agnes_mcp.service.making.wanted import Purchase, Wanted
 
-Decided = list[tuple[Wanted, Decision, Facts]]
 
-
-def with_shared_purchases(decided: Decided) -> Decided:
+def with_shared_purchases(decisions: Sequence[Decision]) -> list[Decision]:
     """Lay the cells that have to be bought out on sheets, and let one file pay for each picture."""
-    on_sheets = _lay_out_on_sheets(decided)
-    decisions = join_duplicate_purchases([(wanted, decision) for wanted, decision, _ in on_sheets])
-    return [(wanted, decision, facts) for (wanted, _, facts), decision in zip(on_sheets, decisions, strict=True)]
+    groups = _cells_by_sheet(decisions)
+    there = (each.known.asset.file for each in decisions if each.known and each.known.asset.is_a_bought_cell)
+    # A model draws each sheet's figures at another scale, so cells that have no size of their own need a common one.
+    common = next((file.pixels for file in there if file), sheets.USUAL_CELL if len(groups) > 1 else None)
+    placed = {key: wanted for cells in groups for key, wanted in _lay_out_on_one_sheet(cells, common).items()}
+    return join_duplicate_purchases([each.about(placed.get(id(each.wanted), each.wanted)) for each in decisions])
 
 
-def _lay_out_on_sheets(decided: Decided) -> Decided:
+def _cells_by_sheet(decisions: Sequence[Decision]) -> list[list[list[Wanted]]]:
     """Group the cells that must be bought onto sheets. A set that grows gets a sheet of only its new cells."""
     alike: dict[str, dict[Hashable, list[Wanted]]] = {}
-    for wanted, decision, _ in decided:
-        if wanted.purchase and wanted.asset.request and decision.costs:
+    for wanted in (decision.wanted for decision in decisions if decision.costs):
+        if wanted.purchase and wanted.asset.request:
             kind = replace(wanted.purchase.generation.request, prompt="").key
             alike.setdefault(kind, {}).setdefault(wanted.picture, []).append(wanted)
-
-    placed: dict[int, Wanted] = {}
+    groups = []
     for cells in (list(by_picture.values()) for by_picture in alike.values()):
         each = math.ceil(len(cells) / math.ceil(len(cells) / sheets.MOST_IN_A_SHEET))
-        for start in range(0, len(cells), each):
-            placed |= _lay_out_on_one_sheet(cells[start : start + each])
-    return [(placed.get(id(wanted), wanted), decision, facts) for wanted, decision, facts in decided]
+        groups += [cells[start : start + each] for start in range(0, len(cells), each)]
+    return groups
 
 
-def _lay_out_on_one_sheet(cells: Sequence[Sequence[Wanted]]) -> dict[int, Wanted]:
+def _lay_out_on_one_sheet(cells: Sequence[Sequence[Wanted]], common: Pixels | None) -> dict[int, Wanted]:
     """Put the cells, each a list of its sizes' files, on one sheet. Return the new files by `id()` of the old."""
     sizings = [wanted.asset.sizing for files in cells for wanted in files]
     largest = max((sheets.cell_pixels(each.size, each.ratio) for each in sizings), key=lambda pixels: pixels.area)
@@ -44,8 +43,9 @@ def _lay_out_on_one_sheet(cells: Sequence[Sequence[Wanted]]) -> dict[int, Wanted
     placed = {}
     for index, files in enumerate(cells):
         for wanted in files:
-            steps = sheets.with_a_cell(wanted.asset.steps, Split(count=len(cells)), Cell(index=index))
-            asset = replace(wanted.asset, steps=steps, first_steps=wanted.asset.steps, is_a_cell=len(cells) > 1)
+            alone = resizing.steps_of_a_cell_at(common, wanted.asset) if common else wanted.asset.steps
+            steps = sheets.with_a_cell(alone, Split(count=len(cells)), Cell(index=index))
+            asset = replace(wanted.asset, steps=steps, first_steps=alone, is_a_cell=len(cells) > 1)
             placed[id(wanted)] = replace(wanted, purchase=sheet, asset=asset, picture=picture)
     return placed
 

@@ -1,6 +1,6 @@
 """Storing what has been decided about a call's files, and giving the work to the process that is to do it."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,9 +14,7 @@ from agnes_mcp.runner import liveness, outputs, policy
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library.projects import has_left_recorded_path
 from agnes_mcp.service.making import leftovers, rebuilding
-from agnes_mcp.service.making.checks import path_of
 from agnes_mcp.service.making.decide import Decision, Known
-from agnes_mcp.service.making.sharing import Decided
 from agnes_mcp.service.making.wanted import Plan, Purchase, Wanted
 from agnes_mcp.store import Tables, lifecycle
 
@@ -37,12 +35,12 @@ class Storing:
     def __post_init__(self) -> None:
         self._batch_id = self.tables.new_batch_id()
 
-    def store(self, plan: Plan, decided: Decided, call: str) -> Batch:
+    def store(self, plan: Plan, decided: Sequence[Decision], call: str) -> Batch:
         """Store the decisions and return their batch. `call` is the name under which the caller waits for it."""
-        earlier = [decision.known.generation for _, decision, _ in decided if decision.known]
+        earlier = [decision.known.generation for decision in decided if decision.known]
         for batch_id in {generation.batch for generation in earlier if generation}:
             self._register_waiter(batch_id, call)
-        first, *others = self._mark_shared_entries(self._carry_out_all(self._assign_positions(decided)))
+        first, *others = self._mark_shared_entries(self._carry_out_all(list(self._assign_positions(decided))))
         self._drop_other_files({entry.asset for entry in (first, *others)})
         left_over = leftovers.clear_away(self.service, self.settings, self.tables, plan, decided)
         entries = (replace(first, notes=(*plan.notes(), *left_over, *first.notes)), *others)
@@ -54,26 +52,27 @@ class Storing:
         self.tables.batches.add(batch := replace(batch, entries=entries, waiters=waiters))
         return batch
 
-    def _assign_positions(self, decided: Decided) -> Decided:
+    def _assign_positions(self, decisions: Sequence[Decision]) -> Iterator[Decision]:
         """Record each picture's position in its sheet or series, unless it is in a set, whose file names give that."""
-        earlier = [each.known.asset.member.set for _, each, _ in decided if each.known and each.known.asset.member]
-        name, indexes, found = earlier[0] if earlier else self._batch_id, dict[Hashable, int](), Decided()
-        for wanted, decision, facts in decided:
+        earlier = [each.known.asset.member.set for each in decisions if each.known and each.known.asset.member]
+        name, indexes = earlier[0] if earlier else self._batch_id, dict[Hashable, int]()
+        for decision in decisions:
+            wanted = decision.wanted
             if wanted.may_follow and wanted.asking != "set":
                 index = indexes.setdefault((wanted.picture, wanted.asset.last_step(Cell)), len(indexes))
                 wanted = replace(wanted, asset=replace(wanted.asset, member=Member(name, index)))
-            found.append((wanted, decision, facts))
-        return found
+            yield decision.about(wanted)
 
-    def _carry_out_all(self, decided: Decided) -> list[Entry]:
+    def _carry_out_all(self, decisions: Sequence[Decision]) -> list[Entry]:
         """Store each decision, starting with a series' leader so that the other pictures can refer to its id."""
-        leader = _leader_in(decided)
-        first, entries = self._carry_out(*decided[leader][:2]) if leader is not None else None, []
-        for index, (wanted, decision, _) in enumerate(decided):
+        leader = _leader_in(decisions)
+        first, entries = self._carry_out(leader) if leader else None, []
+        for decision in decisions:
+            wanted = decision.wanted
             if first and wanted.may_follow and wanted.purchase and wanted.purchase.can_follow:
                 following = replace(wanted.purchase.generation, follows=first.asset)
                 wanted = replace(wanted, purchase=replace(wanted.purchase, generation=following))
-            entries.append(first if first and index == leader else self._carry_out(wanted, decision))
+            entries.append(first if first and decision is leader else self._carry_out(decision.about(wanted)))
         return entries
 
     def _mark_shared_entries(self, entries: list[Entry]) -> list[Entry]:
@@ -92,19 +91,19 @@ class Storing:
         answered = batch.answered and any(each.is_open for each in self.tables.generations.bought_by(batch_id))
         self.tables.batches.save(replace(batch, waiters=waiters, answered=answered, billed_failures=0))
 
-    def _carry_out(self, wanted: Wanted, decision: Decision) -> Entry:
-        known = decision.known
+    def _carry_out(self, decision: Decision) -> Entry:
+        wanted, known = decision.wanted, decision.known
         if wanted.asking == "set" and decision.action in ("buy", "join"):
-            wanted = replace(wanted, asset=replace(wanted.asset, chosen=self.now))
+            decision = decision.about(replace(wanted, asset=replace(wanted.asset, chosen=self.now)))
         if decision.action == "buy":
-            return self._buy(wanted, decision)
+            return self._buy(decision)
         if decision.action == "join":
-            return self._join(wanted, decision)
+            return self._join(decision)
         if decision.changes_nothing:
-            return self._keep(wanted, decision)
+            return self._keep(decision)
         if not known:  # an export
             return Entry(self._add(replace(wanted.asset, builder=self.worker), decision).id)
-        return self._reuse_known(wanted, decision, known)
+        return self._reuse_known(decision, known)
 
     def _add(self, draft: Asset, decision: Decision) -> Asset:
         draft = replace(draft, id="", destination=decision.destination, batch=self._batch_id, created=self.now)
@@ -112,8 +111,8 @@ class Storing:
         self.tables.claim(asset)
         return asset
 
-    def _buy(self, wanted: Wanted, decision: Decision) -> Entry:
-        purchase = _purchase_of(wanted)
+    def _buy(self, decision: Decision) -> Entry:
+        wanted, purchase = decision.wanted, _purchase_of(decision)
         generation = replace(
             purchase.generation,
             batch=self._batch_id,
@@ -131,24 +130,25 @@ class Storing:
         self._reserve(image.generation)
         self._bought[wanted.picture] = image.generation
         if asset.is_a_cell:
-            return self._join(wanted, decision)
+            return self._join(decision)
         self.tables.claim(image.asset)
         return Entry(image.asset.id)
 
-    def _join(self, wanted: Wanted, decision: Decision) -> Entry:
-        generation, known = self._bought[wanted.picture], decision.known
+    def _join(self, decision: Decision) -> Entry:
+        wanted, known = decision.wanted, decision.known
+        generation = self._bought[wanted.picture]
         if known and known.generation and known.generation.id == generation.id:
-            return Entry(self._asset_for(wanted, decision, known).id)
+            return Entry(self._asset_for(decision, known).id)
         draft = replace(wanted.asset, generation=generation.id, sources=(Original(generation=generation.id),))
         return Entry(self._add(draft, decision).id)
 
-    def _keep(self, wanted: Wanted, decision: Decision) -> Entry:
-        known = decision.known
+    def _keep(self, decision: Decision) -> Entry:
+        wanted, known = decision.wanted, decision.known
         if decision.action == "leave" or not known:
-            path = path_of(wanted, decision)
+            path = decision.path
             note = msg("call.in_the_way", path=path) if known else msg("call.left", path=path)
             return Entry(self._record_blocking_file(path, wanted).id, kept=True, stays="in_the_way", notes=(note,))
-        asset, generation = self._pin_kept_file(wanted, decision, known), known.generation
+        asset, generation = self._pin_kept_file(decision, known), known.generation
         if decision.action == "keep_retouched":
             note = msg("call.kept_retouched", path=asset.place)
             return Entry(
@@ -167,13 +167,15 @@ class Storing:
             self.tables.claim(replace(asset, destination=decision.destination))
         return Entry(asset.id, reused=True, kept=not generation or generation.received)
 
-    def _pin_kept_file(self, wanted: Wanted, decision: Decision, known: Known) -> Asset:
+    def _pin_kept_file(self, decision: Decision, known: Known) -> Asset:
         """Return the record of the file that stays. It is stored now if the file has come from elsewhere."""
-        stored = self.tables.assets.get(known.asset.id)
+        wanted, stored = decision.wanted, self.tables.assets.get(known.asset.id)
         if wanted.asking not in ("set", "export"):
             return stored or known.asset
-        path, asset = path_of(wanted, decision), rebuilding.with_wanted_ask(stored or known.asset, wanted, known)
+        path, asset = decision.path, rebuilding.with_wanted_ask(stored or known.asset, wanted, known)
         asset = replace(asset, chosen=max(asset.chosen, known.chosen))
+        if wanted.asking == "export" and asset.id:  # its sources may have other names, or its folder other pictures
+            asset = replace(asset, given=wanted.asset.given, folder=wanted.asset.folder, pack=wanted.asset.pack)
         if asset.id and asset.file and asset.file.path == path and asset.pinned:
             return asset if asset == stored else self.tables.save_asset(asset)
         self.tables.move_file(path, None)
@@ -195,22 +197,22 @@ class Storing:
             bare = replace(bare, batch=beside.batch, private=beside.private)
             return self.tables.add_asset(lifecycle.fail_to_build(bare, msg("outputs.not_an_image", path=path)))
 
-    def _reuse_known(self, wanted: Wanted, decision: Decision, known: Known) -> Entry:
+    def _reuse_known(self, decision: Decision, known: Known) -> Entry:
         if not known.asset.id:  # a file of a lock, which stays known if it is replaced by a smaller one
             self.tables.pin(replace(known.asset, batch=self._batch_id, created=self.now), self.now)
-        asset = self._asset_for(wanted, decision, known)
-        is_reused = not decision.costs and wanted.asking != "redo"
+        asset = self._asset_for(decision, known)
+        is_reused = not decision.costs and decision.wanted.asking != "redo"
         if not known.generation or asset.is_export:
             return Entry(asset.id, reused=is_reused)
         generation = self._update_main_asset(asset, self._reload(known.generation))
-        self._bought[wanted.picture] = generation
+        self._bought[decision.wanted.picture] = generation
         if decision.action == "hold":
             self.tables.save_generation(generation)
             return Entry(asset.id, reused=True, held=True)
         generation = replace(
             generation, unwanted=False, received=generation.received and not self.service.caller.is_model
         )
-        generation, notes = self._continue_generation(generation, wanted, decision)
+        generation, notes = self._continue_generation(generation, decision)
         self.tables.save_generation(replace(generation, updated=self.now))
         return Entry(asset.id, reused=is_reused, notes=notes)
 
@@ -223,20 +225,20 @@ class Storing:
         return replace(generation, main_asset=asset.id) if is_its_turn else generation
 
     def _continue_generation(
-        self, generation: Generation, wanted: Wanted, decision: Decision
+        self, generation: Generation, decision: Decision
     ) -> tuple[Generation, tuple[Message, ...]]:
-        name = generation.request.provider
+        name, is_a_redo = generation.request.provider, decision.wanted.asking == "redo"
         if decision.action in ("resend", "fetch") and not generation.is_open:
             self._retried.add(generation.id)
         if decision.action == "resend":
-            return self._resend(generation, _purchase_of(wanted).generation), ()
+            return self._resend(generation, _purchase_of(decision).generation), ()
         if decision.action == "fetch" and generation.is_resumable:  # another of its sizes may have resumed it
             spelled_anew = replace(generation.request, provider=self.connections[name].endpoint.name)
             resumed = lifecycle.resume(replace(generation, request=spelled_anew), self._assignment(generation))
-            return replace(resumed, resumed_by_a_redo=wanted.asking == "redo"), ()
+            return replace(resumed, resumed_by_a_redo=is_a_redo), ()
         if generation.phase == "queued" and name in self.connections:
             return replace(generation, assignment=self._assignment(generation)), ()
-        is_changed = wanted.asking == "redo" and _purchase_of(wanted).generation.request != generation.request
+        is_changed = is_a_redo and _purchase_of(decision).generation.request != generation.request
         return generation, (msg("call.already_sent", name=name),) if generation.is_open and is_changed else ()
 
     def _resend(self, generation: Generation, draft: Generation) -> Generation:
@@ -259,9 +261,9 @@ class Storing:
         self._reserve(resent)
         return lifecycle.noting(resent, given_up)
 
-    def _asset_for(self, wanted: Wanted, decision: Decision, known: Known) -> Asset:
+    def _asset_for(self, decision: Decision, known: Known) -> Asset:
         """Return a new asset of the known picture, or the earlier asset if it was for this place and has no file."""
-        terms = rebuilding.asset_for(self.service.home, wanted, decision, known)
+        terms = rebuilding.asset_for(self.service.home, decision, known)
         builder = self.worker if known.phase == "done" else None
         earlier = self.tables.assets.get(known.asset.id)
         is_the_same_output = earlier and (not earlier.file or (known.has_its_steps and earlier.file.path == terms.path))
@@ -291,13 +293,13 @@ class Storing:
         return policy.assignment(self.worker, generation, self.connections.get(generation.request.provider))
 
 
-def _purchase_of(wanted: Wanted) -> Purchase:
-    assert wanted.purchase  # nothing is stored until all that it buys is prepared
-    return wanted.purchase
+def _purchase_of(decision: Decision) -> Purchase:
+    assert decision.wanted.purchase  # nothing is stored until all that it buys is prepared
+    return decision.wanted.purchase
 
 
-def _leader_in(decided: Decided) -> int | None:
-    """Return the index of a series' first picture that exists or is under way, or else of the first to be bought."""
-    members = [(index, decision) for index, (wanted, decision, _) in enumerate(decided) if wanted.may_follow]
-    there = [index for index, decision in members if not decision.costs and decision.action not in ("hold", "join")]
-    return next(iter(there or [index for index, decision in members if decision.costs]), None)
+def _leader_in(decisions: Sequence[Decision]) -> Decision | None:
+    """Return the decision on a series' first picture that exists or is under way, or else on the first to be bought."""
+    members = [each for each in decisions if each.wanted.may_follow]
+    there = [each for each in members if not each.costs and each.action not in ("hold", "join")]
+    return next(iter(there or [each for each in members if each.costs]), None)

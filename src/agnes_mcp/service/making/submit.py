@@ -6,7 +6,7 @@ taken again once they are ready.
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
@@ -20,16 +20,15 @@ from agnes_mcp.messages import msg
 from agnes_mcp.runner import liveness
 from agnes_mcp.service.context import DECODING_AT_ONCE, Service
 from agnes_mcp.service.making import checks
-from agnes_mcp.service.making.decide import Decision, Facts, decide
+from agnes_mcp.service.making.decide import Decision, decide
 from agnes_mcp.service.making.facts import Memory
-from agnes_mcp.service.making.sharing import Decided, with_shared_purchases
+from agnes_mcp.service.making.sharing import with_shared_purchases
 from agnes_mcp.service.making.storing import Storing
 from agnes_mcp.service.making.wanted import Plan, Wanted
 
 
-def decide_all(memory: Memory) -> Decided:
-    pairs = zip(memory.call, memory.facts(), strict=True)
-    return [(wanted, decide(wanted, facts, memory.now), facts) for wanted, facts in pairs]
+def decide_all(memory: Memory) -> list[Decision]:
+    return [decide(wanted, facts, memory.now) for wanted, facts in zip(memory.call, memory.facts(), strict=True)]
 
 
 class Submission:
@@ -65,14 +64,14 @@ class Submission:
                 now = time.time()
                 memory = Memory(service, tables, self.wanted, now)
                 decided = decide_all(memory)
-                if self._is_ready_for(decided) and (runner or _changes_nothing(decided)):
+                if self._is_ready_for(decided) and (runner or all(each.changes_nothing for each in decided)):
                     decided = with_shared_purchases(decided)
                     checks.check(tables, decided)
                     storing = Storing(service, self._settings, tables, runner or liveness.NOBODY, connections, now)
                     batch = storing.store(self.plan, decided, call)
                     memory.project.remember_its_origins()
                     keep_those_of_layers()
-                    if any(decision.costs for _, decision, _ in decided):
+                    if any(decision.costs for decision in decided):
                         keep_copies()
                     break
             self._get_ready_for(decided)
@@ -83,7 +82,7 @@ class Submission:
             service.erase_private_images_later()
         return batch.id
 
-    def decide_without_storing(self) -> Decided:
+    def decide_without_storing(self) -> list[Decision]:
         """Return what `submit` would do now, and store nothing."""
         while True:
             with self._service.database.reading() as tables:
@@ -109,11 +108,11 @@ class Submission:
         for purchase in (wanted.purchase for wanted in self.wanted if wanted.purchase):
             self._connections |= purchase.connections
 
-    def _is_ready_for(self, decided: Decided) -> bool:
+    def _is_ready_for(self, decided: Sequence[Decision]) -> bool:
         is_connected = all(name in self._connections for name in _providers_to_reach(decided))
         return is_connected and not _pictures_to_prepare(decided)
 
-    def _get_ready_for(self, decided: Decided) -> None:
+    def _get_ready_for(self, decided: Sequence[Decision]) -> None:
         pictures = _pictures_to_prepare(decided)
         self.prepare(lambda wanted: wanted.picture in pictures)
         for name, is_needed in _providers_to_reach(decided).items():
@@ -123,26 +122,18 @@ class Submission:
                 self._connections[name] = self._service.connection(self._settings, name)
 
 
-def _changes_nothing(decided: Decided) -> bool:
-    return all(decision.changes_nothing for _, decision, _ in decided)
-
-
-def _may_change_nothing(each: tuple[Wanted, Decision, Facts]) -> bool:
+def _may_change_nothing(decision: Decision) -> bool:
     """Return whether the file stays, or may yet turn out to be the wanted one once its purchase is prepared."""
-    wanted, decision, facts = each
-    return decision.changes_nothing or (facts.may_answer_its_purchase and not wanted.purchase)
+    return decision.changes_nothing or (decision.facts.may_answer_its_purchase and not decision.wanted.purchase)
 
 
-def _pictures_to_prepare(decided: Decided) -> set[object]:
-    return {
-        wanted.picture
-        for wanted, decision, facts in decided
-        if not wanted.purchase and (decision.costs or (facts.may_answer_its_purchase and decision.action != "keep"))
-    }
+def _pictures_to_prepare(decisions: Sequence[Decision]) -> set[object]:
+    needy = [each for each in decisions if each.costs or (each.facts.may_answer_its_purchase and each.action != "keep")]
+    return {each.wanted.picture for each in needy if not each.wanted.purchase}
 
 
-def _providers_to_reach(decided: Decided) -> dict[str, bool]:
+def _providers_to_reach(decisions: Sequence[Decision]) -> dict[str, bool]:
     """Map the provider of each picture that is to be fetched or is still queued to whether its key is required."""
-    taken_up = [(each.known.generation, each.action) for _, each, _ in decided if each.known and each.known.generation]
+    taken_up = [(each.known.generation, each.action) for each in decisions if each.known and each.known.generation]
     queued = {generation.request.provider: False for generation, _ in taken_up if generation.phase == "queued"}
     return queued | {generation.request.provider: True for generation, action in taken_up if action == "fetch"}

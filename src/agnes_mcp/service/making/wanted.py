@@ -1,13 +1,13 @@
 """The files that a call wants, as planned before the history is consulted."""
 
 import os
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from agnes_mcp.assets.inputs import Prepared
-from agnes_mcp.domain import Ask, Asset, Connection, Content, Generation
+from agnes_mcp.domain import Ask, Asset, Connection, Content, Endpoint, Generation
 from agnes_mcp.messages import Message
 
 Asking = Literal[
@@ -33,8 +33,19 @@ class Purchase:
         return self.connections.get(self.generation.request.provider)
 
     @property
+    def endpoint(self) -> Endpoint:
+        return self.connections[self.generation.request.provider].endpoint
+
+    @property
     def is_paid(self) -> bool:
         return self.connection is not None and self.connection.endpoint.charges_for(self.generation.request.model)
+
+
+def by_provider(purchases: Iterable[Purchase | None]) -> list[list[Purchase]]:
+    groups: dict[str, list[Purchase]] = {}
+    for purchase in filter(None, purchases):
+        groups.setdefault(purchase.generation.request.provider, []).append(purchase)
+    return list(groups.values())
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,23 +1,22 @@
 """What a run of a list would do and cost, with every row checked. Nothing is sent or written."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
-from agnes_mcp.domain import Cost, Endpoint
+from agnes_mcp.domain import Cost
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files.paths import on_any_disk
 from agnes_mcp.messages import Message, msg
-from agnes_mcp.providers import costs
 from agnes_mcp.runner import allowance
 from agnes_mcp.service.arguments import MAX_IMAGES, ItemRefused
 from agnes_mcp.service.making import checks
 from agnes_mcp.service.making.lists.calls import Planner, Work
 from agnes_mcp.service.making.lists.rows import Problems, Row
 from agnes_mcp.service.making.lists.status import Status, follows, why_stale
+from agnes_mcp.service.making.quoting import expected_cost
 from agnes_mcp.service.making.submit import Submission
-from agnes_mcp.service.making.wanted import Purchase
+from agnes_mcp.service.making.wanted import Purchase, by_provider
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,6 @@ class Survey:
     skipped: list[Row] = field(default_factory=list)
     left: list[ToMake] = field(default_factory=list)  # stale, but may not be replaced
     held: list[Row] = field(default_factory=list)
-    purchases: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # the model of each, by provider
     cost: dict[str, Decimal] = field(default_factory=dict)  # by currency, of the purchases whose price is known
     remarks: list[Message] = field(default_factory=list)
 
@@ -71,6 +69,7 @@ class _Surveyor:
         self._planner, self._listed, self._service = planner, planner.listed, planner.service
         self.found, self.problems = Survey(), Problems(planner.listed.problems)
         self._owners: dict[str, int] = {}
+        self._purchases: list[Purchase | None] = []
 
     def survey_row(self, row: Row) -> None:
         status, makers = self._planner.status(row), self._listed.order.makers[row]
@@ -98,7 +97,7 @@ class _Surveyor:
         else:
             submission = self._submission(self._planner.work_for(row, status, without=awaited))
             submission.prepare(lambda wanted: True)
-            self._count_purchase(submission.wanted[0].purchase)
+            self._purchases.append(submission.wanted[0].purchase)
         self.found.to_make[row] = ToMake(row, why, buys=not row.is_export)
 
     def _rehearse(self, work: Work) -> None:
@@ -106,14 +105,14 @@ class _Surveyor:
         self._claim(row, [str(wanted.asset.path) for wanted in work.plan.wanted])
         decided = submission.decide_without_storing()
         self.found.work[row] = replace(work, plan=replace(work.plan, wanted=submission.wanted))
-        for wanted, decision, _ in decided:
-            checks.check_replaceable(wanted, decision)
-            self._count_purchase(wanted.purchase if decision.costs else None)
-        actions = [decision.action for _, decision, _ in decided]
+        for decision in decided:
+            checks.check_replaceable(decision)
+        self._purchases += [decision.wanted.purchase for decision in decided if decision.costs]
+        actions = [decision.action for decision in decided]
         if "hold" in actions:
             self.found.held.append(row)
-        if not all(decision.changes_nothing for _, decision, _ in decided):
-            buys = any(decision.costs for _, decision, _ in decided)
+        if not all(decision.changes_nothing for decision in decided):
+            buys = any(decision.costs for decision in decided)
             self.found.to_make[row] = ToMake(row, why_stale(work.status), buys, is_held="hold" in actions)
         elif work.status.locked and work.status.needs_making and "keep" not in actions:
             self._leave_stale(row, work.status)
@@ -122,10 +121,6 @@ class _Surveyor:
 
     def _submission(self, work: Work) -> Submission:
         return Submission(self._service, self._planner.settings, work.plan)
-
-    def _count_purchase(self, purchase: Purchase | None) -> None:
-        if purchase:
-            self.found.purchases[purchase.generation.request.provider].append(purchase.generation.request.model)
 
     def _claim(self, row: Row, paths: Sequence[str]) -> None:
         for path in paths:
@@ -136,15 +131,17 @@ class _Surveyor:
         found = self.found
         if found.held:
             found.remarks.append(msg("lists.held_rows", rows=[row.number for row in found.held]))
-        for name, models in found.purchases.items():
-            self._remark_on_spending(self._planner.settings.provider(name).endpoint, models)
+        for purchases in by_provider(self._purchases):
+            self._remark_on_spending(purchases)
         return found
 
-    def _remark_on_spending(self, endpoint: Endpoint, models: Sequence[str]) -> None:
+    def _remark_on_spending(self, purchases: Sequence[Purchase]) -> None:
+        endpoint, models = purchases[0].endpoint, [purchase.generation.request.model for purchase in purchases]
         name, count, remarks = endpoint.name, len(models), self.found.remarks
         with self._service.database.reading() as tables:
             left = allowance.left(tables, endpoint)
-        prices = [price for model in models if (price := costs.by_price(endpoint, model))]
+            expected = [expected_cost(tables, purchase) for purchase in purchases]
+        prices = [each for each in expected if each and each.currency == endpoint.currency]
         cost = Cost(sum((price.amount for price in prices), Decimal(0)), endpoint.currency)
         if len(prices) == count:
             remarks.append(msg("lists.would_cost", name=name, count=count, cost=cost))

@@ -10,7 +10,20 @@ from agnes_mcp.assets.files import atlas_data_beside, is_atlas_data
 from agnes_mcp.assets.pipeline import Pipeline
 from agnes_mcp.assets.sources import source_before_layers, source_of
 from agnes_mcp.config.settings import Settings
-from agnes_mcp.domain import Ask, Asset, AssetSource, Destination, Layers, Original, PixelArt, Resize, SourceFile, Split
+from agnes_mcp.domain import (
+    Ask,
+    Asset,
+    AssetSource,
+    Destination,
+    Icon,
+    Layers,
+    Original,
+    Pack,
+    PixelArt,
+    Resize,
+    SourceFile,
+    Split,
+)
 from agnes_mcp.domain.ask import hashed
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files.paths import on_any_disk
@@ -53,6 +66,8 @@ def plan_export(service: Service, settings: Settings, call: Export) -> ExportPla
     sources = resolver.many("image", call.image, MAX_FILES, own_results, repeats=recipe.joins and not call.split)
     if recipe.joins:
         sources = without_earlier_joins(service, sources)
+    elif target and target.is_a_pack:
+        sources = _without_covers(service, sources) or sources
     if len(sources) > 1 and recipe.is_of_frames and all(map(_is_pixel_art, sources)):  # a lone source keeps its steps
         call = call.model_copy(update={"pixel_art": True})
         recipe = Recipe(call, out)
@@ -71,8 +86,12 @@ def plan_export(service: Service, settings: Settings, call: Export) -> ExportPla
     if out:
         assets = _with_final_destinations(assets)
         _check_sources_are_spared(assets, sources)
-    if recipe.joins and not call.split and (folder := _only_folder_of(call, sources)):
+    folder = _only_folder_of(call, sources)
+    if folder and recipe.joins and not call.split:
         assets = [replace(asset, folder=dependants.as_given(folder, asset.path)) for asset in assets]
+    elif folder and target and target.is_a_pack and out and out.path != folder:
+        listing, pack = dependants.as_given(folder, None), _pack_of(call, layers)
+        assets = [each if each.last_step(Icon) else replace(each, folder=listing, pack=pack) for each in assets]
     notes = (
         *filter(None, [out.note if out else None, note_on_what_is_replaced(call.layers, sources)]),
         *resolver.notes,
@@ -171,6 +190,19 @@ def without_earlier_joins(service: Service, sources: Sequence[Source]) -> list[S
     paths = {source.path for source in sources}
     with service.database.reading() as tables:
         return [each for each in sources if not (each.is_listed and each.path and is_made_of_the_others(each.path))]
+
+
+def _without_covers(service: Service, sources: Sequence[Source]) -> list[Source]:
+    """Drop from a folder's pictures the covers and tray icons that we made, if the folder is itself a pack."""
+    with service.database.reading() as tables:
+        pins = [tables.assets.pin(each.path) if each.is_listed and each.path else None for each in sources]
+    return [source for source, pin in zip(sources, pins, strict=True) if not (pin and pin.last_step(Icon))]
+
+
+def _pack_of(call: Export, planner: LayerPlanner) -> Pack:
+    arguments = call.model_dump_json(exclude_defaults=True, exclude={"image", "out", "overwrite", "layers"})
+    unfilled = {slot: f"{{{slot}}}" for slot in ("subject", "name", "index")}
+    return Pack(arguments, None if call.layers is None else planner.step(call.layers, unfilled).layers)
 
 
 def _only_folder_of(call: Export, sources: Sequence[Source]) -> Path | None:

@@ -21,7 +21,6 @@ from agnes_mcp.domain import (
     ModelSize,
     Reference,
     Request,
-    Resize,
     Stitch,
 )
 from agnes_mcp.domain.ask import hashed, inherited
@@ -110,9 +109,8 @@ class RedoPlanner:
     def _plan_new_take(self, image: Image) -> Wanted:
         settings, private = self._settings, not self._settings.values.history
         old, old_asset = _as_single_picture(image)
-        if old_asset.request and old_asset.file and not old_asset.destination:  # so that it goes with the other cells
-            as_large = Resize(size=str(old_asset.file.pixels), anchor="center")
-            old_asset = replace(old_asset, steps=resizing.replace_sizing_steps([], as_large, old_asset))
+        if old_asset.request and old_asset.file:  # so that it goes with the other cells
+            old_asset = replace(old_asset, steps=resizing.steps_of_a_cell_at(old_asset.file.pixels, old_asset))
         style = self._style_for(image)
         if style:  # drop the stored copy of the leader, which may show a picture that has since been replaced
             own = tuple(each for each in old.request.references if each.role != "leader")

@@ -1,5 +1,6 @@
 """Planning a refresh, which rebuilds the files that were made from a changed file, each by its own steps."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,8 @@ from agnes_mcp.messages import Message, msg
 from agnes_mcp.service.arguments import MAX_FILES, Export
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library.dependants import Dependants, Stale, as_given
+from agnes_mcp.service.library.projects import Project
+from agnes_mcp.service.library.records import layer_as_argument
 from agnes_mcp.service.library.resolve_sources import SourceResolver
 from agnes_mcp.service.library.sources import Source
 from agnes_mcp.service.making.planning.exporting import (
@@ -20,6 +23,7 @@ from agnes_mcp.service.making.planning.exporting import (
     bare_export,
     from_sources,
     from_the_frames_of,
+    plan_export,
     without_earlier_joins,
 )
 from agnes_mcp.service.making.planning.layers import LayerPlanner
@@ -42,7 +46,9 @@ class Refresh:
         resolver, template = SourceResolver(self._service, self._settings), bare_export(self._service, self._settings)
         wanted, all_sources, layers = list[Wanted](), [], LayerPlanner(self._service, resolver)
         while not wanted and (due := self._take_due_outputs()):
-            for output in (_with_its_new_logos(each, layers) for each in due):
+            if due[0].pack and (plan := self._plan_pack(due[0])):
+                return plan
+            for output in (_with_its_new_logos(each, layers) for each in due if not each.pack):
                 if sources := self._sources_of(output, resolver):
                     asset = layers.keep_picture_under_layers(
                         _redraft(self._service, output, template, sources), sources
@@ -65,8 +71,38 @@ class Refresh:
             elif dependants.has_a_changed_source(output):
                 waiting.add(output.place)
                 due.append(output)
-        self._tried.update(output.place for output in due[:MAX_FILES])
-        return due[:MAX_FILES]
+        # A pack has a round to itself, since it is exported as a whole.
+        due = [output for output in due if _folder_of_pack(output) == _folder_of_pack(due[0])][:MAX_FILES]
+        self._tried.update(output.place for output in due)
+        return due
+
+    def _plan_pack(self, sticker: Asset) -> ExportPlan | None:
+        """Return the plan for a pack of the stickers that its folder holds now, less the files that are not ours."""
+        assert sticker.pack
+        assert sticker.folder
+        arguments = json.loads(sticker.pack.arguments) | {"image": [str(sticker.folder.path)], "overwrite": True}
+        if sticker.pack.layers is not None:
+            arguments["layers"] = [layer_as_argument(each, sticker.project) for each in sticker.pack.layers] or "none"
+        try:
+            call = Export.read(arguments | {"out": f"{_folder_of_pack(sticker)}/"})
+            plan = plan_export(self._service, self._settings, call)
+        except Refusal as refusal:
+            self.notes.append(msg("outputs.not_refreshed", path=_folder_of_pack(sticker), why=refusal.message))
+            return None
+        with self._service.database.reading() as tables:
+            project = Project(tables, self._settings.project.folder, self._service.contents)
+            paths = [wanted.asset.path for wanted in plan.wanted]
+            spared = [path for path in paths if path and path.exists() and not project.output_at(path)]
+        if not (kept := [index for index, path in enumerate(paths) if path not in spared]):
+            return None
+        notes = (*plan.notes(), *(msg("call.kept_retouched", path=path) for path in spared))
+        return replace(
+            plan,
+            wanted=[plan.wanted[index] for index in kept],
+            sources=[plan.sources[index] for index in kept],
+            numbered_files=[path for path in plan.numbered_files if path not in spared],
+            notes=lambda: notes,
+        )
 
     def _sources_of(self, output: Asset, resolver: SourceResolver) -> list[Source]:
         """Return the output's current sources. If it cannot be rebuilt, add a note that says why and return none."""
@@ -83,6 +119,10 @@ class Refresh:
         except Refusal as refusal:
             self.notes.append(msg("outputs.not_refreshed", path=output.place, why=refusal.message))
             return []
+
+
+def _folder_of_pack(output: Asset) -> Path | None:
+    return output.place.parent if output.pack and output.place else None
 
 
 def _with_its_new_logos(output: Asset, planner: LayerPlanner) -> Asset:

@@ -6,9 +6,11 @@ from dataclasses import replace
 from agnes_mcp import sizes
 from agnes_mcp.domain import (
     Asset,
+    CutOut,
     Generation,
     ModelSize,
     Pad,
+    Pixels,
     Request,
     Resize,
     Step,
@@ -32,6 +34,15 @@ def replace_sizing_steps(stretch: Sequence[Step], resize: Resize, asset: Asset) 
     else:
         sizing = replace(resize, keeps_the_subject=old.keeps_the_subject)
     return (*steps[:last], *stretch, sizing, *steps[last + 1 :])
+
+
+def steps_of_a_cell_at(pixels: Pixels, cell: Asset) -> tuple[Step, ...]:
+    """Return a cell's steps with these pixels, unless it has a size. A panel gets only the width, to stay whole."""
+    if cell.sizing.size:
+        return cell.steps
+    is_a_figure = cell.last_step(CutOut) is not None and not cell.sizing.ratio
+    size = str(pixels) if is_a_figure else f"{pixels.width}w"
+    return replace_sizing_steps([], Resize(size=size, ratio=cell.sizing.ratio, anchor="center"), cell)
 
 
 def with_figures_at(

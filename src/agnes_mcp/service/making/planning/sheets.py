@@ -11,7 +11,7 @@ from agnes_mcp.sizes import RequestedSize
 
 MOST_IN_A_SHEET = 9
 CELL = ModelSize("a cell")  # stands in for the size in a cell's request, which depends on the number of cells
-_USUAL_CELL = Pixels(512, 512)
+USUAL_CELL = Pixels(512, 512)
 _GAP_FACTOR = 1.25  # for the gaps between figures
 _LEAST_EDGE, _LONGEST_EDGE = 1024, 4096
 
@@ -19,10 +19,10 @@ _LEAST_EDGE, _LONGEST_EDGE = 1024, 4096
 def cell_pixels(size: str | None, ratio: str | None) -> Pixels:
     """Return the pixels at which one figure has to be drawn."""
     if size in sizes.TIERS:
-        return sizes.export_pixels(_USUAL_CELL, size, ratio) or _USUAL_CELL
+        return sizes.export_pixels(USUAL_CELL, size, ratio) or USUAL_CELL
     if exact := sizes.exact_of(sizes.with_both_edges(size, ratio, None)):
         return exact
-    return sizes.enclosing(_USUAL_CELL, float(sizes.aspect_of(ratio))) if ratio else _USUAL_CELL
+    return sizes.enclosing(USUAL_CELL, float(sizes.aspect_of(ratio))) if ratio else USUAL_CELL
 
 
 def model_size_for(rows: Sequence[int], cell: Pixels, capabilities: Capabilities) -> ModelSize:

@@ -62,6 +62,7 @@ class TargetPlanner:
         if any(row.out.startswith(f"{out.path.name}/") for row in target.files):  # such as AppIcon.appiconset itself
             out = out.parent
         self._call, self._out, self.rows = call, out, target.files
+        self.is_a_pack = target.takes == "set"
         self.is_for_each = all("{name}" in row.out for row in target.files)
         name = json.dumps((project or out.access.base).name)
         self.companions = {
@@ -70,7 +71,7 @@ class TargetPlanner:
 
     def check_sources(self, sources: Sequence[Source]) -> None:
         target = self._target
-        if len(sources) > 1 and target.takes != "set" and not self.is_for_each:
+        if len(sources) > 1 and not self.is_a_pack and not self.is_for_each:
             raise Refusal("targets.takes_one", target=target.name, count=len(sources))
         takes_animations = all(row.animated for row in self.rows if row.is_numbered)
         if not takes_animations and (moving := next((each for each in sources if each.info.animated), None)):
@@ -87,7 +88,7 @@ class TargetPlanner:
         background = call.background if colour and self._target.takes == "picture" else None
         is_cut_out = call.cutout or (self._call.background or "").lower() == "transparent"
         call = call.model_copy(update={"background": background, "cutout": is_cut_out})
-        return TargetExport(row, call, out, colour, is_a_cover=self._target.takes == "set")
+        return TargetExport(row, call, out, colour, is_a_cover=self.is_a_pack)
 
     def numbered_files(self) -> list[Path]:
         rows = [each for row in self.rows if row.is_numbered for each in (row, row.for_an_animation())]
@@ -100,7 +101,7 @@ class TargetPlanner:
         if target.count_range and not target.count_range[0] <= count <= target.count_range[1]:
             least, most = target.count_range
             notes.append(msg("targets.count_range", target=target.name, count=count, least=least, most=most))
-        if target.takes == "set" and len({source.info.animated for source in sources}) > 1:
+        if self.is_a_pack and len({source.info.animated for source in sources}) > 1:
             notes.append(msg("targets.mixed", target=target.name))
         if written := [path for path in self.companions if not os.path.lexists(path)]:
             notes.append(msg("targets.companions", paths=[self._name_of(path) for path in written]))
