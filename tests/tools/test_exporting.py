@@ -189,3 +189,16 @@ def test_an_uploaded_picture_is_not_kept_after_its_export(user, host):
     upload = base64.b64encode(pictures.png(64, 64)).decode()
     assert host.call("export_image", image=f"data:image/png;base64,{upload}", size="8x8").image
     eventually(lambda: not list((user.state / "uploads").iterdir()))
+
+
+def test_damaged_photos_of_one_name_in_two_folders_are_each_counted(user, host):
+    user.write("a/good.png", pictures.encoded(pictures.scene(16, 16)))
+    for folder in "ab":
+        user.write(f"{folder}/broken.png", b"no picture")
+    assert "Left out 2 " in host.call("export_image", image="*/*.png", size="8x8", out="small/").text
+
+
+def test_an_unknown_slot_is_refused_with_all_that_there_are(user, host):
+    user.write("a.png", pictures.encoded(pictures.scene(16, 16)))
+    refusal = host.call("export_image", image="a.png", out="{colour}.png").refusal
+    assert "{subject}, {name}, {index}, {width} and {height}" in refusal

@@ -29,7 +29,10 @@ model_option = click.option("--model", help="Any model that the provider offers.
 quality_option = click.option("--quality", help="auto, low, medium, high, xhigh or max, where the model has them.")
 background_option = click.option("--background", help="transparent, opaque or auto.")
 _out_option = click.option(
-    "--out", "-o", metavar="PATH", help="The file or folder/ to write. May hold {subject}, {name}, {index} and {width}."
+    "--out",
+    "-o",
+    metavar="PATH",
+    help="The file or folder/ to write. May hold {subject}, {name}, {index}, {width} and {height}.",
 )
 max_kb_option = click.option("--max-kb", metavar="N", help="The largest size that a file may have.")
 _sizes_option = click.option(

@@ -52,7 +52,8 @@ def as_text(data: object, reader: Reader) -> str:
 
 def answer(service: Service, settings: Settings, progress: Progress, is_the_call: bool) -> Answer:
     """Return the records and their previews. `is_the_call` is false if the caller is only collecting them."""
-    data, showing = _build_result(service, settings, progress), Showing.of(progress.images)
+    showing = Showing.of(progress.images)
+    data = _build_result(service, settings, progress, showing)
     news = [number for number, image in zip(showing.numbers, progress.images, strict=True) if not is_merely_kept(image)]
     is_old_news = is_the_call and showing.is_a_sheet and not news
     if is_old_news or not (settings.values.preview and service.caller.is_model):
@@ -81,14 +82,14 @@ def after_refreshing(
 
 
 def after_cancelling(service: Service, settings: Settings, progress: Progress) -> Answer:
-    kept = msg("call.still_running")
-    return Answer(replace(_build_result(service, settings, progress), next=kept if progress.open else None))
+    data = _build_result(service, settings, progress, Showing.of(progress.images))
+    return Answer(replace(data, next=msg("call.still_running") if progress.open else None))
 
 
-def _build_result(service: Service, settings: Settings, progress: Progress) -> Images:
+def _build_result(service: Service, settings: Settings, progress: Progress, showing: Showing) -> Images:
     project, is_model = settings.project.folder, service.caller.is_model
     if is_model:
-        images = _records_for_a_model(progress, project)
+        images = _records_for_a_model(progress, showing, project)
     else:
         images = [records.result(image, project, progress.now) for image in progress.images]
     images = _suggest_providers(images, progress.images, settings)
@@ -126,8 +127,7 @@ def _find_stale_files(service: Service, settings: Settings, images: Sequence[Ima
         return dependants.described(dependants.stale(paths))
 
 
-def _records_for_a_model(progress: Progress, project: Path | None) -> list[ImageRecord]:
-    showing = Showing.of(progress.images)
+def _records_for_a_model(progress: Progress, showing: Showing, project: Path | None) -> list[ImageRecord]:
     numbered = zip(progress.images, showing.numbers, strict=True)
     if len(progress.images) <= FEW:
         shown = [
