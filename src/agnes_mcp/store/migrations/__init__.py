@@ -1,20 +1,28 @@
-"""Migrations from every earlier database format. A new format adds a step, and never changes a released step."""
+"""Migrations from every earlier database format. A new format adds its steps to the end of each."""
 
 import sqlite3
 from collections.abc import Callable
 
-from agnes_mcp.store.migrations import format_4, format_4_charges, format_5
-from agnes_mcp.store.migrations.formats_1_to_3 import FORMAT_1, FORMAT_2, FORMAT_3, take_over_format_1
+from agnes_mcp.store.migrations import format_3, format_4, format_4_charges, format_5
+from agnes_mcp.store.migrations.format_5_tables import SINCE_1, SINCE_2, SINCE_4, SINCE_5
 
+FORMAT = 5
 Change = str | Callable[[sqlite3.Connection], None]
-_STEPS: tuple[tuple[Change, ...], ...] = (
-    FORMAT_1,
-    FORMAT_2,
-    FORMAT_3,
-    (take_over_format_1, *format_4.TABLES, format_4.convert, *format_4_charges.STEPS, *format_4.OLD_TABLES_DROPPED),
-    format_5.STEPS,
+_FROM_NOTHING = (*SINCE_1, *SINCE_2, *SINCE_4, *SINCE_5)
+_FROM_FORMAT_3: tuple[Change, ...] = (
+    format_3.take_over_format_1,
+    *format_4.TABLES,
+    format_4.convert,
+    *format_4_charges.STEPS,
+    *format_4.OLD_TABLES_DROPPED,
+    *format_5.STEPS,
 )
-FORMAT = len(_STEPS)
+_CHANGES: dict[int, tuple[Change, ...]] = {
+    1: (*format_3.FROM_FORMAT_1, *format_3.FROM_FORMAT_2, *_FROM_FORMAT_3),
+    2: (*format_3.FROM_FORMAT_2, *_FROM_FORMAT_3),
+    3: _FROM_FORMAT_3,
+    4: (*format_5.TABLES_FROM_FORMAT_4, *format_5.STEPS),
+}
 
 
 class OlderRunnerAtWork(Exception):
@@ -34,7 +42,7 @@ def migrate(connection: sqlite3.Connection, is_alive: Callable[[str], bool] = la
     with connection:
         if any(map(is_alive, _runners_with_work(connection, version))):
             raise OlderRunnerAtWork
-        for change in (change for step in _STEPS[version:] for change in step):
+        for change in _CHANGES.get(version, _FROM_NOTHING):
             if isinstance(change, str):
                 connection.execute(change)
             else:

@@ -1,6 +1,7 @@
 """Format 4 splits each job into a generation and its assets.
 
-The migration works on plain JSON and uses none of today's classes, so that it stays the same when they change.
+The migration works on plain JSON and uses none of today's classes, so that it stays the same when they change. It
+fills the tables of format 5, whose migration then completes the rows.
 """
 
 import hashlib
@@ -14,65 +15,12 @@ from typing import Any
 
 from agnes_mcp.files.paths import on_any_disk
 from agnes_mcp.store.migrations.format_4_assets import Json, assets_of, path_of
+from agnes_mcp.store.migrations.format_5_tables import SINCE_4, SINCE_5
 from agnes_mcp.store.rows import spelled
 
-TABLES = (
-    "DROP TABLE links",
-    "ALTER TABLE batches RENAME TO old_batches",
-    # `data` is the whole value as JSON. The other columns repeat the parts that queries need.
-    """CREATE TABLE generations (
-        seq INTEGER PRIMARY KEY,
-        id TEXT NOT NULL UNIQUE,
-        batch TEXT NOT NULL,
-        created REAL NOT NULL,
-        private INTEGER NOT NULL,
-        project TEXT,
-        status TEXT,
-        runner TEXT,
-        starred INTEGER,
-        key TEXT,
-        stands_for TEXT,
-        search TEXT,
-        data TEXT
-    )""",
-    # Holds all that a listing filters on, so that a search never reads the wide rows.
-    "CREATE INDEX generations_listing ON generations (private, created, seq, status, search)",
-    "CREATE INDEX generations_by_batch ON generations (batch)",
-    "CREATE INDEX generations_by_project ON generations (private, project, created, seq)",
-    "CREATE INDEX generations_by_key ON generations (key)",
-    "CREATE INDEX generations_standing_in ON generations (stands_for) WHERE stands_for IS NOT NULL",
-    "CREATE INDEX generations_open ON generations (runner) WHERE runner IS NOT NULL",
-    "CREATE INDEX generations_starred ON generations (private, starred, created, seq) WHERE starred = 1",
-    """CREATE TABLE assets (
-        seq INTEGER PRIMARY KEY,
-        id TEXT NOT NULL UNIQUE,
-        generation TEXT,
-        created REAL NOT NULL,
-        private INTEGER NOT NULL,
-        state TEXT,
-        builder TEXT,
-        name TEXT,
-        final_name TEXT,
-        key TEXT,
-        claim TEXT,
-        made_from TEXT,
-        file_name TEXT,
-        data TEXT
-    )""",
-    "CREATE INDEX assets_by_generation ON assets (generation, private, created)",
-    "CREATE INDEX assets_by_name ON assets (name)",
-    "CREATE INDEX assets_by_key ON assets (key) WHERE key IS NOT NULL",
-    "CREATE INDEX assets_open ON assets (builder) WHERE builder IS NOT NULL",
-    "CREATE INDEX assets_by_claim ON assets (claim) WHERE claim IS NOT NULL",
-    "CREATE INDEX assets_by_source ON assets (made_from) WHERE made_from IS NOT NULL",
-    "CREATE INDEX assets_by_file_name ON assets (file_name) WHERE file_name IS NOT NULL",
-    "CREATE TABLE batches (id TEXT PRIMARY KEY, data TEXT NOT NULL)",
-    # What each row uses: files, parents and reference copies; and for a batch, its assets.
-    "CREATE TABLE links (kind TEXT, owner TEXT, target TEXT, PRIMARY KEY (kind, owner, target)) WITHOUT ROWID",
-    "CREATE INDEX links_by_target ON links (target)",
-)
+TABLES = ("DROP TABLE links", "ALTER TABLE batches RENAME TO old_batches", *SINCE_4, *SINCE_5)
 OLD_TABLES_DROPPED = tuple(
-    f"DROP TABLE {table}" for table in ("jobs", "rests", "history", "pointers", "claims", "old_batches")
+    f"DROP TABLE IF EXISTS {table}" for table in ("jobs", "rests", "history", "pointers", "claims", "old_batches")
 )
 _UNCHANGED_FIELDS = (
     *("id", "batch", "project", "created", "updated", "subject", "parents", "private", "starred", "assignment"),
@@ -91,8 +39,6 @@ def convert(connection: sqlite3.Connection) -> None:
 class _Conversion:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._sql = connection.execute
-        folder_and_seed = "json_extract(data, '$.delivery.destination.folder'), json_extract(data, '$.request.seed')"
-        self._seeds = set(self._sql(f"SELECT {folder_and_seed} FROM history WHERE json_valid(data)"))
 
     def add_batch(self, batch_id: str, members: list[tuple[int, str]]) -> None:
         batch = self._query_json("SELECT data FROM old_batches WHERE id = ?", batch_id) or {"answered": True}
@@ -123,7 +69,7 @@ class _Conversion:
         main, *exports = assets_of(job, holds_its_claim=self._holds_its_claim(job))
         main |= {"name": name, "made_from": self._source_of(job)}
         generation = _generation_of(job, request, batch) | {"notes": main.pop("other_notes")}
-        generation["stands_for"] = self._key_with_unshifted_seed(job, request)
+        generation["stands_for"] = _key_in_a_set(request) if job["delivery"].get("destination") else None
         is_open = generation["phase"] not in ("done", "failed", "cancelled")
         runner = job["assignment"]["runner"] if is_open else None
         self._sql(
@@ -145,9 +91,7 @@ class _Conversion:
         columns = {
             **{name: asset.get(name) for name in ("id", "generation", "created", "private", "state", "builder")},
             "name": asset.get("name", ""),
-            "final_name": on_any_disk(Path(destination["folder"], destination["stem"])) if destination else None,
             "claim": spelled(path_of(job)) if is_claiming else None,
-            "made_from": spelled(asset["made_from"]) if asset.get("made_from") else None,
             "file_name": Path(file["path"]).name if file else None,
             "data": json.dumps(asset),
         }
@@ -169,15 +113,6 @@ class _Conversion:
         if parent := self._query_json("SELECT data FROM history WHERE id = ?", source):
             return path_of(parent) or None
         return str(Path(job.get("project") or "", source))
-
-    def _key_with_unshifted_seed(self, job: Json, request: Json) -> str | None:
-        """Return the request's key under the new rule: a set's seed rises with each variant, not with each file."""
-        if request.get("seed") is None or not (destination := job["delivery"].get("destination")):
-            return None
-        first = request["seed"]
-        while (destination["folder"], first - 1) in self._seeds:
-            first -= 1
-        return request_key(request | {"seed": first + request["variant"]})
 
     def _query_json(self, query: str, value: str) -> Json:
         row = self._sql(query, (value,)).fetchone()
@@ -216,6 +151,12 @@ def _name_of(job: Json) -> str:
         return on_any_disk(Path(job.get("project") or "", "*"))
     stem = destination["stem"] if destination.get("exact") else re.sub(r"-\d+$", "", destination["stem"])
     return on_any_disk(Path(destination["folder"], stem))
+
+
+def _key_in_a_set(request: Json) -> str | None:
+    """Return the key of a seeded request as the first file of a set. `format_5_seeds` corrects that of the others."""
+    seed = request.get("seed")
+    return None if seed is None else request_key(request | {"seed": seed + request["variant"]})
 
 
 def request_key(request: Json, more: Json | None = None) -> str:

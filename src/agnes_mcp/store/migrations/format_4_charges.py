@@ -1,28 +1,5 @@
-"""Format 4's table of charges, filled from what the history and the last two days' counts still tell."""
+"""Filling format 4's table of charges from what the history and the last two days' counts still tell."""
 
-TABLES = (
-    """CREATE TABLE charges (
-        seq INTEGER PRIMARY KEY,
-        generation TEXT NOT NULL,
-        provider TEXT NOT NULL,
-        model TEXT NOT NULL,
-        sort TEXT,
-        project TEXT,
-        at REAL NOT NULL,
-        dated_ahead INTEGER NOT NULL DEFAULT 0,
-        paid INTEGER NOT NULL,
-        by_tokens INTEGER NOT NULL DEFAULT 0,
-        state TEXT NOT NULL,
-        amount INTEGER,
-        currency TEXT,
-        seconds REAL,
-        by_price INTEGER NOT NULL DEFAULT 0
-    )""",
-    "CREATE INDEX charges_by_generation ON charges (generation)",
-    "CREATE INDEX charges_by_day ON charges (provider, at)",
-    # In the order in which totals are grouped, so that those need neither sorting nor the table.
-    "CREATE INDEX charges_totalled ON charges (provider, model, project, state, paid, currency, at, amount)",
-)
 _IS_PAID = "provider NOT IN ('agnes', 'placeholder')"
 _FROM_THE_HISTORY = f"""
     INSERT INTO charges (generation, provider, model, project, at, paid, state, amount, currency, seconds)
@@ -51,4 +28,4 @@ _FROM_THE_COUNTS = f"""
     INSERT INTO charges (generation, provider, model, at, paid, state)
     SELECT job, provider, '', at, {_IS_PAID}, 'billed' FROM spending WHERE job NOT IN (SELECT generation FROM charges)
 """
-STEPS = (*TABLES, _FROM_THE_HISTORY, _FROM_THE_COUNTS, "DROP TABLE spending")
+STEPS = (_FROM_THE_HISTORY, _FROM_THE_COUNTS, "DROP TABLE spending")

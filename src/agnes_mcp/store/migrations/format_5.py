@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from agnes_mcp.files.paths import on_any_disk
-from agnes_mcp.store.migrations import format_5_asks
+from agnes_mcp.store.migrations import format_5_asks, format_5_tables
 from agnes_mcp.store.migrations.format_4 import request_key
 from agnes_mcp.store.migrations.format_4_assets import Json
 from agnes_mcp.store.migrations.format_5_seeds import correct_the_seeds_of_sets
@@ -19,51 +19,24 @@ from agnes_mcp.store.rows import as_source, in_set, searchable_path, spelled
 
 _DAMAGED_ROW_ERRORS = (ValueError, KeyError, TypeError, AttributeError, IndexError)
 _MAX_INHERITED_ASKS = 24
-_TABLES = (
-    "ALTER TABLE assets RENAME TO old_assets",
-    """CREATE TABLE assets (
-        seq INTEGER PRIMARY KEY,
-        id TEXT NOT NULL UNIQUE,
-        generation TEXT,
-        created REAL NOT NULL,
-        private INTEGER NOT NULL,
-        state TEXT,
-        builder TEXT,
-        project TEXT,
-        name TEXT,
-        place TEXT,
-        pinned REAL,
-        digest TEXT,
-        claim TEXT,
-        file_name TEXT,
-        data TEXT
-    )""",
-    """INSERT INTO assets (seq, id, generation, created, private, state, builder, name, claim, file_name, data)
-        SELECT seq, id, generation, created, private, state, builder, name, claim, file_name, data FROM old_assets""",
-    "CREATE TABLE asks (picture TEXT, asset INTEGER, PRIMARY KEY (picture, asset)) WITHOUT ROWID",
-    "CREATE TABLE origins (project TEXT, origin TEXT, parted REAL NOT NULL, PRIMARY KEY (project, origin))",
-)
-_INDEXES = (
-    "DROP TABLE old_assets",
-    "CREATE INDEX assets_by_generation ON assets (generation, private, created)",
-    "CREATE INDEX assets_by_place ON assets (place, pinned) WHERE place IS NOT NULL",
-    "CREATE INDEX assets_by_project ON assets (project, pinned) WHERE pinned IS NOT NULL",
-    "CREATE INDEX assets_by_digest ON assets (digest) WHERE digest IS NOT NULL",
-    "CREATE INDEX assets_open ON assets (builder) WHERE builder IS NOT NULL",
-    "CREATE INDEX assets_by_claim ON assets (claim) WHERE claim IS NOT NULL",
-    "CREATE INDEX asks_by_asset ON asks (asset)",
+TABLES_FROM_FORMAT_4 = (
     "DROP INDEX generations_by_key",
     "DROP INDEX generations_standing_in",
     "DROP INDEX charges_totalled",
-    "CREATE INDEX charges_totalled ON charges (provider, model, project, state, paid, currency, by_price, at, amount)",
+    "CREATE TABLE old_assets AS SELECT * FROM assets",  # a renamed table would keep the names of its indexes
+    "DROP TABLE assets",
+    *format_5_tables.SINCE_5,
+    """INSERT INTO assets (seq, id, generation, created, private, state, builder, name, claim, file_name, data)
+        SELECT seq, id, generation, created, private, state, builder, name, claim, file_name, data FROM old_assets""",
+    "DROP TABLE old_assets",
 )
 
 
 def convert(connection: sqlite3.Connection) -> None:
     conversion = _Conversion(connection)
     rows = connection.execute(
-        "SELECT old_assets.seq, old_assets.data, generations.data FROM old_assets "
-        "LEFT JOIN generations ON generations.id = generation ORDER BY old_assets.seq"
+        "SELECT assets.seq, assets.data, generations.data FROM assets "
+        "LEFT JOIN generations ON generations.id = generation ORDER BY assets.seq"
     )
     for seq, asset, generation in rows:
         with suppress(*_DAMAGED_ROW_ERRORS):  # the row keeps its old text, as a damaged record
@@ -223,4 +196,4 @@ def swap_main_asset_ids(connection: sqlite3.Connection) -> None:
         connection.execute("UPDATE generations SET data = json_set(data, '$.main_asset', id) WHERE id = ?", (shown,))
 
 
-STEPS = (correct_the_seeds_of_sets, *_TABLES, convert, *_INDEXES, swap_main_asset_ids)
+STEPS = (correct_the_seeds_of_sets, convert, swap_main_asset_ids)
