@@ -1,7 +1,6 @@
 """The table of assets, which also records the asks that each file answers and the output that each path should hold."""
 
 import os
-import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from agnes_mcp.domain import Asset
 from agnes_mcp.files.paths import on_any_disk
 from agnes_mcp.store.rows import (
     Condition,
-    Loader,
+    JsonTable,
     Position,
     as_source,
     codec_of,
@@ -25,12 +24,10 @@ _MAX_SAME_DIGEST = 20  # placeholders and copies can give very many outputs the 
 _ANSWERS_PICTURE = "seq IN (SELECT asset FROM asks WHERE picture = ?)"
 
 
-class Assets:
+class Assets(JsonTable[Asset]):
     """Queries on the table of assets. Make changes through `Tables`, which keeps the other tables in step."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection, self._sql = connection, connection.execute
-        self._load = Loader(Asset)
+    name, kind = "assets", Asset
 
     def insert(self, asset: Asset) -> None:
         self._sql(
@@ -71,7 +68,7 @@ class Assets:
         set_links(self._connection, "asset", asset_id, ())
 
     def get(self, asset_id: str) -> Asset | None:
-        return next(iter(self._where("id = ?", asset_id)), None)
+        return self._first("id = ?", asset_id)
 
     def of_generation(self, generation_id: str) -> list[Asset]:
         return self._where("generation = ? ORDER BY seq", generation_id)
@@ -108,7 +105,7 @@ class Assets:
 
     def meant_for(self, place: Path) -> Asset | None:
         """Return the latest asset that was to be written to this place, whatever became of the asset."""
-        return next(iter(self._where("place = ? ORDER BY seq DESC LIMIT 1", spelled(place))), None)
+        return self._first("place = ? ORDER BY seq DESC", spelled(place))
 
     def with_digest(self, digest: str, place: Path) -> list[Asset]:
         """Return the outputs that had this content, wherever they were written: first this place's, then the latest."""
@@ -144,13 +141,9 @@ class Assets:
         return [place for (place,) in self._sql(query, (start + os.sep, start + chr(ord(os.sep) + 1)))]
 
     def projects(self) -> list[Path]:
-        """Return the projects that have a named file. Each costs one index lookup, however many files it has."""
-        found, after = [], ""
-        query = "SELECT data, project FROM assets WHERE project > ? AND pinned IS NOT NULL ORDER BY project LIMIT 1"
-        while row := self._sql(query, (after,)).fetchone():
-            asset, after = self._load.one(row[0]), row[1]
-            found += [asset.project] if asset and asset.project and not asset.private else []
-        return found
+        """Return the projects that have a named file."""
+        samples = self._one_of_each_project("pinned IS NOT NULL")
+        return [asset.project for asset, _ in samples if asset and asset.project and not asset.private]
 
     def latest_purchases_in(self, project: Path, limit: int) -> list[Asset]:
         clause = "project = ? AND pinned IS NOT NULL AND +generation IS NOT NULL ORDER BY pinned DESC LIMIT ?"
@@ -158,20 +151,13 @@ class Assets:
 
     def without_a_generation(self, conditions: Sequence[Condition], limit: int) -> list[tuple[Asset, Position]]:
         """Return the written files, such as decks, that no generation's record lists, newest first."""
-        rows = self._sql(
-            "SELECT data, created, seq FROM assets WHERE generation IS NULL AND file_name IS NOT NULL "
-            f"AND {' AND '.join(text for text, _ in conditions)} ORDER BY created DESC, seq DESC LIMIT ?",
-            (*(value for _, values in conditions for value in values), limit),
-        )
-        return [(asset, (created, seq)) for data, created, seq in rows if (asset := self._load.one(data))]
+        found = self._newest([("generation IS NULL AND file_name IS NOT NULL", ()), *conditions], limit)
+        return [(asset, position) for asset, position in found if asset]
 
     def ids_without_a_generation(self, *, private: bool, before: float) -> list[str]:
         """Return the ids of the assets, created before this time, that have no generation and no builder."""
         query = "SELECT id FROM assets WHERE generation IS NULL AND private = ? AND created < ? AND +builder IS NULL"
         return [row[0] for row in self._sql(query, (private, before))]
-
-    def _where(self, clause: str, *values: object) -> list[Asset]:
-        return self._load.all(self._sql(f"SELECT data FROM assets WHERE {clause}", values).fetchall())
 
 
 def _name_asked_for(asset: Asset) -> str:

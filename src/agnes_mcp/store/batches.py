@@ -1,22 +1,17 @@
 """The table of batches."""
 
-import sqlite3
 from collections.abc import Sequence
 
 from agnes_mcp.domain import Batch
-from agnes_mcp.store.rows import Loader, codec_of, linking_to, set_links
+from agnes_mcp.store.rows import JsonTable, codec_of, linking_to, set_links
 
 
-class Batches:
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection, self._sql = connection, connection.execute
-        self._load = Loader(Batch)
+class Batches(JsonTable[Batch]):
+    name, kind = "batches", Batch
 
     def get(self, batch_id: str) -> Batch:
         """Return the batch. An unknown or damaged batch comes back empty and answered, so it holds up no image."""
-        row = self._sql("SELECT data FROM batches WHERE id = ?", (batch_id,)).fetchone()
-        batch = self._load.one(row[0]) if row else None
-        return batch or Batch(id=batch_id, answered=True)
+        return self._first("id = ?", batch_id) or Batch(id=batch_id, answered=True)
 
     def add(self, batch: Batch) -> None:
         self.save(batch)
@@ -28,8 +23,7 @@ class Batches:
 
     def having(self, asset_id: str) -> list[Batch]:
         """Return the batches of all the calls that have made or kept this asset."""
-        rows = self._sql(f"SELECT data FROM batches WHERE {linking_to('batch')}", (asset_id,)).fetchall()
-        return self._load.all(rows)
+        return self._where(linking_to("batch"), asset_id)
 
     def with_exact_assets(self, asset_ids: Sequence[str]) -> Batch | None:
         """Return the batch that has exactly these assets in this order, if there is one."""

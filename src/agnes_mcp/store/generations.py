@@ -1,7 +1,6 @@
 """The table of generations, which is also the history."""
 
 import re
-import sqlite3
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from agnes_mcp.domain import Asset, Generation
 from agnes_mcp.domain.file import RESCUE_FOLDER
 from agnes_mcp.errors import DamagedRecord, Refusal, quoted
 from agnes_mcp.store.assets import Assets
-from agnes_mcp.store.rows import Condition, Loader, Position, codec_of, linking_to, searchable, set_links, spelled
+from agnes_mcp.store.rows import Condition, JsonTable, Position, codec_of, linking_to, searchable, set_links, spelled
 
 _WHOLE_ID = re.compile(r"(img|bat)_[a-z0-9]{6}")
 _PART_OF_AN_ID = re.compile(r"(img|bat)_[a-z0-9]{1,5}|_?[2-9a-hjkmnp-z]{4,6}")  # fewer letters would match by chance
@@ -41,12 +40,10 @@ class Page:
     damaged: int  # records that had to be left out
 
 
-class Generations:
+class Generations(JsonTable[Generation]):
     """Queries on the table of generations. Make changes through `Tables`, which keeps the other tables in step."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection, self._sql = connection, connection.execute
-        self._load = Loader(Generation)
+    name, kind = "generations", Generation
 
     def insert(self, generation: Generation, *, imported: bool) -> None:
         # `seq` says which image is the latest, whatever the clock does. An imported image sorts before all others.
@@ -79,10 +76,8 @@ class Generations:
         set_links(self._connection, "generation", generation_id, ())
 
     def get(self, generation_id: str) -> Generation | None:
-        row = self._sql("SELECT data FROM generations WHERE id = ?", (generation_id,)).fetchone()
-        if not row:
-            return None
-        if not (generation := self._load.one(row[0])):
+        generation = self._first("id = ?", generation_id)
+        if not generation and self.has(generation_id):
             raise DamagedRecord("history.damaged_record", id=generation_id)
         return generation
 
@@ -106,12 +101,12 @@ class Generations:
 
     def last(self, project: Path | None, *, done: bool) -> Generation | None:
         """Return the latest generation in `project`, or in any if that is None. One with no project counts in all."""
-        rows = self._sql(
-            "SELECT data, id FROM generations WHERE (+status = 'done' OR NOT ?) AND coalesce(project = ?, 1) "
+        row = self._sql(
+            "SELECT id FROM generations WHERE (+status = 'done' OR NOT ?) AND coalesce(project = ?, 1) "
             "ORDER BY seq DESC LIMIT 1",
             (done, spelled(project) if project else None),
-        ).fetchall()
-        return self.get(rows[0][1]) if rows else None
+        ).fetchone()
+        return self.get(row[0]) if row else None
 
     def finished(self, *, private: bool, before: float, limit: int) -> list[Generation]:
         clause = "private = ? AND created < ? AND +status NOT IN ('queued', 'running') LIMIT ?"
@@ -122,22 +117,15 @@ class Generations:
 
     def damaged_ids(self) -> list[str]:
         rows = self._sql("SELECT id, data FROM generations")
-        return [generation_id for generation_id, data in rows if not self._load.one(data)]
+        return [generation_id for generation_id, data in rows if not self._load(data)]
 
     def count(self) -> int:
         return int(self._sql("SELECT count(*) FROM generations WHERE private = 0").fetchone()[0])
 
     def projects(self, *, private: bool) -> list[Path]:
-        """Return the projects that have generations. Each costs one index lookup, however many records it has."""
-        found, after = [], ""
-        while row := self._sql(
-            "SELECT data, project FROM generations WHERE private = ? AND project > ? ORDER BY project LIMIT 1",
-            (private, after),
-        ).fetchone():
-            data, after = row
-            generation = self._load.one(data)  # the column may be in lower case
-            found.append(generation.project if generation and generation.project else Path(after))
-        return found
+        samples = self._one_of_each_project("private = ?", private)
+        # The column may be in lower case.
+        return [sample.project if sample and sample.project else Path(column) for sample, column in samples]
 
     def ids_starting(self, prefix: str, limit: int) -> list[str]:
         rows = self._sql(
@@ -155,13 +143,7 @@ class Generations:
         shared, words = _shared_conditions(wanted, cursor), _search_words(wanted.query)
         conditions = [*shared, *map(_condition_for_word, words), *[("starred = 1", ())] * wanted.starred]
         conditions += [("status = ?", [wanted.status])] if wanted.status else []
-        rows = self._sql(
-            f"SELECT data, created, seq FROM generations WHERE {' AND '.join(text for text, _ in conditions)} "
-            "ORDER BY created DESC, seq DESC LIMIT ?",
-            (*(value for _, values in conditions for value in values), limit + 1),
-        )
-        found: list[tuple[Generation | Asset | None, Position]]
-        found = [(self._load.one(data), (created, seq)) for data, created, seq in rows]
+        found: list[tuple[Generation | Asset | None, Position]] = [*self._newest(conditions, limit + 1)]
         if not wanted.starred and wanted.status in (None, "done"):
             named: list[Condition] = [("(instr(file_name, ?) OR id = ?)", [word, word]) for word in words]
             recent = [("created >= ?", [found[-1][1][0]])] if len(found) > limit else []
@@ -171,9 +153,6 @@ class Generations:
         records = [record for record, _ in found[:limit] if record]
         following = "{!r}_{}".format(*found[limit - 1][1]) if len(found) > limit else None
         return Page(records, following, damaged=len(found[:limit]) - len(records))
-
-    def _where(self, clause: str, *values: object) -> list[Generation]:
-        return self._load.all(self._sql(f"SELECT data FROM generations WHERE {clause}", values).fetchall())
 
 
 def _shared_conditions(wanted: Filter, cursor: str | None) -> list[Condition]:

@@ -5,7 +5,7 @@ import secrets
 import sqlite3
 import sys
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
@@ -37,26 +37,48 @@ def codec_of(kind: type) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 
-class Loader(Generic[T]):
-    """A parser of JSON rows that caches for one transaction, since a set's call reads each row several times."""
+def _parse(kind: type[T], data: str) -> T | None:
+    """Parse a row, or return None if it is damaged, so that it does not stop the work on other rows."""
+    try:
+        value: T = codec_of(kind).validate_json(data)  # type: ignore[arg-type]
+    except ValidationError:
+        return None
+    return value
 
-    def __init__(self, kind: type[T]) -> None:
-        def parse(data: str) -> T:
-            value: T = codec_of(kind).validate_json(data)  # type: ignore[arg-type]
-            return value
 
-        self._parsed = functools.lru_cache(_CACHED_ROWS)(parse)
+class JsonTable(Generic[T]):
+    """A table whose column `data` holds a whole value as JSON, for one transaction."""
 
-    def one(self, data: str) -> T | None:
-        """Parse a row, or return None if it is damaged, so that it does not stop the work on other rows."""
-        try:
-            return self._parsed(data)
-        except ValidationError:
-            return None
+    name: str
+    kind: type[T]
 
-    def all(self, rows: Iterable[tuple[str, ...]]) -> list[T]:
-        values = [self.one(row[0]) for row in rows]
-        return [value for value in values if value is not None]
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection, self._sql = connection, connection.execute
+        # A set's call reads each row several times.
+        self._load = functools.lru_cache(_CACHED_ROWS)(functools.partial(_parse, self.kind))
+
+    def _where(self, clause: str, *values: object) -> list[T]:
+        rows = self._sql(f"SELECT data FROM {self.name} WHERE {clause}", values).fetchall()
+        return [value for (data,) in rows if (value := self._load(data))]
+
+    def _first(self, clause: str, *values: object) -> T | None:
+        return next(iter(self._where(f"{clause} LIMIT 1", *values)), None)
+
+    def _newest(self, conditions: Sequence[Condition], limit: int) -> list[tuple[T | None, Position]]:
+        rows = self._sql(
+            f"SELECT data, created, seq FROM {self.name} WHERE {' AND '.join(text for text, _ in conditions)} "
+            "ORDER BY created DESC, seq DESC LIMIT ?",
+            (*(value for _, values in conditions for value in values), limit),
+        )
+        return [(self._load(data), (created, seq)) for data, created, seq in rows]
+
+    def _one_of_each_project(self, clause: str, *values: object) -> Iterator[tuple[T | None, str]]:
+        """Yield a value and its `project` column. Each project costs one index lookup, however many rows it has."""
+        query = f"SELECT data, project FROM {self.name} WHERE {clause} AND project > ? ORDER BY project LIMIT 1"
+        project = ""
+        while row := self._sql(query, (*values, project)).fetchone():
+            data, project = row
+            yield self._load(data), project
 
 
 def set_links(connection: sqlite3.Connection, kind: Kind, owner: str, targets: Iterable[str | Path]) -> None:
