@@ -25,7 +25,6 @@ class Database:
         self.path = path
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
-        self._empty: sqlite3.Connection | None = None  # an in-memory stand-in, read until the file exists
         self._last_seen: tuple[int, int, int] | None = None
 
     @contextmanager
@@ -36,10 +35,9 @@ class Database:
                     yield tables
                 return
             # Hosts list resources as they start, and that must not create files.
-            if self._empty is None:
-                self._empty = _new_connection(":memory:")
-                migrations.migrate(self._empty)
-            yield Tables(self._empty)
+            with closing(_new_connection(":memory:")) as empty:
+                migrations.migrate(empty)
+                yield Tables(empty)
 
     @contextmanager
     def writing(self) -> Iterator[Tables]:
@@ -54,9 +52,6 @@ class Database:
 
     def close(self) -> None:
         with self._lock:
-            if self._empty:
-                self._empty.close()
-            self._empty = None
             connection, self._connection, self._last_seen = self._connection, None, None
             if connection is None:
                 return
