@@ -1,12 +1,8 @@
 """The server's side of a runner: starting the process, and the two pipes to it."""
 
-import functools
 import threading
-import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-
-from pydantic import TypeAdapter
 
 from agnes_mcp.config.home import Home
 from agnes_mcp.domain import Connection
@@ -14,6 +10,7 @@ from agnes_mcp.errors import Refusal, reason
 from agnes_mcp.files.disk import make_private_folder
 from agnes_mcp.messages import Message
 from agnes_mcp.runner.launching import Launch
+from agnes_mcp.store.rows import codec_of
 
 IDLE_SECONDS = 180
 _TROUBLE = "trouble "
@@ -24,7 +21,7 @@ class Runner:
 
     def __init__(self, home: Home, launch: Launch) -> None:
         self.id, self.process = launch.id, launch.process
-        self.idle_since: float | None = None
+        self.idle_timer: threading.Timer | None = None
         assert self.process.stdin
         assert self.process.stdout
         self.orders, self.words = self.process.stdin, self.process.stdout
@@ -34,15 +31,17 @@ class Runner:
             raise Refusal("job.no_runner", log=home.log)
 
     def send(self, connections: Sequence[Connection]) -> None:
-        self.idle_since = None
+        self.stop_idle_timer()
         with suppress(OSError):  # if it has just died, recovery settles its work
-            self.orders.write(_codec().dump_json({each.stamp: each for each in connections}) + b"\n")
+            self.orders.write(
+                codec_of(dict[str, Connection]).dump_json({each.stamp: each for each in connections}) + b"\n"
+            )
             self.orders.flush()
 
-    def dismiss(self) -> None:
-        """Close the runner's input, so that it finishes its work and exits."""
-        with suppress(OSError):
-            self.orders.close()
+    def stop_idle_timer(self) -> None:
+        timer, self.idle_timer = self.idle_timer, None
+        if timer:
+            timer.cancel()
 
 
 class RunnerClient:
@@ -56,7 +55,6 @@ class RunnerClient:
         self._home, self._on_change, self._on_trouble, self._on_exit = home, on_change, on_trouble, on_exit
         self._lock = threading.RLock()
         self._runner: Runner | None = None
-        self._timer: threading.Timer | None = None
         self.launched_early: Launch | None = None
         self.closed = False
 
@@ -95,61 +93,43 @@ class RunnerClient:
         self.closed = True
         if self.launched_early:
             self.launched_early.abandon()
-        self._dismiss()
-
-    def _dismiss(self) -> None:
         with self._lock:
-            runner, self._runner = self._runner, None
-            timer, self._timer = self._timer, None
-        if timer:
-            timer.cancel()
-        if runner:
-            runner.dismiss()
+            if self._runner:
+                self._dismiss(self._runner)
 
     def _listen(self, runner: Runner) -> None:
         with runner.words:
             for line in runner.words:
+                runner.stop_idle_timer()
                 if (word := line.decode().strip()) == "idle":
-                    runner.idle_since = time.monotonic()
-                    self._retire_when_idle(first=True)
+                    runner.idle_timer = timer = threading.Timer(IDLE_SECONDS, self._retire, [runner])
+                    timer.daemon = True
+                    timer.start()
                 elif word == "leaving":
-                    self._release(runner)
+                    self._dismiss(runner)
                 elif word.startswith(_TROUBLE):
-                    self._on_trouble(TypeAdapter(Message).validate_json(word.removeprefix(_TROUBLE)))
+                    self._on_trouble(codec_of(Message).validate_json(word.removeprefix(_TROUBLE)))
                 else:
-                    runner.idle_since = None
                     self._on_change(word)
         runner.process.wait()
-        self._release(runner)
+        self._dismiss(runner)
         if not self.closed:
             self._on_exit()
 
-    def _release(self, runner: Runner) -> None:
+    def _retire(self, runner: Runner) -> None:
+        """Dismiss a runner whose idle timer has run out. Only the server can know that no order is on its way."""
         with self._lock:
-            runner.dismiss()
-            self._runner = None if self._runner is runner else self._runner
+            if runner.idle_timer is threading.current_thread():  # or it got an order while this waited for the lock
+                self._dismiss(runner)
 
-    def _retire_when_idle(self, *, first: bool = False) -> None:
-        """Dismiss the runner after `IDLE_SECONDS` idle. Only the server can know that no order is on its way."""
-        with self._lock:
-            if first and self._timer:
-                return
-            self._timer = None
-            if not self._runner or self._runner.idle_since is None:
-                return
-            if (left := self._runner.idle_since + IDLE_SECONDS - time.monotonic()) <= 0:
-                self._dismiss()
-                return
-            self._timer = threading.Timer(left, self._retire_when_idle)
-            self._timer.daemon = True
-            self._timer.start()
+    def _dismiss(self, runner: Runner) -> None:
+        """Close the runner's input, so that it finishes its work and exits."""
+        with self._lock, suppress(OSError):
+            self._runner = None if self._runner is runner else self._runner
+            runner.stop_idle_timer()
+            runner.orders.close()
 
 
 def trouble_line(trouble: Message) -> str:
     """Return the line by which a runner tells its server why it cannot write."""
-    return _TROUBLE + TypeAdapter(Message).dump_json(trouble).decode()
-
-
-@functools.cache
-def _codec() -> TypeAdapter[dict[str, Connection]]:
-    return TypeAdapter(dict[str, Connection])
+    return _TROUBLE + codec_of(Message).dump_json(trouble).decode()
