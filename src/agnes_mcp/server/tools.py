@@ -29,9 +29,15 @@ MODEL = Reader()
 async def call(
     service: Service, name: str, raw: Mapping[str, Any], session: ServerSession, reader: Reader = MODEL
 ) -> types.CallToolResult:
+    began = time.monotonic()
+
+    async def report(progress: Progress) -> None:
+        elapsed = round(time.monotonic() - began, 4)  # progress must rise, and only time is sure to
+        await session.report_progress(elapsed, elapsed + progress.eta_seconds, str(progress.message))
+
     try:
         given = TOOLS[name].arguments.without_fillers(raw) if service.caller.is_model else raw
-        outcome = await _run(service, name, given, _Reporter(session))
+        outcome = await _run(service, name, given, report)
     except Refusal as refusal:
         return refused(refusal.message, reader, card=TOOLS[name].card)
     except Exception as error:
@@ -53,7 +59,7 @@ async def call(
 
 
 async def _run(
-    service: Service, name: str, raw: Mapping[str, Any], report: "_Reporter"
+    service: Service, name: str, raw: Mapping[str, Any], report: collect.OnProgress
 ) -> Answer | history.Listing | defaults.Report | dict[str, str]:
     match name:
         case "generate_image":
@@ -73,19 +79,6 @@ async def _run(
         case "keep_mask":
             return {"mask": await to_thread.run_sync(sources.keep_mask, service, Mask.read(raw).mask)}
     raise LookupError(name)
-
-
-class _Reporter:
-    def __init__(self, session: ServerSession) -> None:
-        self._session, self._began = session, time.monotonic()
-
-    def _elapsed(self) -> float:
-        """Progress must rise, and only time is sure to."""
-        return round(time.monotonic() - self._began, 4)
-
-    async def __call__(self, progress: Progress) -> None:
-        elapsed = self._elapsed()
-        await self._session.report_progress(elapsed, elapsed + progress.eta_seconds, str(progress.message))
 
 
 def _remarks(answer: Answer) -> list[Message]:
