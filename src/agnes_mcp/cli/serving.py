@@ -1,11 +1,15 @@
 """Commands that keep running: the MCP server and the console."""
 
+import secrets
+import threading
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 import click
 
 from agnes_mcp import start
 from agnes_mcp.cli.common import say
+from agnes_mcp.errors import Refusal
 
 if TYPE_CHECKING:
     from agnes_mcp.service.context import Service
@@ -40,9 +44,6 @@ def serve(http: bool, host: str, port: int, names: tuple[str, ...], workspace: s
 
 def _start_framed_console(service: "Service") -> dict[str, str]:
     """In this process, for the DSH plugin to pass requests on to."""
-    import secrets
-    import threading
-
     from agnes_mcp.console.app import application
     from agnes_mcp.net import gate
 
@@ -53,8 +54,6 @@ def _start_framed_console(service: "Service") -> dict[str, str]:
 
 
 def _serve_http(host: str, port: int, names: tuple[str, ...], workspace: str | None) -> None:
-    import secrets
-
     from agnes_mcp.config.home import variable
     from agnes_mcp.net import gate
     from agnes_mcp.server.http import application
@@ -73,13 +72,9 @@ def _serve_http(host: str, port: int, names: tuple[str, ...], workspace: str | N
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 def console(port: int | None, no_browser: bool) -> None:
     """Open the web console: create, browse, and enter keys."""
-    import secrets
-    import threading
     import webbrowser
-    from contextlib import closing
 
     from agnes_mcp.console.app import application
-    from agnes_mcp.errors import Refusal
     from agnes_mcp.net import gate
     from agnes_mcp.service.context import CONSOLE, Service
 
