@@ -290,3 +290,27 @@ def test_a_list_leaves_what_another_projects_list_was_told_to_write_there(user, 
     user.write("one/assets.toml", row.format("c", "logo.png"))
     cli("batch", "one/assets.toml")
     assert (user.project / "one/logo.png").read_bytes() == theirs
+
+
+def prompts_of_the_project(project):
+    return [image["prompt"] for image in project.run("history", "--project")["images"]]
+
+
+def test_a_moved_project_still_has_its_history(project):
+    project.make_a_set("a")
+    project.move()
+    assert prompts_of_the_project(project) == ["a"]
+
+
+def test_a_moved_project_still_has_its_spending(project):
+    project.make_a_set("ab")
+    project.move()
+    assert project.run("history", "--project", "--since=today")["spending"]["images"] == 2
+
+
+def test_another_project_does_not_get_the_history_of_one_that_is_gone(user, project):
+    project.make_a_set("a")
+    project.move()
+    (user.root / "other").mkdir()
+    project.go_to(user.root / "other")
+    assert prompts_of_the_project(project) == []

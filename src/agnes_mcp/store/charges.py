@@ -130,7 +130,9 @@ class Charges:
         )
         return [Timing(*row) for row in rows]
 
-    def subtotals(self, period: Period, *, provider: str | None = None, project: Path | None = None) -> list[Subtotal]:
+    def subtotals(
+        self, period: Period, *, provider: str | None = None, projects: Sequence[Path] = ()
+    ) -> list[Subtotal]:
         rows: Sequence[tuple[str, str, str | None, ChargeState, int, str | None, int, int, int]] = self._sql(
             f"SELECT {_SUBTOTAL_COLUMNS}, count(*), coalesce(sum(amount), 0) FROM charges "
             f"WHERE at >= ? AND at < ? {'AND provider = ?' if provider else ''} GROUP BY {_SUBTOTAL_COLUMNS}",
@@ -149,7 +151,7 @@ class Charges:
                 amount=amount * SMALLEST_AMOUNT,
             )
             for name, model, folder, state, paid, currency, by_price, images, amount in rows
-            if not project or spelled(folder or "") == spelled(project)
+            if not projects or spelled(folder or "") in map(spelled, projects)
         ]
 
 

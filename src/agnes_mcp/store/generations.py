@@ -30,7 +30,7 @@ class Filter:
     until: float | None = None
     status: str | None = None
     starred: bool = False
-    project: Path | None = None
+    projects: Sequence[Path] = ()  # any project, if it is empty
 
 
 @dataclass(frozen=True)
@@ -157,12 +157,10 @@ class Generations(JsonTable[Generation]):
 
 def _shared_conditions(wanted: Filter, cursor: str | None) -> list[Condition]:
     """Return the conditions that apply to both the table of generations and the table of assets."""
-    optional = {
-        "created >= ?": wanted.since,
-        "created < ?": wanted.until,
-        "project = ?": spelled(wanted.project) if wanted.project else None,
-    }
+    optional = {"created >= ?": wanted.since, "created < ?": wanted.until}
     conditions: list[Condition] = [(text, [value]) for text, value in optional.items() if value is not None]
+    if wanted.projects:
+        conditions.append((f"project IN ({', '.join('?' * len(wanted.projects))})", [*map(spelled, wanted.projects)]))
     if cursor:
         conditions.append(("(created, seq) < (?, ?)", _parse_cursor(cursor)))
     return [("private = 0", ()), *conditions]

@@ -19,6 +19,7 @@ from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.service.arguments import Search
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library import lookup, records, spending
+from agnes_mcp.service.library.projects import Project
 from agnes_mcp.service.library.records import FullRecord, ImageRecord
 from agnes_mcp.service.library.sets import Sets
 from agnes_mcp.service.library.sources import no_picture
@@ -45,7 +46,7 @@ class Listing:
 def search(service: Service, call: Search, project: Path | None = None, *, with_groups: bool = False) -> Listing:
     """Return one page of the history. `project` is a project to list instead of the caller's own."""
     settings = service.settings()
-    wanted = _build_filter(settings, call, project)
+    wanted = _build_filter(service, settings, call, project)
     service.recover()
     spent = spending.total(_subtotals(service, wanted)) if call.since and not call.cursor else None
     if not settings.values.history:
@@ -73,7 +74,7 @@ def _cells_of(tables: Tables, generation: Generation | None) -> list[Asset]:
 
 def spent(service: Service, call: Search) -> Breakdown:
     """Return what was spent in the period that the call gives, which by default is this month."""
-    wanted = _build_filter(service.settings(), call, None)
+    wanted = _build_filter(service, service.settings(), call, None)
     service.recover()
     return spending.breakdown(_subtotals(service, wanted))
 
@@ -92,22 +93,28 @@ def spent_by_day(service: Service, month: str | None) -> spending.Month:
 def _subtotals(service: Service, wanted: Filter) -> list[Subtotal]:
     since = local_month(wanted.until - 1 if wanted.until else time.time())[0] if wanted.since is None else wanted.since
     with service.database.reading() as tables:
-        return tables.charges.subtotals((since, wanted.until or math.inf), project=wanted.project)
+        return tables.charges.subtotals((since, wanted.until or math.inf), projects=wanted.projects)
 
 
-def _build_filter(settings: Settings, call: Search, project: Path | None) -> Filter:
+def _build_filter(service: Service, settings: Settings, call: Search, project: Path | None) -> Filter:
     now = datetime.now()  # noqa: DTZ005 (dates are local)
-    wanted = Filter(
+    return Filter(
         query=call.query.replace(f"{settings.project.folder}{os.sep}", ""),  # files are found by their path in it
         since=moment("since", call.since, now, end_of_day=False) if call.since else None,
         until=moment("until", call.until, now, end_of_day=True) if call.until else None,
         status=call.status,
         starred=call.starred,
-        project=(project or settings.project.folder) if call.project else None,
+        projects=_folders_of(service, project or settings.project.folder) if call.project else (),
     )
-    if call.project and not wanted.project:
+
+
+def _folders_of(service: Service, project: Path | None) -> list[Path]:
+    """Return the project's folder, and the folders from which it has been moved."""
+    if not project:
         raise Refusal("history.no_project")
-    return wanted
+    gone = [folder for folder in projects(service) if not os.path.exists(folder)]  # noqa: PTH110 (it never raises)
+    with service.database.reading() as tables:
+        return [project, *filter(Project(tables, project, service.contents).came_from, gone)]
 
 
 def show(service: Service, ids: Sequence[str]) -> list[FullRecord]:
