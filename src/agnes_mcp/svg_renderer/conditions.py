@@ -1,6 +1,7 @@
 """Whether `@media`, `@supports` and an element's own conditions hold, for a browser in English with a light scheme."""
 
 import operator
+import re
 from collections.abc import Callable, Mapping
 
 import cssselect2
@@ -93,21 +94,6 @@ def _has_feature(tokens: Tokens, size: tuple[float, float]) -> bool:
         bound, feature = name[:4], name.removeprefix("min-").removeprefix("max-")
         compare = {"min-": operator.ge, "max-": operator.le}.get(bound, operator.eq)
         return feature in measures and bool(compare(measures[feature], measured(given[0])))
-    sides, signs = _comparisons(tokens)
-    values = list(map(measured, sides))
-    return all(sign in _COMPARISONS and _COMPARISONS[sign](*values[n : n + 2]) for n, sign in enumerate(signs))
-
-
-def _comparisons(tokens: Tokens) -> tuple[list[list[Token]], list[str]]:
-    """Split a range such as `10px <= width < 20px` into its sides and its signs."""
-    sides: list[list[Token]] = [[]]
-    signs: list[str] = []
-    for token in tokens:
-        if token not in ("<", ">", "="):
-            sides[-1].append(token)
-        elif signs and not sides[-1]:
-            signs[-1] += token.value
-        else:
-            signs.append(token.value)
-            sides.append([])
-    return sides, signs
+    parts = re.split(r"([<>]=?|=)", tinycss2.serialize(tokens))  # of a range, such as `10px <= width < 20px`
+    values = [measured(tinycss2.parse_component_value_list(side)) for side in parts[::2]]
+    return all(_COMPARISONS[sign](*values[n : n + 2]) for n, sign in enumerate(parts[1::2]))

@@ -4,7 +4,6 @@ import functools
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from xml.etree.ElementTree import Element, SubElement
 
 from agnes_mcp.svg_renderer.cascade import Cascade, Node, Style
@@ -99,10 +98,8 @@ class HtmlLayout:
                 box.place(inner, 0, box.height)
                 margin_above = 0
             else:
-                inner, (top, _, bottom, _) = (
-                    self._box(part, width, height, False),
-                    _sides(part.style, "margin-{}", width),
-                )
+                inner = self._box(part, width, height, False)
+                top, _, bottom, _ = _sides(part.style, "margin-{}", width)
                 box.height -= max(0, min(margin_above, top))  # margins that meet overlap
                 if inner.height == top + bottom:  # as do the two of an empty block
                     box.height -= min(top, bottom)
@@ -193,11 +190,9 @@ def _is_block(child: Node | str, is_in_flex: bool) -> bool:
 def _inside(around: Look, style: Style) -> Look:
     size = float(around.style["font-size"])
     rise = {"super": size / 3 + 1, "sub": -size / 5 - 1}.get(style["vertical-align"], 0)
-    background, decoration = (
-        style["background-color"] or around.background,
-        style["text-decoration"] or around.decoration,
-    )
-    return replace(around, style=style, background=background, decoration=decoration, rise=around.rise + rise)
+    background = style["background-color"] or around.background
+    decoration = style["text-decoration"] or around.decoration
+    return Look(style, background, decoration, around.rise + rise)
 
 
 def _starts(lengths: Sequence[float], room: float, gap: float, justification: str) -> list[float]:

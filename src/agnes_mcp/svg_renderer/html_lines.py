@@ -173,11 +173,8 @@ class Typesetter:
         runs = itertools.groupby(line, lambda piece: (piece.look, piece.box, _is_wide(piece.text)))
         for (look, inner, _), group in runs:
             run = list(group)
-            text, width, y = (
-                "".join(piece.text for piece in run),
-                sum(piece.width for piece in run),
-                baseline - look.rise,
-            )
+            text, width = "".join(piece.text for piece in run), sum(piece.width for piece in run)
+            y = baseline - look.rise
             if inner:
                 box.place(Box(parts=inner.parts), x, baseline - self._reach(run[0])[0])
             elif look.style["visibility"] == "visible":
@@ -200,9 +197,7 @@ class Typesetter:
         face, size = self.fonts.face(style, text), float(style["font-size"])
         if text == "\n" or not face:
             return 0
-        spacing = (style.pixels("letter-spacing") or 0) * len(text) + (style.pixels("word-spacing") or 0) * text.count(
-            " "
-        )
+        spacing = float(style["letter-spacing"]) * len(text) + float(style["word-spacing"]) * text.count(" ")
         return spacing + size * (1 if _is_wide(text) else _opened(face.path, face.index).getlength(text) / _EM)
 
     def _metrics(self, style: Style) -> tuple[float, float, float]:

@@ -20,13 +20,8 @@ _FONT = {"font-style": "normal", "font-variant": "normal", "font-weight": "norma
 
 def expanded(name: str, tokens: Tokens) -> dict[str, Tokens]:
     if name in _OF_EACH_SIDE and 0 < len(tokens) <= 4:
-        top, right, bottom, left = (
-            [*tokens, tokens[1]] if len(tokens) == 3 else [*tokens, *tokens, *tokens, *tokens][:4]
-        )
-        return {
-            _OF_EACH_SIDE[name].format(side): [each]
-            for side, each in zip(SIDES, (top, right, bottom, left), strict=True)
-        }
+        sides = [*tokens, tokens[1]] if len(tokens) == 3 else list(tokens) * 4
+        return {_OF_EACH_SIDE[name].format(side): [each] for side, each in zip(SIDES, sides, strict=False)}
     if name in _BORDERS:
         return {f"border-{side}-{part}": value for side in _BORDERS[name] for part, value in _border(tokens).items()}
     if name == "font":
