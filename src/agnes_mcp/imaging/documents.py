@@ -1,7 +1,7 @@
 """Pictures as the pages of a PDF, the slides of a deck, or one long picture."""
 
 import io
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -42,7 +42,7 @@ class Page:
         return tuple(round(length * _POINTS_PER_INCH / dpi, 4) for length in (*self.pixels, 0))
 
 
-def pdf(pages: Iterable[Page], remark: Callable[[], str]) -> bytes:
+def pdf(pages: Sequence[Page], remark: str) -> bytes:
     """Return a PDF that holds each page's JPEG as it is."""
     import pypdf
     from pypdf.generic import ContentStream, DictionaryObject, NameObject, NumberObject, RectangleObject, StreamObject
@@ -70,21 +70,19 @@ def pdf(pages: Iterable[Page], remark: Callable[[], str]) -> bytes:
 
             words = pypdf.PdfReader(io.BytesIO(as_a_pdf(page.texts, page.pixels))).pages[0]
             added.merge_transformed_page(words, pypdf.Transformation().scale(width / page.pixels.width))
-    writer.metadata = {"/Subject": remark()} if remark() else None
+    writer.metadata = {"/Subject": remark} if remark else None
     writer.write(buffer := io.BytesIO())
     return buffer.getvalue()
 
 
-def deck(pages: Iterable[Page], remark: Callable[[], str]) -> bytes:
+def deck(pages: Sequence[Page], remark: str) -> bytes:
     """Return a PPTX whose slides have the first picture's shape. One of another shape is shown whole, at the middle."""
     from pptx.util import Emu
 
-    presentation = None
+    first = pages[0].pixels
+    slide_size = Pixels(*(max(_SHORTEST_SLIDE_EDGE, _SLIDE_EDGE * edge // max(first)) for edge in first))
+    presentation = _empty_deck(slide_size)
     for page in pages:
-        if not presentation:
-            edges = (max(_SHORTEST_SLIDE_EDGE, _SLIDE_EDGE * edge // max(page.pixels)) for edge in page.pixels)
-            slide_size = Pixels(*edges)
-            presentation = _empty_deck(slide_size)
         scale = min(slide_size.width / page.pixels.width, slide_size.height / page.pixels.height)
         width, height = (Emu(round(edge * scale)) for edge in page.pixels)
         left, top = Emu((slide_size.width - width) // 2), Emu((slide_size.height - height) // 2)
@@ -94,9 +92,8 @@ def deck(pages: Iterable[Page], remark: Callable[[], str]) -> bytes:
             from agnes_mcp.imaging.layers import slides
 
             slides.add_layers(slide, page.texts, page.logos, (left, top), scale)
-    assert presentation  # there is always a page
     properties = presentation.core_properties
-    properties.title, properties.last_modified_by, properties.comments = "", "", remark()
+    properties.title, properties.last_modified_by, properties.comments = "", "", remark
     presentation.save(buffer := io.BytesIO())
     return buffer.getvalue()
 

@@ -5,7 +5,6 @@ from agnes_mcp.assets.encoders.moving import Moving
 from agnes_mcp.assets.encoders.pages import Document
 from agnes_mcp.assets.encoders.stills import Still, icon, traced
 from agnes_mcp.domain import Encoding
-from agnes_mcp.imaging import documents
 from agnes_mcp.imaging.animation import Effort
 from agnes_mcp.messages import msg
 
@@ -14,7 +13,7 @@ __all__ = ["STILLS", "Encoded", "encoder_for"]
 STILLS: dict[str, Still] = {
     "png": Still("png"),
     "webp": Still("webp"),
-    "jpg": Still("jpg", has_alpha=False, if_unfaithful=msg("outputs.jpeg_differs")),
+    "jpg": Still("jpg", if_unfaithful=msg("outputs.jpeg_differs")),
     "avif": Still("avif", if_unfaithful=msg("outputs.avif_differs")),
 }
 _FEWER_COLOURS = [Effort(colours=count) for count in (None, 128, 64, 32)]
@@ -27,8 +26,8 @@ _OTHERS: dict[str, Encoder] = {
     "gif": _MOVING["gif"],
     "ico": icon,
     "svg": traced,
-    "pdf": Document("pdf", documents.pdf),
-    "pptx": Document("pptx", documents.deck, takes_png=True, keeps_logos_apart=True),
+    "pdf": Document("pdf"),
+    "pptx": Document("pptx"),
 }
 
 

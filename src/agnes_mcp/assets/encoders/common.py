@@ -1,7 +1,7 @@
 """The result type and the helpers that all encoders share."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from agnes_mcp import imaging
@@ -9,7 +9,7 @@ from agnes_mcp.assets.draft import Draft, notes_on_what_was_not_read
 from agnes_mcp.domain import Encoding
 from agnes_mcp.errors import Refusal
 from agnes_mcp.imaging import ImageInfo, Picture
-from agnes_mcp.imaging.animation import AtlasFrame
+from agnes_mcp.imaging.animation import AtlasFrame, Effort
 from agnes_mcp.messages import Message, msg
 
 if TYPE_CHECKING:
@@ -30,6 +30,26 @@ class Encoded:
 
 
 Encoder = Callable[[Iterable[Draft], Encoding], Encoded]
+
+
+def first_that_fits(efforts: Sequence[Effort], encode: Callable[[Effort], Encoded], max_bytes: int | None) -> Encoded:
+    """Encode with each effort in turn until the file is small enough, and add a note on what that has cost."""
+    for effort in efforts:
+        encoded = encode(effort)
+        if not max_bytes or len(encoded.data) <= max_bytes:
+            break
+    else:
+        raise will_not_fit(encoded)
+    if not max_bytes or effort is efforts[0]:
+        return encoded
+    fewer = msg("outputs.fewer_colours", colours=effort.colours) if effort.colours else None
+    cost = fewer or msg("outputs.lower_quality", quality=effort.quality)
+    return replace(encoded, notes=(*encoded.notes, msg("outputs.squeezed", limit=max_bytes // 1000, costs=[cost])))
+
+
+def will_not_fit(smallest: Encoded) -> Refusal:
+    info = smallest.info or imaging.identify(smallest.data)
+    return Refusal("outputs.will_not_fit", pixels=info.pixels, format=info.format, least=len(smallest.data) // 1000 + 1)
 
 
 def unique_notes(notes: Iterable[Message]) -> list[Message]:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from agnes_mcp import imaging, sizes
 from agnes_mcp.assets.draft import Draft
-from agnes_mcp.assets.encoders.common import Encoded, sized, unique_notes
+from agnes_mcp.assets.encoders.common import Encoded, first_that_fits, sized, unique_notes
 from agnes_mcp.domain import Encoding
 from agnes_mcp.errors import Refusal
 from agnes_mcp.imaging import Picture, animation
 from agnes_mcp.imaging.animation import Effort
-from agnes_mcp.messages import Message, msg
+from agnes_mcp.messages import Message
 
 _USUAL_FPS = 8
 
@@ -27,18 +27,13 @@ class Moving:
         times, first = [milliseconds_of(draft, encoding) for draft in listed], listed[0]
         efforts = [Effort(quality=None), *self.efforts] if first.palette else self.efforts
         plays = first.plays if all(draft.plays == first.plays for draft in listed) else 0
-        for effort in efforts:
+        overview, _ = animation.grid(frames[:: math.ceil(len(frames) / 12)])  # a model judges a movement by its frames
+
+        def encode(effort: Effort) -> Encoded:
             data = animation.animate(frames, times, self.format, effort, first.whole.provenance, plays)
-            if not encoding.max_bytes or len(data) <= encoding.max_bytes:
-                break
-        else:
-            raise Refusal("outputs.will_not_fit", pixels=first.pixels, format=self.format, least=len(data) // 1000 + 1)
-        if encoding.max_bytes and effort is not efforts[0]:
-            fewer = msg("outputs.fewer_colours", colours=effort.colours) if effort.colours else None
-            cost = fewer or msg("outputs.lower_quality", quality=effort.quality)
-            notes.append(msg("outputs.squeezed", limit=encoding.max_bytes // 1000, costs=[cost]))
-        shown = frames[:: math.ceil(len(frames) / 12)]  # a model can judge a movement only from its frames
-        return Encoded(data, animation.grid(shown)[0], tuple(notes))
+            return Encoded(data, overview, tuple(notes))
+
+        return first_that_fits(efforts, encode, encoding.max_bytes)
 
 
 def frames_in(drafts: Sequence[Draft]) -> tuple[list[Picture], list[Message]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from agnes_mcp import imaging, sizes
 from agnes_mcp.assets.draft import Draft, notes_on_what_was_not_read
-from agnes_mcp.assets.encoders.common import LONGEST_EDGE, Encoded, sized, unique_notes
+from agnes_mcp.assets.encoders.common import LONGEST_EDGE, Encoded, sized, unique_notes, will_not_fit
 from agnes_mcp.assets.encoders.moving import frames_in, milliseconds_of
 from agnes_mcp.domain import Encoding, Format, Pixels
 from agnes_mcp.errors import Refusal
@@ -24,7 +24,6 @@ class Still:
     """The encoder of single pictures in one format."""
 
     format: Format
-    has_alpha: bool = True
     if_unfaithful: Message | None = None  # the note to give if the format cannot keep pixels exactly
 
     def __call__(self, drafts: Iterable[Draft], encoding: Encoding) -> Encoded:
@@ -33,7 +32,7 @@ class Still:
         return self.encode(picture, notes, draft, encoding)
 
     def encode(self, picture: Picture, notes: list[Message], draft: Draft, encoding: Encoding) -> Encoded:
-        if not self.has_alpha and imaging.has_transparency(picture):
+        if self.format == "jpg" and imaging.has_transparency(picture):
             notes.append(msg("outputs.on_white"))
         if encoding.max_bytes:
             max_bytes = encoding.max_bytes - (_DPI_BYTES if encoding.dpi or draft.whole.dpi else 0)
@@ -83,7 +82,7 @@ def icon(drafts: Iterable[Draft], encoding: Encoding) -> Encoded:
     largest = max(listed, key=lambda draft: draft.pixels)
     picture, notes = sized(largest, sizes.MAX_EDGE)
     data = imaging.icon([sized(draft, sizes.MAX_EDGE)[0] for draft in listed])
-    return _check_max_bytes(Encoded(data, picture, tuple(notes)), "ico", encoding)
+    return _check_max_bytes(Encoded(data, picture, tuple(notes)), encoding)
 
 
 def traced(drafts: Iterable[Draft], encoding: Encoding) -> Encoded:
@@ -93,13 +92,12 @@ def traced(drafts: Iterable[Draft], encoding: Encoding) -> Encoded:
     picture = sized(draft, LONGEST_EDGE)[0] if draft.palette or draft.layers else draft.cropped_picture()
     data = tracing.trace(picture, draft.pixels, draft.whole.provenance)
     notes = (*draft.notes, *notes_on_what_was_not_read(draft.whole))
-    return _check_max_bytes(Encoded(data, picture, notes, ImageInfo("svg", draft.pixels)), "svg", encoding)
+    return _check_max_bytes(Encoded(data, picture, notes, ImageInfo("svg", draft.pixels)), encoding)
 
 
-def _check_max_bytes(encoded: Encoded, file_format: str, encoding: Encoding) -> Encoded:
+def _check_max_bytes(encoded: Encoded, encoding: Encoding) -> Encoded:
     if encoding.max_bytes and len(encoded.data) > encoding.max_bytes:
-        pixels, least = imaging.pixels_of(encoded.picture), len(encoded.data) // 1000 + 1
-        raise Refusal("outputs.will_not_fit", pixels=pixels, format=file_format, least=least)
+        raise will_not_fit(encoded)
     return encoded
 
 
@@ -119,8 +117,7 @@ def _encode_to_fit(
     data, compression = imaging.encode_within(picture, file_format, max_bytes, provenance)
     while len(data) > max_bytes:
         if encoding.keeps_pixels or max(picture.size) <= _SMALLEST_EDGE:
-            pixels = imaging.pixels_of(picture)
-            raise Refusal("outputs.will_not_fit", pixels=pixels, format=file_format, least=len(data) // 1000 + 1)
+            raise will_not_fit(Encoded(data, picture))
         factor *= 0.7 * (max_bytes / len(data)) ** 0.5  # well past the mark, which leaves room for a decent quality
         picture = imaging.scaled(full, factor)
         data, compression = imaging.encode_within(picture, file_format, max_bytes, provenance)
