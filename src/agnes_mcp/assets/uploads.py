@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from agnes_mcp.domain import SourceFile
-from agnes_mcp.errors import NotFound, Refusal, reason
+from agnes_mcp.errors import NotFound
 from agnes_mcp.files import disk
 from agnes_mcp.files.paths import portable
 
@@ -22,19 +22,16 @@ def keep(folder: Path, file_name: str, data: bytes, file_format: str) -> str:
     stem = portable(Path(file_name).stem[:_LONGEST_STEM] or "image")
     name = f"upload_{disk.digest(stem.encode() + data)[:12]}"
     disk.make_private_folder(folder.parent)
+    path = folder / f"{name}-{stem}.{file_format}"
     try:
-        if known := _find(folder, name):  # Windows cannot replace a file that is being read
-            os.utime(known)
-        else:
-            with disk.staging(data, folder, mode=0o600) as staged:
-                disk.publish(staged, f"{name}-{stem}.{file_format}")
-    except OSError as error:
-        raise Refusal("files.unwritten", path=folder, reason=reason(error)) from None
+        os.utime(path)  # it is not written again, since Windows cannot replace a file that is being read
+    except OSError:
+        disk.write(path, data, private=True)
     return name
 
 
 def path_of(folder: Path, name: str) -> Path:
-    if not (path := _find(folder, name)):
+    if not (NAME.fullmatch(name) and (path := next(folder.glob(f"{name}-*"), None))):
         raise NotFound("inputs.upload_gone")
     return path
 
@@ -55,15 +52,9 @@ def discard_all(folder: Path) -> None:
     discard_old(folder, float("-inf"))
 
 
-def _find(folder: Path, name: str) -> Path | None:
-    return next(folder.glob(f"{name}-*"), None) if NAME.fullmatch(name) else None
-
-
 def keep_for_a_build(folder: Path, data: bytes) -> SourceFile:
     """Put a source's bytes where any builder can read them, whatever becomes of the source meanwhile."""
     disk.make_private_folder(folder.parent)
-    try:
-        with disk.staging(data, folder, mode=0o600) as staged:
-            return SourceFile(path=disk.publish(staged, secrets.token_hex(6)), temporary=True)
-    except OSError as error:
-        raise Refusal("files.unwritten", path=folder, reason=reason(error)) from None
+    path = folder / secrets.token_hex(6)
+    disk.write(path, data, private=True)
+    return SourceFile(path=path, temporary=True)
