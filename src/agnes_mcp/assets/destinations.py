@@ -4,8 +4,8 @@ import glob
 import itertools
 import os
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -118,7 +118,10 @@ def collision_key(destination: Destination) -> str:
 def unique_names(wanted: Sequence[Destination]) -> list[Destination]:
     """Return the destinations, with a number added to those that would share a file."""
     names = list(map(collision_key, wanted))
-    clashing = {name for name, alike in _group_by_name(wanted).items() if _any_clash(alike)}
+    suffixes = defaultdict(list)
+    for name, destination in zip(names, wanted, strict=True):
+        suffixes[name].append((destination.suffix or "").lower())
+    clashing = {name for name, alike in suffixes.items() if _any_clash(alike)}
     taken, seen, found = set(names), Counter[str](), []
     for name, destination in zip(names, wanted, strict=True):
         seen[name] += 1
@@ -130,20 +133,9 @@ def unique_names(wanted: Sequence[Destination]) -> list[Destination]:
     return found
 
 
-def _group_by_name(destinations: Iterable[Destination]) -> dict[str, list[Destination]]:
-    found: dict[str, list[Destination]] = {}
-    for destination in destinations:
-        found.setdefault(collision_key(destination), []).append(destination)
-    return found
-
-
-def _any_clash(alike: Sequence[Destination]) -> bool:
-    return any(_clash(*pair) for pair in itertools.combinations(alike, 2))
-
-
-def _clash(one: Destination, other: Destination) -> bool:
-    """Return whether two destinations of the same name collide. Only different extensions keep them apart."""
-    return not (one.suffix and other.suffix) or one.suffix.lower() == other.suffix.lower()
+def _any_clash(suffixes: Sequence[str]) -> bool:
+    """Return whether files of one name collide. Only extensions that are known, and differ, keep them apart."""
+    return len(suffixes) > 1 and ("" in suffixes or len(set(suffixes)) < len(suffixes))
 
 
 def keep_source_suffix(destination: Destination, file_format: str | None, source: Path | None) -> Destination:
