@@ -72,7 +72,7 @@ class Decoded:
 
 def identify(data: bytes) -> ImageInfo:
     """From the header alone, which is enough to refuse most of what is no picture or too large."""
-    return _forgiving(_identify, data)[0]
+    return _forgiving(_info, data)[0]
 
 
 def verify(data: bytes) -> ImageInfo:
@@ -91,52 +91,46 @@ def decode(data: bytes, scale: float = 1) -> Decoded:
 
     A JPEG may come smaller, which is far quicker, but no smaller than `scale`.
     """
-    decoded, flawed = _forgiving(functools.partial(_decode, scale=scale), data)
+    decoded, flawed = _forgiving(functools.partial(_decode, data=data, scale=scale), data)
     return replace(decoded, info=replace(decoded.info, flawed=True), altered=True) if flawed else decoded
 
 
-def _forgiving(read: Callable[[bytes], T], data: bytes) -> tuple[T, bool]:
+def _forgiving(read: Callable[[Picture], T], data: bytes) -> tuple[T, bool]:
     """A picture whose pixels all decode is a picture. Relays label theirs by hand, and get the checksum wrong."""
     try:
-        return read(data), False
+        with _opened(data) as image:
+            return read(image), False
     except _Damaged:
         if not (sound := chunks.mended(data)):
             raise
     with _opened(sound) as image:
         image.load()
-    return read(sound), True
+    with _opened(sound) as image:
+        return read(image), True
 
 
-def _identify(data: bytes) -> ImageInfo:
-    with _opened(data) as image:
-        return _info(image)
+def _upright_info(image: Picture) -> ImageInfo:
+    turned = "exif" in image.info and _orientation(image) >= 5
+    info = replace(_info(image), animated=_is_animated(image), pages=len(_page_numbers(image)))
+    return replace(info, pixels=Pixels(image.height, image.width)) if turned else info
 
 
-def _upright_info(data: bytes) -> ImageInfo:
-    with _opened(data) as image:
-        turned = "exif" in image.info and _orientation(image) >= 5
-        info = replace(_info(image), animated=_is_animated(image), pages=len(_page_numbers(image)))
-        return replace(info, pixels=Pixels(image.height, image.width)) if turned else info
+def _verify(image: Picture) -> ImageInfo:
+    info = _info(image)
+    if info.format == "png":
+        image.verify()  # every chunk's checksum, up to the end mark
+    else:
+        image.draft(None, (64, 64))
+        image.load()
+    return info
 
 
-def _verify(data: bytes) -> ImageInfo:
-    with _opened(data) as image:
-        info = _info(image)
-        if info.format == "png":
-            image.verify()  # every chunk's checksum, up to the end mark
-        else:
-            image.draft(None, (64, 64))
-            image.load()
-        return info
-
-
-def _decode(data: bytes, scale: float) -> Decoded:
-    with _opened(data) as image:
-        if scale < 1:
-            image.draft(None, (math.ceil(image.width * scale), math.ceil(image.height * scale)))
-        pages = len(_page_numbers(image))
-        decoded = _decode_current_page(image, data)
-        return replace(decoded, info=replace(decoded.info, pages=pages))
+def _decode(image: Picture, data: bytes, scale: float) -> Decoded:
+    if scale < 1:
+        image.draft(None, (math.ceil(image.width * scale), math.ceil(image.height * scale)))
+    pages = len(_page_numbers(image))
+    decoded = _decode_current_page(image, data)
+    return replace(decoded, info=replace(decoded.info, pages=pages))
 
 
 def _decode_current_page(image: Picture, data: bytes) -> Decoded:
