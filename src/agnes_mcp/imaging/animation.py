@@ -15,6 +15,7 @@ from PIL import Image, ImageChops
 from agnes_mcp.domain import Box, Pixels, Unpack
 from agnes_mcp.imaging.decoding import Picture, has_transparency, pixels_of
 from agnes_mcp.imaging.encoding import saved
+from agnes_mcp.imaging.framing import with_repeated_edges
 from agnes_mcp.imaging.provenance import Provenance, with_provenance
 
 _CLEAR = 255  # its place in a GIF's palette
@@ -99,16 +100,10 @@ class AtlasFrame(NamedTuple):
 
 def atlas(frames: Sequence[Picture]) -> tuple[Picture, list[Box]]:
     """Return a sprite sheet in which no frame bleeds into the next, and where each frame lies in it."""
-    sheet, places = grid([_with_repeated_edges(frame) for frame in frames])
-    frame = pixels_of(frames[0]).box
-    return sheet, [frame.moved(place.left + _ATLAS_EDGE, place.top + _ATLAS_EDGE) for place in places]
-
-
-def _with_repeated_edges(frame: Picture) -> Picture:
-    import numpy as np  # slow to import
-
-    edges = (_ATLAS_EDGE, _ATLAS_EDGE)
-    return Image.fromarray(np.pad(np.asarray(frame), (edges, edges, (0, 0)), mode="edge"))
+    inner = pixels_of(frames[0]).box.moved(_ATLAS_EDGE, _ATLAS_EDGE)
+    cell = Pixels(inner.right + _ATLAS_EDGE, inner.bottom + _ATLAS_EDGE)
+    sheet, places = grid([with_repeated_edges(frame, inner, cell) for frame in frames])
+    return sheet, [inner.moved(place.left, place.top) for place in places]
 
 
 def grid(frames: Sequence[Picture]) -> tuple[Picture, list[Box]]:

@@ -94,6 +94,23 @@ def padded(picture: Picture, pixels: Pixels, anchor: Anchor) -> Picture:
     return canvas
 
 
+def with_repeated_edges(picture: Picture, place: Box, pixels: Pixels) -> Picture:
+    """Return a canvas with the picture at this place, and its outermost pixels repeated out to the canvas's edges."""
+    canvas = Image.new(picture.mode, pixels)
+    canvas.paste(picture, place[:2])
+    left, top, right, bottom = place.within(pixels.box)
+    width, height = pixels
+    for edge, margin in (
+        (Box(left, top, left + 1, bottom), Box(0, top, left, bottom)),
+        (Box(right - 1, top, right, bottom), Box(right, top, width, bottom)),
+        (Box(0, top, width, top + 1), Box(0, 0, width, top)),
+        (Box(0, bottom - 1, width, bottom), Box(0, bottom, width, height)),
+    ):
+        if margin.size.area:
+            canvas.paste(canvas.crop(edge).resize(margin.size, Image.Resampling.NEAREST), margin)
+    return canvas
+
+
 def contained(picture: Picture, pixels: Pixels) -> Picture:
     """All of it, at the middle of these pixels."""
     scale = min(pixels.width / picture.width, pixels.height / picture.height)

@@ -8,6 +8,7 @@ from PIL import Image
 from agnes_mcp.domain import Pixels
 from agnes_mcp.imaging.arrays import Array
 from agnes_mcp.imaging.decoding import Picture
+from agnes_mcp.imaging.encoding import shrunk_to_fit
 
 Colour = tuple[int, int, int]
 _COLOURS = 32
@@ -19,7 +20,8 @@ _MOST_VOTES = 2**24
 
 def palette_of(pictures: Iterable[Picture]) -> list[Colour]:
     """Their own colours if those are few, and otherwise the commonest of each kind."""
-    samples = [np.asarray(_sample_of(picture)).reshape(-1, 4) for picture in pictures]
+    small = (shrunk_to_fit(picture, _SAMPLE_EDGE, _SAMPLE_EDGE, Image.Resampling.NEAREST) for picture in pictures)
+    samples = [np.asarray(picture.convert("RGBA")).reshape(-1, 4) for picture in small]
     visible = np.concatenate([sample[sample[:, 3] >= 128, :3] for sample in samples] + [np.zeros((0, 3), np.uint8)])
     colours, counts = np.unique(visible, axis=0, return_counts=True)
     if len(colours) > _COLOURS:
@@ -37,12 +39,6 @@ def _distinct(colours: Sequence[Array]) -> Array:
         if all(np.linalg.norm(colour.astype(int) - other) > _ALIKE for other in kept):
             kept.append(colour)
     return np.array(kept)
-
-
-def _sample_of(picture: Picture) -> Picture:
-    factor = min(1, _SAMPLE_EDGE / max(picture.size))
-    size = [max(1, round(edge * factor)) for edge in picture.size]
-    return picture.resize(size, Image.Resampling.NEAREST).convert("RGBA")
 
 
 def resized(picture: Picture, pixels: Pixels, palette: Sequence[Colour]) -> Picture:

@@ -5,7 +5,7 @@ from PIL import Image, ImageChops, ImageFilter
 from agnes_mcp.domain import Box, Pixels
 from agnes_mcp.imaging.decoding import Picture, pixels_of
 from agnes_mcp.imaging.encoding import shrunk_to_fit
-from agnes_mcp.imaging.framing import around
+from agnes_mcp.imaging.framing import around, with_repeated_edges
 from agnes_mcp.imaging.transparency import is_cut_out, on_background
 
 _SURROUNDINGS = 0.6  # of the area's own length, on each side
@@ -48,25 +48,12 @@ def seen_through(picture: Picture, window: Box, pixels: Pixels) -> Picture:
     inner = source.resize(place.size, Image.Resampling.LANCZOS, box, reducing_gap=3)
     if place == pixels.box:
         return inner
-    canvas = Image.new("RGBA", pixels) if is_cut_out(inner) else _running_on(inner, place, pixels)
+    if is_cut_out(inner):
+        canvas = Image.new("RGBA", pixels)
+    else:
+        canvas = with_repeated_edges(inner, place, pixels).filter(ImageFilter.GaussianBlur(max(pixels) / _BLUR_EDGE))
     canvas.paste(inner, place[:2])
     return canvas
-
-
-def _running_on(inner: Picture, place: Box, pixels: Pixels) -> Picture:
-    canvas = Image.new(inner.mode, pixels)
-    canvas.paste(inner, place[:2])
-    left, top, right, bottom = place.within(pixels.box)
-    width, height = pixels
-    for edge, margin in (
-        (Box(left, top, left + 1, bottom), Box(0, top, left, bottom)),
-        (Box(right - 1, top, right, bottom), Box(right, top, width, bottom)),
-        (Box(0, top, width, top + 1), Box(0, 0, width, top)),
-        (Box(0, bottom - 1, width, bottom), Box(0, bottom, width, height)),
-    ):
-        if margin.size.area:
-            canvas.paste(canvas.crop(edge).resize(margin.size, Image.Resampling.NEAREST), margin)
-    return canvas.filter(ImageFilter.GaussianBlur(max(pixels) / _BLUR_EDGE))
 
 
 def area_through(mask: Picture | None, picture: Pixels, window: Box, pixels: Pixels) -> Picture:

@@ -2,10 +2,13 @@
 
 import math
 from array import array
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
 from agnes_mcp.imaging.decoding import Picture
 
 Cell = tuple[int, int]  # column and row
+T = TypeVar("T")
 
 _CELLS = 64  # along the longer edge; marks in neighbouring cells belong together
 _SPECK = 6 / 1024  # in solid pixels for each pixel of the longer edge, so a tiny picture has no solid specks
@@ -20,7 +23,7 @@ def without_specks(alpha: Picture) -> Picture:
     weights = _weights(alpha, side)
     kept: set[Cell] = set()
     # Lone pixels link nothing, or scattered dust would add up to a part.
-    for group in _groups({cell for cell, weight in weights.items() if weight >= speck / 4}):
+    for group in connected({cell for cell, weight in weights.items() if weight >= speck / 4}, _neighbours):
         weight = sum(weights[cell] for cell in group)
         if weight < speck:
             continue
@@ -52,16 +55,16 @@ def _weights(alpha: Picture, side: int) -> dict[Cell, float]:
     return weights
 
 
-def _groups(cells: set[Cell]) -> list[set[Cell]]:
-    groups, left = [], set(cells)
+def connected(places: set[T], neighbours: Callable[[T], Iterable[T]]) -> Iterator[set[T]]:
+    """Yield the groups of places that are joined through their neighbours."""
+    left = set(places)
     while left:
         group = [left.pop()]
-        for cell in group:  # it grows as it is read
-            found = left.intersection(_neighbours(cell))
+        for place in group:  # it grows as it is read
+            found = left.intersection(neighbours(place))
             left -= found
             group.extend(found)
-        groups.append(set(group))
-    return groups
+        yield set(group)
 
 
 def _lines_the_frame(alpha: Picture, group: set[Cell], side: int) -> bool:

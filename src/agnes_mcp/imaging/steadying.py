@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from agnes_mcp.domain import Box, Pixels
-from agnes_mcp.imaging.arrays import Array
+from agnes_mcp.imaging.arrays import Array, view_of
 from agnes_mcp.imaging.decoding import Picture, pixels_of
 from agnes_mcp.imaging.framing import around
 from agnes_mcp.imaging.splitting import Colour, Sheet
@@ -57,9 +57,7 @@ def _steadied(pictures: Sequence[Picture], tops: Sequence[int], backdrop: Colour
     ordinary = sorted(looks, key=lambda look: look.shape[1])[(len(looks) - 1) // 2]
     lefts = [_offset(look, ordinary) for look in looks]
     places = [Pixels(*each.size).box.moved(left, top) for each, left, top in zip(pictures, lefts, tops, strict=True)]
-    whole = Box(
-        *(extreme(edges) for extreme, edges in zip((min, min, max, max), zip(*places, strict=True), strict=True))
-    )
+    whole = functools.reduce(Box.joined, places)
     frames = []
     for picture, place in zip(pictures, places, strict=True):
         frames.append(frame := Image.new(picture.mode, whole.size, backdrop or 0))
@@ -102,11 +100,7 @@ def _reduced(look: Array, factor: int) -> Array:
 def _agreement(look: Array, other: Array, left: int, top: int) -> float:
     place = Box(left, top, left + look.shape[1], top + look.shape[0])
     shared = place.within(Box(0, 0, other.shape[1], other.shape[0]))
-    own = shared.moved(-left, -top)
     if not shared.size.area:
         return 0
-    parts = (
-        look[own.top : own.bottom, own.left : own.right],
-        other[shared.top : shared.bottom, shared.left : shared.right],
-    )
-    return float(np.einsum("ijk,ijk->i", *parts).sum(dtype=np.float64))
+    own, others = view_of(look, shared.moved(-left, -top)), view_of(other, shared)
+    return float(np.einsum("ijk,ijk->i", own, others).sum(dtype=np.float64))

@@ -8,15 +8,17 @@ import numpy as np
 from PIL import Image
 
 from agnes_mcp.domain import Box, Pixels
-from agnes_mcp.imaging import aligning, regions
+from agnes_mcp.imaging import aligning, masks, regions
 from agnes_mcp.imaging.arrays import Array, depth_in, grown, largest, spread
 from agnes_mcp.imaging.decoding import Picture, has_transparency, pixels_of
+from agnes_mcp.imaging.transparency import on_background
 
 _WORKING_EDGE = 640
 _RING = 12  # pixels around the area, at the working size, in which the two must meet
 _FEATHER = 10
 _MOST_CORRECTION = 24
 _ROWS_AT_A_TIME = 512
+_GREY = (128, 128, 128)  # against which both a light and a dark outline show
 Flaw = Literal["seam", "unfilled", "unchanged"]
 
 
@@ -40,7 +42,7 @@ def stitch(source: Picture, mask: Picture | None, canvas: Box, window: Box, answ
     changed = np.asarray(regions.area_through(mask, pixels_of(source), window, size)) > 0
     kept = inside & ~changed
 
-    ours, theirs = _flat(given), _flat(small)
+    ours, theirs = np.asarray(on_background(given, _GREY)), np.asarray(on_background(small, _GREY))
     if kept.mean() < 0.01:  # all of it was to change, so there is nothing to hold the answer to
         motion, flaw = aligning.STILL, None
     elif fit := aligning.align(ours, theirs, kept):
@@ -67,17 +69,7 @@ def stitch(source: Picture, mask: Picture | None, canvas: Box, window: Box, answ
 
 
 def _area(part: Box, window: Box, size: Pixels) -> Array:
-    left, top, right, bottom = regions.placed_in(window, part.within(window), size)
-    found = np.zeros(size[::-1], bool)
-    found[top:bottom, left:right] = True
-    return found
-
-
-def _flat(picture: Picture) -> Array:
-    """On grey, against which both a light and a dark outline show."""
-    grey = Image.new("RGB", picture.size, (128, 128, 128))
-    grey.paste(picture, mask=picture if picture.mode == "RGBA" else None)
-    return np.asarray(grey)
+    return np.asarray(masks.of_box(regions.placed_in(window, part.within(window), size), size)) > 0
 
 
 def _opaque(picture: Picture) -> Array:

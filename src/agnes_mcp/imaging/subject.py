@@ -6,13 +6,13 @@ edge without a large change of colour on the way. That is the minimum barrier di
 
 import functools
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from PIL import Image, ImageChops, ImageFilter, ImageOps
 
 from agnes_mcp.domain import Box
 from agnes_mcp.imaging.decoding import Picture
+from agnes_mcp.imaging.specks import connected
 
 _FINE, _COARSE = 256, 48  # pixels along the longer edge of the thumbnails, for outlines and for barriers
 _LEAST_OUTLINE = 10  # levels between neighbours, which neither grain nor a soft shadow reaches
@@ -93,24 +93,15 @@ def _standing_out(picture: Picture) -> tuple[Picture, float]:
     mask = Image.frombytes("L", picture.size, bytes(weight >= least for weight in weights))
     without_specks = mask.filter(ImageFilter.MinFilter(3)).filter(ImageFilter.MaxFilter(3))
 
-    parts = [(sum(weights[index] ** 2 for index in part), part) for part in _parts(without_specks)]
+    marked = {index for index, is_set in enumerate(without_specks.tobytes()) if is_set}
+    # None of them lies on a side, so no row runs on into the next.
+    groups = connected(marked, lambda index: (index - 1, index + 1, index - width, index + width))
+    parts = [(sum(weights[index] ** 2 for index in part), part) for part in groups]
     heaviest = max((weight for weight, _ in parts), default=0)
     subject = {index for weight, part in parts if weight >= _LESSER_PART * heaviest for index in part}
     inside = sum(barriers[index] for index in subject)
     contrast = inside * (len(barriers) - len(subject)) / max(1, len(subject) * (sum(barriers) - inside))
     return Image.frombytes("L", picture.size, bytes(index in subject for index in range(len(barriers)))), contrast
-
-
-def _parts(mask: Picture) -> Iterator[list[int]]:
-    """Yield the pixels of each connected part. None of them lies on a side, so no row runs on into the next."""
-    left = {index for index, is_set in enumerate(mask.tobytes()) if is_set}
-    while left:
-        part = [left.pop()]
-        for index in part:
-            neighbours = left & {index - 1, index + 1, index - mask.width, index + mask.width}
-            left -= neighbours
-            part += neighbours
-        yield part
 
 
 def _barriers(band: Picture) -> list[int]:
