@@ -8,13 +8,6 @@ from agnes_mcp.assets import movements
 from agnes_mcp.assets.draft import Draft, UnfitPicture
 from agnes_mcp.domain import Box, CutOut, Pixels, Split, Steady, Step, Unpack
 from agnes_mcp.imaging import Picture
-from agnes_mcp.messages import msg
-
-_CAVEATS = {
-    "even_tiles": msg("outputs.even_tiles"),
-    "along_lanes": msg("outputs.along_lanes"),
-    "outside_frames": msg("outputs.outside_frames"),
-}
 
 
 def split(step: Split, draft: Draft) -> list[Draft]:
@@ -26,7 +19,7 @@ def split(step: Split, draft: Draft) -> list[Draft]:
     else:
         sheet = splitting.split(picture, step.count, step.columns, is_a_movement=step.is_a_movement)
     if sheet.caveat:
-        notes = (*notes, _CAVEATS[sheet.caveat])
+        notes = (*notes, sheet.caveat)
     found = len(sheet.cells)
     if step.count and found != step.count:
         if found > 1:

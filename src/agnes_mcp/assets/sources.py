@@ -115,14 +115,14 @@ def load(
         stem, name = source.title or source.path.stem, f"{source.title}.png" if source.title else source.path.name
         is_named_after_a_prompt = is_generated and (ORIGINAL_NAME.fullmatch(name) or ROW_NAME.fullmatch(name))
         draft = replace(draft, title="" if source.temporary or is_named_after_a_prompt else stem)
-        return _replay_steps(
-            source.steps, replace(draft, whole=_as_generated(draft.whole)) if source.generated else draft, resources
-        )
+        if source.generated:  # whether or not its file says so
+            draft = replace(draft, whole=replace(draft.whole, provenance=draft.whole.provenance or Provenance()))
+        return _replay_steps(source.steps, draft, resources)
     if not generation or not generation.original or not files.is_present(generation.original):
         raise NotFound("history.file_gone", id=source.generation)
     data = files.read(generation.original.path)
     original = of_original(generation, data, imaging.decode(data), imaging.verify(data), generation.original)
-    return replace(_replay_steps(source.steps, original, resources), notes=(), doubt=None)
+    return _replay_steps(source.steps, original, resources)
 
 
 def _replay_steps(steps: Sequence[Step], source: Draft, resources: Resources) -> Draft:
@@ -177,8 +177,3 @@ def of_original(generation: Generation, data: bytes, decoded: Decoded, verified:
     provenance = replace(decoded.provenance or Provenance(), original=file.digest or "")
     whole = replace(decoded, info=verified, provenance=provenance)
     return replace(Draft.of(whole, data), key_colour=key_colour, prompt=request.prompt)
-
-
-def _as_generated(decoded: Decoded) -> Decoded:
-    """Mark the picture as made by a model, whether or not its file says so."""
-    return replace(decoded, provenance=decoded.provenance or Provenance())

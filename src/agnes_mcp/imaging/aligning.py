@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -17,32 +16,30 @@ _UNNOTICED = 7  # levels of difference that are only grain and softness
 _LEAST_LIKENESS = 0.45  # real edits reach 0.6 and more, and unrelated pictures under 0.35
 
 
-@dataclass(frozen=True)
-class Fit:
-    motion: Array  # 2x3, from a place in the picture that was given to the same place in the answer
-    misfit: float
+def align(given: Array, answer: Array, kept: Array) -> Array | None:
+    """Return the 2x3 motion from a place in the given picture to the same in the answer, or None for another picture.
 
-
-def align(given: Array, answer: Array, kept: Array) -> Fit | None:
-    """None if the answer is another picture. Both are RGB of one size, and `kept` is where they should agree."""
+    Both are RGB of one size, and `kept` is where they should agree.
+    """
     greys = cv2.cvtColor(given, cv2.COLOR_RGB2GRAY), cv2.cvtColor(answer, cv2.COLOR_RGB2GRAY)
     blur = max(kept.shape) / 400
     soft_given, soft_answer = (cv2.GaussianBlur(each, (0, 0), blur) for each in (given, answer))
     inner = kept & ~grown(~kept, round(3 * blur))
 
-    def judged(motion: Array) -> Fit:
+    def misfit(motion: Array) -> float:
         both = inner & covered(motion, kept.shape)
         if both.sum() <= 0.5 * inner.sum():
-            return Fit(motion, np.inf)
-        return Fit(motion, _misfit(soft_given[both][::3], moved_back(soft_answer, motion)[both][::3]))
+            return np.inf
+        return _misfit(soft_given[both][::3], moved_back(soft_answer, motion)[both][::3])
 
     by_features = _by_features(*greys, kept)
-    best = min(map(judged, [STILL, *by_features]), key=lambda fit: fit.misfit)
+    least, best = min(((misfit(motion), motion) for motion in (STILL, *by_features)), key=lambda fit: fit[0])
     # A drawing in flat colours has no features, and those of a much redrawn picture fit only roughly.
-    if not by_features or best.misfit > _CLOSE:
-        finer = judged(_by_shading(*greys, inner, best.motion, (16, 8, 4, 2, 1) if not by_features else (4, 2)))
-        best = min(best, finer, key=lambda fit: fit.misfit)
-    return best if best.misfit < 1 else None
+    if not by_features or least > _CLOSE:
+        finer = _by_shading(*greys, inner, best, (16, 8, 4, 2, 1) if not by_features else (4, 2))
+        if misfit(finer) < min(least, 1):
+            return finer
+    return best if least < 1 else None
 
 
 def moved_back(answer: Array, motion: Array, size: tuple[int, int] | None = None) -> Array:

@@ -30,9 +30,10 @@ def draw(logo: Logo, icon: Icon, pixels: Pixels) -> Drawn:
     assert logo.cut_out
     mark = (icon.is_tiny and logo.cut_out.symbol) or logo.cut_out
     scale = _largest_scale(mark, icon, icon.span, pixels)
-    ground = Image.new("RGB", pixels, icon.colour or (_DARK if mark.is_light else _WHITE))
+    is_light = mark.is_lost_on(_WHITE)
+    ground = Image.new("RGB", pixels, icon.colour or (_DARK if is_light else _WHITE))
     layer = _layer(mark, icon, pixels, scale, (pixels.width / 2, pixels.height / 2))
-    stays_clear = icon.part == "logo" and not (icon.is_tiny and mark.is_light)  # which a browser's tab would hide
+    stays_clear = icon.part == "logo" and not (icon.is_tiny and is_light)  # which a browser's tab would hide
     return Drawn(layer if stays_clear else _part(icon, ground, layer), scale)
 
 

@@ -26,26 +26,20 @@ def within_memory(picture: Picture, background: Background, cut: Callable[[Pictu
     result, field = Image.new("RGBA", picture.size), Image.fromarray(background.field)
     for top in range(0, picture.height, _ROWS * factor):
         band = picture.crop((0, top, picture.width, min(top + _ROWS * factor, picture.height))).convert("RGB")
-        near = _Enlarger(picture, band, top)
-        detailed = _with_its_detail(
-            np.asarray(band), near.of(copy), near.of(coarse.picture), near.of(field), background
-        )
+        shares = top / picture.height, (top + band.height) / picture.height
+        blurred, cut_band, behind = (_enlarged(small, shares, band) for small in (copy, coarse.picture, field))
+        detailed = _with_its_detail(np.asarray(band), blurred, cut_band, behind, background)
         result.paste(Image.fromarray(detailed), (0, top))
     return replace(coarse, picture=result)
 
 
-class _Enlarger:
-    """Gives the part of any smaller picture that lies under one band of the large one, at that band's size."""
-
-    def __init__(self, picture: Picture, band: Picture, top: int) -> None:
-        self._size, self._shares = band.size, (top / picture.height, (top + band.height) / picture.height)
-
-    def of(self, small: Picture) -> Array:
-        top, bottom = (share * small.height for share in self._shares)
-        first = max(0, int(top) - 2)  # Pillow would weigh all of an RGBA picture by its alpha, each time
-        rows = small.crop((0, first, small.width, min(small.height, int(bottom) + 3)))
-        box = 0, top - first, small.width, bottom - first
-        return np.asarray(rows.resize(self._size, Image.Resampling.BILINEAR, box))
+def _enlarged(small: Picture, shares: tuple[float, float], band: Picture) -> Array:
+    """Return the part of a smaller picture between these shares of its height, at the size of the band."""
+    top, bottom = (share * small.height for share in shares)
+    first = max(0, int(top) - 2)  # Pillow would weigh all of an RGBA picture by its alpha, each time
+    rows = small.crop((0, first, small.width, min(small.height, int(bottom) + 3)))
+    box = 0, top - first, small.width, bottom - first
+    return np.asarray(rows.resize(band.size, Image.Resampling.BILINEAR, box))
 
 
 def _with_its_detail(pixels: Array, blurred: Array, coarse: Array, behind: Array, background: Background) -> Array:

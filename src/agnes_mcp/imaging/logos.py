@@ -72,10 +72,6 @@ class Mark:
         has_one_rim = ImageStat.Stat(same_ink.resize(rim.size), rim).mean[0] > 0.9 * 255
         return ImageChops.multiply(alpha, same_ink) if has_one_rim else alpha
 
-    @functools.cached_property
-    def is_light(self) -> bool:
-        return self.is_lost_on((255, 255, 255))
-
     def is_lost_on(self, colour: tuple[int, int, int]) -> bool:
         """Return whether most of it could not be seen on this colour, or one end of it, as a name beside a symbol."""
         small = self._thumbnail

@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import cv2
 import numpy as np
@@ -14,9 +13,9 @@ from agnes_mcp.imaging import background, figures, grids, panel_frames, rules
 from agnes_mcp.imaging.arrays import Array, box_of, grown, largest, rim_of, touching, view_of
 from agnes_mcp.imaging.decoding import Picture, pixels_of
 from agnes_mcp.imaging.transparency import is_cut_out, subject_of
+from agnes_mcp.messages import Message, msg
 
 Colour = tuple[int, int, int]
-Caveat = Literal["even_tiles", "along_lanes", "outside_frames"]
 _DRAWN_FROM = 96  # of alpha
 _INK_FROM = 96  # levels from the paper, which the lines of graph paper stay under
 _LEAST_IN_A_CELL = 0.01
@@ -36,7 +35,7 @@ class Sheet:
     backdrop: Colour | None = None  # behind figures that have not been cut out
     has_panels: bool = False
     has_frames: bool = False  # around its panels, which are part of them
-    caveat: Caveat | None = None
+    caveat: Message | None = None
 
     @property
     def cells(self) -> list[Cell]:
@@ -118,7 +117,9 @@ def _panels(picture: Picture, pixels: Array, frames: panel_frames.Frames | None,
     boxes = max(readings, key=lambda boxes: (len(boxes) == count, len(boxes)))
     sheet = Sheet([[Cell(picture.crop(box), box) for box in boxes]], has_panels=True)
     if frames and boxes is frames.boxes:
-        return replace(sheet, has_frames=True, caveat="outside_frames" if frames.has_more_outside else None)
+        return replace(
+            sheet, has_frames=True, caveat=msg("outputs.outside_frames") if frames.has_more_outside else None
+        )
     return sheet
 
 
@@ -140,14 +141,14 @@ def whole(picture: Picture) -> Sheet:
 
 def _even_tiles(picture: Picture, columns: int, rows: int) -> Sheet:
     cells = [Cell(picture.crop(box), box) for box in grids.even_tiles(pixels_of(picture), columns, rows)]
-    return Sheet(_in_rows_of(columns, cells), has_panels=True, caveat="even_tiles")
+    return Sheet(_in_rows_of(columns, cells), has_panels=True, caveat=msg("outputs.even_tiles"))
 
 
 def _along_lanes(drawing: _Drawing, columns: int, rows: int) -> Sheet | None:
     boxes = grids.between_lanes(drawing.drawn, columns, rows)
     if not (found := _in_cells(drawing.drawn, boxes, columns * rows)):
         return None
-    return Sheet(_in_rows_of(columns, _cells_of(drawing, found)), drawing.backdrop, caveat="along_lanes")
+    return Sheet(_in_rows_of(columns, _cells_of(drawing, found)), drawing.backdrop, caveat=msg("outputs.along_lanes"))
 
 
 def _in_rows_of(columns: int, cells: Sequence[Cell]) -> list[Sequence[Cell]]:

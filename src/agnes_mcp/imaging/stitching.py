@@ -45,8 +45,8 @@ def stitch(source: Picture, mask: Picture | None, canvas: Box, window: Box, answ
     ours, theirs = np.asarray(on_background(given, _GREY)), np.asarray(on_background(small, _GREY))
     if kept.mean() < 0.01:  # all of it was to change, so there is nothing to hold the answer to
         motion, flaw = aligning.STILL, None
-    elif fit := aligning.align(ours, theirs, kept):
-        motion = fit.motion
+    elif (found := aligning.align(ours, theirs, kept)) is not None:
+        motion = found
         comparable = kept & _opaque(given) & (aligning.moved_back(_opaque(small).view(np.uint8), motion) > 0)
         answer, seam = _matched(answer, ours, aligning.moved_back(theirs, motion), motion, comparable, changed)
         flaw = _flaw(seam, ours, theirs, motion, kept, changed & _area(canvas, window, size), extending=not mask)

@@ -85,7 +85,7 @@ def compose(
             ink, outline = (_CAPTION_INK, WHITE) if is_clear else (WHITE, _CAPTION_INK)
             texts += [_inked(layer, text, ink, outline) for layer, text in stack.texts]
         else:
-            ink = _ink_with_its_shade(under, Ground(under), stack, placer.safe)
+            ink = _ink_with_its_shade(under, stack, placer.safe)
             texts += [_inked(layer, text, ink, None) for layer, text in stack.texts]
     logos = [logo for stack in stacks for logo in stack.logos]
     return Composition(under, logos, texts, [boxes[layer] for layer in layers])
@@ -104,12 +104,12 @@ def _inked(layer: Layer, text: Text, ink: Rgb, outline: Rgb | None) -> Text:
     return replace(text, colour=faded(layer.colour or ink), outline=faded(outline) if outline else None)
 
 
-def _ink_with_its_shade(picture: Picture, ground: Ground, stack: Stack, safe: Box) -> Rgb:
+def _ink_with_its_shade(picture: Picture, stack: Stack, safe: Box) -> Rgb:
     """Return the colour for the words that have none, and shade the picture under them if they need that."""
     bare = [(layer, text) for layer, text in stack.texts if not (layer.colour or layer.background)]
     words = functools.reduce(Box.joined, (text.box for _, text in bare or stack.texts))
     thin = sum(text.box.size.height for _, text in bare if not text.paragraph.is_bold)
-    ink, pixels = ground.ink_for(words, thin / words.size.height), pixels_of(picture)
+    ink, pixels = Ground(picture).ink_for(words, thin / words.size.height), pixels_of(picture)
     if ink.strength < _FAINTEST_SHADE or not any(layer.opacity == 1 for layer, _ in bare):
         return ink.colour
     if box := bare[0][0].box_in(pixels, safe):  # outside which nothing may change
@@ -166,7 +166,6 @@ def _plate(size: Pixels, colour: Colour, radius: float) -> Picture:
 
 def _lay(picture: Picture, layer: Picture, box: Box) -> None:
     if picture.mode == "RGBA":
-        part = picture.crop(box)
-        picture.paste(Image.alpha_composite(part, layer), box[:2])
+        picture.alpha_composite(layer, box[:2])
     else:
         picture.paste(layer, box[:2], layer)

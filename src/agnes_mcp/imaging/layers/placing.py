@@ -194,14 +194,8 @@ class Placer:
             inset = min(width, height) // (6 if self.is_for_captions else 5)
             width, height = width - inset, height - inset // 2
         styled = styling.paragraphs_of(layers, self.pixels, width, self.read, is_a_caption=self.is_for_captions)
-        settings = typesetting.fit(tuple(each for _, each in styled), Pixels(max(1, width), max(1, height)))
-        lines = []
-        for (layer, paragraph), setting in zip(styled, settings, strict=True):
-            size = Pixels(
-                max(1, math.ceil(setting.width)), max(1, round(setting.lines * paragraph.line_height * setting.size))
-            )
-            lines.append((layer, Text(paragraph=paragraph, size=setting.size, box=size.box, align="left")))
-        return lines
+        texts = typesetting.fit(tuple(each for _, each in styled), Pixels(max(1, width), max(1, height)))
+        return [(layer, text) for (layer, _), text in zip(styled, texts, strict=True)]
 
     def _logo(self, layer: Layer, room: Box, count: int) -> Picture:
         assert layer.image

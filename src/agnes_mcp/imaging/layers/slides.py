@@ -64,11 +64,11 @@ def _add_text(slide: Any, text: Text, placed: Callable[[Box], tuple[Emu, ...]], 
     for run in line.runs:
         run.font.size, run.font.bold = Emu(max(_LEAST_SIZE, round(text.size * scale))), paragraph.is_bold
         _paint(run.font.color, text.colour)
-        run.font.name, properties = paragraph.font_names[0], run._r.get_or_add_rPr()
+        run.font.name, properties = paragraph.typeface.names[0], run._r.get_or_add_rPr()
         properties.set("lang", _LANGUAGES.get(paragraph.language, "en-US"))
         for script in ("a:ea", "a:cs"):  # East Asian and complex scripts have fonts of their own
             properties.append(font := OxmlElement(script))
-            font.set("typeface", paragraph.font_names[1])
+            font.set("typeface", paragraph.typeface.names[1])
 
 
 def _paint(target: Any, colour: Colour) -> None:

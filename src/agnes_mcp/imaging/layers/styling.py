@@ -70,9 +70,7 @@ def paragraphs_of(
             most_lines=1000 if layer.size else _most_lines(text, role, size / max(1, width)),
             is_bold=is_bold,
             language=language,
-            families=typeface.families,
-            font_names=typeface.names,
-            latin_family=typeface.latin_family,
+            typeface=typeface,
             has_no_bold_font=is_bold and not typeface.has_bold and (layer.bold or not layer.font),
             own_files=own_files,
         )

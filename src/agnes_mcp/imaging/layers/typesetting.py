@@ -3,6 +3,7 @@
 import functools
 import io
 import json
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -31,24 +32,13 @@ class Paragraph:
     most_lines: int = 1000  # beyond which it would rather be a little smaller
     is_bold: bool = False
     language: str
-    families: tuple[str, ...]
-    font_names: tuple[str, str]
-    latin_family: str | None
+    typeface: fonts.Typeface
     has_no_bold_font: bool  # so that its letters are thickened instead
     own_files: tuple[Path, ...] = ()
 
     @property
     def is_right_to_left(self) -> bool:
         return self.language in ("ar", "he")
-
-
-@dataclass(frozen=True)
-class Setting:
-    """A paragraph as it fits."""
-
-    size: float
-    width: float
-    lines: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +48,7 @@ class Text:
     paragraph: Paragraph
     size: float
     box: Box
-    align: Align
+    align: Align = "left"
     colour: Colour = (0, 0, 0, 255)
     outline: Colour | None = None
     plate: Colour | None = None
@@ -70,10 +60,14 @@ class Text:
 
 
 @functools.lru_cache(maxsize=256)  # the frames of an animation and the photos of a folder ask the same
-def fit(paragraphs: tuple[Paragraph, ...], room: Pixels) -> tuple[Setting, ...]:
-    """Return how the paragraphs are set so that all fit into the room, one below the other."""
+def fit(paragraphs: tuple[Paragraph, ...], room: Pixels) -> tuple[Text, ...]:
+    """Return the paragraphs, each at the origin, set so that all fit into the room one below the other."""
     compiler = _compiler(paragraphs, room, paragraphs=[_as_json(each) for each in paragraphs])
-    return tuple(Setting(**each) for each in json.loads(compiler.query("<settings>", field="value", one=True)))
+    settings, texts = json.loads(compiler.query("<settings>", field="value", one=True)), []
+    for paragraph, setting in zip(paragraphs, settings, strict=True):
+        width, height = math.ceil(setting["width"]), round(setting["lines"] * paragraph.line_height * setting["size"])
+        texts.append(Text(paragraph=paragraph, size=setting["size"], box=Box(0, 0, max(1, width), max(1, height))))
+    return tuple(texts)
 
 
 @functools.lru_cache(maxsize=4)
@@ -93,7 +87,7 @@ def check_characters(paragraphs: Sequence[Paragraph]) -> None:
     """Refuse a character that no font has. Typst draws a box for it, and tells only when it writes an archival PDF."""
     import typst
 
-    texts = [Text(paragraph=each, size=1, box=Box(0, 0, 10_000, 10), align="left") for each in paragraphs]
+    texts = [Text(paragraph=each, size=1, box=Box(0, 0, 10_000, 10)) for each in paragraphs]
     try:
         _drawing(texts, Pixels(100, 100)).compile(format="pdf", pdf_standards=["a-2b"])
     except typst.TypstError as error:

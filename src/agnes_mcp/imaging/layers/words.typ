@@ -6,7 +6,7 @@
   // Each line's box is as high as the distance between lines, with the letters in its middle.
   let half = paragraph.line_height / 2
   set text(
-    font: paragraph.families.map(name => if name == paragraph.latin_family { (name: name, covers: "latin-in-cjk") } else { name }),
+    font: paragraph.typeface.families.map(name => if name == paragraph.typeface.latin_family { (name: name, covers: "latin-in-cjk") } else { name }),
     size: size * 1pt,
     weight: if paragraph.is_bold { 700 } else { 400 },
     lang: paragraph.language,
