@@ -4,7 +4,6 @@ from agnes_mcp.imaging import masks, regions
 from agnes_mcp.imaging.chunks import stripped, with_dpi
 from agnes_mcp.imaging.comparing import is_blank, look_alike
 from agnes_mcp.imaging.decoding import (
-    MAX_FRAMES,
     MAX_PIXELS,
     Decoded,
     ImageInfo,
@@ -34,7 +33,6 @@ from agnes_mcp.imaging.subject import Subject, find_subject
 from agnes_mcp.imaging.transparency import colour_of, is_cut_out, key_shares, on_background, sides_reached, subject_of
 
 __all__ = [
-    "MAX_FRAMES",
     "MAX_PIXELS",
     "PREVIEW_EDGE",
     "Decoded",
