@@ -12,6 +12,7 @@ import {
   withCode,
 } from "../shared/dom.js";
 import { Easel } from "../shared/easel.js";
+import { fillByKey, redrawIfChanged } from "../shared/redrawing.js";
 import { isDocument, isOpen, isReady } from "../shared/status.js";
 import { bytes, dotted, fileName, languageOf, pixels, speak, t } from "../shared/words.js";
 import { download, handBack, reveal } from "./actions.js";
@@ -44,6 +45,7 @@ let easel;
 function show(fresh) {
   slots = fresh;
   enlarged = editing = undefined;
+  fill(grid); // its figures act on the earlier slots, however alike those look
   draw();
   followAnew();
 }
@@ -104,10 +106,10 @@ async function enlarge(slot) {
 }
 
 async function shrink() {
-  const slot = enlarged?.slot;
+  const place = enlarged ? slots.indexOf(enlarged.slot) : -1;
   enlarged = undefined;
   draw();
-  slot?.drawn?.element.querySelector("button")?.focus();
+  grid.children[place]?.querySelector("button")?.focus();
   await requestMode("inline");
 }
 
@@ -148,12 +150,9 @@ function drawStage({ slot, file }) {
   /** @type {(symbol: "previous" | "next", label: string, step: number) => Child} */
   const arrow = (symbol, label, step, other = neighbour(step)) =>
     other && h("button.only", { type: "button", "aria-label": label, onclick: () => enlarge(other) }, icon(symbol));
-  const header = /** @type {HTMLElement} */ (stage.firstChild);
-  const state = JSON.stringify([image, neighbour(-1)?.image.id, neighbour(1)?.image.id]);
-  if (header.dataset.state === state) return;
-  header.dataset.state = state;
   const arrows = [arrow("previous", t("card.previous"), -1), arrow("next", t("card.next"), 1)];
-  fill(header, caption(image), arrows, fileActions(slot), action(t("card.back"), shrink));
+  const header = () => [caption(image), arrows, fileActions(slot), action(t("card.back"), shrink)];
+  redrawIfChanged(stage.children[0], [image, neighbour(-1)?.image.id, neighbour(1)?.image.id], header);
 }
 
 // In the chat
@@ -164,24 +163,17 @@ function draw() {
   sharedNotes.hidden = grid.hidden;
   if (enlarged) return drawStage(enlarged);
   grid.className = slots.length > FEW ? "many" : slots.length > 1 ? "few" : "";
-  for (const [index, slot] of slots.entries()) {
-    const { image, preview, trouble } = slot;
-    const state = JSON.stringify([
-      image,
-      preview?.length,
-      trouble,
-      grid.className,
-      editing === slot,
-      language,
-      abilities,
-      comparesModels(),
-    ]);
-    if (slot.drawn?.state !== state) slot.drawn = { state, element: figure(slot) };
-    const [{ element }, old] = [slot.drawn, grid.children[index]];
-    if (!old) grid.append(element);
-    else if (element !== old) old.replaceWith(element);
-  }
-  while (grid.children.length > slots.length) grid.lastChild?.remove();
+  const common = [grid.className, language, abilities, comparesModels()];
+  /** @param {Slot} slot */
+  const keyOf = (slot) => [
+    slots.indexOf(slot),
+    slot.image,
+    slot.preview?.length,
+    slot.trouble,
+    editing === slot,
+    common,
+  ];
+  fillByKey(grid, slots, keyOf, figure);
   fill(sharedNotes, slots.length > FEW && notesOfMany());
 }
 

@@ -13,7 +13,6 @@ import { asDataUri, isNotFound, isUnsupported, read, readFile } from "./host.js"
  * @property {boolean} [isPlaying] its preview is the animation itself
  * @property {"unreachable" | "unreadable"} [trouble] why it cannot be followed
  * @property {string} [why] in the host's or the server's words
- * @property {{state: string, element: HTMLElement}} [drawn]
  */
 
 export const FEW = 4;

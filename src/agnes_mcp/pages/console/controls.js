@@ -1,6 +1,6 @@
 // Buttons, fields, dialogs and messages, the same on every view.
 
-import { byId, fill, h, icon } from "../shared/dom.js";
+import { byId, h, icon } from "../shared/dom.js";
 import { bytes, dotted, fileName, pixels } from "../shared/words.js";
 import { afterAPause } from "./events.js";
 
@@ -137,22 +137,6 @@ export function shortenedName(path) {
 /** @param {SavedFile} file */
 export function fileFacts(file) {
   return dotted(pixels(file), file.format?.toUpperCase(), file.bytes && bytes(file.bytes));
-}
-
-/**
- * Draws a part of the page again, keeping the keyboard's place in it.
- * @type {(element: Element, ...content: Child[]) => void}
- */
-export function redraw(element, ...content) {
-  const focusable = () => [...element.querySelectorAll(/** @type {"input"} */ ("button, input, select, a"))];
-  const old = /** @type {HTMLInputElement} */ (document.activeElement);
-  const place = focusable().indexOf(old);
-  const { name, selectionStart, selectionEnd } = old;
-  fill(element, content);
-  if (place < 0) return;
-  const now = (name && focusable().find((each) => each.name === name)) || focusable()[place];
-  now?.focus({ preventScroll: true });
-  if (now?.type === "text" && typeof selectionStart === "number") now.setSelectionRange(selectionStart, selectionEnd);
 }
 
 /** @type {(items: Child[]) => HTMLElement} */

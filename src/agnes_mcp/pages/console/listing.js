@@ -7,6 +7,8 @@ import { groupOf, membersOf, take, versionOf } from "./records.js";
 /** @type {(tile: string) => Group | undefined} */
 export const groupAt = (tile) => (groupOf(tile)?.id === tile ? groupOf(tile) : undefined);
 
+export const keyOfTile = (/** @type {string} */ tile) => [tile, versionOf(groupAt(tile))];
+
 /** @type {(tile: string) => string[]} */
 export function imagesOf(tile) {
   const group = groupAt(tile);
@@ -76,11 +78,6 @@ export class Listing {
 
   get hasMore() {
     return Boolean(this.#cursor);
-  }
-
-  /** @type {(tile: string) => string} */
-  versionOf(tile) {
-    return versionOf(groupAt(tile));
   }
 
   /** For another search. */

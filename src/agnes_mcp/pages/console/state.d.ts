@@ -1,4 +1,5 @@
 // The console's own view of the settings: `GET /api/state`.
+/// <reference lib="es2024.collection" />
 
 interface Setting {
   value: any;

@@ -1,6 +1,7 @@
 // One image in a grid, and what stands in for a picture that is not there.
 
 import { fill, h, icon } from "../shared/dom.js";
+import { redrawIfChanged } from "../shared/redrawing.js";
 import { isOpen, isReady } from "../shared/status.js";
 import { dotted, fileName, money, pixels, t } from "../shared/words.js";
 import { cancel, star } from "./actions.js";
@@ -80,10 +81,16 @@ function fallbackOf({ instead_of, provider, ...record }) {
   return instead_of ? dotted(t("tile.fallback", { provider }), cost) : "";
 }
 
+/** @type {(frame: Element, sources: string[], otherwise?: Element) => void} */
+function showIn(frame, sources, otherwise) {
+  const pictures = () => sources.map((src) => h("img", { src, alt: "", decoding: "async" }));
+  if (sources.length) redrawIfChanged(frame, sources, pictures);
+  else redrawIfChanged(frame, [otherwise?.textContent], () => otherwise);
+}
+
 /** @type {(id: string, open: (event: MouseEvent) => void, ...more: Child[]) => HTMLElement} */
 export function tile(id, open, ...more) {
   const frame = h("button.frame", { type: "button", onclick: open });
-  const picture = h("img", { alt: "", decoding: "async" });
   const caption = h("figcaption");
   const stop = button(t("app.cancel"), () => cancel(id), { kind: "stop" });
   const badge = h("small.badge");
@@ -94,11 +101,7 @@ export function tile(id, open, ...more) {
     element.dataset.status = record.missing && !isReady(record) ? "missing" : record.status;
     frame.ariaLabel = `${name} (${stateOf(record)[0]})`;
     stop.hidden = record.status !== "queued";
-    if (!isReady(record)) fill(frame, placard(record));
-    else if (picture.getAttribute("src") !== pictureOf(record) || !picture.parentNode) {
-      picture.src = pictureOf(record);
-      fill(frame, picture);
-    }
+    showIn(frame, isReady(record) ? [pictureOf(record)] : [], placard(record));
     const marks = [record.animated && t("tile.animation"), record.missing && t("mark.missing"), fallbackOf(record)];
     fill(badge, isReady(record) && dotted(...marks));
     const facts = dotted(pixels(record), record.format?.toUpperCase(), record.model);
@@ -125,18 +128,9 @@ export function groupTile(group, open, ...more) {
     const records = all.filter(({ status }) => status !== "forgotten");
     const ready = records.filter((record) => isReady(record) && !record.incomplete);
     const name = records.map((record) => nameOf(record).replace(/\.(png|jpg|webp|avif|gif)$/, "")).join(" / ");
-    const sources = ready.slice(0, 4).map(previewUrl);
     frame.ariaLabel = `${titleOf(group)}: ${name}`;
-    if (!sources.length && records[0]?.incomplete)
-      fill(frame, h("span.placard", icon("warning"), t("tile.incomplete")));
-    else if (!sources.length) fill(frame, records.length && placard(records[0]));
-    else if (frame.dataset.shown !== sources.join()) {
-      fill(
-        frame,
-        sources.map((src) => h("img", { src, alt: "" })),
-      );
-    }
-    frame.dataset.shown = sources.join();
+    const warning = records[0]?.incomplete && h("span.placard", icon("warning"), t("tile.incomplete"));
+    showIn(frame, ready.slice(0, 4).map(previewUrl), warning || (records[0] && placard(records[0])));
     const lacking = ready.length < records.length && t("group.ready", { ready: ready.length, count: records.length });
     fill(badge, titleOf(group));
     fill(

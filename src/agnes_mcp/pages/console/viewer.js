@@ -2,10 +2,11 @@
 
 import { fill, h, isInAField } from "../shared/dom.js";
 import { Easel } from "../shared/easel.js";
+import { redrawIfChanged } from "../shared/redrawing.js";
 import { isDocument, isReady } from "../shared/status.js";
 import { dotted, t } from "../shared/words.js";
 import { chargeFor, fileUrl, hasProvider, inProject, previewUrl, state } from "./api.js";
-import { button, modal, options, redraw, select } from "./controls.js";
+import { button, modal, options } from "./controls.js";
 import { details, passOnTheChoice, pictureOf, replacesItsFile } from "./details.js";
 import { on } from "./events.js";
 import { buy, follow, groupOf, isKnown, isUpload, recordOf, refresh, refusals } from "./records.js";
@@ -19,8 +20,6 @@ const ALONE = { ids: [], hasMore: false, more: async () => {} };
 let neighbours = ALONE;
 /** @type {Viewer | undefined} */
 let current;
-/** @type {{language: string, easel: Easel, provider: HTMLSelectElement} | undefined} */
-let bench;
 
 /** @type {(listing: Neighbours, signal: AbortSignal) => void} */
 export function moveThrough(listing, signal) {
@@ -55,26 +54,18 @@ const memory = {
     sessionStorage.setItem(`easel ${key}`, JSON.stringify(begun)),
 };
 
-function theBench() {
-  const language = document.documentElement.lang;
-  if (bench?.language === language) return bench;
-  const provider = select("provider", []);
-  provider.ariaLabel = t("choice.provider");
-  const send = async (/** @type {Edit} */ edit) => current?.edit(edit, provider.value);
-  bench = {
-    language,
-    provider,
-    easel: new Easel({ action: t("create.generate"), canPaint: true, beside: provider, send, memory }),
-  };
-  return bench;
-}
-
 class Viewer {
   #id = "";
   /** Where it stands among its neighbours. A visit to a parent or a new image does not change that. */
   #anchor = "";
-  #drawn = "";
-  #bench = theBench();
+  #provider = h("select", { name: "provider", "aria-label": t("choice.provider") });
+  #easel = new Easel({
+    action: t("create.generate"),
+    canPaint: true,
+    beside: this.#provider,
+    send: (edit) => this.#edit(edit),
+    memory,
+  });
   #absent = h(".absent");
   #previous = button(t("viewer.previous"), () => void this.#step(-1), {
     symbol: "previous",
@@ -87,7 +78,7 @@ class Viewer {
   #dialog;
 
   constructor() {
-    const stage = h(".stage", this.#bench.easel.element, this.#absent, this.#previous, this.#next);
+    const stage = h(".stage", this.#easel.element, this.#absent, this.#previous, this.#next);
     const { dialog, signal } = modal(".viewer", t("viewer.title"), this.#closer, stage, this.#panel);
     this.#dialog = dialog;
     dialog.addEventListener("close", () => this.#closed());
@@ -117,7 +108,6 @@ class Viewer {
   /** @param {string} id */
   #show(id) {
     if (current !== this) return;
-    if (id !== this.#id) this.#drawn = "";
     this.#id = id;
     history.replaceState(history.state, "", addressOf(id));
     if (neighbours.ids.includes(id) && recordOf(id).group) this.#anchor = id;
@@ -136,14 +126,14 @@ class Viewer {
   /** @param {KeyboardEvent} event */
   #takeKey(event) {
     if (document.querySelector("dialog.sheet") || event.isComposing) return;
-    if (!this.#bench.easel.element.hidden && this.#bench.easel.takeKey(event)) return;
+    if (!this.#easel.element.hidden && this.#easel.takeKey(event)) return;
     const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     if (step && !event.altKey && !isInAField(event)) this.#step(step);
   }
 
-  /** @type {(edit: Edit, provider: string) => Promise<void>} */
-  async edit({ change, mask, ratio }, provider) {
-    const record = recordOf(this.#id);
+  /** @param {Edit} edit */
+  async #edit({ change, mask, ratio }) {
+    const [record, provider] = [recordOf(this.#id), this.#provider.value];
     const model = provider === record.provider ? record.model : undefined;
     const call = { prompt: change, mask, ratio, fit: ratio && "extend", provider, model };
     const [made] = await (isUpload(record.id)
@@ -162,16 +152,15 @@ class Viewer {
 
   /** @param {Picture} record */
   #draw(record) {
-    const { easel } = this.#bench;
     this.#offerArrows();
-    easel.element.hidden = !isReady(record) || isDocument(record);
+    this.#easel.element.hidden = !isReady(record) || isDocument(record);
     if (!isReady(record)) fill(this.#absent, placard(record));
     else if (isDocument(record)) fill(this.#absent, h("img", { src: previewUrl(record), alt: t("viewer.pages") }));
     else {
       fill(this.#absent);
       const { id, width = 1024, height = 1024, path, bytes, modified } = record;
       const version = `${width}x${height}-${bytes}-${modified}`; // the file may have changed since it was last shown
-      easel.show({
+      this.#easel.show({
         key: `${id} ${path} ${version}`,
         src: `${pictureOf(record)}&version=${version}`,
         alt: record.prompt ?? record.subject ?? "",
@@ -182,16 +171,10 @@ class Viewer {
       });
     }
     // A running image is read every second, and a button that was replaced between press and release takes no click.
-    const drawn = JSON.stringify([
-      { ...record, wait: 0, progress: 0 },
-      groupOf(record.id),
-      state.file_pass,
-      refusals.get(record.id),
-    ]);
-    if (drawn === this.#drawn) return;
-    if (!this.#drawn) this.#offerProviders(record);
-    this.#drawn = drawn;
-    redraw(this.#panel, details(record, { show: (id) => this.#show(id), close: () => this.close() }));
+    const shown = [{ ...record, wait: 0, progress: 0 }, groupOf(record.id), state.file_pass, refusals.get(record.id)];
+    const moves = { show: (/** @type {string} */ id) => this.#show(id), close: () => this.close() };
+    if (!redrawIfChanged(this.#panel, shown, () => details(record, moves))) return;
+    this.#offerProviders(record);
     if (!document.activeElement?.closest("dialog")) this.#closer.focus();
   }
 
@@ -203,16 +186,9 @@ class Viewer {
     const usable = state.choices.filter(
       (choice) => choice.usable && (choice.name in state.providers || choice.default || !hasProvider()),
     );
-    const { provider } = this.#bench;
-    fill(
-      provider,
-      options(
-        usable.map(({ name }) => [
-          name,
-          dotted(name, chargeFor([name === record.provider ? record : { provider: name }])),
-        ]),
-      ),
-    );
+    const provider = this.#provider;
+    const charge = (/** @type {string} */ name) => chargeFor([name === record.provider ? record : { provider: name }]);
+    fill(provider, options(usable.map(({ name }) => [name, dotted(name, charge(name))])));
     const wanted = sessionStorage.getItem(`provider ${record.id}`) ?? record.provider;
     provider.onchange = () => sessionStorage.setItem(`provider ${record.id}`, provider.value);
     const chosen = usable.find(({ name }) => name === wanted) ?? usable.find((it) => it.default) ?? usable[0];

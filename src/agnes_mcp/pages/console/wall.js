@@ -1,6 +1,8 @@
 // A listing as a wall of tiles. Only the rows in sight exist as elements, so its length does not matter.
 
 import { h } from "../shared/dom.js";
+import { fillByKey } from "../shared/redrawing.js";
+import { keyOfTile } from "./listing.js";
 
 const [TILE_WIDTH, CAPTION_HEIGHT, GAP, SPARE_ROWS, ROWS_AHEAD] = [190, 48, 16, 2, 8];
 
@@ -12,8 +14,6 @@ const [TILE_WIDTH, CAPTION_HEIGHT, GAP, SPARE_ROWS, ROWS_AHEAD] = [190, 48, 16, 
 export function wall(listing, tileFor, signal) {
   const [grid, foot] = [h(".wall"), h("div")];
   const scroller = h(".scroller", grid, foot);
-  /** @type {Map<string, HTMLElement>} */
-  const tiles = new Map();
   /** @type {{id: string, row: number} | undefined} the first tile in sight */
   let anchor;
 
@@ -39,26 +39,8 @@ export function wall(listing, tileFor, signal) {
       gridAutoRows: `${pitch - GAP}px`,
       paddingTop: `${firstRow * pitch}px`,
     });
-    show(ids.slice(firstRow * columns, endRow * columns));
+    fillByKey(grid, ids.slice(firstRow * columns, endRow * columns), keyOfTile, tileFor);
     if (listing.hasMore && !listing.problem && rows - endRow < ROWS_AHEAD) listing.more();
-  }
-
-  /**
-   * Tiles that stay in sight are left where they are, so that they keep their picture and the focus.
-   * @param {string[]} visible
-   */
-  function show(visible) {
-    for (const [id, element] of tiles) {
-      if (visible.includes(id) && element.dataset.version === listing.versionOf(id)) continue;
-      element.remove();
-      tiles.delete(id);
-    }
-    let following = null;
-    for (const id of visible.toReversed()) {
-      if (!tiles.has(id)) tiles.set(id, grid.insertBefore(tileFor(id), following));
-      following = tiles.get(id) ?? null;
-      following?.setAttribute("data-version", listing.versionOf(id));
-    }
   }
 
   function toTheTop() {

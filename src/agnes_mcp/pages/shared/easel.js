@@ -3,6 +3,7 @@
 
 import { fill, h, icon, isComposing } from "./dom.js";
 import { Marks } from "./marks.js";
+import { redraw } from "./redrawing.js";
 import { Viewport } from "./viewport.js";
 import { t } from "./words.js";
 
@@ -194,7 +195,6 @@ export class Easel {
   }
 
   #drawControls() {
-    const focused = this.element.contains(document.activeElement) && document.activeElement?.getAttribute("name");
     const { canPaint } = this.#options;
     /** @type {(Tool | false | undefined)[]} */
     const offered = [
@@ -211,14 +211,10 @@ export class Easel {
       const element = choice(tool, this.#tool === tool, () => this.#choose(tool), icon(tool), h("span", title));
       return Object.assign(element, { title });
     };
-    fill(
-      this.#tools,
-      offered.map((tool) => tool && chooser(tool)),
-    );
-    fill(this.#settings, this.#settingsOfTheTool());
+    redraw(this.#tools, offered.filter((tool) => typeof tool === "string").map(chooser));
+    redraw(this.#settings, this.#settingsOfTheTool());
     const marked = this.#marks.any ? t("easel.changeArea") : t("easel.change");
     this.#change.placeholder = this.#tool === "extend" ? t("easel.changeAround") : marked;
-    if (focused) this.element.querySelector(/** @type {"button"} */ (`button[name="${focused}"]`))?.focus();
   }
 
   /** @returns {Child} */

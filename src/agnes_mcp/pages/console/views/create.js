@@ -1,13 +1,14 @@
 // Making images: the form, and the latest results beside it.
 
 import { fill, h } from "../../shared/dom.js";
+import { fillByKey, redrawIfChanged } from "../../shared/redrawing.js";
 import { t } from "../../shared/words.js";
 import { hasProvider, state } from "../api.js";
 import { empty } from "../controls.js";
 import { on } from "../events.js";
-import { gathered, groupAt, imagesOf, Listing } from "../listing.js";
+import { gathered, groupAt, imagesOf, keyOfTile, Listing } from "../listing.js";
 import { groupActions } from "../members.js";
-import { membersOf, recordOf, versionOf } from "../records.js";
+import { membersOf, recordOf } from "../records.js";
 import { tile, titleOf } from "../tile.js";
 import { moveThrough, view } from "../viewer.js";
 import { composer } from "./composer.js";
@@ -46,9 +47,6 @@ function results(signal) {
   const [element, grid] = [h("section.results", { "aria-label": t("create.recent") }), h(".tiles")];
   const listing = new Listing(() => ({ limit: String(RECENT) }), draw, signal);
   const shown = { ids: /** @type {string[]} */ ([]), hasMore: false, more: async () => {} };
-  /** @type {Map<string, HTMLElement>} a tile or a group, by its id */
-  let blocks = new Map();
-  let drawn = "";
 
   function draw() {
     const own = madeHere.filter((id) => recordOf(id).status !== "forgotten");
@@ -59,15 +57,13 @@ function results(signal) {
     );
     const recent = [...new Set([...newer, ...own, ...listed])].slice(0, Math.max(RECENT, own.length));
     const tiles = gathered(recent, true);
-    const [ids, version] = [tiles.flatMap(imagesOf), tiles.map((id) => id + versionOf(groupAt(id))).join()];
-    if (ids.length && version === drawn) return;
-    [shown.ids, drawn] = [ids, version];
-    blocks = new Map(tiles.map((id) => [id, block(groupAt(id)) ?? blocks.get(id) ?? opening(id)]));
-    fill(grid, [...blocks.values()]);
+    shown.ids = tiles.flatMap(imagesOf);
+    fillByKey(grid, tiles, keyOfTile, block);
     const nothing = listing.problem
       ? h("p.problem", listing.problem)
       : empty("create", t("create.empty"), t("create.emptyHint"));
-    fill(element, ids.length ? [h("h2", t("create.recent")), grid] : nothing);
+    const any = shown.ids.length > 0;
+    redrawIfChanged(element, any || listing.problem, () => (any ? [h("h2", t("create.recent")), grid] : nothing));
   }
 
   function showNew() {
@@ -84,9 +80,10 @@ function results(signal) {
 
 const opening = (/** @type {string} */ id) => tile(id, () => view(id));
 
-/** @param {Group | undefined} group */
-function block(group) {
-  if (!group) return undefined;
+/** @param {string} id of an image, or of a set */
+function block(id) {
+  const group = groupAt(id);
+  if (!group) return opening(id);
   return h(
     "section.together",
     h("header", h("h3", titleOf(group)), h(".actions", groupActions(group, view))),

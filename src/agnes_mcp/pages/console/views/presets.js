@@ -2,9 +2,10 @@
 
 import { h } from "../../shared/dom.js";
 import { RATIOS } from "../../shared/easel.js";
+import { redraw } from "../../shared/redrawing.js";
 import { t } from "../../shared/words.js";
 import { api, loadState, pictureUrl, state } from "../api.js";
-import { button, empty, FORMATS, field, input, redraw, select, suggestions } from "../controls.js";
+import { button, empty, FORMATS, field, input, select, suggestions } from "../controls.js";
 import { announce, on } from "../events.js";
 import { ask, saved } from "../forms.js";
 import { referenceStrip, thumbnail } from "../references.js";

@@ -1,6 +1,7 @@
 // A project's pictures by folder, as they are on disk now.
 
 import { fill, h, icon } from "../../shared/dom.js";
+import { fillByKey } from "../../shared/redrawing.js";
 import { bytes, dotted, fileName, nameAmong, pixels, t } from "../../shared/words.js";
 import { api, connection, fileUrl, pictureUrl, state } from "../api.js";
 import { button, empty, guarded, options, searchBox, select } from "../controls.js";
@@ -23,15 +24,12 @@ export function project(signal) {
   const chooser = Object.assign(select("in", []), { ariaLabel: t("gallery.project"), hidden: true });
   const [folders, foot] = [h(".folders"), h(".foot")];
   const scroller = h(".scroller", folders, foot);
-  /** @type {Map<string, HTMLElement>} by all that each shows, so that one which has not changed keeps its picture */
-  let tiles = new Map();
-  let [limit, round, drawn] = [PAGE, 0, ""];
+  let [limit, round] = [PAGE, 0];
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   let timer;
 
   const address = (/** @type {string} */ path, /** @type {Values} */ values) =>
     `${path}?${new URLSearchParams({ in: chooser.value, ...values })}`;
-  const keyOf = (/** @type {ProjectFile} */ file) => chooser.value + JSON.stringify(file);
   const listed = {
     ids: /** @type {string[]} */ ([]),
     hasMore: false,
@@ -71,34 +69,19 @@ export function project(signal) {
 
   /** @param {ProjectFile[]} files */
   function draw(files) {
-    if (drawn === files.map(keyOf).join()) return;
-    drawn = files.map(keyOf).join();
-    tiles = new Map(files.map((file) => [keyOf(file), tiles.get(keyOf(file)) ?? tile(file)]));
-    const focused = folders.contains(document.activeElement) && /** @type {HTMLElement} */ (document.activeElement);
-    /** @type {Map<string, ProjectFile[]>} */
-    const byFolder = new Map();
-    for (const file of files) {
-      const folder = file.path.slice(0, file.path.lastIndexOf("/") + 1);
-      byFolder.set(folder, [...(byFolder.get(folder) ?? []), file]);
+    const byFolder = [...Map.groupBy(files, ({ path }) => path.slice(0, path.lastIndexOf("/") + 1))];
+    fillByKey(folders, byFolder, ([folder, own]) => [chooser.value, folder, canExportAll(own)], section);
+    for (const [index, tiles] of folders.querySelectorAll(".tiles").entries()) {
+      fillByKey(tiles, byFolder[index][1], (file) => file, tile);
     }
-    fill(folders, [...byFolder].map(section));
-    if (focused) focused.focus({ preventScroll: true });
   }
 
   /** @param {[string, ProjectFile[]]} entry */
   function section([folder, files]) {
     const exportAll = () => askToExportAFolder(folder || "./", chooser.value, view);
-    const pictures = files.filter(({ path, version }) => version && !/\.(pdf|pptx)$/i.test(path));
-    const isWhole = pictures.length > 1 && !search.query && !search.mark;
+    const exporter = canExportAll(files) && button(t("group.export"), exportAll, { kind: "link" });
     const title = h("h2", icon("folder"), folder || fileName(chooser.value));
-    return h(
-      "section.folder",
-      h("header", title, isWhole && button(t("group.export"), exportAll, { kind: "link" })),
-      h(
-        ".tiles",
-        files.map((file) => tiles.get(keyOf(file))),
-      ),
-    );
+    return h("section.folder", h("header", title, exporter), h(".tiles"));
   }
 
   /** @param {ProjectFile} file */
@@ -168,4 +151,10 @@ export function project(signal) {
   moveThrough(listed, signal);
   restart();
   return h("section.gallery.project", h("header", h("h1", t("nav.project")), query, chooser, mark), scroller);
+}
+
+/** @param {ProjectFile[]} files those of a folder that are listed */
+function canExportAll(files) {
+  const pictures = files.filter(({ path, version }) => version && !/\.(pdf|pptx)$/i.test(path));
+  return pictures.length > 1 && !search.query && !search.mark;
 }

@@ -1,9 +1,10 @@
 // Selecting many images in the gallery, and the bar of what can be done with them.
 
 import { h } from "../../shared/dom.js";
+import { redraw } from "../../shared/redrawing.js";
 import { t } from "../../shared/words.js";
 import { askToDelete, askToRedo, downloadAll, star, withPictures } from "../actions.js";
-import { button, redraw } from "../controls.js";
+import { button } from "../controls.js";
 import { on } from "../events.js";
 import { askToExport } from "../exporting.js";
 import { groupAt, imagesOf } from "../listing.js";

@@ -1,9 +1,10 @@
 // Settings. A change applies to the next call of every running server.
 
 import { h } from "../../shared/dom.js";
+import { redrawIfChanged } from "../../shared/redrawing.js";
 import { t } from "../../shared/words.js";
 import { api, loadState, state } from "../api.js";
-import { button, field, guarded, input, numberInput, redraw, select } from "../controls.js";
+import { button, field, guarded, input, numberInput, select } from "../controls.js";
 import { on } from "../events.js";
 import { asSettings, form, saved, settingField, submit } from "../forms.js";
 import { framed } from "../host.js";
@@ -23,15 +24,11 @@ export function settings(signal) {
   addEventListener("focus", () => loadState().catch(() => {}), { signal }); // they may have been changed elsewhere
   /** @type {(title: string, text: string, draw: () => Child, shows: () => unknown) => HTMLElement} */
   function group(title, text, draw, shows) {
-    const content = h(".stack", draw());
-    let shown = JSON.stringify(shows());
+    const content = h(".stack");
     // Only if what it shows has changed, so that saving one form does not disturb the typing in another.
-    const update = () => {
-      if (shown === JSON.stringify(shows())) return;
-      shown = JSON.stringify(shows());
-      redraw(content, draw());
-    };
+    const update = () => redrawIfChanged(content, shows(), draw);
     on("state", update, signal);
+    update();
     return h("section.group", h("div", h("h2", title), h("p", text)), content);
   }
   return h(

@@ -1,9 +1,10 @@
 // What a month has cost: by day and provider as a chart, against the budgets, and in tables.
 
 import { fill, h } from "../../shared/dom.js";
+import { redraw } from "../../shared/redrawing.js";
 import { dotted, money, nameAmong, sums, t } from "../../shared/words.js";
 import { api, state } from "../api.js";
-import { button, empty, redraw, segments } from "../controls.js";
+import { button, empty, segments } from "../controls.js";
 
 const COLOURS = 6; // as many as views.css has
 const IMAGES = "images"; // the measure that free and unpriced providers have too
