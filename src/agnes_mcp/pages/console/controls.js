@@ -87,11 +87,11 @@ export function select(name, choices, value = "") {
 
 let lists = 0;
 
-/** @type {(control: HTMLInputElement, values: string[]) => HTMLDataListElement} */
-export function suggestions(control, values) {
+/** @type {(control: HTMLInputElement, values: string[]) => [HTMLInputElement, HTMLDataListElement]} */
+export function suggesting(control, values) {
   const list = h("datalist", { id: `list-${++lists}` }, options([...new Set(values)]));
   control.setAttribute("list", list.id);
-  return list;
+  return [control, list];
 }
 
 /** @type {(label: string, name: string, choices: [string, ...Child[]][], value?: string, kind?: string) => HTMLElement} */

@@ -2,6 +2,7 @@
 
 import { fill, h } from "../shared/dom.js";
 import { RATIOS } from "../shared/easel.js";
+import { redrawIfChanged } from "../shared/redrawing.js";
 import { fileName, t } from "../shared/words.js";
 import { downloadAll } from "./actions.js";
 import { api, inProject, state } from "./api.js";
@@ -18,12 +19,12 @@ import {
   pathList,
   segments,
   select,
-  suggestions,
+  suggesting,
   toast,
   toggle,
 } from "./controls.js";
 import { afterAPause, announce } from "./events.js";
-import { ask, setValues, valuesOf } from "./forms.js";
+import { ask, setValues, shownIf, showWhatApplies, valuesInSight } from "./forms.js";
 import { orderedList } from "./order.js";
 import { recordOf, refresh } from "./records.js";
 import { ofImage, thumbnail } from "./references.js";
@@ -40,7 +41,6 @@ const PRODUCTS = {
   column: ["", ...FORMATS],
 };
 
-const DECIDED_BY_A_TARGET = /** @type {const} */ (["size", "fit", "format", "anchor", "limit", "padding"]);
 const MOST_LISTED = 4;
 const PAPERS = ["A4", "A5", "A3", "letter", "10x15cm"];
 const PAPER = /^(a[0-6]|b5|letter|legal|tabloid)|(mm|cm|in|inch|毫米|厘米|英寸)$/i;
@@ -76,13 +76,12 @@ export const askToExportAFolder = (folder, project, show) =>
 function exportDialog(sources, show, start) {
   const [{ ids, many, project }, selected] = [sources, [...sources.ids]];
   const isAFolder = many && ids.length === 1;
-  const call = (/** @type {Values} */ values) => callOf(sources, values);
+  const call = () => callOf(sources, valuesInSight(form));
   const [picture, outcome, problem] = [h(".picture"), h(".outcome"), h("p.problem", { role: "alert" })];
 
-  /** @param {Values} values */
-  async function work(values) {
+  async function work() {
     /** @type {{images: Picture[]}} */
-    const { images } = await api("POST", inProject("/export", project), call(values));
+    const { images } = await api("POST", inProject("/export", project), call());
     const [written, failed] = [images.filter(({ path }) => path), images.filter(({ error }) => error)];
     const failures = failed.map(({ subject, error }) => `${subject}: ${error?.message}`);
     const notes = [...new Set(images.flatMap(({ notes = [] }) => notes))];
@@ -97,7 +96,7 @@ function exportDialog(sources, show, start) {
   const foresee = afterAPause(async (isStale) => {
     if (signal.aborted) return;
     /** @type {ExportPlan | Error} */
-    const plan = await api("POST", inProject("/export/plan", project), call(valuesOf(form))).catch((it) => it);
+    const plan = await api("POST", inProject("/export/plan", project), call()).catch((it) => it);
     if (isStale()) return;
     picture.ariaBusy = "false";
     const refused = plan instanceof Error;
@@ -107,10 +106,11 @@ function exportDialog(sources, show, start) {
   }, 200);
 
   function changed() {
-    fields.adapt(valuesOf(form));
+    showWhatApplies(form);
+    const values = valuesInSight(form);
+    fields.adapt(values);
     fill(/** @type {Element} */ (form.querySelector("h2")), title());
-    const { product = "files", target } = valuesOf(form);
-    order.hidden = product === "files" && state.targets[target] !== "set";
+    order.hidden = (values.product ?? "files") === "files" && state.targets[values.target] !== "set";
     const inOrder = [...ids, ...selected.filter((id) => !ids.includes(id))];
     if (many && !isAFolder) sessionStorage.setItem(orderKey(selected), String(inOrder));
     picture.ariaBusy = "true";
@@ -175,14 +175,9 @@ function listWritten(written, failures, notes) {
 /** @type {(many: boolean, animated: boolean) => {element: HTMLElement, adapt(values: Values): void}} */
 function exportFields(many, animated) {
   const same = t("export.same");
-  const ratio = input("ratio", "", { placeholder: same });
-  const split = input("split", "", { placeholder: t("export.whole") });
-  const format = select("format", []);
-  const product = select(
-    "product",
-    Object.keys(PRODUCTS).map((name) => [name, t(`product.${name}`)]),
-    "files",
-  );
+  const asItIs = { placeholder: same };
+  const [format, out, outHint] = [select("format", []), input("out"), h("span")];
+  const products = Object.keys(PRODUCTS).map((name) => [name, t(`product.${name}`)]);
   const sides = SIDES.map((side) => [side === "center" ? "" : side, t(`anchor.${side}`)]);
   const grounds = [
     ["", same],
@@ -190,52 +185,43 @@ function exportFields(many, animated) {
     ["cutout", t("export.cutOnto")],
     ["colour", t("export.colour")],
   ];
-  const [out, outHint] = [input("out"), h("span")];
-  const size = input("size", "", { placeholder: same });
-  const targets = Object.keys(state.targets).filter((name) => !many || state.targets[name] !== "logo");
+  const targets = Object.keys(state.targets)
+    .filter((name) => !many || state.targets[name] !== "logo")
+    .map((name) => [name, t(`target.${name}`)]);
   const turns = ["90", "180", "270"].map((degrees) => [degrees, t(`rotate.${degrees}`)]);
   const flips = ["horizontal", "vertical"].map((way) => [way, t(`flip.${way}`)]);
-  const parts = {
-    target: field(
-      t("export.target"),
-      select("target", [["", t("export.noTarget")], ...targets.map((name) => [name, t(`target.${name}`)])]),
-    ),
-    size: h(
-      ".columns",
-      field(t("choice.size"), [size, suggestions(size, PAPERS)], t("export.sizeHint")),
-      field(t("choice.ratio"), [ratio, suggestions(ratio, RATIOS)]),
-    ),
-    paper: h(
-      ".columns",
-      field(t("export.bleed"), input("bleed", "", { placeholder: t("export.bleedHint") })),
-      field(t("export.dpi"), numberInput("dpi", "", { placeholder: "300" })),
-    ),
-    fit: segments(t("export.fit"), "fit", [
-      ["crop", t("export.crop")],
-      ["pad", t("export.pad")],
-      ["subject", t("export.subject")],
-    ]),
-    format: field(t("choice.format"), format),
-    anchor: field(t("export.anchor"), select("anchor", sides)),
-    limit: field(t("export.limit"), numberInput("max_kb", "", { placeholder: "KB" })),
-    padding: field(t("export.padding"), input("padding", "", { placeholder: t("export.paddingHint") })),
-    product: field(t("export.product"), product),
-    fps: field(t("create.fps"), numberInput("fps", "", { placeholder: "8" })),
-    colour: field(t("export.colourItself"), input("colour", "#ffffff", { type: "color" })),
-  };
+  const split = suggesting(input("split", "", { placeholder: t("export.whole") }), ["auto", "2x2", "3x3"]);
+  const unlessForATarget = (/** @type {HTMLElement} */ part) => shownIf(({ target }) => !target, part);
+  const canCombine = (/** @type {Values} */ { target, split }) => !target && (many || animated || split.trim());
   const element = h(
     ".stack",
     h(
       ".columns",
-      parts.target,
-      !many && field(t("export.split"), [split, suggestions(split, ["auto", "2x2", "3x3"])], t("export.splitHint")),
-      parts.product,
-      parts.fps,
+      field(t("export.target"), select("target", [["", t("export.noTarget")], ...targets])),
+      !many && field(t("export.split"), split, t("export.splitHint")),
+      shownIf(canCombine, field(t("export.product"), select("product", products, "files"))),
+      shownIf(hasFrames, field(t("create.fps"), numberInput("fps", "", { placeholder: "8" }))),
     ),
-    parts.size,
-    parts.paper,
-    parts.fit,
-    h(".columns", parts.format, field(t("choice.background"), select("background", grounds)), parts.colour),
+    h(
+      ".columns",
+      unlessForATarget(field(t("choice.size"), suggesting(input("size", "", asItIs), PAPERS), t("export.sizeHint"))),
+      unlessForATarget(field(t("choice.ratio"), suggesting(input("ratio", "", asItIs), RATIOS))),
+      shownIf(isOnPaper, field(t("export.bleed"), input("bleed", "", { placeholder: t("export.bleedHint") }))),
+      shownIf(isOnPaper, field(t("export.dpi"), numberInput("dpi", "", { placeholder: "300" }))),
+    ),
+    unlessForATarget(
+      segments(t("export.fit"), "fit", [
+        ["crop", t("export.crop")],
+        ["pad", t("export.pad")],
+        ["subject", t("export.subject")],
+      ]),
+    ),
+    h(
+      ".columns",
+      unlessForATarget(field(t("choice.format"), format)),
+      field(t("choice.background"), select("background", grounds)),
+      shownIf(hasAColour, field(t("export.colourItself"), input("colour", "#ffffff", { type: "color" }))),
+    ),
     h(
       "details",
       h("summary", t("export.more")),
@@ -243,9 +229,9 @@ function exportFields(many, animated) {
         ".columns",
         field(t("export.rotate"), select("rotate", [["", same], ...turns])),
         field(t("export.flip"), select("flip", [["", same], ...flips])),
-        parts.anchor,
-        parts.limit,
-        parts.padding,
+        unlessForATarget(field(t("export.anchor"), select("anchor", sides))),
+        unlessForATarget(field(t("export.limit"), numberInput("max_kb", "", { placeholder: "KB" }))),
+        unlessForATarget(field(t("export.padding"), input("padding", "", { placeholder: t("export.paddingHint") }))),
         toggle("pixel_art", t("export.pixelArt")),
       ),
     ),
@@ -255,52 +241,36 @@ function exportFields(many, animated) {
 
   /** @param {Values} values */
   function adapt(values) {
-    const hasATarget = Boolean(values.target);
-    for (const name of DECIDED_BY_A_TARGET) offer(parts[name], !hasATarget);
-    offer(parts.paper, !hasATarget && PAPER.test(size.value.trim()));
-    parts.product.hidden = hasATarget || (!many && !animated && !values.split.trim());
-    if (parts.product.hidden) product.value = "files";
-    parts.fps.hidden = !["animation", "atlas"].includes(product.value);
-    parts.colour.hidden = !["colour", "cutout"].includes(values.background);
-    const isOneFile = !hasATarget && (product.value !== "files" || !(many || values.split.trim()));
-    out.placeholder = hasATarget ? `${values.target}/` : isOneFile ? "public/img/banner" : "public/img/";
-    fill(outHint, hasATarget ? t("export.targetHint") : isOneFile ? t("export.outHint") : t("export.folderHint"));
-    if (format.dataset.product === product.value) return;
-    format.dataset.product = product.value;
-    fill(format, options(PRODUCTS[product.value].map((name) => [name, name || same])));
+    const { target, product = "files" } = values;
+    const isOne = isOneFile(many, values);
+    out.placeholder = target ? `${target}/` : isOne ? "public/img/banner" : "public/img/";
+    fill(outHint, target ? t("export.targetHint") : isOne ? t("export.outHint") : t("export.folderHint"));
+    redrawIfChanged(format, product, () => options(PRODUCTS[product].map((name) => [name, name || same])));
   }
   return { element, adapt };
 }
 
-/** @type {(part: HTMLElement, isOffered: boolean) => void} what is not offered is not sent, but keeps its value */
-function offer(part, isOffered) {
-  part.hidden = !isOffered;
-  for (const control of part.querySelectorAll(/** @type {"input"} */ ("input, select"))) control.disabled = !isOffered;
-}
+const isOnPaper = (/** @type {Values} */ { size = "" }) => PAPER.test(size.trim());
+const hasFrames = (/** @type {Values} */ { product }) => ["animation", "atlas"].includes(product);
+const hasAColour = (/** @type {Values} */ { background }) => ["colour", "cutout"].includes(background);
+/** @type {(many: boolean, values: Values) => boolean} */
+const isOneFile = (many, { product = "files", split }) => product !== "files" || (!many && !split.trim());
 
 /** @type {(sources: Sources, values: Values) => object} `export_image`'s arguments */
-function callOf(
-  { ids: image, many, format: own = "" },
-  { product, size = "", colour, background, fps, out, ...others },
-) {
-  const ground = ["colour", "cutout"].includes(background) ? colour : background;
-  const keepsItsOwn = [...FORMATS, "gif"].includes(own) && !(own === "jpg" && ground === "transparent");
-  const isOneFile = product !== "files" || (!many && !others.split?.trim());
+function callOf({ ids: image, many, format: own = "" }, values) {
+  const { product, size = "", colour, background, out, ...others } = values;
+  const keepsItsOwn = [...FORMATS, "gif"].includes(own) && !(own === "jpg" && background === "transparent");
   const sizes = size.split(/[,，、]/).filter((each) => each.trim());
   const folder = `${out.trim().replace(/[\\/]$/, "") || others.target}/`;
+  const file = withAnExtension(out.trim(), others.format || (keepsItsOwn ? own : "png"));
   return {
     ...others,
     image,
-    ...(PAPER.test(size.trim()) ? { size } : { sizes }),
-    background: ground,
+    ...(isOnPaper(values) ? { size } : { sizes }),
+    background: colour ?? background,
     cutout: background === "cutout",
     combine: ["animation", "atlas", "column"].includes(product) ? product : "",
-    fps: ["animation", "atlas"].includes(product) ? fps : "",
-    out: others.target
-      ? folder
-      : isOneFile
-        ? withAnExtension(out.trim(), others.format || (keepsItsOwn ? own : "png"))
-        : out,
+    out: others.target ? folder : isOneFile(many, values) ? file : out,
   };
 }
 

@@ -15,16 +15,38 @@ import { button, field, guarded, modal, toast } from "./controls.js";
 
 /** @type {Map<string, Values>} */
 const drafts = new Map();
+/** @type {WeakMap<Element, (values: Values) => unknown>} */
+const conditions = new WeakMap();
 
 /** @param {HTMLFormElement} element */
 function controlsOf(element) {
   return [...element.querySelectorAll(/** @type {"input"} */ (":is(input, select, textarea)[name]:enabled"))];
 }
 
-/** @type {(element: HTMLFormElement) => Values} */
-export function valuesOf(element) {
-  const counted = controlsOf(element).filter(({ type, checked }) => type !== "radio" || checked);
+/** @type {(element: HTMLFormElement, controls?: HTMLInputElement[]) => Values} */
+export function valuesOf(element, controls = controlsOf(element)) {
+  const counted = controls.filter(({ type, checked }) => type !== "radio" || checked);
   return Object.fromEntries(counted.map((it) => [it.name, it.type === "checkbox" ? String(it.checked) : it.value]));
+}
+
+/** @param {HTMLFormElement} element */
+export function valuesInSight(element) {
+  const inSight = controlsOf(element).filter((control) => !control.closest("[hidden]"));
+  return valuesOf(element, inSight);
+}
+
+/** @type {(condition: (inSight: Values) => unknown, part: HTMLElement) => HTMLElement} */
+export function shownIf(condition, part) {
+  conditions.set(part, condition);
+  return part;
+}
+
+/** @type {(element: HTMLFormElement) => void} from the top down, so a part can depend on one above it that is hidden */
+export function showWhatApplies(element) {
+  for (const part of element.querySelectorAll("*")) {
+    const condition = conditions.get(part);
+    if (condition) part.toggleAttribute("hidden", !condition(valuesInSight(element)));
+  }
 }
 
 /** @type {(element: HTMLFormElement, values: Values) => void} */

@@ -5,7 +5,7 @@ import { dotted, pixels, sums, t } from "../../shared/words.js";
 import { api, state } from "../api.js";
 import { button, FORMATS, field, options, segments, select, toast } from "../controls.js";
 import { afterAPause, announce, on } from "../events.js";
-import { form, setValues, submit, submitOnControlEnter, valuesOf } from "../forms.js";
+import { form, setValues, shownIf, showWhatApplies, submit, submitOnControlEnter, valuesOf } from "../forms.js";
 import { layersEditor } from "../layers.js";
 import { buy } from "../records.js";
 import { fileChooser, referenceStrip, uploadAll } from "../references.js";
@@ -22,7 +22,6 @@ export function composer(signal) {
   const problem = h("p.problem", { role: "alert" });
   const foresee = afterAPause(showPlan, 200);
   const words = wordFields();
-  const sizes = sizeFields();
   const makers = makerFields(changed);
   const strip = referenceStrip(t("references.title"), draft.references, { onChange: changed, onOpen: view });
   /** The size of the plan in sight, for the words' preview. */
@@ -52,7 +51,7 @@ export function composer(signal) {
     strip.element,
     photoChooser,
     h("fieldset", h("legend", t("layers.title")), h(".stack.close", layers.fields, layers.preview)),
-    sizes.elements,
+    sizeFields(),
     h(
       ".columns",
       segments(
@@ -61,7 +60,7 @@ export function composer(signal) {
         ["1", "2", "3", "4"].map((count) => [count, count]),
       ),
       field(t("create.preset"), select("preset", [])),
-      format,
+      shownIf(({ mode }) => mode !== "animation", format),
       field(t("choice.background"), select("background", grounds)),
     ),
     makers.elements,
@@ -93,8 +92,8 @@ export function composer(signal) {
 
   function changed() {
     draft.values = valuesOf(element);
-    for (const part of [words, sizes, makers]) part.adapt(draft.values);
-    format.hidden = draft.values.mode === "animation";
+    for (const part of [words, makers]) part.adapt(draft.values);
+    showWhatApplies(element);
     keepDraft();
     foresee();
   }

@@ -4,13 +4,14 @@ import { fill, h } from "../../shared/dom.js";
 import { RATIOS } from "../../shared/easel.js";
 import { dotted, t } from "../../shared/words.js";
 import { state } from "../api.js";
-import { button, field, input, numberInput, options, segments, select, suggestions } from "../controls.js";
+import { button, field, input, numberInput, options, segments, select, suggesting } from "../controls.js";
+import { shownIf } from "../forms.js";
 import { draft, hasAList } from "./draft.js";
 
 export function wordFields() {
   const prompt = h("textarea", { name: "prompt", rows: 4 });
   const list = h("textarea", { name: "list", rows: 4 });
-  const listField = field(t("create.list"), list);
+  const listField = shownIf(hasAList, field(t("create.list"), list));
   const modes = segments(t("create.mode"), "mode", [
     ["", t("create.single")],
     ["subjects", t("create.subjects")],
@@ -23,6 +24,7 @@ export function wordFields() {
     ["sheet", t("create.sheet")],
   ]);
   const [apart, , sheet] = together.querySelectorAll("input");
+  shownIf(({ mode }) => mode !== "prompts", /** @type {HTMLElement} */ (sheet.parentElement));
   const explanation = together.appendChild(h("small"));
   const movies = [
     ["gif", "GIF"],
@@ -45,15 +47,13 @@ export function wordFields() {
   /** @param {Values} values */
   function adapt(values) {
     const { mode } = values;
-    listField.hidden = together.hidden = !hasAList(values);
-    movement.hidden = mode !== "animation";
-    /** @type {HTMLElement} */ (sheet.parentElement).hidden = mode === "prompts";
     if (mode === "prompts" && sheet.checked) [apart.checked, values.together] = [true, ""];
     fill(explanation, { series: t("create.seriesHint"), sheet: t("create.sheetHint") }[values.together]);
     list.placeholder = mode === "subjects" ? t("create.subjectsHint") : t("create.promptsHint");
     prompt.placeholder = placeholders[mode] ?? t("create.placeholder");
   }
-  return { elements: [modes, listField, field(t("create.prompt"), prompt), together, movement], adapt };
+  const arrangement = [shownIf(hasAList, together), shownIf(({ mode }) => mode === "animation", movement)];
+  return { elements: [modes, listField, field(t("create.prompt"), prompt), arrangement], adapt };
 }
 
 export function sizeFields() {
@@ -68,12 +68,7 @@ export function sizeFields() {
   const shapes = RATIOS.map((ratio) => [ratio, shape(ratio), ratio]);
   const tier = segments(t("choice.size"), "tier", [["", t("choice.default")], ...tiers, ["exact", t("create.exact")]]);
   const ratio = segments(t("choice.ratio"), "ratio", [["", shape(), t("choice.default")], ...shapes], "", ".shapes");
-  /** @param {Values} values */
-  function adapt(values) {
-    exact.hidden = values.tier !== "exact";
-    ratio.hidden = !exact.hidden;
-  }
-  return { elements: [tier, ratio, exact], adapt };
+  return [tier, shownIf(({ tier }) => tier !== "exact", ratio), shownIf(({ tier }) => tier === "exact", exact)];
 }
 
 /** @param {string} [ratio] */
@@ -88,8 +83,7 @@ function shape(ratio) {
 export function makerFields(onChange) {
   const usable = state.choices.filter((choice) => choice.usable);
   const provider = select("provider", [["", t("choice.default")], ...usable.map(({ name }) => name)]);
-  const model = input("model");
-  const models = suggestions(model, []);
+  const [model, models] = suggesting(input("model"), []);
   const offered = usable
     .filter(({ name }) => name in state.providers)
     .flatMap(({ name, models }) => models.map((model) => ({ provider: name, model })));

@@ -5,7 +5,7 @@ import { RATIOS } from "../../shared/easel.js";
 import { redraw } from "../../shared/redrawing.js";
 import { t } from "../../shared/words.js";
 import { api, loadState, pictureUrl, state } from "../api.js";
-import { button, empty, FORMATS, field, input, select, suggestions } from "../controls.js";
+import { button, empty, FORMATS, field, input, select, suggesting } from "../controls.js";
 import { announce, on } from "../events.js";
 import { ask, saved } from "../forms.js";
 import { referenceStrip, thumbnail } from "../references.js";
@@ -77,34 +77,25 @@ function card(name, preset) {
  */
 export function choiceFields(values) {
   const unset = ["", t("choice.unset")];
-  /** @type {(name: "model" | "size" | "ratio", list: string[]) => [HTMLInputElement, HTMLElement]} */
-  const suggesting = (name, list) => {
-    const control = input(name, values[name], { placeholder: t("choice.unset") });
-    return [control, suggestions(control, list)];
-  };
+  const text = (/** @type {"model" | "size" | "ratio"} */ name) => input(name, values[name], { placeholder: unset[1] });
   const provider = select("provider", [unset, ...state.choices.map(({ name }) => name)], values.provider);
-  const model = suggesting(
-    "model",
-    state.choices.flatMap(({ models }) => models),
-  );
+  const [model, models] = [text("model"), state.choices.flatMap((choice) => choice.models)];
   provider.oninput = () => {
-    model[0].value = "";
+    model.value = "";
   };
   const grounds = [unset, ["transparent", t("choice.transparent")], ["opaque", t("choice.opaque")]];
   const offered = state.choices.flatMap((choice) => choice.qualities);
-  const qualities = QUALITIES.filter((name) => name === values.quality || offered.includes(name));
+  const known = QUALITIES.filter((name) => name === values.quality || offered.includes(name));
+  const qualities = [unset, ...known.map((name) => [name, t(`quality.${name}`)])];
   return h(
     ".columns",
     field(t("choice.provider"), provider),
-    field(t("choice.model"), model),
-    field(t("choice.size"), suggesting("size", ["1K", "2K", "3K", "4K", "1200x630"])),
-    field(t("choice.ratio"), suggesting("ratio", RATIOS)),
+    field(t("choice.model"), suggesting(model, models)),
+    field(t("choice.size"), suggesting(text("size"), ["1K", "2K", "3K", "4K", "1200x630"])),
+    field(t("choice.ratio"), suggesting(text("ratio"), RATIOS)),
     field(t("choice.format"), select("format", [unset, ...FORMATS], values.format)),
     field(t("choice.background"), select("background", grounds, values.background)),
-    field(
-      t("choice.quality"),
-      select("quality", [unset, ...qualities.map((name) => [name, t(`quality.${name}`)])], values.quality),
-    ),
+    field(t("choice.quality"), select("quality", qualities, values.quality)),
   );
 }
 
