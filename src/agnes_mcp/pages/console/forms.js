@@ -3,11 +3,13 @@
 import { h, icon, isComposing } from "../shared/dom.js";
 import { t } from "../shared/words.js";
 import { loadState } from "./api.js";
-import { button, field, guarded, modal, toast } from "./controls.js";
+import { button, field, guarded, input, modal, select, toast } from "./controls.js";
+
+/** @import {Option} from "./controls.js" */
 
 /**
  * @typedef {object} FormOptions
- * @property {(values: Values, changes: Values) => unknown} work
+ * @property {Work} work
  * @property {string} [kind] its classes, as a selector
  * @property {string} [draft] a name under which what is typed outlives the form, for as long as the page is open
  * @property {HTMLElement} [problem] where a refusal is shown, if the form has a place of its own for that
@@ -92,16 +94,12 @@ export function form({ work, kind = ".stack", draft, problem: own }, ...rows) {
       problem.scrollIntoView({ block: "nearest" });
     });
   };
-  return element;
-}
-
-/** @param {HTMLFormElement} element */
-export function submitOnControlEnter(element) {
   element.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || isComposing(event)) return;
     event.preventDefault();
     element.requestSubmit();
   });
+  return element;
 }
 
 /** @type {(label: string, kind?: string) => HTMLElement} */
@@ -113,7 +111,7 @@ export const submit = (label, kind = "primary") => h(`button.${kind}`, { type: "
  * @property {string} action
  * @property {boolean} [danger]
  * @property {boolean} [wide]
- * @property {(values: Values, changes: Values) => Promise<unknown>} [check] comes before `work`, and changes nothing
+ * @property {Work} [check] comes before `work`, and changes nothing
  */
 
 /**
@@ -121,7 +119,7 @@ export const submit = (label, kind = "primary") => h(`button.${kind}`, { type: "
  * @type {(options: FormOptions & DialogOptions, ...rows: Child[]) => {form: HTMLFormElement, signal: AbortSignal}}
  */
 export function ask({ title, action, danger, wide, check, work, problem: own }, ...rows) {
-  /** @type {(values: Values, changes: Values) => Promise<void>} */
+  /** @type {Work} */
   async function finish(values, changes) {
     await check?.(values, changes);
     if (!dialog.open) return;
@@ -138,18 +136,23 @@ export function ask({ title, action, danger, wide, check, work, problem: own }, 
   const buttons = h(".actions.end", problem, cancel, submit(action, danger ? "danger" : "primary"));
   const element = form({ work: finish, problem }, h("h2", title), ...rows, buttons);
   const { dialog, signal } = modal(wide ? ".sheet.wide" : ".sheet", title, element);
-  submitOnControlEnter(element);
   dialog.addEventListener("cancel", (event) => cancel.disabled && event.preventDefault());
   return { form: element, signal };
 }
 
+export const lockedBy = (/** @type {string | undefined} */ name) => [icon("lock"), t("settings.locked", { name })];
+
 /**
- * Shows what the environment has locked.
- * @type {(label: string, control: HTMLInputElement | HTMLSelectElement, setting?: Setting, hint?: string) => HTMLElement}
+ * Makes the fields of these settings. Each starts at its setting's value, and says so if the environment has locked it.
+ * @param {Record<string, Setting>} [settings]
+ * @returns {(name: string, label: string, look?: {choices?: Option[], hint?: string, [attribute: string]: any}) => HTMLElement}
  */
-export function settingField(label, control, setting, hint) {
-  control.disabled = Boolean(setting?.locked);
-  return field(label, control, setting?.locked ? [icon("lock"), t("settings.locked", { name: setting.source })] : hint);
+export function fieldsOf(settings) {
+  return (name, label, { choices, hint, value = settings?.[name].value ?? "", ...attributes } = {}) => {
+    const control = choices ? select(name, choices, String(value)) : input(name, value, attributes);
+    control.disabled = Boolean(settings?.[name].locked);
+    return field(label, control, control.disabled ? lockedBy(settings?.[name].source) : hint);
+  };
 }
 
 /**

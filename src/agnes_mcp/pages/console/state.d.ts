@@ -142,6 +142,8 @@ interface Reference {
 
 /** A form's fields by name. A checkbox is "true" or "false". */
 type Values = Record<string, string>;
+/** What a form does when it is sent. */
+type Work = (values: Values, changes: Values) => Promise<any>;
 
 /** What the parts of the page tell each other. */
 interface Announcements {

@@ -5,7 +5,7 @@ import { dotted, pixels, sums, t } from "../../shared/words.js";
 import { api, state } from "../api.js";
 import { button, FORMATS, field, options, segments, select, toast } from "../controls.js";
 import { afterAPause, announce, on } from "../events.js";
-import { form, setValues, shownIf, showWhatApplies, submit, submitOnControlEnter, valuesOf } from "../forms.js";
+import { form, setValues, shownIf, showWhatApplies, submit, valuesOf } from "../forms.js";
 import { layersEditor } from "../layers.js";
 import { buy } from "../records.js";
 import { fileChooser, referenceStrip, uploadAll } from "../references.js";
@@ -159,7 +159,6 @@ export function composer(signal) {
   }
 
   element.oninput = changed;
-  submitOnControlEnter(element);
   // Enter in a field would send the form too, and spend money on a half-made choice.
   element.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && !isComposing(event) && event.target instanceof HTMLInputElement)

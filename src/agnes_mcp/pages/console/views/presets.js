@@ -119,7 +119,7 @@ export function presetDialog(name, preset, references, done) {
   const sources = () => references.map(({ source }) => source);
   const before = sources().join();
   const strip = referenceStrip(t("presets.style"), references);
-  /** @type {(values: Values, changes: Values) => Promise<void>} */
+  /** @type {Work} */
   async function work(values, changes) {
     const { preset: typed, ...choices } = values;
     await strip.settled();

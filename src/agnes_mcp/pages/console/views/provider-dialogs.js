@@ -3,9 +3,9 @@
 import { h } from "../../shared/dom.js";
 import { t } from "../../shared/words.js";
 import { api, state } from "../api.js";
-import { button, field, input, numberInput, select, toast, toggle } from "../controls.js";
+import { button, field, input, numberInput, toast, toggle } from "../controls.js";
 import { announce } from "../events.js";
-import { ask, asSettings, saved, settingField } from "../forms.js";
+import { ask, asSettings, fieldsOf, saved } from "../forms.js";
 
 /** @typedef {{name: string, changes: Values, isNew?: boolean}} ProviderForm its key is one of the changes */
 
@@ -43,7 +43,7 @@ export function triedFirst(read) {
   /** @type {{rejected?: string, model?: string, notes?: string[]}} */
   let trial = {};
 
-  /** @type {(values: Values, changes: Values) => Promise<void>} */
+  /** @type {Work} */
   async function check(values, changes) {
     const form = read(values, changes);
     const isTelling = ["key", "keyless", "base_url", "model"].some((name) => name in form.changes);
@@ -53,7 +53,7 @@ export function triedFirst(read) {
     throw new Error(t("providers.rejected", { why: trial.rejected }));
   }
 
-  /** @type {(values: Values, changes: Values) => Promise<void>} */
+  /** @type {Work} */
   function work(values, changes) {
     const form = read(values, changes);
     return save({ ...form, changes: { ...form.changes, ...(trial.model && { model: trial.model }) } }, trial.notes);
@@ -62,9 +62,8 @@ export function triedFirst(read) {
 }
 
 export function regionField() {
-  const { base_url } = preferred().settings;
-  const regions = Object.entries(state.regions).map(([name, url]) => [url, t(`region.${name}`)]);
-  return settingField(t("providers.region"), select("base_url", regions, base_url.value), base_url);
+  const choices = Object.entries(state.regions).map(([name, url]) => [url, t(`region.${name}`)]);
+  return fieldsOf(preferred().settings)("base_url", t("providers.region"), { choices });
 }
 
 /** The services that a key alone adds. */
@@ -122,18 +121,18 @@ export function workflowDialog(provider) {
 
 /** @param {string} name */
 export function addressDialog(name) {
-  const { base_url, workflows, model } = state.providers[name].settings;
+  const setting = fieldsOf(state.providers[name].settings);
   const models = state.choices.find((choice) => choice.name === name)?.models ?? [];
   ask(
     { title: name, action: t("app.save"), work: (_, changes) => save({ name, changes }) },
-    field(t("providers.url"), input("base_url", base_url.value)),
-    field(t("comfy.folder"), input("workflows", workflows.value)),
-    field(t("choice.model"), select("model", models, model.value)),
+    setting("base_url", t("providers.url")),
+    setting("workflows", t("comfy.folder")),
+    setting("model", t("choice.model"), { choices: models }),
   );
 }
 
 export function regionDialog() {
-  const { plan, response } = preferred().settings;
+  const setting = fieldsOf(preferred().settings);
   const plans = [["", t("plan.auto")], ...["free", "enterprise", "token"].map((name) => [name, t(`plan.${name}`)])];
   const replies = [
     ["url", t("providers.byLink")],
@@ -142,8 +141,8 @@ export function regionDialog() {
   ask(
     { title: state.preferred, action: t("app.save"), work: (_, changes) => save({ name: state.preferred, changes }) },
     regionField(),
-    settingField(t("providers.plan"), select("plan", plans, plan.value ?? ""), plan, t("providers.planHint")),
-    settingField(t("providers.response"), select("response", replies, response.value), response),
+    setting("plan", t("providers.plan"), { choices: plans, hint: t("providers.planHint") }),
+    setting("response", t("providers.response"), { choices: replies }),
   );
 }
 
@@ -152,8 +151,7 @@ export function relayDialog(existing) {
   const known = existing ? state.providers[existing] : undefined;
   /** @type {(name: string, usual?: unknown) => any} */
   const now = (name, usual = "") => known?.settings[name].value ?? usual;
-  /** @type {(label: string, control: HTMLInputElement | HTMLSelectElement, hint?: string) => HTMLElement} */
-  const setting = (label, control, hint) => settingField(label, control, known?.settings[control.name], hint);
+  const setting = fieldsOf(known?.settings);
   const { check, work, anyway } = triedFirst((values, { name: _, ...changes }) => {
     // A limit that is not set follows from whether the provider charges, and the one in sight is to stay.
     if ("paid" in changes || "daily_limit" in changes) changes.daily_limit = values.daily_limit.trim() || "100";
@@ -161,32 +159,22 @@ export function relayDialog(existing) {
   });
   const address = { autofocus: Boolean(known), placeholder: "https://relay.example/v1" };
   const sizes = now("sizes") && (now("sizes").join(", ") || "[]");
+  const [automatic, limit] = [t("providers.automatic"), { inputmode: "decimal", hint: t("providers.zero") }];
   ask(
     { title: existing ?? t("providers.add"), action: t("app.save"), check, work },
     field(t("app.name"), input("name", existing, { readonly: Boolean(known), placeholder: "myrelay" })),
-    setting(t("providers.url"), input("base_url", now("base_url"), address)),
+    setting("base_url", t("providers.url"), address),
     field(t("providers.key"), keyInput(), known ? t("providers.keyKept") : t("providers.keyOptional")),
     anyway,
     (known?.key.stored || known?.key.unused) && toggle("keyless", t("providers.dropKey")),
     h(
       ".columns",
-      setting(t("choice.model"), input("model", now("model"), { placeholder: t("providers.fromList") })),
-      setting(
-        t("providers.route"),
-        select("route", [["", t("providers.automatic")], "images", "chat", "gemini"], now("route")),
-      ),
-      setting(
-        t("providers.sizes"),
-        input("sizes", sizes, { placeholder: t("providers.automatic") }),
-        t("providers.sizesHint"),
-      ),
-      setting(t("providers.edits"), select("edits", ["multipart", "json"], now("edits", "multipart"))),
-      setting(
-        t("providers.limit"),
-        numberInput("daily_limit", now("daily_limit", 100), { placeholder: "100" }),
-        t("providers.zero"),
-      ),
-      setting(t("providers.rpm"), numberInput("rpm", now("rpm")), t("providers.zero")),
+      setting("model", t("choice.model"), { placeholder: t("providers.fromList") }),
+      setting("route", t("providers.route"), { choices: [["", automatic], "images", "chat", "gemini"] }),
+      setting("sizes", t("providers.sizes"), { value: sizes, placeholder: automatic, hint: t("providers.sizesHint") }),
+      setting("edits", t("providers.edits"), { value: now("edits", "multipart"), choices: ["multipart", "json"] }),
+      setting("daily_limit", t("providers.limit"), { value: now("daily_limit", 100), placeholder: "100", ...limit }),
+      setting("rpm", t("providers.rpm"), limit),
     ),
     toggle("paid", t("providers.paid"), now("paid", true)),
   );
@@ -200,7 +188,7 @@ export function pricesDialog(name) {
   const listed = state.choices.find((choice) => choice.name === name)?.models ?? [];
   const models = [...new Set([...Object.keys(table), ...listed])];
 
-  /** @type {(values: Values, changes: Values) => Promise<void>} */
+  /** @type {Work} */
   function work(values, changes) {
     const isChanged = (/** @type {RegExp} */ names) => Object.keys(changes).some((each) => names.test(each));
     const own = models.map((model, index) => [model, values[`price ${index}`]?.trim() ?? ""]);

@@ -1,10 +1,10 @@
 // The providers in Settings: a card for each, and the order in which they stand in for each other.
 
-import { fill, h, icon } from "../../shared/dom.js";
+import { fill, h } from "../../shared/dom.js";
 import { dotted, money, t } from "../../shared/words.js";
 import { api, isPaid, loadState, state } from "../api.js";
 import { button, field, select, toast } from "../controls.js";
-import { ask, saved } from "../forms.js";
+import { ask, lockedBy, saved } from "../forms.js";
 import { orderedList } from "../order.js";
 import { buy } from "../records.js";
 import { view } from "../viewer.js";
@@ -73,7 +73,7 @@ function card(name, provider) {
         key.fingerprint
           ? h("code", key.fingerprint)
           : h("span", usable ? t("providers.keyless") : t("providers.noKey")),
-        h("small", key.locked ? [icon("lock"), t("settings.locked", { name: key.source })] : source),
+        h("small", key.locked ? lockedBy(key.source) : source),
       ),
       !key.locked &&
         button(key.fingerprint ? t("providers.replace") : t("providers.addKey"), () => keyDialog(name), {
@@ -116,8 +116,7 @@ function terms({ settings: { price, currency, monthly_budget: budget } }) {
 export function fallback() {
   const names = [...state.fallback];
   const { locked, source } = state.settings.fallback;
-  if (locked)
-    return h(".card.stack", names.join(", "), h("small", icon("lock"), t("settings.locked", { name: source })));
+  if (locked) return h(".card.stack", names.join(", "), h("small", lockedBy(source)));
   const usable = state.choices.filter(({ name, usable }) => usable && name in state.providers && !names.includes(name));
   const lacksAKey = (/** @type {string} */ name) => state.choices.some((it) => it.name === name && !it.usable);
   const label = (/** @type {string} */ name) =>

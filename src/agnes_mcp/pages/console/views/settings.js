@@ -4,9 +4,9 @@ import { h } from "../../shared/dom.js";
 import { redrawIfChanged } from "../../shared/redrawing.js";
 import { t } from "../../shared/words.js";
 import { api, loadState, state } from "../api.js";
-import { button, field, guarded, input, numberInput, select } from "../controls.js";
+import { button, field, guarded, select } from "../controls.js";
 import { on } from "../events.js";
-import { asSettings, form, saved, settingField, submit } from "../forms.js";
+import { asSettings, fieldsOf, form, saved, submit } from "../forms.js";
 import { framed } from "../host.js";
 import { changedChoices, choiceFields } from "./presets.js";
 import { fallback, providers } from "./providers.js";
@@ -43,71 +43,54 @@ export function settings(signal) {
 }
 
 function defaults() {
-  /** @type {(values: Values, changes: Values) => Promise<void>} */
+  /** @type {Work} */
   const work = (values, changes) => api("PATCH", "/defaults", changedChoices(values, changes)).then(saved);
   const options = { kind: ".card.stack.defaults", draft: "defaults", work };
   return form(options, choiceFields(state.defaults), h(".actions.end", submit(t("app.save"))));
 }
 
 function general() {
-  const { settings } = state;
-  /** @type {(label: string, control: HTMLInputElement | HTMLSelectElement, hint?: string) => HTMLElement} */
-  const setting = (label, control, hint) => settingField(label, control, settings[control.name], hint);
-  const number = (/** @type {string} */ name) => numberInput(name, settings[name].value);
-  const onOrOff = (/** @type {string} */ name) =>
-    select(
-      name,
-      [
-        ["true", t("settings.on")],
-        ["false", t("settings.off")],
-      ],
-      String(settings[name].value),
-    );
-  /** @type {(values: Values, changes: Values) => Promise<void>} */
+  const setting = fieldsOf(state.settings);
+  const choices = [
+    ["true", t("settings.on")],
+    ["false", t("settings.off")],
+  ];
+  /** @type {Work} */
   const work = (_, changes) => api("PATCH", "/settings", asSettings(changes)).then(saved);
-  const proxy = input("proxy", settings.proxy.value, { placeholder: "http://127.0.0.1:7890" });
   return form(
     { kind: ".card.stack.general", draft: "general", work },
     h(
       ".beside",
-      setting(t("settings.output"), input("output_dir", settings.output_dir.value)),
+      setting("output_dir", t("settings.output")),
       button(t("settings.open"), () => api("POST", "/storage/open"), { symbol: "folder" }),
     ),
     h(
       ".columns",
-      setting(t("settings.timeout"), number("timeout_seconds"), t("settings.timeoutHint")),
-      setting(t("settings.retries"), number("retries"), t("settings.retriesHint")),
-      setting(t("settings.history"), onOrOff("history"), t("settings.historyHint")),
-      setting(t("settings.preview"), onOrOff("preview"), t("settings.previewHint")),
+      setting("timeout_seconds", t("settings.timeout"), { inputmode: "decimal", hint: t("settings.timeoutHint") }),
+      setting("retries", t("settings.retries"), { inputmode: "decimal", hint: t("settings.retriesHint") }),
+      setting("history", t("settings.history"), { choices, hint: t("settings.historyHint") }),
+      setting("preview", t("settings.preview"), { choices, hint: t("settings.previewHint") }),
     ),
-    setting(t("settings.proxy"), proxy, t("settings.proxyHint")),
+    setting("proxy", t("settings.proxy"), { placeholder: "http://127.0.0.1:7890", hint: t("settings.proxyHint") }),
     h(".actions.end", submit(t("app.save"))),
   );
 }
 
 function look() {
-  const { language } = state.settings;
-  const languages = select(
-    "language",
-    [
-      ["auto", t("settings.auto")],
-      ["en", "English"],
-      ["zh", "中文"],
-    ],
-    language.value,
-  );
+  const choices = [
+    ["auto", t("settings.auto")],
+    ["en", "English"],
+    ["zh", "中文"],
+  ];
+  const language = fieldsOf(state.settings)("language", t("settings.language"), { choices });
   const themes = [
     ["auto", t("settings.auto")],
     ["light", t("settings.light")],
     ["dark", t("settings.dark")],
   ];
   const theme = select("theme", themes, localStorage.getItem("theme") ?? "auto");
-  languages.onchange = () =>
-    guarded(languages, () => api("PATCH", "/settings", { language: languages.value }).then(loadState));
+  const speakIn = (/** @type {string} */ language) => api("PATCH", "/settings", { language }).then(loadState);
+  language.onchange = ({ target }) => guarded(language, () => speakIn(/** @type {HTMLSelectElement} */ (target).value));
   theme.onchange = () => applyTheme(theme.value);
-  return h(
-    ".card.columns",
-    settingField(t("settings.language"), languages, language),
-    !framed && field(t("settings.theme"), theme),
-  );
+  return h(".card.columns", language, !framed && field(t("settings.theme"), theme));
 }

@@ -22,7 +22,7 @@ export function welcome(skip) {
     name: state.preferred,
     changes: { ...changes, key: entered(key) },
   }));
-  /** @type {(values: Values, changes: Values) => Promise<void>} */
+  /** @type {Work} */
   async function work(values, changes) {
     await saving.check(values, changes);
     await saving.work(values, changes);
