@@ -1,21 +1,14 @@
 // The history as a wall, to search and filter: for the gallery, and for picking a reference.
 
-import { fill, h, icon } from "../shared/dom.js";
+import { fill, h } from "../shared/dom.js";
 import { nameAmong, t } from "../shared/words.js";
 import { api, state } from "./api.js";
 import { button, empty, options, searchBox, select } from "./controls.js";
 import { on } from "./events.js";
 import { Listing } from "./listing.js";
-import { tile } from "./tile.js";
 import { wall } from "./wall.js";
 
 const STATUSES = ["done", "running", "queued", "failed", "cancelled"];
-
-/** @type {(title: string, take: (id: string) => void, signal: AbortSignal) => HTMLElement} */
-export function picker(title, take, signal) {
-  const tileFor = (/** @type {string} */ id) => tile(id, () => take(id));
-  return finder({ title, search: {}, tileFor, onlyDone: true }, signal).element;
-}
 
 /**
  * @param {{title: string, search: Values, tileFor(id: string): HTMLElement, onlyDone?: boolean}} what
@@ -23,18 +16,12 @@ export function picker(title, take, signal) {
  */
 export function finder({ title, search, tileFor, onlyDone }, signal) {
   const query = searchBox(t("gallery.search"), search.query, searchAnew);
-  const status = select(
-    "status",
-    [["", t("gallery.all")], ...STATUSES.map((name) => [name, t(`status.${name}`)])],
-    search.status,
-  );
-  const project = select("in", [["", t("gallery.allProjects")]], search.in);
-  const starred = h(
-    "button.star",
-    { type: "button", "aria-pressed": search.starred || "false" },
-    icon("star"),
-    t("gallery.starred"),
-  );
+  const statuses = [["", t("gallery.all")], ...STATUSES.map((name) => [name, t(`status.${name}`)])];
+  const status = select("status", statuses, search.status);
+  const anyProject = ["", t("gallery.allProjects")];
+  const project = select("in", [anyProject], search.in);
+  const starred = button(t("gallery.starred"), toggleStarred, { symbol: "star", kind: "star" });
+  starred.ariaPressed = search.starred || "false";
   Object.assign(status, { ariaLabel: t("gallery.status"), hidden: onlyDone });
   Object.assign(project, { ariaLabel: t("gallery.project"), hidden: !search.in });
 
@@ -65,19 +52,17 @@ export function finder({ title, search, tileFor, onlyDone }, signal) {
   async function offerProjects() {
     /** @type {{projects: string[]}} */
     const { projects } = await api("GET", "/projects");
-    fill(
-      project,
-      options([["", t("gallery.allProjects")], ...projects.map((path) => [path, nameAmong(projects, path)])]),
-    );
+    fill(project, options([anyProject, ...projects.map((path) => [path, nameAmong(projects, path)])]));
     Object.assign(project, { value: projects.includes(search.in) ? search.in : "", hidden: !projects.length });
     if (project.value !== (search.in ?? "")) await searchAnew();
   }
 
-  status.onchange = project.onchange = searchAnew;
-  starred.onclick = () => {
+  function toggleStarred() {
     starred.ariaPressed = String(starred.ariaPressed !== "true");
     searchAnew();
-  };
+  }
+
+  status.onchange = project.onchange = searchAnew;
   const keepProjects = () => void offerProjects().catch(() => {}); // the listing tells of any trouble
   on("deleted", keepProjects, signal);
   addEventListener("focus", keepProjects, { signal });

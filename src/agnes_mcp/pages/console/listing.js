@@ -80,54 +80,44 @@ export class Listing {
     return Boolean(this.#cursor);
   }
 
+  get pictures() {
+    return this.tiles.flatMap(imagesOf);
+  }
+
   /** For another search. */
   restart() {
     this.loaded = false;
-    return this.#read("", (ids, cursor) => {
-      [this.ids, this.#cursor] = [ids, cursor];
-    });
+    return this.update();
   }
 
-  /** Reads the first page again, and keeps the later ones where they still follow on from it. */
   update() {
-    if (!this.loaded) return this.restart();
-    return this.#read("", (ids, cursor) => {
-      const joint = cursor ? this.ids.indexOf(ids[ids.length - 1]) : -1;
-      this.ids = joint < 0 ? ids : [...ids, ...this.ids.slice(joint + 1)];
-      if (joint < 0) this.#cursor = cursor;
-    });
+    this.#next = this.#read("");
+    return this.#next;
   }
 
   async more() {
-    if (!this.#cursor && !this.#next) return;
-    await (this.#next ??
-      this.#read(this.#cursor ?? "", (ids, cursor) => {
-        [this.ids, this.#cursor] = [[...new Set([...this.ids, ...ids])], cursor];
-      }));
+    if (this.#cursor) this.#next ??= this.#read(this.#cursor);
+    await this.#next;
   }
 
-  /** @type {(cursor: string, apply: (ids: string[], cursor?: string) => void) => Promise<void>} */
-  #read(cursor, apply) {
+  /** @param {string} cursor empty for the first page */
+  async #read(cursor) {
     const round = ++this.#round;
-    /** @param {{images: Picture[], cursor?: string}} page */
-    const succeed = (page) => {
-      apply(
-        page.images.map(({ id }) => id),
-        page.cursor,
-      );
+    const query = new URLSearchParams({ limit: "100", ...this.#search(), cursor });
+    /** @type {{images: Picture[], cursor?: string} | Error} */
+    const page = await api("GET", `/history?${query}`).catch((error) => error);
+    if (round !== this.#round) return;
+    this.#next = undefined;
+    if (page instanceof Error) this.problem = page.message;
+    else {
+      const ids = page.images.map(({ id }) => id);
+      // When the first page is read again, the later ones are kept if they still follow on from it.
+      const joint = !cursor && this.loaded && page.cursor ? this.ids.indexOf(ids[ids.length - 1]) : -1;
+      if (joint >= 0) this.ids = [...ids, ...this.ids.slice(joint + 1)];
+      else [this.ids, this.#cursor] = [cursor ? [...new Set([...this.ids, ...ids])] : ids, page.cursor];
       [this.problem, this.loaded] = ["", true];
       take(page.images);
-    };
-    const query = new URLSearchParams({ limit: "100", ...this.#search(), cursor });
-    this.#next = api("GET", `/history?${query}`)
-      .catch((error) => error)
-      .then((outcome) => {
-        if (round !== this.#round) return;
-        this.#next = undefined;
-        if (outcome instanceof Error) this.problem = outcome.message;
-        else succeed(outcome);
-        this.#onChange();
-      });
-    return this.#next;
+    }
+    this.#onChange();
   }
 }

@@ -5,8 +5,9 @@ import { isReady } from "../shared/status.js";
 import { t } from "../shared/words.js";
 import { api, previewUrl } from "./api.js";
 import { button, modal, toast } from "./controls.js";
-import { picker } from "./finder.js";
+import { finder } from "./finder.js";
 import { isUpload, recordOf, take } from "./records.js";
+import { tile } from "./tile.js";
 
 const MAX_BYTES = 50e6;
 const ACCEPTED = "image/*,.heic,.heif,.psd,.tif,.tiff";
@@ -118,7 +119,8 @@ export function referenceStrip(label, items, { onChange, onOpen } = {}) {
       add(ofImage(id));
       dialog.close();
     };
-    dialog.append(picker(t("references.choose"), choose, signal));
+    const tileFor = (/** @type {string} */ id) => tile(id, () => choose(id));
+    dialog.append(finder({ title: t("references.choose"), search: {}, tileFor, onlyDone: true }, signal).element);
   }
 
   /**

@@ -12,12 +12,16 @@ import { on } from "./events.js";
 import { buy, follow, groupOf, isKnown, isUpload, recordOf, refresh, refusals } from "./records.js";
 import { placard } from "./tile.js";
 
-/** @import {Listing} from "./listing.js" */
-/** @typedef {Pick<Listing, "ids" | "hasMore" | "more"> & {idOf?(name: string): Promise<string>}} Neighbours `idOf` is for `ids` that are paths */
+/**
+ * @typedef {object} Neighbours
+ * @property {string[]} pictures their ids, or the paths that `idOf` takes
+ * @property {(path: string) => Promise<string>} [idOf]
+ * @property {boolean} [hasMore]
+ * @property {() => Promise<void>} [more]
+ */
 
-const ALONE = { ids: [], hasMore: false, more: async () => {} };
 /** @type {Neighbours} what the arrows move through */
-let neighbours = ALONE;
+let neighbours = { pictures: [] };
 /** @type {Viewer | undefined} */
 let current;
 
@@ -25,7 +29,7 @@ let current;
 export function moveThrough(listing, signal) {
   neighbours = listing;
   signal.addEventListener("abort", () => {
-    neighbours = ALONE;
+    neighbours = { pictures: [] };
   });
 }
 
@@ -110,16 +114,16 @@ class Viewer {
     if (current !== this) return;
     this.#id = id;
     history.replaceState(history.state, "", addressOf(id));
-    if (neighbours.ids.includes(id) && recordOf(id).group) this.#anchor = id;
+    if (neighbours.pictures.includes(id) && recordOf(id).group) this.#anchor = id;
     follow(this.#dialog, id, (record) => (isKnown(id) || refusals.has(id)) && this.#draw(record));
     refresh([id]);
   }
 
   /** @param {number} step */
   async #step(step) {
-    const target = () => neighbours.ids[neighbours.ids.indexOf(this.#anchor) + step];
-    if (!neighbours.ids.includes(this.#anchor)) return;
-    if (!target() && step > 0) await neighbours.more();
+    const target = () => neighbours.pictures[neighbours.pictures.indexOf(this.#anchor) + step];
+    if (!neighbours.pictures.includes(this.#anchor)) return;
+    if (!target() && step > 0) await neighbours.more?.();
     if (target()) this.moveTo((await neighbours.idOf?.(target())) ?? target(), target());
   }
 
@@ -145,9 +149,9 @@ class Viewer {
   }
 
   #offerArrows() {
-    const place = neighbours.ids.indexOf(this.#anchor);
+    const place = neighbours.pictures.indexOf(this.#anchor);
     this.#previous.hidden = place < 1;
-    this.#next.hidden = place < 0 || (place === neighbours.ids.length - 1 && !neighbours.hasMore);
+    this.#next.hidden = place < 0 || (place === neighbours.pictures.length - 1 && !neighbours.hasMore);
   }
 
   /** @param {Picture} record */

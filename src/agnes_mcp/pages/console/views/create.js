@@ -46,7 +46,7 @@ export function create(signal) {
 function results(signal) {
   const [element, grid] = [h("section.results", { "aria-label": t("create.recent") }), h(".tiles")];
   const listing = new Listing(() => ({ limit: String(RECENT) }), draw, signal);
-  const shown = { ids: /** @type {string[]} */ ([]), hasMore: false, more: async () => {} };
+  const shown = { pictures: /** @type {string[]} */ ([]) };
 
   function draw() {
     const own = madeHere.filter((id) => recordOf(id).status !== "forgotten");
@@ -57,12 +57,12 @@ function results(signal) {
     );
     const recent = [...new Set([...newer, ...own, ...listed])].slice(0, Math.max(RECENT, own.length));
     const tiles = gathered(recent, true);
-    shown.ids = tiles.flatMap(imagesOf);
+    shown.pictures = tiles.flatMap(imagesOf);
     fillByKey(grid, tiles, keyOfTile, block);
     const nothing = listing.problem
       ? h("p.problem", listing.problem)
       : empty("create", t("create.empty"), t("create.emptyHint"));
-    const any = shown.ids.length > 0;
+    const any = shown.pictures.length > 0;
     redrawIfChanged(element, any || listing.problem, () => (any ? [h("h2", t("create.recent")), grid] : nothing));
   }
 

@@ -25,15 +25,6 @@ export function gallery(signal) {
   const { element, listing } = finder({ title: t("nav.gallery"), search, tileFor }, signal);
   const selection = new Selection(listing, element, signal);
   element.append(selection.bar);
-  const neighbours = {
-    get ids() {
-      return listing.tiles.flatMap(imagesOf);
-    },
-    get hasMore() {
-      return listing.hasMore;
-    },
-    more: () => listing.more(),
-  };
-  moveThrough(neighbours, signal);
+  moveThrough(listing, signal);
   return element;
 }

@@ -31,10 +31,10 @@ export function project(signal) {
   const address = (/** @type {string} */ path, /** @type {Values} */ values) =>
     `${path}?${new URLSearchParams({ in: chooser.value, ...values })}`;
   const listed = {
-    ids: /** @type {string[]} */ ([]),
+    pictures: /** @type {string[]} */ ([]),
     hasMore: false,
     async more() {
-      limit = listed.ids.length + 3 * PAGE;
+      limit = listed.pictures.length + 3 * PAGE;
       await load();
     },
     /** @param {string} path */
@@ -54,7 +54,7 @@ export function project(signal) {
     const page = await api("GET", address("/project", { ...search, limit: String(limit) })).catch((error) => error);
     if (mine !== round) return;
     if (page instanceof Error) return fill(foot, h(".problem.actions", page.message, button(t("app.retry"), load)));
-    Object.assign(listed, { ids: page.files.map(({ path }) => path), hasMore: Boolean(page.has_more) });
+    Object.assign(listed, { pictures: page.files.map(({ path }) => path), hasMore: Boolean(page.has_more) });
     draw(page.files);
     fill(
       foot,
@@ -134,7 +134,7 @@ export function project(signal) {
   }
 
   const nearTheEnd = new IntersectionObserver(
-    ([entry]) => entry.isIntersecting && listed.hasMore && limit <= listed.ids.length && listed.more(),
+    ([entry]) => entry.isIntersecting && listed.hasMore && limit <= listed.pictures.length && listed.more(),
     { root: scroller, rootMargin: "400px" },
   );
   const restart = () => start().catch((error) => fill(foot, h("p.problem", error.message)));
