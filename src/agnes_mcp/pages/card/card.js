@@ -149,7 +149,7 @@ function drawStage({ slot, file }) {
   });
   /** @type {(symbol: "previous" | "next", label: string, step: number) => Child} */
   const arrow = (symbol, label, step, other = neighbour(step)) =>
-    other && h("button.only", { type: "button", "aria-label": label, onclick: () => enlarge(other) }, icon(symbol));
+    other && h("button.only", { "aria-label": label, onclick: () => enlarge(other) }, icon(symbol));
   const arrows = [arrow("previous", t("card.previous"), -1), arrow("next", t("card.next"), 1)];
   const header = () => [caption(image), arrows, fileActions(slot), action(t("card.back"), shrink)];
   redrawIfChanged(stage.children[0], [image, neighbour(-1)?.image.id, neighbour(1)?.image.id], header);
@@ -193,7 +193,7 @@ function notesOfMany() {
 }
 
 /** @type {(label: string, onclick: (event: MouseEvent) => void) => HTMLElement} */
-const action = (label, onclick) => h("button", { type: "button", onclick }, label);
+const action = (label, onclick) => h("button", { onclick }, label);
 const isEditable = (/** @type {Picture} */ image) => Boolean(image.path) && !isDocument(image);
 const comparesModels = () => new Set(slots.flatMap(({ image }) => image.model ?? [])).size > 1;
 const worded = (/** @type {string} */ text) => server.words?.[text]?.[language] ?? text;

@@ -1,10 +1,10 @@
 // What can be done with images, whether one is open or many are selected. Exporting has a file of its own.
 
-import { fill, h } from "../shared/dom.js";
+import { fill, h, listOf } from "../shared/dom.js";
 import { isOpen, isReady } from "../shared/status.js";
 import { dotted, t } from "../shared/words.js";
 import { api, chargeFor, send } from "./api.js";
-import { field, pathList, toast, toggle } from "./controls.js";
+import { field, toast, toggle } from "./controls.js";
 import { announce } from "./events.js";
 import { ask, valuesOf } from "./forms.js";
 import { buy, finished, forget, recordOf, refresh } from "./records.js";
@@ -145,10 +145,10 @@ export async function askToDelete(selected, done, takes = []) {
     { title, action: t("app.delete"), danger: true, work },
     h("p", t("delete.text")),
     count < selected.length && h("p.note", t("delete.unfinished")),
-    plan.unfetched.length && h(".problem", t("delete.unfetched"), pathList(plan.unfetched.map(linkTo))),
+    plan.unfetched.length && h(".problem", t("delete.unfetched"), listOf(".paths", plan.unfetched.map(linkTo))),
     plan.shared && h("p.note", t("delete.shared")),
     plan.pasted && h("p.note", t("delete.pasted", { count: plan.pasted })),
-    plan.files.length && h("div", toggle("files", t("delete.files")), pathList(plan.files)),
-    plan.changed.length && h(".note", t("delete.changed"), pathList(plan.changed)),
+    plan.files.length && h("div", toggle("files", t("delete.files")), listOf(".paths", plan.files)),
+    plan.changed.length && h(".note", t("delete.changed"), listOf(".paths", plan.changed)),
   );
 }

@@ -1,6 +1,6 @@
 // Buttons, fields, dialogs and messages, the same on every view.
 
-import { byId, h, icon } from "../shared/dom.js";
+import { byId, guarded, h, icon } from "../shared/dom.js";
 import { bytes, dotted, fileName, pixels } from "../shared/words.js";
 import { afterAPause } from "./events.js";
 
@@ -30,31 +30,17 @@ export function toast(message, kind) {
   toastTimer = setTimeout(popUp, kind ? 9000 : 3000, byId("toast"), "");
 }
 
-/**
- * Runs `work` once at a time for `control`, and reports its failure.
- * @type {(control: Element, work: () => unknown, report?: (message: string) => void) => Promise<void>}
- */
-export async function guarded(control, work, report = (/** @type {string} */ message) => toast(message, "bad")) {
-  if (control.ariaBusy === "true") return;
-  control.ariaBusy = "true";
-  try {
-    await work();
-  } catch (error) {
-    report(/** @type {Error} */ (error).message);
-  } finally {
-    control.ariaBusy = "false";
-  }
-}
+export const toastError = (/** @type {Error} */ error) => toast(error.message, "bad");
 
 /**
  * With `only`, the symbol stands alone.
  * @type {(label: string, work: () => unknown, look?: {kind?: string, symbol?: IconName, only?: boolean}) => HTMLButtonElement}
  */
 export function button(label, work, { kind, symbol, only } = {}) {
-  const attributes = { type: "button", "aria-label": only && label, title: only && label };
+  const attributes = { "aria-label": only && label, title: only && label };
   const element = h("button", attributes, symbol && icon(symbol), !only && label);
   element.className = `${kind ?? ""} ${only ? "only" : ""}`.trim();
-  element.onclick = () => guarded(element, work);
+  element.onclick = () => guarded(element, work, toastError);
   return element;
 }
 
@@ -137,14 +123,6 @@ export function shortenedName(path) {
 /** @param {SavedFile} file */
 export function fileFacts(file) {
   return dotted(pixels(file), file.format?.toUpperCase(), file.bytes && bytes(file.bytes));
-}
-
-/** @type {(items: Child[]) => HTMLElement} */
-export function pathList(items) {
-  return h(
-    "ul.paths",
-    items.map((item) => h("li", item)),
-  );
 }
 
 /** @type {(label: string, value: string | undefined, search: () => Promise<void>) => HTMLInputElement} */

@@ -137,7 +137,7 @@ function actions(record, moves) {
 function files(record, { show }) {
   /** @param {SavedFile & {id: string}} file */
   function row(file) {
-    const attributes = { type: "button", "aria-pressed": String(file.id === record.id), onclick: () => show(file.id) };
+    const attributes = { "aria-pressed": String(file.id === record.id), onclick: () => show(file.id) };
     const detail = file.missing ? t("status.missing") : fileFacts(file);
     return h(
       "li",
@@ -165,7 +165,7 @@ function relatives(title, ids, { show }) {
     else show(id);
   }
   const link = (/** @type {string} */ id) =>
-    h("button", { type: "button", "aria-label": id, title: id, onclick: () => visit(id) }, thumbnail(ofImage(id)));
+    h("button", { "aria-label": id, title: id, onclick: () => visit(id) }, thumbnail(ofImage(id)));
   return ids && h("section", h("h3", title), h(".relatives", ids.map(link)));
 }
 

@@ -1,6 +1,6 @@
 // The export dialog. The server tries the export at every change, so what is shown is what will be written.
 
-import { fill, h } from "../shared/dom.js";
+import { fill, h, listOf } from "../shared/dom.js";
 import { RATIOS } from "../shared/easel.js";
 import { redrawIfChanged } from "../shared/redrawing.js";
 import { fileName, t } from "../shared/words.js";
@@ -16,7 +16,6 @@ import {
   modal,
   numberInput,
   options,
-  pathList,
   segments,
   select,
   suggesting,
@@ -163,8 +162,8 @@ function listWritten(written, failures, notes) {
   const content = h(
     ".stack",
     h("h2", title),
-    h("div", h("small", folder), pathList(names)),
-    failures.length && h(".problem", pathList(failures)),
+    h("div", h("small", folder), listOf(".paths", names)),
+    failures.length && h(".problem", listOf(".paths", failures)),
     notes.slice(0, 4).map((note) => h("p.note", note)),
     h(".actions.end", zip, close),
   );

@@ -1,9 +1,9 @@
 // Forms that own their state: each knows what was changed in it, and keeps that until it is saved.
 
-import { h, icon, isComposing } from "../shared/dom.js";
+import { guarded, h, icon, isComposing } from "../shared/dom.js";
 import { t } from "../shared/words.js";
 import { loadState } from "./api.js";
-import { button, field, guarded, input, modal, select, toast } from "./controls.js";
+import { button, field, input, modal, select, toast, toastError } from "./controls.js";
 
 /** @import {Option} from "./controls.js" */
 
@@ -89,7 +89,7 @@ export function form({ work, kind = ".stack", draft, problem: own }, ...rows) {
   element.onsubmit = (event) => {
     event.preventDefault();
     problem.textContent = "";
-    guarded(element.querySelector("[type=submit]") ?? element, send, (message) => {
+    guarded(element.querySelector("[type=submit]") ?? element, send, ({ message }) => {
       problem.textContent = message;
       problem.scrollIntoView({ block: "nearest" });
     });
@@ -165,5 +165,5 @@ export function asSettings(changes) {
 
 export async function saved() {
   toast(t("app.saved"));
-  await loadState().catch((error) => toast(error.message, "bad"));
+  await loadState().catch(toastError);
 }

@@ -14,7 +14,7 @@ import { nameOf, titleOf } from "./tile.js";
 export function memberList(group, shown, show) {
   /** @param {string} id */
   function link(id) {
-    const element = h("button", { type: "button", "aria-pressed": String(id === shown), onclick: () => show(id) });
+    const element = h("button", { "aria-pressed": String(id === shown), onclick: () => show(id) });
     follow(element, id, (record) => {
       const hasAPicture = isReady(record) && !record.incomplete;
       element.title = element.ariaLabel = nameOf(record) || id;

@@ -4,7 +4,7 @@ import { fill, h, icon } from "../shared/dom.js";
 import { isReady } from "../shared/status.js";
 import { t } from "../shared/words.js";
 import { api, previewUrl } from "./api.js";
-import { button, modal, toast } from "./controls.js";
+import { button, modal, toast, toastError } from "./controls.js";
 import { finder } from "./finder.js";
 import { isUpload, recordOf, take } from "./records.js";
 import { tile } from "./tile.js";
@@ -33,7 +33,7 @@ async function upload(file) {
 
 /** @type {(files: File[], use: (id: string) => void) => Promise<void>} one that fails stops no other */
 export async function uploadAll(files, use) {
-  for (const file of files) await upload(file).then(use, (error) => toast(error.message, "bad"));
+  for (const file of files) await upload(file).then(use, toastError);
 }
 
 /** @type {(use: (files: File[]) => void, multiple?: boolean) => HTMLInputElement} out of sight, for a button to click */
@@ -79,7 +79,7 @@ export function referenceStrip(label, items, { onChange, onOpen } = {}) {
         changed();
         adder.focus();
       };
-      const opener = { type: "button", title: t("references.open"), onclick: () => onOpen?.(item.source) };
+      const opener = { title: t("references.open"), onclick: () => onOpen?.(item.source) };
       return h(
         "li",
         { title: item.label },

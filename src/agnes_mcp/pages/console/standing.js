@@ -1,9 +1,9 @@
 // What the viewer tells of a file in a project: whether it is up to date, and what it has held before.
 
-import { fill, h } from "../shared/dom.js";
+import { fill, h, listOf } from "../shared/dom.js";
 import { dateAndTime, dotted, t, within } from "../shared/words.js";
 import { api, inProject, nameOfFile } from "./api.js";
-import { button, pathList, toast } from "./controls.js";
+import { button, toast } from "./controls.js";
 import { announce } from "./events.js";
 import { refresh, take } from "./records.js";
 import { ofImage, thumbnail } from "./references.js";
@@ -38,14 +38,18 @@ export function standing({ id, project, place }, show) {
         h(
           ".note",
           bought ? t("file.staleAndBought") : t("file.stale"),
-          pathList(sources.map((path) => within(path, project))),
+          listOf(
+            ".paths",
+            sources.map((path) => within(path, project)),
+          ),
           !bought && !retouched && refresher(t("file.refresh"), sources),
         ),
       stale.length &&
         h(
           ".note",
           t("file.dependants"),
-          pathList(
+          listOf(
+            ".paths",
             stale.map((it) =>
               dotted(within(it.path, project), it.retouched && t("mark.retouched"), it.bought && t("file.drawn")),
             ),
@@ -79,7 +83,7 @@ export function versions({ id, versions = [], place, path, project, missing, res
   /** @param {NonNullable<Picture["versions"]>[number]} version */
   function link(version) {
     const title = version.path === place ? t("file.current") : dateAndTime(version.created);
-    const attributes = { type: "button", title, "aria-label": title, "aria-pressed": String(version.id === id) };
+    const attributes = { title, "aria-label": title, "aria-pressed": String(version.id === id) };
     return h("button", { ...attributes, onclick: () => show(version.id) }, thumbnail(ofImage(version.id)));
   }
   const isEarlier = Boolean(path) && path !== place && versions.some((version) => version.id === id);

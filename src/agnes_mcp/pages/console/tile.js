@@ -90,7 +90,7 @@ function showIn(frame, sources, otherwise) {
 
 /** @type {(id: string, open: (event: MouseEvent) => void, ...more: Child[]) => HTMLElement} */
 export function tile(id, open, ...more) {
-  const frame = h("button.frame", { type: "button", onclick: open });
+  const frame = h("button.frame", { onclick: open });
   const caption = h("figcaption");
   const stop = button(t("app.cancel"), () => cancel(id), { kind: "stop" });
   const badge = h("small.badge");
@@ -121,7 +121,7 @@ export function tile(id, open, ...more) {
  * @type {(group: Group, open: (event: MouseEvent) => void, ...more: Child[]) => HTMLElement}
  */
 export function groupTile(group, open, ...more) {
-  const frame = h("button.frame.mosaic", { type: "button", onclick: open });
+  const frame = h("button.frame.mosaic", { onclick: open });
   const [badge, caption] = [h("small.badge"), h("figcaption")];
   const element = h("figure.tile", { "data-id": group.id }, frame, badge, caption, starButton(...group.members), more);
   followAll(element, group.members, (all) => {

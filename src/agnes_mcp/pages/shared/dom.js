@@ -46,6 +46,7 @@ export function h(selector, ...content) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag || "div");
   element.classList.add(...classes);
+  if (tag === "button") element.setAttribute("type", "button"); // or it would send its form
   const attributes = content[0]?.constructor === Object ? /** @type {Attributes} */ (content.shift()) : {};
   fill(element, /** @type {Child[]} */ (content));
   for (const [name, value] of Object.entries(attributes)) {
@@ -61,6 +62,12 @@ const flattened = (child) => (Array.isArray(child) ? child.flatMap(flattened) : 
 /** @type {(element: Element, ...children: Child[]) => void} */
 export function fill(element, ...children) {
   element.replaceChildren(...flattened(children));
+}
+
+/** @type {(classes: string, items: Child[]) => HTMLElement} empty items are left out */
+export function listOf(classes, items) {
+  const entries = items.map((item) => item && h("li", item));
+  return h(`ul${classes}`, entries);
 }
 
 /** @typedef {keyof typeof ICONS} IconName */
@@ -89,6 +96,22 @@ export function isComposing(event) {
 /** @param {Event} event */
 export function isInAField({ target }) {
   return target instanceof Element && target.matches("input, textarea, select");
+}
+
+/**
+ * Runs `work` once at a time for `control`, and reports its failure.
+ * @type {(control: Element, work: () => unknown, report: (error: Error) => unknown) => Promise<void>}
+ */
+export async function guarded(control, work, report) {
+  if (control.ariaBusy === "true") return;
+  control.ariaBusy = "true";
+  try {
+    await work();
+  } catch (error) {
+    await report(/** @type {Error} */ (error));
+  } finally {
+    control.ariaBusy = "false";
+  }
 }
 
 /** A held Enter would press a button or send a form many times a second. It may still repeat a line break. */

@@ -1,7 +1,7 @@
 // The easel: one picture to look at closely, mark, extend or compare, with the box in which its edit is asked for.
 // It lasts while the page around it is drawn again, so a zoom or a painted area is never lost to that.
 
-import { fill, h, icon, isComposing } from "./dom.js";
+import { fill, guarded, h, icon, isComposing } from "./dom.js";
 import { Marks } from "./marks.js";
 import { redraw } from "./redrawing.js";
 import { Viewport } from "./viewport.js";
@@ -45,7 +45,7 @@ export class Easel {
   #before = h("img.before", { draggable: "false", alt: "" });
   #layers = h(".layers");
   #ring = h("i.ring");
-  #scale = h("button.scale", { type: "button", title: t("easel.fit"), onclick: () => this.#viewport.fit() });
+  #scale = h("button.scale", { title: t("easel.fit"), onclick: () => this.#viewport.fit() });
   #viewport = new Viewport(
     (point) => this.#begin(point),
     (scale) => {
@@ -58,7 +58,7 @@ export class Easel {
   #tools = h(".tools", { role: "toolbar", "aria-label": t("easel.tools") });
   #settings = h(".settings");
   #change = h("input", { autocomplete: "off", "aria-label": t("easel.change") });
-  #send = h("button.primary", { type: "button", onclick: () => this.#submit() });
+  #send = h("button.primary", { onclick: () => this.#submit() });
   #problem = h("p.problem", { role: "alert" });
   element = h(".easel");
 
@@ -236,23 +236,15 @@ export class Easel {
   }
 
   /** The area and the words stay, for another try if this one is refused or does not please. */
-  async #submit() {
+  #submit() {
     const [marks, extending] = [this.#marks, this.#tool === "extend"];
     const change = this.#change.value.trim() || (extending ? t("easel.continue") : "");
-    if (this.#send.ariaBusy === "true") return;
     if (extending && !this.#ratio) return fill(this.#problem, t("easel.pickRatio"));
     if (!change) return this.#change.focus();
     fill(this.#problem);
-    this.#send.ariaBusy = "true";
-    try {
-      await this.#options.send(
-        extending ? { change, ratio: this.#ratio } : { change, mask: marks.any ? marks.mask() : undefined },
-      );
-    } catch (error) {
-      fill(this.#problem, /** @type {Error} */ (error).message);
-    } finally {
-      this.#send.ariaBusy = "false";
-    }
+    const edit = extending ? { change, ratio: this.#ratio } : { change, mask: marks.any ? marks.mask() : undefined };
+    const send = () => this.#options.send(edit);
+    guarded(this.#send, send, ({ message }) => fill(this.#problem, message));
   }
 }
 
@@ -264,10 +256,10 @@ function aspectOf(ratio) {
 
 /** @type {(symbol: import("./dom.js").IconName, label: string, onclick: () => void) => HTMLElement} */
 function iconButton(symbol, label, onclick) {
-  return h("button", { type: "button", name: symbol, title: label, "aria-label": label, onclick }, icon(symbol));
+  return h("button", { name: symbol, title: label, "aria-label": label, onclick }, icon(symbol));
 }
 
 /** @type {(name: string, chosen: boolean, onclick: () => void, ...content: Child[]) => HTMLElement} */
 function choice(name, chosen, onclick, ...content) {
-  return h("button", { type: "button", name, "aria-pressed": String(chosen), onclick }, content);
+  return h("button", { name, "aria-pressed": String(chosen), onclick }, content);
 }

@@ -1,6 +1,6 @@
 // Presets: a style and a size under one name.
 
-import { h } from "../../shared/dom.js";
+import { h, listOf } from "../../shared/dom.js";
 import { RATIOS } from "../../shared/easel.js";
 import { redraw } from "../../shared/redrawing.js";
 import { t } from "../../shared/words.js";
@@ -58,10 +58,7 @@ function card(name, preset) {
       "ul.references",
       referencesOf(name).map((item) => h("li", { title: item.label }, thumbnail(item))),
     ),
-    h(
-      "ul.chips",
-      chips.map((chip) => chip && h("li", chip)),
-    ),
+    listOf(".chips", chips),
     h(
       ".actions",
       button(t("presets.use"), () => announce("compose", { values: { preset: name } }), { symbol: "create" }),

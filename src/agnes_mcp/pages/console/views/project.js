@@ -1,10 +1,10 @@
 // A project's pictures by folder, as they are on disk now.
 
-import { fill, h, icon } from "../../shared/dom.js";
+import { fill, guarded, h, icon } from "../../shared/dom.js";
 import { fillByKey } from "../../shared/redrawing.js";
 import { bytes, dotted, fileName, nameAmong, pixels, t } from "../../shared/words.js";
 import { api, connection, fileUrl, pictureUrl, state } from "../api.js";
-import { button, empty, guarded, options, searchBox, select } from "../controls.js";
+import { button, empty, options, searchBox, select, toastError } from "../controls.js";
 import { on } from "../events.js";
 import { askToExportAFolder } from "../exporting.js";
 import { take } from "../records.js";
@@ -89,8 +89,8 @@ export function project(signal) {
     const { path, version = "", id = "", mark, is_coming } = file;
     const [name, format] = [fileName(path), path.split(".").at(-1)?.toUpperCase()];
     const badge = is_coming ? t("status.running") : mark && t(`mark.${mark}`);
-    const frame = h("button.frame", { type: "button", "aria-label": dotted(name, badge) });
-    frame.onclick = () => guarded(frame, async () => view(await listed.idOf(path), path));
+    const frame = h("button.frame", { "aria-label": dotted(name, badge) });
+    frame.onclick = () => guarded(frame, async () => view(await listed.idOf(path), path), toastError);
     const placard = (/** @type {Child} */ symbol, text = "") => h("span.placard", symbol, h("small", text));
     const still = pictureUrl("/project/preview", { in: chooser.value, path, version });
     const onerror = () => fill(frame, placard(icon("document"), t("project.noPreview")));

@@ -3,7 +3,7 @@
 import { fill, h } from "../../shared/dom.js";
 import { dotted, money, t } from "../../shared/words.js";
 import { api, isPaid, loadState, state } from "../api.js";
-import { button, field, select, toast } from "../controls.js";
+import { button, field, select, toastError } from "../controls.js";
 import { ask, lockedBy, saved } from "../forms.js";
 import { orderedList } from "../order.js";
 import { buy } from "../records.js";
@@ -129,7 +129,7 @@ export function fallback() {
     const all = [...new Set([...kept, ...state.fallback.filter((name) => !shown.includes(name))])];
     await api("PATCH", "/settings", { fallback: all.length ? all : null }).then(saved);
   }
-  const onChange = () => saveChange().catch((error) => toast(error.message, "bad"));
+  const onChange = () => saveChange().catch(toastError);
   const adder = select("fallback", [["", t("fallback.choose")], ...usable.map(({ name }) => [name, label(name)])]);
   adder.onchange = () => {
     names.push(adder.value);

@@ -4,7 +4,7 @@ import { h } from "../../shared/dom.js";
 import { redrawIfChanged } from "../../shared/redrawing.js";
 import { t } from "../../shared/words.js";
 import { api, loadState, state } from "../api.js";
-import { button, field, guarded, select } from "../controls.js";
+import { button, field, select, toastError } from "../controls.js";
 import { on } from "../events.js";
 import { asSettings, fieldsOf, form, saved, submit } from "../forms.js";
 import { framed } from "../host.js";
@@ -89,8 +89,10 @@ function look() {
     ["dark", t("settings.dark")],
   ];
   const theme = select("theme", themes, localStorage.getItem("theme") ?? "auto");
-  const speakIn = (/** @type {string} */ language) => api("PATCH", "/settings", { language }).then(loadState);
-  language.onchange = ({ target }) => guarded(language, () => speakIn(/** @type {HTMLSelectElement} */ (target).value));
+  language.onchange = ({ target }) => {
+    const { value } = /** @type {HTMLSelectElement} */ (target);
+    api("PATCH", "/settings", { language: value }).then(loadState).catch(toastError);
+  };
   theme.onchange = () => applyTheme(theme.value);
   return h(".card.columns", language, !framed && field(t("settings.theme"), theme));
 }

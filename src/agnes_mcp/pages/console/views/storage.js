@@ -1,6 +1,6 @@
 // The space in use, and getting some of it back.
 
-import { fill, h } from "../../shared/dom.js";
+import { fill, h, listOf } from "../../shared/dom.js";
 import { bytes, t } from "../../shared/words.js";
 import { api } from "../api.js";
 import { button, toast } from "../controls.js";
@@ -43,10 +43,7 @@ export function storage() {
   }
 
   const consequences = () =>
-    h(
-      "ul.points",
-      [t("storage.clearGoes"), t("storage.clearStays"), t("storage.clearKeeps")].map((text) => h("li", text)),
-    );
+    listOf(".points", [t("storage.clearGoes"), t("storage.clearStays"), t("storage.clearKeeps")]);
   const askToClear = () =>
     ask({ title: t("storage.clear"), action: t("storage.clear"), danger: true, work: clear }, consequences());
   /** @type {(title: string, text: string, action: Child) => HTMLElement} */
