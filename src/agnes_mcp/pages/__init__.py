@@ -8,7 +8,7 @@ from string import Template
 
 _FOLDER = Path(__file__).parent
 _IMPORT = re.compile(r'^import \{[^}]*\} from "(.+)";\n', re.MULTILINE)
-_CARD_WORDS = ("card.", "easel.", "status.")
+_CARD_WORDS = ("app.", "card.", "easel.", "status.")
 
 
 @functools.cache

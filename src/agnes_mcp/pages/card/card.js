@@ -150,7 +150,7 @@ function drawStage({ slot, file }) {
   /** @type {(symbol: "previous" | "next", label: string, step: number) => Child} */
   const arrow = (symbol, label, step, other = neighbour(step)) =>
     other && h("button.only", { "aria-label": label, onclick: () => enlarge(other) }, icon(symbol));
-  const arrows = [arrow("previous", t("card.previous"), -1), arrow("next", t("card.next"), 1)];
+  const arrows = [arrow("previous", t("app.previous"), -1), arrow("next", t("app.next"), 1)];
   const header = () => [caption(image), arrows, fileActions(slot), action(t("card.back"), shrink)];
   redrawIfChanged(stage.children[0], [image, neighbour(-1)?.image.id, neighbour(1)?.image.id], header);
 }
@@ -258,7 +258,7 @@ function fileActions(slot) {
   }
   if (!image.id || image.missing) return [];
   const canReveal = abilities.experimental?.["agnes/reveal"];
-  return [orTellThePath(t("card.download"), download), canReveal && orTellThePath(t("card.reveal"), reveal)];
+  return [orTellThePath(t("app.download"), download), canReveal && orTellThePath(t("app.reveal"), reveal)];
 }
 
 /** @param {Slot} slot */
@@ -269,7 +269,7 @@ function placard({ image, trouble, why }) {
   const [title, detail] = lost
     ? [isOpen(image) ? t("status.unknown") : t("status.done"), t(`card.${trouble}`)]
     : [
-        image.missing ? t("card.missing") : t(`status.${image.status}`),
+        image.missing ? t("app.fileGone") : t(`status.${image.status}`),
         image.error ? worded(image.error.message) : waiting,
       ];
   return h(

@@ -114,7 +114,7 @@ function actions(record, moves) {
   const download = { href: pictureOf(record), download: fileName(record.path) };
   const downloader = record.is_an_atlas
     ? button(t("viewer.downloadAtlas"), () => downloadAll([id]), { symbol: "download", kind: "primary" })
-    : h("a.button.primary", download, icon("download"), t("viewer.download"));
+    : h("a.button.primary", download, icon("download"), t("app.download"));
   return h(
     ".actions.grid",
     hasAFile && h(".main", downloader, starButton(id)),
@@ -126,7 +126,7 @@ function actions(record, moves) {
       button(dotted(t("viewer.again"), chargeFor([record])), another, { symbol: "again" }),
     canReword && button(t("viewer.reword"), reword, { symbol: "edit" }),
     isFull(record) && prompt && button(t("viewer.copy"), copy, { symbol: "copy" }),
-    hasAFile && button(t("viewer.reveal"), reveal, { symbol: "folder" }),
+    hasAFile && button(t("app.reveal"), reveal, { symbol: "folder" }),
     !isOpen(record) &&
       !record.is_the_users_own &&
       button(t("app.delete"), () => askToDelete([id], close), { symbol: "delete", kind: "risky" }),
@@ -138,7 +138,7 @@ function files(record, { show }) {
   /** @param {SavedFile & {id: string}} file */
   function row(file) {
     const attributes = { "aria-pressed": String(file.id === record.id), onclick: () => show(file.id) };
-    const detail = file.missing ? t("status.missing") : fileFacts(file);
+    const detail = file.missing ? t("mark.missing") : fileFacts(file);
     return h(
       "li",
       h("button", { ...attributes, disabled: file.missing }, shortenedName(file.path), h("small", detail)),
@@ -187,7 +187,7 @@ function facts(record) {
     [t("fact.created"), dateAndTime(record.created)],
     [t("fact.file"), fileFacts(record)],
     [t("fact.path"), record.path],
-    [t("gallery.project"), record.project],
+    [t("nav.project"), record.project],
     [t("choice.provider"), record.provider],
     [t("choice.model"), record.model],
     [t("fact.cost"), cost && dotted(money(cost.amount, cost.currency), cost.estimated && t("fact.byItsPrice"))],

@@ -196,7 +196,7 @@ function exportFields(many, animated) {
     ".stack",
     h(
       ".columns",
-      field(t("export.target"), select("target", [["", t("export.noTarget")], ...targets])),
+      field(t("export.target"), select("target", [["", t("choice.none")], ...targets])),
       !many && field(t("export.split"), split, t("export.splitHint")),
       shownIf(canCombine, field(t("export.product"), select("product", products, "files"))),
       shownIf(hasFrames, field(t("create.fps"), numberInput("fps", "", { placeholder: "8" }))),

@@ -23,7 +23,7 @@ export function finder({ title, search, tileFor, onlyDone }, signal) {
   const starred = button(t("gallery.starred"), toggleStarred, { symbol: "star", kind: "star" });
   starred.ariaPressed = search.starred || "false";
   Object.assign(status, { ariaLabel: t("gallery.status"), hidden: onlyDone });
-  Object.assign(project, { ariaLabel: t("gallery.project"), hidden: !search.in });
+  Object.assign(project, { ariaLabel: t("nav.project"), hidden: !search.in });
 
   const isUnfiltered = onlyDone ? undefined : () => !search.query && !search.starred && !search.status;
   const listing = new Listing(() => ({ ...search, ...(onlyDone && { status: "done" }) }), draw, signal, isUnfiltered);

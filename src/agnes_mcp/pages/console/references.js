@@ -115,7 +115,7 @@ export function referenceStrip(label, items, { onChange, onOpen } = {}) {
     const { dialog, signal } = modal(".picker", t("references.choose"), close);
     /** @param {string} id */
     const choose = (id) => {
-      if (!isReady(recordOf(id))) return toast(t("tile.missing"), "bad");
+      if (!isReady(recordOf(id))) return toast(t("app.fileGone"), "bad");
       add(ofImage(id));
       dialog.close();
     };

@@ -16,7 +16,7 @@ function stateOf(record) {
   const { status, error, wait, attempts = [] } = record;
   if (isOpen(record) && refusals.has(record.id)) return [t("status.unknown"), refusals.get(record.id)];
   if (isOpen(record) && connection.trouble) return [t("status.unknown"), t("tile.unreachable")];
-  if (record.missing && !isReady(record)) return [t("status.missing"), t("tile.missing")];
+  if (record.missing && !isReady(record)) return [t("mark.missing"), t("app.fileGone")];
   if (error) return [t("status.failed"), t(`error.${error.code}`)];
   if (record.held_up) return [t("status.queued"), record.held_up];
   const started = status === "running" && attempts.at(-1)?.started;
@@ -102,7 +102,7 @@ export function tile(id, open, ...more) {
     frame.ariaLabel = `${name} (${stateOf(record)[0]})`;
     stop.hidden = record.status !== "queued";
     showIn(frame, isReady(record) ? [pictureOf(record)] : [], placard(record));
-    const marks = [record.animated && t("tile.animation"), record.missing && t("mark.missing"), fallbackOf(record)];
+    const marks = [record.animated && t("create.animation"), record.missing && t("mark.missing"), fallbackOf(record)];
     fill(badge, isReady(record) && dotted(...marks));
     const facts = dotted(pixels(record), record.format?.toUpperCase(), record.model);
     fill(

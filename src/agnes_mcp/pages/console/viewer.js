@@ -71,12 +71,12 @@ class Viewer {
     memory,
   });
   #absent = h(".absent");
-  #previous = button(t("viewer.previous"), () => void this.#step(-1), {
+  #previous = button(t("app.previous"), () => void this.#step(-1), {
     symbol: "previous",
     only: true,
     kind: "previous",
   });
-  #next = button(t("viewer.next"), () => void this.#step(1), { symbol: "next", only: true, kind: "next" });
+  #next = button(t("app.next"), () => void this.#step(1), { symbol: "next", only: true, kind: "next" });
   #panel = h("aside");
   #closer = button(t("app.close"), () => this.close(), { symbol: "close", only: true, kind: "corner" });
   #dialog;

@@ -153,7 +153,7 @@ export function composer(signal) {
 
   function offerPresets() {
     const control = /** @type {HTMLSelectElement} */ (element.elements.namedItem("preset"));
-    fill(control, options([["", t("create.noPreset")], ...Object.keys(state.presets)]));
+    fill(control, options([["", t("choice.none")], ...Object.keys(state.presets)]));
     setValues(element, draft.values);
     changed();
   }

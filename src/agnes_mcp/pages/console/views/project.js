@@ -21,7 +21,7 @@ export function project(signal) {
   const query = searchBox(t("project.search"), search.query, searchAnew);
   const marks = [["", t("project.all")], ...MARKS.map((name) => [name, t(`mark.${name}`)])];
   const mark = Object.assign(select("mark", marks, search.mark), { ariaLabel: t("gallery.status") });
-  const chooser = Object.assign(select("in", []), { ariaLabel: t("gallery.project"), hidden: true });
+  const chooser = Object.assign(select("in", []), { ariaLabel: t("nav.project"), hidden: true });
   const [folders, foot] = [h(".folders"), h(".foot")];
   const scroller = h(".scroller", folders, foot);
   let [limit, round] = [PAGE, 0];
@@ -95,7 +95,7 @@ export function project(signal) {
     const still = pictureUrl("/project/preview", { in: chooser.value, path, version });
     const onerror = () => fill(frame, placard(icon("document"), t("project.noPreview")));
     if (version) fill(frame, h("img", { loading: "lazy", alt: "", src: plays(file) ? fileUrl(id) : still, onerror }));
-    else fill(frame, is_coming ? placard(h("i.spinner")) : placard(icon("picture"), t("tile.missing")));
+    else fill(frame, is_coming ? placard(h("i.spinner")) : placard(icon("picture"), t("app.fileGone")));
     return h(
       "figure.tile",
       { "data-path": path, "data-mark": mark },

@@ -115,7 +115,7 @@ export function workflowDialog(provider) {
     { title: provider ? t("comfy.take") : t("comfy.add"), action: t("app.save"), work },
     h("p", t("comfy.text")),
     !provider && field(t("providers.url"), input("base_url", "http://127.0.0.1:8188"), t("comfy.desktop")),
-    field(t("comfy.name"), input("name", "", { placeholder: t("providers.automatic") })),
+    field(t("comfy.name"), input("name", "", { placeholder: t("choice.automatic") })),
   );
 }
 
@@ -159,7 +159,7 @@ export function relayDialog(existing) {
   });
   const address = { autofocus: Boolean(known), placeholder: "https://relay.example/v1" };
   const sizes = now("sizes") && (now("sizes").join(", ") || "[]");
-  const [automatic, limit] = [t("providers.automatic"), { inputmode: "decimal", hint: t("providers.zero") }];
+  const [automatic, limit] = [t("choice.automatic"), { inputmode: "decimal", hint: t("providers.zero") }];
   ask(
     { title: existing ?? t("providers.add"), action: t("app.save"), check, work },
     field(t("app.name"), input("name", existing, { readonly: Boolean(known), placeholder: "myrelay" })),

@@ -123,7 +123,7 @@ export class Selection {
           symbol: "export",
         }),
         button(
-          t("viewer.download"),
+          t("app.download"),
           () => downloadAll(pictures(), oldestFirst.length === 1 ? groupAt(oldestFirst[0]) : undefined),
           { symbol: "download" },
         ),

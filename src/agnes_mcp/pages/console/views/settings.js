@@ -78,13 +78,13 @@ function general() {
 
 function look() {
   const choices = [
-    ["auto", t("settings.auto")],
+    ["auto", t("choice.automatic")],
     ["en", "English"],
     ["zh", "中文"],
   ];
   const language = fieldsOf(state.settings)("language", t("settings.language"), { choices });
   const themes = [
-    ["auto", t("settings.auto")],
+    ["auto", t("choice.automatic")],
     ["light", t("settings.light")],
     ["dark", t("settings.dark")],
   ];

@@ -62,9 +62,7 @@ function report(month, isCurrent) {
       ".cards",
       table(t("choice.provider"), month.by_provider),
       table(t("choice.model"), month.by_model),
-      table(t("gallery.project"), Object.fromEntries(projects), (path) =>
-        nameAmong(Object.keys(month.by_project), path),
-      ),
+      table(t("nav.project"), Object.fromEntries(projects), (path) => nameAmong(Object.keys(month.by_project), path)),
       table(t("spending.day"), totalsByDay(month)),
     ),
   ];
