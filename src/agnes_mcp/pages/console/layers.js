@@ -49,16 +49,7 @@ export function layersEditor(layers, { ground, project, onChange, alwaysShown })
     preview.hidden = !plan;
     if (!plan) return;
     picture.src = plan.picture;
-    const boxes = [...new Set(plan.boxes.map(String))];
-    fill(
-      handles,
-      boxes.map((box) =>
-        handle(
-          box,
-          shown.filter((_, index) => String(plan.boxes[index]) === box),
-        ),
-      ),
-    );
+    fill(handles, [...Map.groupBy(shown, (_, index) => String(plan.boxes[index]))].map(handle));
   }, 150);
 
   function changed() {
@@ -97,31 +88,21 @@ export function layersEditor(layers, { ground, project, onChange, alwaysShown })
       draw();
       adders[0].focus();
     };
+    const places = PLACES.map((place) => [place, t(`place.${place}`)]);
     const sizes = SIZES[layer.image ? "image" : "text"].map((size, step) => [size, t(`layers.size${step}`)]);
     const inks = ["#ffffff", "#111111", "#ffd23f", "#d62828"].map((ink, step) => [ink, t(`layers.color${step}`)]);
     return h(
       "li",
       layer.image
-        ? h(
-            "span.logo",
-            isUpload(layer.image) ? (recordOf(layer.image).subject ?? t("layers.logo")) : nameOf(layer.image),
-          )
+        ? h("span.logo", nameOf(layer.image))
         : bound("text", h("textarea", { rows: 2, value: layer.text, placeholder: t("layers.placeholder") })),
       button(t("layers.remove"), remove, { symbol: "close", only: true }),
-      h(
-        ".choices",
-        choice(
-          "place",
-          PLACES.map((place) => [place, t(`place.${place}`)]),
-        ),
-        choice("size", sizes),
-        !layer.image && choice("color", inks),
-      ),
+      h(".choices", choice("place", places), choice("size", sizes), !layer.image && choice("color", inks)),
     );
   }
 
-  /** @type {(box: string, own: Layer[]) => HTMLElement} the layers of one place move together */
-  function handle(box, own) {
+  /** @type {(entry: [box: string, own: Layer[]]) => HTMLElement} the layers of one place move together */
+  function handle([box, own]) {
     const element = h("i.handle", { title: own.map(({ text }) => text ?? t("layers.logo")).join("\n") });
     layOver(element, box.split(",").map(Number));
     element.onpointerdown = (start) => {
@@ -158,7 +139,10 @@ export function layersEditor(layers, { ground, project, onChange, alwaysShown })
   return { preview: [preview, hint], fields: [rows, h(".actions", adders), chooser, problem], foresee };
 }
 
-const nameOf = (/** @type {string} */ image) => (image.startsWith("logo_") ? t("layers.logo") : fileName(image));
+/** @param {string} image */
+function nameOf(image) {
+  return /^(upload|logo)_/.test(image) ? (recordOf(image).subject ?? t("layers.logo")) : fileName(image);
+}
 
 /** @type {(record: Picture, overwrite: boolean, show: (id: string) => void) => void} */
 export function askForLayers({ id, layers: own, project, place }, overwrite, show) {

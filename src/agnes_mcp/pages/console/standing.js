@@ -5,7 +5,7 @@ import { dateAndTime, dotted, t, within } from "../shared/words.js";
 import { api, inProject, nameOfFile } from "./api.js";
 import { button, toast } from "./controls.js";
 import { announce } from "./events.js";
-import { refresh, take } from "./records.js";
+import { refresh } from "./records.js";
 import { ofImage, thumbnail } from "./references.js";
 
 /** @type {(record: Picture, show: (id: string) => void) => HTMLElement} it fills itself once the server has answered */
@@ -64,21 +64,14 @@ export function standing({ id, project, place }, show) {
 
 /** @type {(record: Picture, show: (id: string) => void) => Child} */
 export function versions({ id, versions = [], place, path, project, missing, restorable }, show) {
-  /** @param {Picture} record */
-  async function showRestored(record) {
-    await refresh([id, record.id]);
-    announce("changed");
-    show(record.id);
-  }
   async function goBack() {
-    const restored = await api("POST", `/history/${id}/restore`);
-    take([restored]);
-    await showRestored(restored);
+    const restored = missing
+      ? (await api("POST", inProject("/export", project), { image: id, out: place, overwrite: true })).images[0]
+      : await api("POST", `/history/${id}/restore`);
+    await refresh([id, restored.id]);
+    announce("changed");
+    show(restored.id);
   }
-  const rebuild = () =>
-    api("POST", inProject("/export", project), { image: id, out: place, overwrite: true }).then(({ images }) =>
-      showRestored(images[0]),
-    );
 
   /** @param {NonNullable<Picture["versions"]>[number]} version */
   function link(version) {
@@ -88,14 +81,14 @@ export function versions({ id, versions = [], place, path, project, missing, res
   }
   const isEarlier = Boolean(path) && path !== place && versions.some((version) => version.id === id);
   const label = isEarlier ? t("file.goBack") : t("file.putBack");
-  const way = missing ? restorable && rebuild : isEarlier && goBack;
+  const canGoBack = missing ? restorable : isEarlier;
   return (
-    (versions.length > 1 || way) &&
+    (versions.length > 1 || canGoBack) &&
     h(
       "section.versions",
       h("h3", t("file.versions", { name: nameOfFile(place, project) })),
       h(".relatives", versions.map(link)),
-      way && button(label, way, { symbol: "undo", kind: "primary" }),
+      canGoBack && button(label, goBack, { symbol: "undo", kind: "primary" }),
     )
   );
 }

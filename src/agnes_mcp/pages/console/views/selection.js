@@ -14,6 +14,7 @@ import { view } from "../viewer.js";
 const MOST = 1000; // that "Select all" takes
 
 const ageOf = (/** @type {string} */ tile) => recordOf(imagesOf(tile)[0]).created ?? "";
+const isInTheHistory = (/** @type {string} */ tile) => imagesOf(tile).some((id) => recordOf(id).status !== "forgotten");
 
 export class Selection {
   /** @type {Set<string>} of tiles, each of which may stand for a set. A search leaves them selected. */
@@ -33,16 +34,12 @@ export class Selection {
     this.#listing = listing;
     this.#area = area;
     on("starred", () => this.#draw(), signal);
-    on(
-      "deleted",
-      () => this.#keepOnly((id) => imagesOf(id).some((each) => recordOf(each).status !== "forgotten")),
-      signal,
-    );
+    on("deleted", () => this.#select([...this.#ids].filter(isInTheHistory)), signal);
     /** @param {KeyboardEvent} event */
     const onEscape = (event) => {
       if (event.key !== "Escape" || !this.any || document.querySelector("dialog")) return;
       event.stopPropagation(); // or a host would close its settings too
-      this.clear();
+      this.#select([]);
     };
     addEventListener("keydown", onEscape, { capture: true, signal });
   }
@@ -75,39 +72,32 @@ export class Selection {
     this.#draw();
   }
 
-  clear() {
-    this.#keepOnly(() => false);
-  }
-
-  /** @param {(id: string) => boolean} stays */
-  #keepOnly(stays) {
-    this.#ids = new Set([...this.#ids].filter(stays));
+  /** @param {string[]} ids */
+  #select(ids) {
+    this.#ids = new Set(ids);
     this.#draw();
   }
 
   async #selectAll() {
     while (this.#listing.hasMore && !this.#listing.problem && this.#listing.ids.length < MOST)
       await this.#listing.more();
-    this.#ids = new Set([...this.#ids, ...this.#listing.tiles].slice(0, MOST));
-    this.#draw();
-  }
-
-  /** @param {string} id */
-  #rank(id) {
-    return this.#listing.tiles.indexOf(id);
+    this.#select([...this.#ids, ...this.#listing.tiles].slice(0, MOST));
   }
 
   #draw() {
+    const { tiles } = this.#listing;
     const oldestFirst = [...this.#ids].sort(
-      (one, other) => ageOf(one).localeCompare(ageOf(other)) || this.#rank(other) - this.#rank(one),
+      (one, other) => ageOf(one).localeCompare(ageOf(other)) || tiles.indexOf(other) - tiles.indexOf(one),
     );
-    const [ids, done] = [[...new Set(oldestFirst.flatMap(imagesOf))], () => this.clear()];
+    const [ids, done] = [[...new Set(oldestFirst.flatMap(imagesOf))], () => this.#select([])];
     const pictures = () => withPictures(ids);
+    const theSet = oldestFirst.length === 1 ? groupAt(oldestFirst[0]) : undefined;
     const theirTakes = oldestFirst.flatMap((id) => groupAt(id)?.purchases ?? []);
     this.#area.classList.toggle("selecting", this.any);
     for (const box of this.#area.querySelectorAll(/** @type {"input"} */ (".pick input")))
       box.checked = this.#ids.has(box.value);
     const starring = ids.some((id) => recordOf(id).status === "done" && !recordOf(id).starred);
+    const starLabel = starring ? t("viewer.star") : t("selection.unstar");
     this.bar.hidden = !this.any;
     redraw(
       this.bar,
@@ -116,17 +106,9 @@ export class Selection {
       button(t("selection.all"), () => this.#selectAll(), { kind: "link" }),
       h(
         ".actions",
-        button(starring ? t("viewer.star") : t("selection.unstar"), () => star(withPictures(ids), starring), {
-          symbol: "star",
-        }),
-        button(t("viewer.export"), () => askToExport(pictures(), view), {
-          symbol: "export",
-        }),
-        button(
-          t("app.download"),
-          () => downloadAll(pictures(), oldestFirst.length === 1 ? groupAt(oldestFirst[0]) : undefined),
-          { symbol: "download" },
-        ),
+        button(starLabel, () => star(pictures(), starring), { symbol: "star" }),
+        button(t("viewer.export"), () => askToExport(pictures(), view), { symbol: "export" }),
+        button(t("app.download"), () => downloadAll(pictures(), theSet), { symbol: "download" }),
         button(t("selection.redo"), () => askToRedo(ids, done), { symbol: "again" }),
         button(t("app.delete"), () => askToDelete(ids, done, theirTakes), { symbol: "delete", kind: "risky" }),
       ),
