@@ -25,7 +25,7 @@ def card() -> str:
         for path in sorted((_FOLDER / "words").glob("*.json"))
     }
     return Template(_text(_FOLDER / "card/card.html")).substitute(
-        style=_text(_FOLDER / "card/card.css") + _text(_FOLDER / "shared/easel.css"),
+        style="".join(_text(_FOLDER / name) for name in ("shared/theme.css", "card/card.css", "shared/easel.css")),
         script=_joined(_FOLDER / "card/card.js", set()),
         words=json.dumps(words, ensure_ascii=False),
     )
