@@ -228,7 +228,7 @@ export class Easel {
     const marks = this.#marks;
     const undo = iconButton("undo", t("easel.undo"), () => marks.undo());
     const clear = iconButton("delete", t("easel.clear"), () => marks.clear());
-    [undo.ariaDisabled, clear.ariaDisabled] = [String(!marks.canUndo), String(!marks.any)];
+    [undo.ariaDisabled, clear.ariaDisabled] = [String(!marks.steps.length), String(!marks.any)];
     if (this.#tool === "brush" || this.#tool === "eraser")
       return [h("small", t("easel.width")), this.#width, undo, clear];
     if (this.#tool === "box") return [h("small", t("easel.boxHint")), undo, clear];

@@ -13,34 +13,25 @@ const SMALLEST_BOX = 3; // pixels; anything less was a click
 
 export class Marks {
   canvas = h("canvas.marks");
-  #steps;
   #onChange;
   #stripes;
 
   /**
    * @param {{width: number, height: number}} size the picture's
    * @param {() => void} onChange
-   * @param {Mark[]} steps to begin with
+   * @param {Mark[]} steps to begin with; changed in place
    */
   constructor({ width, height }, onChange, steps = []) {
     const scale = Math.min(1, LONGEST_EDGE / Math.max(width, height));
     Object.assign(this.canvas, { width: Math.round(width * scale), height: Math.round(height * scale) });
     this.#onChange = onChange;
     this.#stripes = stripes(Math.ceil(Math.max(this.canvas.width, this.canvas.height) / 80));
-    this.#steps = [...steps];
+    this.steps = steps;
     this.#paint();
   }
 
-  get steps() {
-    return [...this.#steps];
-  }
-
-  get canUndo() {
-    return this.#steps.length > 0;
-  }
-
   get #shown() {
-    return this.#steps.slice(this.#steps.findLastIndex(({ kind }) => kind === "clear") + 1);
+    return this.steps.slice(this.steps.findLastIndex(({ kind }) => kind === "clear") + 1);
   }
 
   get any() {
@@ -73,7 +64,7 @@ export class Marks {
 
   /** @type {(mark: Mark, extend: (point: Point) => void) => import("./viewport.js").Gesture} */
   #drawing(mark, extend) {
-    this.#steps.push(mark);
+    this.steps.push(mark);
     this.#paint();
     const move = (/** @type {Point} */ point) => {
       extend(point);
@@ -83,13 +74,13 @@ export class Marks {
   }
 
   undo() {
-    this.#steps.pop();
+    this.steps.pop();
     this.#paint();
     this.#onChange();
   }
 
   clear() {
-    if (this.any) this.#steps.push({ kind: "clear" });
+    if (this.any) this.steps.push({ kind: "clear" });
     this.#paint();
     this.#onChange();
   }
