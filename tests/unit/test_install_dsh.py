@@ -165,7 +165,7 @@ def test_the_plugin_stays_while_its_row_cannot_be_taken_out(user, cli, patch):
     cli("install", "dsh")
     user.write(patch, patch.read_text("utf-8") + "not: [valid")
     assert cli("install", "dsh", "--remove").exit_code == 1
-    assert package.is_present()
+    assert (package.folder() / "package.json").is_file()
 
 
 def test_no_row_is_written_for_a_plugin_that_could_not_be_copied(user, cli, patch):

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from agnes_mcp.hosts.codex import CodexFile
 from agnes_mcp.hosts.dsh import package
 from agnes_mcp.hosts.dsh.patch import PLAIN, PatchFile
 from agnes_mcp.hosts.launch import Launch
-from agnes_mcp.hosts.skill import SkillCopy, State
+from agnes_mcp.hosts.skill import SkillCopy
 from agnes_mcp.hosts.tables import JSON, TableFile, opencode_entry, typed_entry
 from agnes_mcp.messages import Message, msg
 
@@ -58,7 +59,7 @@ class Host:
 def known() -> dict[str, Host]:
     homes, project = host_homes(), Path.cwd()
     usual, typed = TableFile(JSON, "mcpServers"), TableFile(JSON, "mcpServers", typed_entry)
-    opencode = next(filter(Path.exists, [project / "opencode.jsonc"]), project / "opencode.json")
+    opencode = project / ("opencode.jsonc" if (project / "opencode.jsonc").exists() else "opencode.json")
     skills = Path.home() / ".agents/skills"
     dsh_skills = Path(variable("DSH_AGENTS_HOME") or skills.parent).expanduser() / "skills"
     hosts = (
@@ -78,14 +79,28 @@ class UnsafeToChange(Refusal):
     """A host's file that only a person can change."""
 
 
-@dataclass(frozen=True)
-class Applied:
-    entry_changed: bool
-    plugin_changed: bool
-    backup: Path | None
+def apply(host: Host, tell: Callable[[Message], None], *, remove: bool) -> None:
+    """Add the entry, the plugin and the skill, or take them out. `tell` hears of each change, and what to do next."""
+    had_plugin = package.folder().exists()
+    has_changed = _change_entry(host, tell, remove)
+    try:
+        has_changed |= _change_skill(host, tell, remove)
+    except Refusal as refusal:
+        raise Refusal("cli.skill_failed", problem=refusal.message) from None
+    if host.name == "dsh" and (remove or not host.uses_plugin):
+        for profile in package.added_to_profiles():
+            tell(msg("cli.added_plugin_stays", profile=profile))
+
+    if had_plugin and not package.folder().exists():
+        tell(msg("cli.restart_now"))
+    elif has_changed:
+        tell(msg("cli.restart", name=host.name))
+    else:
+        tell(msg("cli.no_entry", path=host.path) if remove else msg("cli.has_entry", path=host.path))
 
 
-def apply(host: Host, *, remove: bool) -> Applied:
+def _change_entry(host: Host, tell: Callable[[Message], None], remove: bool) -> bool:
+    """Return whether the entry had to change, or the plugin to be copied."""
     original = read_text(host.path) or ""
     text = original.replace("\r\n", "\n")
     try:
@@ -95,23 +110,38 @@ def apply(host: Host, *, remove: bool) -> Applied:
 
     # DSH does not start while a row names a package that is missing. So the plugin comes first, and goes last.
     wants_plugin = host.uses_plugin and not remove
-    plugin_changed, backup = wants_plugin and package.install(), None
+    if has_copied := wants_plugin and package.install():
+        tell(msg("cli.plugin_installed", folder=package.folder()))
     if changed != text:
         backup = _back_up(host.path) if host.path.exists() else None
         disk.write(host.path, (changed.replace("\n", "\r\n") if "\r\n" in original else changed).encode())
-    if isinstance(host.file, PatchFile) and not wants_plugin and package.NAME not in changed:
-        plugin_changed = package.remove()
-    return Applied(changed != text, plugin_changed, backup)
+        tell(msg("cli.entry_removed", path=host.path) if remove else msg("cli.entry_added", path=host.path))
+        if backup:
+            tell(msg("cli.backup", path=backup))
+    if host.name == "dsh" and not wants_plugin and package.NAME not in changed and package.remove():
+        tell(msg("cli.removed_folder", folder=package.folder()))
+    return has_copied or changed != text
 
 
-def remove_skill(skill: SkillCopy) -> State | None:
-    """The state that it was found in; or None if it stays, because a host still uses it."""
+def _change_skill(host: Host, tell: Callable[[Message], None], remove: bool) -> bool:
+    """Return whether the skill had to change."""
+    skill = host.skills and SkillCopy(host.skills)
+    if not skill or (remove and _is_in_use(skill)):
+        return False
+    found = skill.remove() if remove else skill.install((host.name, host.path))
+    if found == "edited":
+        tell(msg("cli.skill_edited", path=skill.path))
+    if found in ("edited", "absent" if remove else "current"):
+        return False
+    tell(msg("cli.removed_folder", folder=skill.folder) if remove else msg("cli.skill_installed", folder=skill.folder))
+    return True
+
+
+def _is_in_use(skill: SkillCopy) -> bool:
     hosts = known()
     beside = [host for host in hosts.values() if host.skills and host.skills.resolve() == skill.folder.parent.resolve()]
     elsewhere = [replace(hosts[name], path=path) for name, path in skill.entries() if name in hosts]
-    if any(_may_have_entry(host) for host in (*beside, *elsewhere)):
-        return None
-    return skill.remove()
+    return any(_may_have_entry(host) for host in (*beside, *elsewhere))
 
 
 def _may_have_entry(host: Host) -> bool:

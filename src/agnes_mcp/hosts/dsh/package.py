@@ -29,10 +29,6 @@ def added_to_profiles() -> dict[str, Path]:
     return copies
 
 
-def is_present() -> bool:
-    return (folder() / "package.json").is_file()
-
-
 def difference(copy: Path) -> Message | None:
     """How a copy of the plugin is not this installation's, if it is not."""
     found, wanted = _files_in(copy), _files_in(SOURCE)
