@@ -4,7 +4,7 @@ is never replaced.
 
 import hashlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -23,7 +23,6 @@ from agnes_mcp.files.disk import read_text
 from agnes_mcp.hosts import jsonc
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.net.addresses import origin
-from agnes_mcp.service.arguments import Defaults
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.setup import configure, defaults
 from agnes_mcp.store import id_from
@@ -53,13 +52,13 @@ def agnes_plugin(service: Service) -> Iterator[Message]:
     saved = presets.load(service.home)
     for name, value in (("size", theirs.get("defaultSize")), ("ratio", theirs.get("defaultRatio"))):
         if value and not getattr(saved.defaults, name) and "x" not in (saved.defaults.size or ""):
-            yield _choices(service, msg("hosts.default", name=name, value=value), {name: value})
+            yield _bring(msg("hosts.default", name=name, value=value), defaults.amend, service, {name: value})
     for preset in theirs["presets"] if isinstance(theirs.get("presets"), list) else ():
         if not isinstance(preset, dict) or not (name := str(preset.get("name") or preset.get("id") or "").strip()):
             yield msg("hosts.nameless")
         elif not presets.load(service.home).name_like(name):
             values = {"template": preset.get("prompt"), "size": preset.get("size"), "ratio": preset.get("ratio")}
-            yield _choices(service, msg("hosts.preset", name=name), {"preset": name, **values})
+            yield _bring(msg("hosts.preset", name=name), defaults.amend, service, {"preset": name, **values})
 
 
 def relay_plugin(service: Service) -> Iterator[Message]:
@@ -74,26 +73,17 @@ def relay_plugin(service: Service) -> Iterator[Message]:
         "model": theirs["model"],
         "api_key_env": None if theirs["apiKey"] else theirs.get("apiKeyEnv"),
     }
-    is_new = RELAY not in service.settings().providers
-    yield from _settings(
-        service, {f"providers.{RELAY}.{name}": value for name, value in fields.items()} if is_new else {}
-    )
+    if RELAY not in service.settings().providers:
+        yield from _settings(service, {f"providers.{RELAY}.{name}": value for name, value in fields.items()})
     if not (provider := service.settings().providers.get(RELAY)):
         return
     # If the relay here has since been pointed elsewhere, their key is not for it.
-    if (
-        theirs["apiKey"]
-        and _same_site(provider.endpoint.base_url, base_url)
-        and not keys.find(provider, service.home).key
-    ):
-        try:
-            configure.store_key(service, RELAY, str(theirs["apiKey"]))
-            yield msg("hosts.key", relay=RELAY)
-        except Refusal as refusal:
-            yield msg("hosts.skipped_key", relay=RELAY, text=refusal.message)
+    is_for_it = origin(provider.endpoint.base_url) == origin(str(base_url).strip())
+    if theirs["apiKey"] and is_for_it and not keys.find(provider, service.home).key:
+        yield _bring(msg("hosts.key", relay=RELAY), configure.store_key, service, RELAY, str(theirs["apiKey"]))
     if (theirs["size"] or theirs["quality"]) and not presets.load(service.home).name_like(RELAY):
         values = {"preset": RELAY, "provider": RELAY, "size": theirs["size"], "quality": theirs["quality"]}
-        yield _choices(service, msg("hosts.relay_preset", relay=RELAY), values)
+        yield _bring(msg("hosts.relay_preset", relay=RELAY), defaults.amend, service, values)
 
 
 def credentials(service: Service) -> Iterator[Message]:
@@ -113,10 +103,6 @@ def credentials(service: Service) -> Iterator[Message]:
             yield from _settings(service, {"providers.agnes.api_key_env": named[0]})
 
 
-def _same_site(one: str, other: Any) -> bool:
-    return origin(one) == origin(str(other).strip())
-
-
 def _object_in(path: Path) -> dict[str, Any]:
     try:
         found = jsonc.loads(read_text(path) or "")
@@ -130,18 +116,14 @@ def _object_in(path: Path) -> dict[str, Any]:
 
 def _settings(service: Service, values: Mapping[str, Any]) -> Iterator[Message]:
     for name, value in values.items():
-        if value in (None, "") or name in service.settings().from_file:
-            continue
-        try:
-            configure.change(service, {name: value})
-            yield msg("hosts.setting", name=name)
-        except Refusal as refusal:
-            yield msg("hosts.skipped_setting", text=refusal.message)
+        if value not in (None, "") and name not in service.settings().from_file:
+            yield _bring(msg("hosts.setting", name=name), configure.change, service, {name: value})
 
 
-def _choices(service: Service, what: Message, arguments: Mapping[str, Any]) -> Message:
+def _bring(what: Message, save: Callable[..., object], *arguments: object) -> Message:
+    """Save one thing, and return a line that says so, or why it was skipped."""
     try:
-        defaults.change(service, Defaults.read(arguments))
+        save(*arguments)
     except Refusal as refusal:
         return msg("hosts.skipped", what=what, text=refusal.message)
     return msg("hosts.imported", what=what)
