@@ -4,17 +4,32 @@ import hashlib
 import os
 import sys
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import platformdirs
 
 
-@dataclass(frozen=True)
 class Home:
-    config: Path
-    data: Path
+    def __init__(self, config: Path, data: Path) -> None:
+        self.config = config
+        self.settings = config / "config.toml"
+        self.keys = config / "keys.json"
+        self.presets = config / "presets.json"
+        self.config_lock = config / "config.lock"
+
+        self.data = data
+        self.database = data / "history.db"
+        self.log = data / "runner.log"
+        self.learned = data / "learned.json"
+        self.seniority = data / "seniority.json"
+        self.references = data / "references"
+        self.previews = data / "previews"
+        self.runners = data / "runners"
+        # Holds what the console was sent, and a downloaded or pasted picture until its export has read it.
+        self.uploads = data / "uploads"
+        self.spare_output = data / "images"  # takes an image when the output folder cannot
+        self.unreadable = data / "unreadable"  # takes bytes that were paid for but gave no picture
 
     @classmethod
     def find(cls) -> Self:
@@ -28,68 +43,9 @@ class Home:
         return cls(folders.user_config_path, folders.user_data_path)
 
     @property
-    def settings(self) -> Path:
-        return self.config / "config.toml"
-
-    @property
-    def keys(self) -> Path:
-        return self.config / "keys.json"
-
-    @property
-    def presets(self) -> Path:
-        return self.config / "presets.json"
-
-    @property
-    def config_lock(self) -> Path:
-        return self.config / "config.lock"
-
-    @property
-    def database(self) -> Path:
-        return self.data / "history.db"
-
-    @property
-    def log(self) -> Path:
-        return self.data / "runner.log"
-
-    @property
-    def learned(self) -> Path:
-        return self.data / "learned.json"
-
-    @property
-    def seniority(self) -> Path:
-        return self.data / "seniority.json"
-
-    @property
     def temp_folder(self) -> Path:
         """Takes what has been paid for when no other folder will, until one does again."""
         return Path(tempfile.gettempdir()) / f"agnes-mcp-{hashlib.sha256(os.fsencode(self.data)).hexdigest()[:12]}"
-
-    @property
-    def uploads(self) -> Path:
-        """Holds what the console was sent, and a downloaded or pasted picture until its export has read it."""
-        return self.data / "uploads"
-
-    @property
-    def references(self) -> Path:
-        return self.data / "references"
-
-    @property
-    def previews(self) -> Path:
-        return self.data / "previews"
-
-    @property
-    def runners(self) -> Path:
-        return self.data / "runners"
-
-    @property
-    def spare_output(self) -> Path:
-        """Takes an image when the output folder cannot."""
-        return self.data / "images"
-
-    @property
-    def unreadable(self) -> Path:
-        """Takes bytes that were paid for but gave no picture."""
-        return self.data / "unreadable"
 
     def preview(self, asset_id: str) -> Path:
         return self.previews / f"{asset_id}.jpg"
