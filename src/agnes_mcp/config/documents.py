@@ -1,5 +1,7 @@
 """The product's own JSON files. Each carries its format's version."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -7,7 +9,6 @@ from pydantic import BaseModel, ValidationError
 
 from agnes_mcp.errors import Newer, Refusal, is_from_a_newer_release
 from agnes_mcp.files import disk
-from agnes_mcp.files.disk import read_text
 
 
 class Document(BaseModel, extra="forbid"):
@@ -18,7 +19,7 @@ D = TypeVar("D", bound=Document)
 
 
 def read(path: Path, model: type[D]) -> D:
-    text = (read_text(path) or "").strip()
+    text = (disk.read_text(path) or "").strip()
     try:
         document = model.model_validate_json(text or "{}")
         if document.version <= model().version:
@@ -29,5 +30,12 @@ def read(path: Path, model: type[D]) -> D:
     raise Newer("history.newer", what=path)
 
 
-def write(path: Path, document: Document) -> None:
-    disk.write(path, (document.model_dump_json(indent=2, exclude_none=True) + "\n").encode(), private=True)
+@contextmanager
+def changing(path: Path, model: type[D], lock: Path) -> Iterator[D]:
+    """Give the document to be changed under the lock, and save it if it was."""
+    with disk.locked(lock):
+        document = read(path, model)
+        before = document.model_dump()
+        yield document
+        if document.model_dump() != before:
+            disk.write(path, (document.model_dump_json(indent=2, exclude_none=True) + "\n").encode(), private=True)

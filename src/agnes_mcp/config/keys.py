@@ -18,7 +18,7 @@ from agnes_mcp.config.schema import expanded
 from agnes_mcp.config.settings import Provider, Settings
 from agnes_mcp.domain import Connection
 from agnes_mcp.errors import Refusal
-from agnes_mcp.files.disk import locked, read_text
+from agnes_mcp.files.disk import read_text
 from agnes_mcp.messages import Message, msg, sentences, verbatim
 from agnes_mcp.net import addresses
 
@@ -69,14 +69,14 @@ def find(provider: Provider, home: Home) -> Lookup:
 def _places(provider: Provider, home: Home) -> Iterator[_Place]:
     """The order of precedence."""
     table, template = provider.table, provider.template
+    dsh_files = {dsh_home() / ".credentials.yaml": _from_yaml, dsh_home() / ".env": _from_dotenv}
     for names in ([table.api_key_env] if table.api_key_env else [], template.key_variables):
         for name in names:
             yield _Place(verbatim(name), partial(variable, name), environment=True)
         for name in names:
-            for path, look_up in _dsh_files().items():
-                yield _Place(
-                    msg("settings.variable_in_file", name=name, path=path), partial(look_up, path, name), optional=True
-                )
+            for path, look_up in dsh_files.items():
+                source = msg("settings.variable_in_file", name=name, path=path)
+                yield _Place(source, partial(look_up, path, name), optional=True)
     if table.api_key_file:
         path = home.config / expanded(table.api_key_file)
         yield _Place(verbatim(str(path)), partial(read_text, path))
@@ -165,24 +165,14 @@ def store(provider: Provider, home: Home, typed: str) -> None:
     if not provider.endpoint.base_url:
         raise Refusal("settings.keyless", name=provider.endpoint.name)
     key = entered(typed)
-    with locked(home.config_lock):
-        stored = documents.read(home.keys, _StoredKeys)
+    with documents.changing(home.keys, _StoredKeys, home.config_lock) as stored:
         stored.keys[provider.endpoint.name] = _StoredKey(origin=_origin(provider), key=key)
-        documents.write(home.keys, stored)
 
 
 def clear(name: str, home: Home) -> bool:
-    """Whether there was a stored key to clear."""
-    with locked(home.config_lock):
-        stored = documents.read(home.keys, _StoredKeys)
-        if found := stored.keys.pop(name, None):
-            documents.write(home.keys, stored)
-    return found is not None
-
-
-def _dsh_files() -> dict[Path, Callable[[Path, str], str | None]]:
-    """Each file, with the function that looks a name up in it."""
-    return {dsh_home() / ".credentials.yaml": _from_yaml, dsh_home() / ".env": _from_dotenv}
+    """Return whether there was a stored key to clear."""
+    with documents.changing(home.keys, _StoredKeys, home.config_lock) as stored:
+        return stored.keys.pop(name, None) is not None
 
 
 def names_in_dsh() -> list[str]:

@@ -1,7 +1,6 @@
 """Saved defaults and presets. They live apart from `config.toml` because tools may change them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
 from pydantic import BaseModel
 
@@ -9,7 +8,6 @@ from agnes_mcp.config import documents
 from agnes_mcp.config.home import Home
 from agnes_mcp.domain import Format, Reference
 from agnes_mcp.errors import NotFound, quoted
-from agnes_mcp.files.disk import locked
 from agnes_mcp.messages import msg
 
 
@@ -48,9 +46,5 @@ def load(home: Home) -> Saved:
     return documents.read(home.presets, Saved)
 
 
-@contextmanager
-def changing(home: Home) -> Iterator[Saved]:
-    with locked(home.config_lock):
-        saved = load(home)
-        yield saved
-        documents.write(home.presets, saved)
+def changing(home: Home) -> AbstractContextManager[Saved]:
+    return documents.changing(home.presets, Saved, home.config_lock)

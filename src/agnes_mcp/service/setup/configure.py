@@ -157,10 +157,8 @@ def _apply(service: Service, by_key: Mapping[editing.Address, Any]) -> list[str]
     _keep_the_default(service)
     removed = editing.change(service.home, {**_fallback_without(service, gone), **by_key})
     for name in gone:
-        _forget_provider(service, name)
-    for key in by_key:
-        if key[2:] == ("model",):
-            _forget_saved_model(service, key[1])
+        keys.clear(name, service.home)
+    _forget_saved_defaults(service.home, gone, [key[1] for key in by_key if key[2:] == ("model",)])
     spread(service)
     return [name for name in gone if ("providers", name) in removed]
 
@@ -212,22 +210,14 @@ def remove_provider(service: Service, name: str) -> None:
     _apply(service, {("providers", name): None})
 
 
-def _forget_provider(service: Service, name: str) -> None:
-    """Remove a provider's stored key, its saved model, and its place as the default."""
-    keys.clear(name, service.home)
-    _forget_saved_model(service, name)
-    with presets.changing(service.home) as saved:
-        if saved.defaults.provider == name:
-            saved.defaults = saved.defaults.model_copy(update={"provider": None})
-
-
-def _forget_saved_model(service: Service, name: str) -> None:
-    """Remove the provider's saved default model, which would outrank the model that the settings now give it."""
-    with suppress(Refusal):  # the presets may be unreadable, and are then in nobody's way
-        if name in presets.load(service.home).defaults.models:
-            with presets.changing(service.home) as saved:
-                others = {other: model for other, model in saved.defaults.models.items() if other != name}
-                saved.defaults = saved.defaults.model_copy(update={"models": others})
+def _forget_saved_defaults(home: Home, gone: Collection[str], remodelled: Collection[str]) -> None:
+    """Forget a default provider that is gone, and a saved model that would outrank the one in the settings."""
+    # The presets may be unreadable, and are then in nobody's way.
+    with suppress(Refusal), presets.changing(home) as saved:
+        old = saved.defaults
+        provider = None if old.provider in gone else old.provider
+        models = {name: model for name, model in old.models.items() if name not in (*gone, *remodelled)}
+        saved.defaults = old.model_copy(update={"provider": provider, "models": models})
 
 
 def allow(service: Service, folder: Path) -> Path:
