@@ -49,8 +49,9 @@ def change(home: Home, changes: Mapping[Address, Any]) -> list[Address]:
     return removed
 
 
-def provider_after(home: Home, name: str, changes: Mapping[Address, Any]) -> ProviderTable:
-    """As `change` would leave it, or refuses as that would. Nothing is written."""
+def provider_after(home: Home, name: str, fields: Mapping[str, Any]) -> ProviderTable:
+    """Return a provider's table as `change` would leave it, or refuse as that would. Nothing is written."""
+    changes: dict[Address, Any] = {("providers", name, field): value for field, value in fields.items()}
     document, _ = _changed(home, read_text(home.settings) or "", changes)
     return ProviderTable.model_validate(document.unwrap().get("providers", {}).get(name, {}))
 

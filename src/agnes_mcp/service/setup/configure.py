@@ -10,8 +10,8 @@ from pydantic import ValidationError
 
 from agnes_mcp.config import builtin, editing, keys, presets
 from agnes_mcp.config.home import Home
-from agnes_mcp.config.schema import GENERAL, KINDS, ProviderTable, SettingsFile
-from agnes_mcp.config.settings import Provider, Settings, provider_from
+from agnes_mcp.config.schema import GENERAL, KINDS, SettingsFile
+from agnes_mcp.config.settings import Provider, Settings
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files import disk
 from agnes_mcp.messages import Message, msg
@@ -149,13 +149,18 @@ def refuse_locked(settings: Settings, names: Collection[str]) -> None:
 
 
 def _apply(service: Service, by_key: Mapping[editing.Address, Any]) -> list[str]:
-    if chosen := by_key.get(("output_dir",)):
-        _check_output_folder(service, chosen)
     gone = [
         key[1] for key, value in by_key.items() if value is None and len(key) == 2 and key[1] not in builtin.BUILT_IN
     ]
-    _keep_the_default(service)
-    removed = editing.change(service.home, {**_fallback_without(service, gone), **by_key})
+    settings = None
+    with suppress(Refusal):  # the change may be one that mends the settings
+        settings = service.settings()
+    if settings:
+        if chosen := by_key.get(("output_dir",)):
+            _check_output_folder(settings, chosen)
+        _keep_the_default(settings)
+        by_key = {**_fallback_without(settings, gone), **by_key}
+    removed = editing.change(service.home, by_key)
     for name in gone:
         keys.clear(name, service.home)
     _forget_saved_defaults(service.home, gone, [key[1] for key in by_key if key[2:] == ("model",)])
@@ -163,33 +168,25 @@ def _apply(service: Service, by_key: Mapping[editing.Address, Any]) -> list[str]
     return [name for name in gone if ("providers", name) in removed]
 
 
-def _keep_the_default(service: Service) -> None:
+def _keep_the_default(settings: Settings) -> None:
     """Note today's default provider, so that the coming change does not displace it.
 
     The provider must be in the settings file or have a stored key: one in the environment may be another program's.
     """
-    with suppress(Refusal):  # the change may be one that mends the settings
-        settings = service.settings()
-        name = select_provider.default_name(settings) or ""
-        if f"providers.{name}" in settings.from_file or keys.is_stored(name, service.home):
-            select_provider.keep_the_default(settings)
+    name = select_provider.default_name(settings) or ""
+    if f"providers.{name}" in settings.from_file or keys.is_stored(name, settings.home):
+        select_provider.keep_the_default(settings)
 
 
-def _fallback_without(service: Service, gone: Collection[str]) -> dict[editing.Address, Any]:
-    try:
-        names = service.settings().values.fallback if gone else ()
-    except Refusal:  # the change may be one that mends the settings
-        return {}
-    left = [name for name in names if name.lower() not in map(str.lower, gone)]
-    return {} if len(left) == len(names) else {("fallback",): left or None}
+def _fallback_without(settings: Settings, gone: Collection[str]) -> dict[editing.Address, Any]:
+    left = [name for name in settings.values.fallback if name.lower() not in map(str.lower, gone)]
+    return {} if len(left) == len(settings.values.fallback) else {("fallback",): left or None}
 
 
-def _check_output_folder(service: Service, chosen: object) -> None:
-    try:
-        folder = service.settings().output_dir_for(SettingsFile.model_validate({"output_dir": chosen}).output_dir)
-    except (ValidationError, Refusal):  # the change itself is refused for that, or is one that mends the settings
-        return
-    disk.check_writable(folder, msg("outputs.folder", folder=folder))
+def _check_output_folder(settings: Settings, chosen: object) -> None:
+    with suppress(ValidationError):  # the change itself is refused for that
+        folder = settings.output_dir_for(SettingsFile.model_validate({"output_dir": chosen}).output_dir)
+        disk.check_writable(folder, msg("outputs.folder", folder=folder))
 
 
 def spread(service: Service) -> None:
@@ -230,14 +227,9 @@ def allow(service: Service, folder: Path) -> Path:
 
 
 def store_key(service: Service, name: str, typed: str) -> None:
-    """Store a key without trying it. The name of a known service adds that service."""
-    settings, kind = service.settings(), name.lower()
-    adding = kind in addable(settings)
-    provider = provider_from(kind, ProviderTable()) if adding else settings.provider(name)
-    _keep_the_default(service)
-    keys.store(provider, service.home, typed)  # first, so that a key that is refused adds nothing
-    if adding:
-        editing.change(service.home, {("providers", kind, "kind"): kind})
+    """Store a key without trying it."""
+    _keep_the_default(settings := service.settings())
+    keys.store(settings.provider(name), service.home, typed)
     spread(service)
 
 

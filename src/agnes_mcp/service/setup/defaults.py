@@ -75,35 +75,27 @@ class ProviderCapabilities:
 
 def report(service: Service) -> Report:
     settings, saved = service.settings(), presets.load(service.home)
-    default = None
-    with suppress(Refusal):
-        default = select_provider.provider_for(settings, None, None, [saved.defaults])
-    left = _allowances(service, settings)
+    default = select_provider.default_name(settings)
+    usable = {name: each for name, each in settings.providers.items() if select_provider.is_usable(each, settings)}
+    left = {}
+    with suppress(Refusal), service.database.reading() as tables:  # the history may be in any state
+        left = {name: allowance.left(tables, provider.endpoint) for name, provider in usable.items()}
     states = [
         ProviderState(
             name=name,
             models=select_provider.models_of(provider, settings)[:_MODELS_SHOWN],
             has_key=bool(keys.find(provider, service.home).key),
-            usable=select_provider.is_usable(provider, settings),
+            usable=name in usable,
             paid=provider.endpoint.paid,
             paid_models=provider.endpoint.paid_models,
-            can=_summarise_models(provider, settings) if select_provider.is_usable(provider, settings) else {},
-            default=provider is default,
+            can=_summarise_models(provider, settings) if name in usable else {},
+            default=name == default,
             left=left.get(name, Allowance()),
         )
         for name, provider in settings.providers.items()
     ]
     shown_presets = {name: _to_record(each) for name, each in saved.presets.items()}
     return Report(_to_record(saved.defaults), shown_presets, states, settings.values.fallback)
-
-
-def _allowances(service: Service, settings: Settings) -> dict[str, Allowance]:
-    usable = {name: each for name, each in settings.providers.items() if select_provider.is_usable(each, settings)}
-    try:
-        with service.database.reading() as tables:
-            return {name: allowance.left(tables, provider.endpoint) for name, provider in usable.items()}
-    except Refusal:  # the defaults can be shown whatever state the history is in
-        return {}
 
 
 def _to_record(choices: Choices) -> ChoicesRecord:

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -24,7 +25,7 @@ from agnes_mcp.service.context import Service
 from agnes_mcp.service.setup import comfyui, configure, select_provider
 
 _SECONDS = 20
-QUIET_SECONDS = 8
+_SECONDS_WHILE_SETTING_UP = 8
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,13 @@ class Check:
     doubtful: bool = False  # it answers, but that does not show that it would make an image
     rejection: Message | None = None  # what the provider said in rejecting its key
     key_is_untried: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    rejected: Message | None = None  # what the provider said of the key
+    model: str | None = None  # picked from a relay's own list, if the user gave it no model
+    notes: tuple[Message, ...] = ()
 
 
 def trial(provider: str | None) -> Generate:
@@ -107,48 +115,44 @@ def _local_checks(service: Service, settings: Settings) -> list[Check]:
     return checks
 
 
-def proxy_in_use(settings: Settings, provider: Provider) -> Message:
-    proxy = proxy_for(provider.endpoint.base_url, settings.values.proxy)
-    return msg("doctor.proxy", proxy=without_password(proxy)) if proxy else msg("doctor.no_proxy")
-
-
-async def introduce(service: Service, name: str) -> list[Message]:
+async def introduce(service: Service, name: str) -> Sequence[Message]:
     """Give a relay that has just got an address a model from its own list, and return notes on anything amiss."""
     try:
         provider = (settings := await to_thread.run_sync(service.settings)).provider(name)
     except Refusal:  # another setting is still to be put right
         return []
-    name, remarks = provider.endpoint.name, remarks_on_its_name(provider)
-    if name in builtin.BUILT_IN or not provider.service.is_relay or not service.connection(settings, name):
-        return list(remarks)
-    model, notes = conclusion(service, provider, await check_provider(service, name, QUIET_SECONDS))
-    if model:
-        await to_thread.run_sync(configure.change_provider, service, name, {"model": model})
-    return [*remarks, *notes]
+    if provider.endpoint.name in builtin.BUILT_IN or not provider.service.is_relay:
+        return []
+    tried = await try_out(settings, provider)
+    if tried.model:
+        await to_thread.run_sync(configure.change_provider, service, provider.endpoint.name, {"model": tried.model})
+    return tried.notes
 
 
-def remarks_on_its_name(provider: Provider) -> tuple[Message, ...]:
+async def try_out(settings: Settings, provider: Provider, key: str = "") -> Trial:
+    """Check a provider that is being set up, with `key` in place of its own. No setting or key is saved."""
     name = provider.endpoint.name
-    is_named_like_a_service = name.lower() in KINDS and name not in builtin.BUILT_IN and not provider.table.kind
-    return (msg("doctor.only_a_name", name=name),) if provider.service.is_relay and is_named_like_a_service else ()
-
-
-def conclusion(service: Service, provider: Provider, check: Check) -> tuple[str | None, list[Message]]:
-    """Return the model that a relay should be given, if any, and what to tell the user about the check."""
-    name, model = provider.endpoint.name, provider.with_current_model(service.home).endpoint.model
-    is_chosen = provider.table.model or name in configure.saved_models(service.home)
+    is_own_relay = provider.service.is_relay and name not in builtin.BUILT_IN
+    is_named_like_a_service = is_own_relay and name.lower() in KINDS and not provider.table.kind
+    remarks = (msg("doctor.only_a_name", name=name),) if is_named_like_a_service else ()
+    try:
+        connection = keys.connect(provider, settings, typed=key)
+    except Refusal:  # it may get its key later
+        return Trial(notes=remarks)
+    check = await _check_connection(settings, provider, connection, _SECONDS_WHILE_SETTING_UP)
     if not check.ok:
-        return None, [check.detail]
+        return Trial(rejected=check.rejection if key else None, notes=(*remarks, check.detail))
+
     doubts = [msg("doctor.key_unconfirmed", name=name)] if check.key_is_untried else []
-    if model in check.models or not provider.service.is_relay:
-        return None, doubts
-    if check.models and not is_chosen and name not in builtin.BUILT_IN:
+    if provider.with_current_model(settings.home).endpoint.model in check.models or not provider.service.is_relay:
+        return Trial(notes=(*remarks, *doubts))
+    if is_own_relay and check.models and not (provider.table.model or name in configure.saved_models(settings.home)):
         best = best_of(check.models)
-        return best, [msg("doctor.picked", name=name, model=best), *doubts]
-    return None, [msg("provider.network", name=name, problem=check.detail)]
+        return Trial(model=best, notes=(*remarks, msg("doctor.picked", name=name, model=best), *doubts))
+    return Trial(notes=(*remarks, msg("provider.network", name=name, problem=check.detail)))
 
 
-async def check_provider(service: Service, name: str, seconds: float = _SECONDS) -> Check:
+async def check_provider(service: Service, name: str) -> Check:
     """Try the provider's address and key, which costs nothing."""
     settings = await to_thread.run_sync(service.settings)
     provider = settings.provider(name)
@@ -156,27 +160,25 @@ async def check_provider(service: Service, name: str, seconds: float = _SECONDS)
         connection = keys.connect(provider, settings)
     except Refusal as refusal:
         return Check(name, False, refusal.message)
-    return await check_connection(service, settings, provider, connection, seconds)
+    return await _check_connection(settings, provider, connection, _SECONDS)
 
 
-async def check_connection(
-    service: Service, settings: Settings, provider: Provider, connection: Connection, seconds: float
-) -> Check:
-    name, route = provider.endpoint.name, proxy_in_use(settings, provider)
+async def _check_connection(settings: Settings, provider: Provider, connection: Connection, seconds: float) -> Check:
+    name, proxy = provider.endpoint.name, proxy_for(provider.endpoint.base_url, connection.proxy)
+    route = msg("doctor.proxy", proxy=without_password(proxy)) if proxy else msg("doctor.no_proxy")
     if provider.service.offline:
         return Check(name, True, msg("doctor.offline"), select_provider.models_of(provider, settings))
     try:
-        reply, listed = await model_lists.ask(service.home, connection, seconds)
+        reply, listed = await model_lists.ask(settings.home, connection, seconds)
     except NetworkError as error:
         problem = redacted(error.message, connection.key)
         if isinstance(error, Untrusted):
             return Check(name, False, msg("doctor.untrusted", problem=problem))
-        return Check(
-            name, False, msg("doctor.no_answer", route=route, problem=problem, advice=provider.service.network_advice)
-        )
+        advice = provider.service.network_advice
+        return Check(name, False, msg("doctor.no_answer", route=route, problem=problem, advice=advice))
     if listed is None:
         return _explain_missing_list(reply, connection)
-    check = _check_model_list(provider.with_current_model(service.home), listed, route)
+    check = _check_model_list(provider.with_current_model(settings.home), listed, route)
     return await _check_key(check, connection, seconds) if connection.key else check
 
 
@@ -201,11 +203,9 @@ def _check_model_list(provider: Provider, listed: ModelList, route: Message) -> 
         fix = msg("doctor.unpin_model", name=name) if provider.table.model else None
         return Check(name, False, sentences(msg("doctor.shut_down", model=model), fix), models)
     detail = msg("doctor.answers", route=route) if models else msg("doctor.no_models", route=route)
-    unlisted = bool(models) and provider.endpoint.model not in models and provider.service.is_relay
+    unlisted = bool(models) and model not in models and provider.service.is_relay
     if unlisted:
-        detail = msg(
-            "doctor.model_unlisted", route=route, model=provider.endpoint.model, name=name, best=best_of(models)
-        )
+        detail = msg("doctor.model_unlisted", route=route, model=model, name=name, best=best_of(models))
     return Check(name, True, detail, models, doubtful=not models or unlisted)
 
 
@@ -219,9 +219,7 @@ def _explain_missing_list(reply: HttpReply, connection: Connection) -> Check:
         return Check(name, False, msg("doctor.no_v1", base_url=base_url, fix=fix))
     if fault.code == "bad_reply":
         return Check(name, False, msg("doctor.no_list", base_url=base_url))
+    detail = sentences(fault.cause, fault.advice)
     if reply.status in (403, 404, 405) and fault.code != "quota":
-        doubt = msg("doctor.doubt")
-        return Check(name, False, sentences(fault.cause, fault.advice, doubt))
-    return Check(
-        name, False, sentences(fault.cause, fault.advice), rejection=fault.cause if fault.code == "auth" else None
-    )
+        return Check(name, False, sentences(detail, msg("doctor.doubt")))
+    return Check(name, False, detail, rejection=fault.cause if fault.code == "auth" else None)

@@ -1,6 +1,5 @@
 """A provider's settings and key as one form: trying it out, and saving it."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from anyio import to_thread
@@ -14,6 +13,8 @@ from agnes_mcp.service.arguments import Arguments, Name
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.setup import configure, doctor, select_provider
 
+Trial = doctor.Trial
+
 
 class ProviderForm(Arguments):
     name: Name
@@ -25,27 +26,10 @@ class ProviderForm(Arguments):
     tried: bool = False  # the form has been tried out, so the provider need not be asked again
 
 
-@dataclass(frozen=True, kw_only=True)
-class Trial:
-    rejected: Message | None = None  # what the provider said of the key
-    model: str | None = None  # picked from a relay's own list, if the user gave it no model
-    notes: tuple[Message, ...] = ()
-
-
 async def try_out(service: Service, form: ProviderForm) -> Trial:
     """Check the provider's address, key and models as the form would leave them. No setting or key is saved."""
     settings = await to_thread.run_sync(service.settings)
-    provider = await to_thread.run_sync(_preview_provider, settings, form)
-    remarks = doctor.remarks_on_its_name(provider)
-    try:
-        connection = keys.connect(provider, settings, typed=form.key)
-    except Refusal:  # it may get its key later
-        return Trial(notes=remarks)
-    check = await doctor.check_connection(service, settings, provider, connection, doctor.QUIET_SECONDS)
-    if check.rejection and form.key:
-        return Trial(rejected=check.rejection, notes=(check.detail,))
-    model, notes = doctor.conclusion(service, provider, check)
-    return Trial(model=model, notes=(*remarks, *notes))
+    return await doctor.try_out(settings, await to_thread.run_sync(_preview_provider, settings, form), form.key)
 
 
 async def submit_key(service: Service, name: str, typed: str, *, anyway: bool) -> list[Message]:
@@ -92,15 +76,14 @@ def _save(service: Service, form: ProviderForm) -> None:
     """Save all of the form or none of it."""
     name, changes = _validate_form(service.settings(), form)
     if changes:
-        configure.change_provider(service, name, {key[-1]: value for key, value in changes.items()})
+        configure.change_provider(service, name, changes)
     if form.key:
         configure.store_key(service, name, form.key)
     elif form.keyless:
-        keys.clear(name, service.home)
-    configure.spread(service)
+        configure.clear_key(service, name)
 
 
-def _validate_form(settings: Settings, form: ProviderForm) -> tuple[str, dict[editing.Address, Any]]:
+def _validate_form(settings: Settings, form: ProviderForm) -> tuple[str, dict[str, Any]]:
     """Validate the form, and return the provider's name and the changes to make. A known service's name adds it."""
     is_a_service = not form.new and form.name in configure.addable(settings)
     name = form.name if form.new or is_a_service else settings.provider(form.name).endpoint.name
@@ -113,5 +96,4 @@ def _validate_form(settings: Settings, form: ProviderForm) -> tuple[str, dict[ed
     if form.key or is_a_service:
         keys.entered(form.key)
     configure.refuse_locked(settings, [f"providers.{name}.{field}" for field in form.settings])
-    given = form.settings | ({"kind": name} if is_a_service else {})
-    return name, {("providers", name, field): value for field, value in given.items()}
+    return name, form.settings | ({"kind": name} if is_a_service else {})
