@@ -11,7 +11,7 @@ from agnes_mcp.errors import Newer, Refusal, is_from_a_newer_release
 from agnes_mcp.files import disk
 
 
-class Document(BaseModel, extra="forbid"):
+class Document(BaseModel, extra="forbid", defer_build=True):
     version: int = 1
 
 

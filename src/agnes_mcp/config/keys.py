@@ -34,7 +34,7 @@ class Lookup:
     problems: tuple[Message, ...] = ()  # places that seemed to hold a key but could not be used
 
 
-class _StoredKey(BaseModel, extra="forbid"):
+class _StoredKey(BaseModel, extra="forbid", defer_build=True):
     origin: str
     key: str
 

@@ -15,7 +15,7 @@ _DAY = 86_400  # after which anything is tried afresh, in case it was only down
 _LIST_RETRY_SECONDS = 3600
 
 
-class _Learned(BaseModel):
+class _Learned(BaseModel, defer_build=True):
     address: str
     models: list[str] = []
     shut_down: list[str] = []
@@ -26,7 +26,7 @@ class _Learned(BaseModel):
     wire_formats: dict[str, tuple[str, float]] = {}  # the one that worked, and when that was found
 
 
-_BY_PROVIDER = TypeAdapter(dict[str, _Learned])
+_BY_PROVIDER = TypeAdapter(dict[str, _Learned], config={"defer_build": True})
 
 
 def models(home: Home, endpoint: Endpoint) -> list[str]:

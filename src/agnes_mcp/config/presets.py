@@ -2,7 +2,7 @@
 
 from contextlib import AbstractContextManager
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from agnes_mcp.config import documents
 from agnes_mcp.config.home import Home
@@ -11,7 +11,7 @@ from agnes_mcp.errors import NotFound, quoted
 from agnes_mcp.messages import msg
 
 
-class Choices(BaseModel, frozen=True, extra="forbid"):
+class Choices(BaseModel, frozen=True, extra="forbid", defer_build=True):
     provider: str | None = None
     models: dict[str, str] = {}  # by provider, so that a model is never sent to another
     size: str | None = None
@@ -24,7 +24,7 @@ class Choices(BaseModel, frozen=True, extra="forbid"):
 
 
 class Saved(documents.Document):
-    defaults: Choices = Choices()
+    defaults: Choices = Field(default_factory=Choices)
     presets: dict[str, Choices] = {}
 
     def name_like(self, name: str) -> str | None:

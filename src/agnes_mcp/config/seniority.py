@@ -10,7 +10,7 @@ from agnes_mcp.config.home import Home
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files import disk
 
-_BY_GROUP = TypeAdapter(dict[str, dict[str, int]])
+_BY_GROUP = TypeAdapter(dict[str, dict[str, int]], config={"defer_build": True})
 
 
 def ranks(home: Home, group: str, names: Collection[str]) -> dict[str, int]:

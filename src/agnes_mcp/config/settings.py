@@ -5,6 +5,7 @@ import functools
 import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -53,8 +54,7 @@ class Provider:
         current = self.with_current_model(home)
         endpoint = current.endpoint
         if endpoint.is_free_for_now and learned.is_charging(home, endpoint):
-            limit = builtin.DAILY_LIMIT_WHEN_PAID if self.table.daily_limit is None else self.table.daily_limit
-            return replace(current, endpoint=replace(endpoint, paid=True, daily_limit=limit))
+            return replace(current, endpoint=replace(endpoint, paid=True, daily_limit=_limit_when_paid(self.table)))
         return current
 
     def with_current_model(self, home: Home) -> Self:
@@ -74,18 +74,22 @@ class Provider:
         paid = tuple(name for name, file in files.items() if file.uses_a_key)
         if not paid or endpoint.paid or self.table.paid is not None:
             return endpoint
-        limit = builtin.DAILY_LIMIT_WHEN_PAID if self.table.daily_limit is None else self.table.daily_limit
-        return replace(endpoint, paid_models=paid, daily_limit=limit)
+        return replace(endpoint, paid_models=paid, daily_limit=_limit_when_paid(self.table))
 
 
 @dataclass(frozen=True)
 class Settings:
     home: Home
     values: SettingsFile
-    providers: Mapping[str, Provider]
     from_file: frozenset[str]  # dotted names
     from_environment: Mapping[str, str]  # dotted name -> variable
     hints: project.Hints
+
+    @functools.cached_property
+    def providers(self) -> Mapping[str, Provider]:
+        """Read what was learned of each provider, and its workflows. An export needs neither."""
+        tables = {name: ProviderTable() for name in builtin.BUILT_IN} | self.values.providers
+        return {name: provider_from(name, table).as_it_is_now(self.home) for name, table in tables.items()}
 
     @functools.cached_property
     def project(self) -> project.Project:
@@ -113,9 +117,8 @@ class Settings:
         return verbatim(place) if place else msg("settings.built_in")
 
     def provider(self, name: str) -> Provider:
-        found = self.providers.get(name) or next(
-            (p for key, p in self.providers.items() if key.lower() == name.lower()), None
-        )
+        alike = (provider for known, provider in self.providers.items() if known.lower() == name.lower())
+        found = self.providers.get(name) or next(alike, None)
         if not found and name.lower() in KINDS:
             raise NotFound("settings.not_added", name=name.lower())
         if not found:
@@ -124,19 +127,15 @@ class Settings:
 
 
 def load(home: Home, hints: project.Hints | None = None) -> Settings:
-    written = toml.parse(read_text(home.settings) or "", home.settings)
-    overrides = _overrides()
-    merged = _with_overrides(written, {name: value for name, (_, value) in overrides.items()})
-    variables = {name: source for name, (source, _) in overrides.items()}
-    if found := problems(merged):
+    document = toml.parse(read_text(home.settings) or "", home.settings)
+    from_file = frozenset(_dotted(document))
+    variables = _override(document)
+    if found := problems(document):
         name, problem = next(iter(found.items()))
         if name in variables:
             raise Refusal("settings.bad_variable", name=variables[name], problem=problem)
         raise Refusal("settings.bad_setting", path=home.settings, name=name, problem=problem)
-    values = SettingsFile.model_validate(merged)
-    tables = {name: ProviderTable() for name in builtin.BUILT_IN} | values.providers
-    providers = {name: provider_from(name, table).as_it_is_now(home) for name, table in tables.items()}
-    return Settings(home, values, providers, frozenset(_dotted(written)), variables, hints or project.Hints())
+    return Settings(home, SettingsFile.model_validate(document), from_file, variables, hints or project.Hints())
 
 
 def problems(document: Mapping[str, Any]) -> dict[str, Message]:
@@ -178,34 +177,22 @@ def _worded(error: ErrorDetails) -> Message:
     return msg("settings.unknown", names=known)
 
 
-def _overrides() -> dict[str, tuple[str, Any]]:
-    """Dotted name -> the variable that sets it, and its value."""
-    found: dict[str, tuple[str, Any]] = {}
+def _override(document: dict[str, Any]) -> dict[str, str]:
+    """Put the environment's settings into the document, and return the variable that set each, by its dotted name."""
+    variables = {}
     for source in [name for name in os.environ if name.startswith(_PREFIX)]:
         name, value = source.removeprefix(_PREFIX).lower(), variable(source)
         if name in GENERAL and value:
-            found[name] = (
-                source,
-                [part for part in value.split(os.pathsep) if part] if name == "allowed_dirs" else value,
-            )
+            document[name] = [part for part in value.split(os.pathsep) if part] if name == "allowed_dirs" else value
+            variables[name] = source
         elif name not in GENERAL and (close := difflib.get_close_matches(name, GENERAL, 1)):
-            closest = _PREFIX + close[0].upper()
-            raise Refusal("settings.misspelt_variable", source=source, closest=closest)
+            raise Refusal("settings.misspelt_variable", source=source, closest=_PREFIX + close[0].upper())
     for name, template in builtin.BUILT_IN.items():
         if template.base_url_variable and (value := variable(template.base_url_variable)):
-            found[f"providers.{name}.base_url"] = template.base_url_variable, value.strip("\"'")
-    return found
-
-
-def _with_overrides(document: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(document)
-    for dotted, value in overrides.items():
-        name, _, rest = dotted.partition(".")
-        if not rest:
-            merged[name] = value
-        elif isinstance(table := merged.get(name, {}), dict):
-            merged[name] = _with_overrides(table, {rest: value})
-    return merged
+            with suppress(AttributeError, TypeError):  # what is no table is refused as such
+                document.setdefault("providers", {}).setdefault(name, {})["base_url"] = value.strip("\"'")
+            variables[f"providers.{name}.base_url"] = template.base_url_variable
+    return variables
 
 
 def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
@@ -226,6 +213,10 @@ def _kind(name: str, table: ProviderTable) -> str:
     return table.kind or (name.lower() if name.lower() in KINDS else RELAY)
 
 
+def _limit_when_paid(table: ProviderTable) -> int:
+    return builtin.DAILY_LIMIT_WHEN_PAID if table.daily_limit is None else table.daily_limit
+
+
 def provider_from(name: str, table: ProviderTable) -> Provider:
     service = SERVICES[kind := _kind(name, table)]
     template = builtin.BUILT_IN.get(name, builtin.Template())
@@ -235,7 +226,6 @@ def provider_from(name: str, table: ProviderTable) -> Provider:
     if is_its_own_host and base_url == f"{origin(base_url)}/v1":  # only its host was given
         base_url = f"{origin(base_url)}{urlsplit(service.base_url).path}"
     paid = (service.paid or bool(table.price or table.token_price)) if table.paid is None else table.paid
-    usual_limit = builtin.DAILY_LIMIT_WHEN_PAID if paid else 0
     endpoint = Endpoint(
         name=name,
         kind=kind,
@@ -243,7 +233,7 @@ def provider_from(name: str, table: ProviderTable) -> Provider:
         model=table.model or next(iter(template.models or service.models), ""),
         paid=paid,
         is_free_for_now=service.is_a_promotion and not paid and table.paid is None,
-        daily_limit=usual_limit if table.daily_limit is None else table.daily_limit,
+        daily_limit=_limit_when_paid(table) if paid else table.daily_limit or 0,
         subscription=table.plan,
         auth_header=table.auth_header or service.auth_header,
         **{name: getattr(table, name) for name in _AS_THEY_ARE_WRITTEN},
