@@ -4,7 +4,6 @@ import ipaddress
 import re
 import socket
 import sys
-import urllib.request
 from collections.abc import Iterable
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -102,6 +101,8 @@ def are_public(found: Iterable[Address], *, proxied: bool) -> bool:
 
 
 def proxy_for(url: str, setting: str | None) -> str | None:
+    import urllib.request  # slow to import, and the settings are read without it
+
     host, scheme = host_of(url), urlsplit(url).scheme
     if setting == DIRECT or is_loopback(host):
         return None
@@ -110,18 +111,14 @@ def proxy_for(url: str, setting: str | None) -> str | None:
     variables = urllib.request.getproxies_environment()
     if is_exempt(url, variables.pop("no", "")):
         return None
-    # `getproxies` takes a lone NO_PROXY to mean that the environment has settled the matter.
-    proxies = variables if variables.keys() & {"http", "https", "all"} else _system_proxies(host)
+    # Windows and macOS have settings of their own, which `getproxies` would pass over for a lone NO_PROXY.
+    proxies, store = variables, {"win32": "registry", "darwin": "macosx_sysconf"}.get(sys.platform)
+    if store and not variables.keys() & {"http", "https", "all"}:
+        proxies = getattr(urllib.request, f"getproxies_{store}")()
+        if proxies and getattr(urllib.request, f"proxy_bypass_{store}")(host):
+            return None
     proxy = proxies.get(scheme) or proxies.get("all")
     return spelled_out(proxy) if proxy else None
-
-
-def _system_proxies(host: str) -> dict[str, str]:
-    """Those in Windows's or macOS's settings, unless the host is among the exceptions there."""
-    if not (store := {"win32": "registry", "darwin": "macosx_sysconf"}.get(sys.platform)):
-        return {}
-    proxies: dict[str, str] = getattr(urllib.request, f"getproxies_{store}")()
-    return {} if proxies and getattr(urllib.request, f"proxy_bypass_{store}")(host) else proxies
 
 
 def is_exempt(url: str, no_proxy: str) -> bool:
