@@ -3,12 +3,11 @@
 import email.utils
 import math
 import re
-from dataclasses import dataclass
 
 from agnes_mcp.domain import Connection, ErrorCode, HttpReply, Request
 from agnes_mcp.errors import Fault, Outcome
 from agnes_mcp.messages import Message, msg, sentences
-from agnes_mcp.providers.complaints import Complaint, Sign, complaint_in
+from agnes_mcp.providers.complaints import Sign, complaint_in
 from agnes_mcp.providers.services import service_of
 from agnes_mcp.redaction import redact
 
@@ -43,33 +42,23 @@ _ABOUT_A_FILE = re.compile(r"file|mask|payload|body|\d ?[km]b\b|bytes|input imag
 
 
 def fault_in(reply: HttpReply, connection: Connection, request: Request | None = None, *, now: float) -> Fault:
-    said, status = complaint_in(reply.body), reply.status
-    if status < 300 and not said.spoken and (inner := re.search(r"\b[45]\d\d\b", said.codes)):
-        status = int(inner[0])  # a relay that keeps the connection alive has already said 200
-    reading = _Reading(reply, connection, request, said, status, _retry_after(reply, now))
+    reading = _Reading(reply, connection, request, now)
     fault = reading.fault()
     fault.quote = reading.quote
     return fault
 
 
-@dataclass(frozen=True)
 class _Reading:
-    reply: HttpReply
-    connection: Connection
-    request: Request | None
-    said: Complaint
-    status: int
-    retry_after: float | None
-
-    @property
-    def name(self) -> str:
-        return self.connection.endpoint.name
-
-    @property
-    def quote(self) -> str:
-        said = self.said
+    def __init__(self, reply: HttpReply, connection: Connection, request: Request | None, now: float) -> None:
+        self.reply, self.connection, self.request = reply, connection, request
+        self.name = connection.endpoint.name
+        self.retry_after = _retry_after(reply, now)
+        self.said = said = complaint_in(reply.body)
+        self.status = reply.status
+        if reply.status < 300 and not said.spoken and (inner := re.search(r"\b[45]\d\d\b", said.codes)):
+            self.status = int(inner[0])  # a relay that keeps the connection alive has already said 200
         words = ": ".join(filter(None, (said.codes, said.words))) if said.spoken else said.words or said.codes
-        return ": ".join(filter(None, (f"HTTP {self.reply.status}", redact(words, *self.connection.secrets))))
+        self.quote = ": ".join(filter(None, (f"HTTP {reply.status}", redact(words, *connection.secrets))))
 
     def fault(self) -> Fault:
         said, status = self.said, self.status
@@ -122,7 +111,8 @@ class _Reading:
             case "wrong_route" | "wrong_body":
                 return self._wrong_wire_format(sign)
             case "quota":
-                return _final(sign, msg("provider.quota", name=name, quote=quote), self._about_money())
+                advice = msg("advice.billing") if "limit: 0" in self.said.words else msg("advice.top_up")
+                return _final(sign, msg("provider.quota", name=name, quote=quote), advice)
             case "model_not_found":
                 return self._no_model()
             case "denied" | "auth":
@@ -169,9 +159,6 @@ class _Reading:
             return Fault("network", cause, msg("advice.later"), Outcome.UNCLEAR)
         return self._bad_request()
 
-    def _about_money(self) -> Message:
-        return msg("advice.billing") if "limit: 0" in self.said.words else msg("advice.top_up")
-
     def _passing(self, code: ErrorCode) -> Fault:
         cause = msg("provider.passing", name=self.name, quote=self.quote)
         return Fault(code, cause, msg("advice.later"), Outcome.PASSING, self.retry_after)
@@ -181,22 +168,20 @@ class _Reading:
 
     def _only_words(self) -> Fault:
         if not self.said.words:
-            cause = msg("provider.no_image", name=self.name, quote=self.quote)
-            return Fault("bad_reply", cause, msg("advice.or_other_model"), Outcome.UNCLEAR)
+            return self._by_status()
         cause = msg("provider.only_words", name=self.name, quote=self.quote)
         return Fault("bad_reply", cause, msg("advice.answer_it"), Outcome.DECLINED)
 
     def _wrong_wire_format(self, sign: Sign) -> Fault:
         name, quote = self.name, self.quote
         if sign == "wrong_body" or self.status not in (404, 405, 501):
+            cause = msg("provider.refused", name=name, quote=quote)
             advice = msg("advice.unpin") if self.connection.endpoint.route else msg("advice.other_model")
-            fault = _final("bad_request", msg("provider.refused", name=name, quote=quote), advice)
         elif "/images/edits" in self.reply.url:
-            fault = _final(
-                "bad_request", msg("provider.no_edits", name=name, quote=quote), msg("advice.other_provider")
-            )
+            cause, advice = msg("provider.no_edits", name=name, quote=quote), msg("advice.other_provider")
         else:
-            fault = _final("bad_request", msg("provider.no_route", name=name, quote=quote), msg("advice.v1"))
+            cause, advice = msg("provider.no_route", name=name, quote=quote), msg("advice.v1")
+        fault = _final("bad_request", cause, advice)
         fault.wrong = "body" if sign == "wrong_body" else "route"
         return fault
 
