@@ -46,12 +46,13 @@ class Graph:
             document = json.loads(text)
         except (ValueError, RecursionError) as error:
             raise Refusal("comfyui.not_json", error=error) from None
-        if isinstance(document, dict) and isinstance(document.get("nodes"), list):
+        document = document if isinstance(document, dict) else {}
+        if isinstance(document.get("nodes"), list):
             raise Refusal("comfyui.editors_format")
-        if isinstance(document, dict) and isinstance(document.get("prompt"), dict):  # a whole request, from a script
+        if isinstance(document.get("prompt"), dict):  # a whole request, from a script
             document = document["prompt"]
-        described = {name: each for name, each in document.items() if _is_a_node(each)} if _is_small(document) else {}
-        if not described:
+        described = {name: each for name, each in document.items() if _is_a_node(each)}
+        if not described or len(document) > _MOST_NODES:
             raise Refusal("comfyui.no_workflow", limit=_MOST_NODES)
         return cls({name: _node(name, each, document) for name, each in described.items()})
 
@@ -96,10 +97,6 @@ class Graph:
                 found[node.id] = {"class_type": node.kind, "inputs": inputs, "_meta": {"title": node.title}}
                 stack += [value.node for value in node.inputs.values() if isinstance(value, Link)]
         return found
-
-
-def _is_small(document: object) -> bool:
-    return isinstance(document, dict) and len(document) <= _MOST_NODES
 
 
 def _is_a_node(value: object) -> bool:

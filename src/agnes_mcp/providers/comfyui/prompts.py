@@ -40,13 +40,14 @@ def find(graph: Graph, saver: Node) -> list[Slot]:
     is_in_doubt = not negative.isdisjoint(found) or any(_NEGATIVE.search(node.title) for node in nodes)
     if is_in_doubt or not _say_the_same(graph, found):
         raise Refusal("comfyui.which_prompt", nodes=[node.label for node in nodes[:8]])
-    if not found and (sides["positive"] or sides["negative"] or sides["neither"]):
+    if not found and any(sides.values()):
         raise Refusal("comfyui.no_prompt")
     return found
 
 
 def _of_a_titled_node(node: Node, sides: dict[Side, list[Slot]], only_negative: set[Slot]) -> list[Slot]:
-    names = [name for name in node.inputs if _WORDS.fullmatch(name) and (node.id, name) in _all(sides)]
+    reached = {slot for slots in sides.values() for slot in slots}
+    names = [name for name in node.inputs if _WORDS.fullmatch(name) and (node.id, name) in reached]
     texts = {name: text for name, text in node.inputs.items() if isinstance(text, str) and not _NEGATIVE.search(name)}
     names = names or [name for name in texts if _WORDS.fullmatch(name)]
     if not names:
@@ -60,10 +61,6 @@ def _of_a_titled_node(node: Node, sides: dict[Side, list[Slot]], only_negative: 
     if only_negative.issuperset(slots):
         raise Refusal("comfyui.title_on_the_negative", node=node.label)
     return slots
-
-
-def _all(sides: dict[Side, list[Slot]]) -> list[Slot]:
-    return [slot for slots in sides.values() for slot in slots]
 
 
 def _sides(graph: Graph, saver: Node) -> dict[Side, list[Slot]]:

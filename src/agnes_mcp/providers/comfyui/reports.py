@@ -133,8 +133,7 @@ class Run:
 
     graph: Mapping[str, Any]
     has_failed: bool
-    with_pictures: Collection[str]  # the nodes for which the history lists a picture
-    cached: Collection[str]  # the nodes that did not have to run, and so may list nothing
+    may_have_saved: Collection[str]  # the nodes that list a picture, or were cached and so may list nothing
 
 
 def last_run(connection: Connection) -> Dialogue[Run]:
@@ -151,7 +150,7 @@ def last_run(connection: Connection) -> Dialogue[Run]:
         if graph := _persons_graph(entry.get("prompt")):
             has_failed = _table(entry.get("status")).get("status_str") == "error"
             cached = _listed(_events_in(entry).get("execution_cached", {}).get("nodes"))
-            return Run(graph, has_failed, _pictures_in(entry), cached)
+            return Run(graph, has_failed, (*_pictures_in(entry), *cached))
     raise Refusal("comfyui.nothing_run")
 
 

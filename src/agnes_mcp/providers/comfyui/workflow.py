@@ -28,6 +28,7 @@ _MASK = "agnes-mask"
 class Workflow:
     graph: Graph
     saver: Node
+    used: Sequence[Node]  # the nodes that run when it is sent
     prompt: Sequence[Slot]
     seeds: Sequence[Slot]
     canvas: Node | None  # which says how large to draw, unless a picture does
@@ -40,11 +41,6 @@ class Workflow:
         if not self.canvas:
             return None
         return self.selector.pixels if self.selector else _pixels_of(self.graph, self.canvas) or _USUAL_PIXELS
-
-    @property
-    def used(self) -> list[Node]:
-        """Return the nodes that run when the workflow is sent."""
-        return self.graph.behind(self.saver)
 
     @functools.cached_property
     def selector(self) -> resolution.Selector | None:
@@ -59,12 +55,12 @@ class Workflow:
     def masked(self) -> list[Node]:
         """The nodes that get the mask. The first loader's second output is what is painted on its picture."""
         masks = {Link(loader.id, 1) for loader in self.loaders[:1]} | {Link(each.id, 0) for each in self.mask_loaders}
-        return [node for node in self.graph.behind(self.saver) if masks & {*dict(self.graph.links_of(node)).values()}]
+        return [node for node in self.used if masks & {*dict(self.graph.links_of(node)).values()}]
 
     @functools.cached_property
     def needs_a_mask(self) -> bool:
         """Without one it would paint nothing, or the area that it was saved with."""
-        inpainters = [node for node in self.graph.behind(self.saver) if _INPAINTS.search(node.kind)]
+        inpainters = [node for node in self.used if _INPAINTS.search(node.kind)]
         behind = {node.id for each in inpainters for node in self.graph.behind(each)}
         return bool(self.mask_loaders) or any(node.id in behind for node in self.masked)
 
@@ -101,7 +97,7 @@ class Workflow:
             return {}
         its_own = next([canvas.inputs[name] for name in names] for names in _EDGES if names[0] in canvas.inputs)
         values: dict[Slot, object] = {}
-        for node in self.graph.behind(self.saver):
+        for node in self.used:
             for names in (names for names in _EDGES if all(name in node.inputs for name in names)):
                 given = [node.inputs[name] for name in names]
                 if given == its_own or _pixels_of(self.graph, node) == saved:
@@ -130,6 +126,7 @@ def read(text: str) -> Workflow:
     return Workflow(
         graph=graph,
         saver=saver,
+        used=used,
         prompt=prompt,
         seeds=[(node.id, name) for node in used for name in _seeds_of(node)],
         canvas=_canvas(graph, used),

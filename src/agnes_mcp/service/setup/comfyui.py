@@ -72,7 +72,7 @@ def _usable_last_workflow(connection: Connection) -> Dialogue[tuple[Mapping[str,
     try:
         found = workflow.read(text)
         nodes = found.used
-        if found.saver.id not in (*run.with_pictures, *run.cached):
+        if found.saver.id not in run.may_have_saved:
             problem = msg("comfyui.saver_without_history", node=found.saver.label)
     except Refusal as refusal:
         nodes, problem = list(Graph.parse(text).nodes.values()), refusal.message
