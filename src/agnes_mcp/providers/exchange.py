@@ -57,13 +57,11 @@ def _family(endpoint: Endpoint, model: str) -> Capabilities:
 
 
 def _wire_formats(endpoint: Endpoint) -> Sequence[WireFormat]:
-    own = service_of(endpoint).wire_formats
-    if not endpoint.route or service_of(endpoint).offline or service_of(endpoint).runs_workflows:
-        return own
-    pinned = [wire_format for wire_format in own if wire_format.route == endpoint.route]
-    return pinned or [
-        wire_format for wire_format in SERVICES[RELAY].wire_formats if wire_format.route == endpoint.route
-    ]
+    service = service_of(endpoint)
+    if not endpoint.route or service.offline or service.runs_workflows:
+        return service.wire_formats
+    pinned = [each for each in service.wire_formats if each.route == endpoint.route]
+    return pinned or [each for each in SERVICES[RELAY].wire_formats if each.route == endpoint.route]
 
 
 def wire_formats_for(request: Request, endpoint: Endpoint) -> list[WireFormat]:
@@ -129,7 +127,7 @@ def follow(task: Task, request: Request, connection: Connection, now: float, *, 
     if service_of(connection.endpoint).runs_workflows:
         is_paid = connection.endpoint.charges_for(request.model)
         return (yield from reports.follow(task, connection, is_unwanted=is_unwanted, is_paid=is_paid))
-    return tasks.read_poll((yield tasks.poll(task, connection)), task, request, connection, now)
+    return (yield from tasks.follow(task, request, connection, now))
 
 
 def _is_agnes_behind_a_relay(request: Request, endpoint: Endpoint) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 from urllib.parse import quote
 
-from agnes_mcp.domain import Connection, HttpReply, HttpRequest, Request, Task
+from agnes_mcp.domain import Connection, Dialogue, HttpReply, Request, Task
 from agnes_mcp.errors import Fault, Outcome
 from agnes_mcp.providers.bodies import is_page
 from agnes_mcp.providers.faults import fault_in
@@ -64,14 +64,10 @@ def _id_in(holder: dict[str, Any]) -> str | None:
     return next((str(name) for name in names if name and isinstance(name, str | int)), None)
 
 
-def poll(task: Task, connection: Connection) -> HttpRequest:
-    """At the first of the task's routes."""
-    path = f"{task.routes[0]}/{quote(unseal_link(task.id, connection.key), safe='')}"
-    return get(connection, path, service_of(connection.endpoint).task_headers)
-
-
-def read_poll(reply: HttpReply, task: Task, request: Request, connection: Connection, now: float) -> Report:
+def follow(task: Task, request: Request, connection: Connection, now: float) -> Dialogue[Report]:
     """Relays differ in their words, so the picture decides: one with no sign of being under way is the result."""
+    path = f"{task.routes[0]}/{quote(unseal_link(task.id, connection.key), safe='')}"
+    reply = yield get(connection, path, service_of(connection.endpoint).task_headers)
     if reply.status >= 300 or is_page(reply.body):
         # A route that is not a relay's own may be refused in any way, or be answered by its dashboard.
         is_missing = (reply.status < 500 and reply.status not in (408, 429)) or reply.status == 501
