@@ -7,7 +7,7 @@ import pytest
 from agnes_mcp.config import settings
 from agnes_mcp.config.home import Home
 from agnes_mcp.config.schema import KINDS
-from agnes_mcp.providers import kind_at
+from agnes_mcp.providers.services import kind_at
 from tests.support import pictures, vendors
 
 KEY = "sk-only-for-this-test-0123456789"

@@ -5,11 +5,10 @@ import time
 
 from pydantic import BaseModel, TypeAdapter
 
-from agnes_mcp import providers
 from agnes_mcp.config.home import Home
 from agnes_mcp.domain import Endpoint, Request
 from agnes_mcp.files import disk
-from agnes_mcp.providers import ModelList
+from agnes_mcp.providers.models import ModelList, current_default, on_offer
 
 _DAY = 86_400  # after which anything is tried afresh, in case it was only down
 _LIST_RETRY_SECONDS = 3600
@@ -31,7 +30,7 @@ _BY_PROVIDER = TypeAdapter(dict[str, _Learned], config={"defer_build": True})
 
 def models(home: Home, endpoint: Endpoint) -> list[str]:
     """Return the models on offer, as the provider last listed them."""
-    return providers.on_offer(_about(home, endpoint).models, endpoint)
+    return on_offer(_about(home, endpoint).models, endpoint)
 
 
 def is_shut_down(home: Home, endpoint: Endpoint, model: str) -> bool:
@@ -47,7 +46,7 @@ def is_gone(home: Home, endpoint: Endpoint, model: str) -> bool:
 def default_model(home: Home, endpoint: Endpoint, preferred: str) -> str:
     learned = _about(home, endpoint)
     refused = [model for model, when in learned.refused.items() if _is_within(when, _DAY)]
-    return providers.default_model(preferred, ModelList(models(home, endpoint), learned.shut_down), refused)
+    return current_default(preferred, ModelList(models(home, endpoint), learned.shut_down), refused)
 
 
 def list_is_due(home: Home, endpoint: Endpoint) -> bool:

@@ -24,7 +24,8 @@ from agnes_mcp.files.disk import read_text
 from agnes_mcp.files.paths import real_path
 from agnes_mcp.messages import Message, msg, verbatim
 from agnes_mcp.net.addresses import origin
-from agnes_mcp.providers import RELAY, SERVICES, ImageService, kind_at, model_for, service_of
+from agnes_mcp.providers.models import model_for
+from agnes_mcp.providers.services import RELAY, SERVICES, ImageService, kind_at, service_of
 
 _PREFIX = "AGNES_MCP_"
 _AS_THEY_ARE_WRITTEN = (

@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from agnes_mcp import providers
 from agnes_mcp.config import seniority
 from agnes_mcp.config.home import Home
 from agnes_mcp.domain import WorkflowFile
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files import disk
+from agnes_mcp.providers.comfyui.wire import workflow_file
 
 REPLACED = "replaced"  # the subfolder that takes a workflow's earlier versions
 _MOST_FILES = 200
@@ -54,6 +54,6 @@ def _read(path: Path) -> WorkflowFile:
 @functools.lru_cache(maxsize=2 * _MOST_FILES)  # settings are read for every call
 def _read_version(path: Path, version: int | None) -> WorkflowFile:
     try:
-        return providers.workflow_file((disk.read_text(path) or "").lstrip("\ufeff"))
+        return workflow_file((disk.read_text(path) or "").lstrip("\ufeff"))
     except Refusal as refusal:
         return WorkflowFile(problem=refusal.message)

@@ -102,7 +102,7 @@ def _is_shut_down(entry: dict[str, Any]) -> bool:
     return has_ended or bool(_SHUT_DOWN.fullmatch(str(entry.get("status"))))
 
 
-def default_model(preferred: str, listed: ModelList, refused: Collection[str]) -> str:
+def current_default(preferred: str, listed: ModelList, refused: Collection[str]) -> str:
     """A list with nothing of its series may only be incomplete, unless it says that the model is gone."""
     if newest := succession.successor(preferred, listed.offered, refused):
         return newest

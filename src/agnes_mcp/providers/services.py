@@ -15,14 +15,6 @@ from agnes_mcp.providers.watermarks import Watermark
 from agnes_mcp.providers.wire_format import WireFormat
 
 
-@dataclass(frozen=True)
-class KeyProbe:
-    """A GET for something that does not exist, which the service answers only after it has checked the key."""
-
-    path: str  # in place of the address's /v1
-    accepted: bytes  # what the reply says to a good key
-
-
 @dataclass(frozen=True, kw_only=True)
 class ImageService:
     title: str
@@ -47,7 +39,8 @@ class ImageService:
     prompt_length: int | None = None
     models_path: str = "/models"
     lists_for_anyone: bool = False  # so the list says nothing about the key
-    key_probe: KeyProbe | None = None
+    # A path in place of /v1 that is answered only once the key has been checked, and what it then says to a good one.
+    key_probe: tuple[str, bytes] | None = None
     task_routes: tuple[str, ...] = ()  # none: the usual ones are tried
     task_headers: Mapping[str, str] = field(default_factory=dict)
     own_pace: Callable[[Request, Connection], Pace] = lambda request, connection: Pace()
@@ -72,7 +65,7 @@ SERVICES: dict[str, ImageService] = {
         paid=False,
         is_a_promotion=True,
         lists_for_anyone=True,
-        key_probe=KeyProbe("/agnesapi?video_id=video_nonexistent", accepted=b"task not found"),
+        key_probe=("/agnesapi?video_id=video_nonexistent", b"task not found"),
         own_pace=agnes.pace,
         rate_limit_pause=60,
         key_advice=msg("advice.agnes_region"),

@@ -16,7 +16,8 @@ from agnes_mcp.errors import Refusal
 from agnes_mcp.files import disk
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.net import addresses
-from agnes_mcp.providers import SERVICES, ImageService, watermark_to_choose
+from agnes_mcp.providers import watermark_to_choose
+from agnes_mcp.providers.services import SERVICES, ImageService
 from agnes_mcp.redaction import fingerprint
 from agnes_mcp.service.changes import DEFAULTS, HISTORY
 from agnes_mcp.service.context import Service

@@ -17,7 +17,9 @@ from agnes_mcp.files import disk
 from agnes_mcp.messages import Message, msg, sentences, verbatim
 from agnes_mcp.net.addresses import proxy_for, without_password
 from agnes_mcp.net.client import Client
-from agnes_mcp.providers import ModelList, best_of, fault_in, service_of, try_key
+from agnes_mcp.providers import fault_in, service_of
+from agnes_mcp.providers.key_check import try_key
+from agnes_mcp.providers.models import ModelList, best_of
 from agnes_mcp.redaction import redacted
 from agnes_mcp.runner import allowance, model_lists
 from agnes_mcp.service.arguments import Generate

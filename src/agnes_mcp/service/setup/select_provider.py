@@ -5,13 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
-from agnes_mcp import providers
 from agnes_mcp.config import builtin, keys, learned, presets, seniority
 from agnes_mcp.config.presets import Choices
 from agnes_mcp.config.settings import Provider, Settings
 from agnes_mcp.domain import Connection, Generation, Request
 from agnes_mcp.errors import NotFound, Refusal, quoted
 from agnes_mcp.messages import Message, msg, sentences
+from agnes_mcp.providers import capabilities_of
+from agnes_mcp.providers.models import is_known_for, maker_of, may_offer, model_for
 from agnes_mcp.runner import model_lists
 
 T = TypeVar("T")
@@ -34,7 +35,7 @@ def provider_for(settings: Settings, name: str | None, model: str | None, saved:
 
 def _providers_offering(settings: Settings, model: str, saved: Sequence[Choices]) -> list[Provider]:
     """Return the providers that are known to offer the model, or else those that might."""
-    possible = [provider for provider in settings.providers.values() if providers.may_offer(provider.endpoint, model)]
+    possible = [provider for provider in settings.providers.values() if may_offer(provider.endpoint, model)]
     known = [each for each in possible if _is_known_for(each, model, settings, saved) and _is_set_up(each, settings)]
     workflows = [name for provider in settings.providers.values() for name in provider.endpoint.workflows]
     if workflows and not known:  # a slip, or a workflow that was renamed, must not send a private prompt abroad
@@ -47,7 +48,7 @@ def _is_known_for(provider: Provider, model: str, settings: Settings, saved: Seq
     listed = learned.models(settings.home, provider.endpoint) if provider.service.is_relay else []
     remembered = [choices.models.get(provider.endpoint.name) for choices in saved]
     named = listed or (*remembered, *models_of(provider, settings))
-    return model in named or providers.is_known_for(provider.endpoint, model)
+    return model in named or is_known_for(provider.endpoint, model)
 
 
 def _choose_default(settings: Settings, candidates: Sequence[Provider], model: str | None) -> Provider:
@@ -56,11 +57,11 @@ def _choose_default(settings: Settings, candidates: Sequence[Provider], model: s
         return preferred
     if usable := [provider for provider in candidates if is_usable(provider, settings)]:
         return _first_choice(settings, usable)
-    if model and (maker := next((p for p in candidates if providers.is_known_for(p.endpoint, model)), None)):
+    if model and (maker := next((p for p in candidates if is_known_for(p.endpoint, model)), None)):
         return maker  # so that the refusal says that this provider lacks a key
     problems = [problem for provider in candidates for problem in keys.find(provider, settings.home).problems]
     if model and preferred not in candidates:
-        unoffered = msg("settings.unoffered", model=quoted(model), kind=providers.maker_of(model))
+        unoffered = msg("settings.unoffered", model=quoted(model), kind=maker_of(model))
         raise Refusal(sentences(unoffered, *problems))
     raise Refusal(
         sentences(msg("settings.no_keys"), *problems, keys.how_to_add(preferred), msg("settings.placeholder"))
@@ -132,7 +133,7 @@ def connect_with_model(
         return connection, chosen
     model_lists.refresh_if_due(settings.home, connection)
     endpoint = provider.with_current_model(settings.home).endpoint
-    return replace(connection, endpoint=endpoint), providers.model_for(endpoint, references, has_mask=has_mask)
+    return replace(connection, endpoint=endpoint), model_for(endpoint, references, has_mask=has_mask)
 
 
 def plan_fallbacks(
@@ -156,8 +157,8 @@ def could_serve(settings: Settings, request: Request) -> list[Provider]:
     references = len(request.references)
 
     def takes_as_many(provider: Provider) -> bool:
-        model = providers.model_for(provider.endpoint, references)
-        return providers.capabilities_of(provider.endpoint, model).references >= references
+        model = model_for(provider.endpoint, references)
+        return capabilities_of(provider.endpoint, model).references >= references
 
     return list(filter(takes_as_many, usable))
 
