@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import pictures
 from tests.support.standin import refuse
 from tests.support.user import eventually
 
@@ -84,6 +85,14 @@ def test_commands_import_only_what_they_need(user, arguments, heavy):
     assert result.returncode == 0
     assert "click" in imported
     assert heavy not in imported
+
+
+def test_an_export_loads_nothing_that_reads_a_workflow(user):
+    photo = user.write(user.project / "photo.png", pictures.png(64, 48))
+    arguments = ["export", str(photo), "--out", "a.webp"]
+    result = user.run("-X", "importtime", "-m", "agnes_mcp", *arguments, command=sys.executable)
+    assert result.returncode == 0
+    assert "agnes_mcp.providers.comfyui.graph" not in result.stderr
 
 
 def test_doctor_shows_sources_and_tries_each_provider(user, cli):

@@ -1,20 +1,24 @@
-"""What each workflow can do as a model, and sending one with its pictures."""
+"""What each workflow can do as a model, and sending one with its pictures.
+
+Every command loads this module, so the ones that read a workflow are imported only once there is one.
+"""
 
 import math
 import secrets
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from agnes_mcp.domain import Dialogue, Endpoint, HttpReply, WorkflowFile
 from agnes_mcp.errors import Fault, Outcome, Refusal, quoted
-from agnes_mcp.messages import Message, msg
+from agnes_mcp.messages import msg
 from agnes_mcp.providers.bodies import documents
-from agnes_mcp.providers.comfyui import paid_nodes, workflow
-from agnes_mcp.providers.comfyui.graph import Graph
-from agnes_mcp.providers.comfyui.workflow import Workflow
 from agnes_mcp.providers.families import Capabilities
 from agnes_mcp.providers.wire_format import Order, WireFormat, get, post
 from agnes_mcp.sizes import Grid
+
+if TYPE_CHECKING:
+    from agnes_mcp.providers.comfyui.workflow import Workflow
 
 CLIENT = "agnes-mcp"
 _STEP = 16  # most models need edges that are multiples of this
@@ -24,6 +28,9 @@ _SMALL_MODEL = 500_000  # pixels; such a model draws things twice on a canvas th
 
 def workflow_file(text: str) -> WorkflowFile:
     """Read a workflow's file. Its keys are found even if it cannot be used. Refuses a text that is no graph."""
+    from agnes_mcp.providers.comfyui import paid_nodes, workflow
+    from agnes_mcp.providers.comfyui.graph import Graph
+
     graph = Graph.parse(text)
     keys = tuple(key for node in graph.nodes.values() for key in paid_nodes.keys_in(graph, node))
     try:
@@ -33,7 +40,9 @@ def workflow_file(text: str) -> WorkflowFile:
     return WorkflowFile(text, secrets=keys, uses_a_key=bool(paid_nodes.with_a_key(graph, found.used)))
 
 
-def workflow_of(endpoint: Endpoint, model: str) -> Workflow:
+def workflow_of(endpoint: Endpoint, model: str) -> "Workflow":
+    from agnes_mcp.providers.comfyui import workflow
+
     if not endpoint.workflows:
         raise Refusal("comfyui.no_workflows", name=endpoint.name)
     if not (file := endpoint.workflows.get(model)):
@@ -83,22 +92,9 @@ def default_model(endpoint: Endpoint, references: int, has_mask: bool) -> str:
     return next(iter(sorted(fitting, key=misfit) or usable or by_model), "")
 
 
-def findings_in(found: Workflow) -> list[Message]:
-    """For a person to check."""
-    prompt, seeds = ([found.graph.nodes[node].label for node in dict(slots)] for slots in (found.prompt, found.seeds))
-    loaders = [loader.label for loader in found.loaders]
-    findings = [msg("comfyui.found_prompt", nodes=prompt)] if prompt else []
-    if found.canvas:
-        findings.append(msg("comfyui.found_size", node=found.canvas.label, pixels=found.pixels))
-    elif not loaders:
-        findings.append(msg("comfyui.found_no_size"))
-    findings += [msg("comfyui.found_seed", nodes=seeds)] if seeds else []
-    findings += [msg("comfyui.found_pictures", nodes=loaders)] if loaders else []
-    findings += [msg("comfyui.found_mask", nodes=[node.label for node in found.masked])] if found.masked else []
-    return findings
-
-
 def _build(order: Order) -> Dialogue[HttpReply]:
+    from agnes_mcp.providers.comfyui import paid_nodes
+
     found, request, names = workflow_of(order.connection.endpoint, order.request.model), order.request, []
     if problem := (yield from paid_nodes.objection(found.used, order.connection)):  # its file may not come from set-up
         cause = msg("comfyui.in_workflow", model=request.model, problem=problem)

@@ -86,7 +86,17 @@ def _usable_last_workflow(connection: Connection) -> Dialogue[tuple[Mapping[str,
 
 
 def _notes_on(found: Workflow, model: str, endpoint: Endpoint) -> list[Message]:
-    notes = wire.findings_in(found)
+    """Return what was found in the workflow, for a person to check."""
+    prompt, seeds = ([found.graph.nodes[node].label for node in dict(slots)] for slots in (found.prompt, found.seeds))
+    loaders = [loader.label for loader in found.loaders]
+    notes = [msg("comfyui.found_prompt", nodes=prompt)] if prompt else []
+    if found.canvas:
+        notes.append(msg("comfyui.found_size", node=found.canvas.label, pixels=found.pixels))
+    elif not loaders:
+        notes.append(msg("comfyui.found_no_size"))
+    notes += [msg("comfyui.found_seed", nodes=seeds)] if seeds else []
+    notes += [msg("comfyui.found_pictures", nodes=loaders)] if loaders else []
+    notes += [msg("comfyui.found_mask", nodes=[node.label for node in found.masked])] if found.masked else []
     if model in endpoint.paid_models:
         nodes = [node.label for node in paid_nodes.with_a_key(found.graph, found.used)]
         notes.append(msg("comfyui.found_key", nodes=nodes, name=endpoint.name))
