@@ -188,16 +188,15 @@ def _entries(path: Path, name: str) -> dict[str, Any]:
     """DSH 0.1 keeps its keys at the top level, and later versions under `refs:`."""
     import yaml  # few users have this file, and every server would pay for the import
 
-    advice = msg("settings.yaml_advice", name=name)
     try:
         # With this loader every scalar stays text, and no tag is acted on.
         document: Any = yaml.load(read_text(path) or "", yaml.BaseLoader) or {}
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)  # its message would quote the line, key and all
-        raise Refusal("settings.bad_yaml", path=path, line=mark.line + 1 if mark else "?", advice=advice) from None
+        raise Refusal("settings.bad_yaml", path=path, line=mark.line + 1 if mark else "?", name=name) from None
     refs = (document.get("refs") or {}) if isinstance(document, dict) else None
     if not isinstance(refs, dict) or any(entry.startswith((f"{name}:", f"{name}：")) for entry in (*document, *refs)):
-        raise Refusal("settings.yaml_colon", path=path, advice=advice)
+        raise Refusal("settings.yaml_colon", path=path, name=name)
     return {**document, **refs}
 
 

@@ -10,7 +10,6 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue
 
-from agnes_mcp.config.toml import WINDOWS_PATH_HINT
 from agnes_mcp.domain import Route, Subscription, TokenPrice
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files.paths import nameable
@@ -26,7 +25,7 @@ _OUR_HEADERS = ("authorization", "host", "content-type", "content-length", "tran
 
 def _path(text: str) -> str:
     if re.search(r"[\x00-\x1f]", text):  # "D:\temp\new" is valid TOML, with a tab and a line break in it
-        raise ValueError(msg("value.control", windows_path_hint=WINDOWS_PATH_HINT))
+        raise ValueError(msg("value.control"))
     if not (text := text.strip().strip("\"'")):  # Explorer's "Copy as path" adds quotes
         raise ValueError(msg("value.empty"))
     if os.name != "nt" and re.match(r"[A-Za-z]:[\\/]", text):

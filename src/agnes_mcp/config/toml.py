@@ -8,8 +8,6 @@ from typing import Any
 from agnes_mcp.errors import Refusal
 from agnes_mcp.messages import msg
 
-WINDOWS_PATH_HINT = msg("value.windows_hint")
-
 
 def parse(text: str, path: Path) -> dict[str, Any]:
     try:
@@ -19,7 +17,7 @@ def parse(text: str, path: Path) -> dict[str, Any]:
         number = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]
         if "\\" in line:
-            hint = WINDOWS_PATH_HINT
+            hint = msg("value.windows_hint")
         elif re.search("[“”‘’＝＂\u3000\u00a0，]", line):
             hint = msg("settings.curly")
         else:

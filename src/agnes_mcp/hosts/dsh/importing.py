@@ -80,10 +80,10 @@ def relay_plugin(service: Service) -> Iterator[Message]:
     # If the relay here has since been pointed elsewhere, their key is not for it.
     is_for_it = origin(provider.endpoint.base_url) == origin(str(base_url).strip())
     if theirs["apiKey"] and is_for_it and not keys.find(provider, service.home).key:
-        yield _bring(msg("hosts.key", relay=RELAY), configure.store_key, service, RELAY, str(theirs["apiKey"]))
+        yield _bring(msg("hosts.key", name=RELAY), configure.store_key, service, RELAY, str(theirs["apiKey"]))
     if (theirs["size"] or theirs["quality"]) and not presets.load(service.home).name_like(RELAY):
         values = {"preset": RELAY, "provider": RELAY, "size": theirs["size"], "quality": theirs["quality"]}
-        yield _bring(msg("hosts.relay_preset", relay=RELAY), defaults.amend, service, values)
+        yield _bring(msg("hosts.preset", name=RELAY), defaults.amend, service, values)
 
 
 def credentials(service: Service) -> Iterator[Message]:
@@ -91,9 +91,9 @@ def credentials(service: Service) -> Iterator[Message]:
     settings = service.settings()
     for name, provider in settings.providers.items():
         found = keys.find(provider, service.home)
-        yield from (
-            msg("hosts.bad_key", problem=problem) for problem in found.problems if str(dsh_home()) in str(problem)
-        )
+        for problem in found.problems:
+            if str(dsh_home()) in str(problem):
+                yield msg("hosts.skipped", what=msg("hosts.key", name=name), text=problem)
         if str(dsh_home()) in str(found.source):
             yield msg("hosts.key_in_place", name=name, source=found.source)
     agnes = settings.providers["agnes"]
