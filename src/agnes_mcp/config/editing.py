@@ -118,13 +118,9 @@ def _table(text: str) -> Any:
         if text.startswith("{"):
             return json.loads(text)
     with suppress(ValueError):
-        return _pairs(text)
+        pairs = (pair.split("=" if "=" in pair else ":", 1) for pair in re.split("[,，]", text.strip("{} ")))
+        return {name.strip("\"' "): value.strip("\"' ") for name, value in pairs}
     return text
-
-
-def _pairs(text: str) -> dict[str, str]:
-    pairs = (pair.split("=" if "=" in pair else ":", 1) for pair in re.split("[,，]", text.strip("{} ")))
-    return {name.strip("\"' "): value.strip("\"' ") for name, value in pairs}
 
 
 def _with_numbers(value: Any) -> Any:

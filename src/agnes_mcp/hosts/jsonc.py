@@ -16,11 +16,8 @@ class _Member:
     """Positions in the list of tokens."""
 
     name: int
+    value: int
     last: int
-
-    @property
-    def value(self) -> int:
-        return self.name + 2
 
 
 def loads(text: str) -> Any:
@@ -75,7 +72,7 @@ def _tokens(text: str) -> Tokens:
 def _members(tokens: Tokens, opening: int) -> dict[str, _Member]:
     found, at = {}, opening + 1
     while tokens[at][0] != "}":
-        member = found[json.loads(tokens[at][0])] = _Member(at, _end_of(tokens, at + 2))
+        member = found[json.loads(tokens[at][0])] = _Member(at, at + 2, _end_of(tokens, at + 2))
         at = member.last + 1 + (tokens[member.last + 1][0] == ",")
     return found
 

@@ -1,7 +1,6 @@
 """The skill's copy in a host's folder of skills. Several hosts share one, and a person may have changed it."""
 
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -46,7 +45,9 @@ class SkillCopy:
         found, manifest = self.state(), self._manifest()
         if found in ("absent", "outdated"):
             disk.write(self.path, text().encode())
-        self._save(manifest.digest if found == "edited" else _digest(text()), [*manifest.entries, entry])
+        digest = manifest.digest if found == "edited" else _digest(text())
+        if (updated := _Manifest(digest=digest, entries=sorted({*manifest.entries, entry}))) != manifest:
+            disk.write(self._manifest_path, updated.model_dump_json(indent=2).encode())
         return found
 
     def remove(self) -> State:
@@ -64,11 +65,6 @@ class SkillCopy:
             return _Manifest.model_validate_json(disk.read_text(self._manifest_path) or "{}")
         except (ValidationError, Refusal):
             return _Manifest()
-
-    def _save(self, digest: str, entries: Iterable[Entry]) -> None:
-        manifest = _Manifest(digest=digest, entries=sorted(set(entries)))
-        if manifest != self._manifest():
-            disk.write(self._manifest_path, manifest.model_dump_json(indent=2).encode())
 
 
 def text() -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from agnes_mcp import providers, sizes
 from agnes_mcp.assets import inputs
 from agnes_mcp.config import keys, presets
-from agnes_mcp.config.presets import Choices, Saved
+from agnes_mcp.config.presets import Choices
 from agnes_mcp.config.settings import Provider, Settings
 from agnes_mcp.domain import Reference
 from agnes_mcp.errors import Refusal
@@ -194,38 +194,31 @@ def _save(service: Service, call: Defaults, blank: Set[str], setting_something: 
     held = [image for preset in (own, *before.presets.values()) for image in preset.images]
     styles = tuple(_store_style_image(service, settings, source, held) for source in call.images)
     with presets.changing(service.home) as saved:
-        if not call.preset:
-            saved.defaults = _updated(_without_cleared(saved.defaults, call, blank), call, styles, settings, saved)
-            return
-        name = saved.name_like(call.preset) or call.preset
-        old = saved.presets.get(name, Choices())
-        if setting_something:
-            saved.presets[name] = _updated(_without_cleared(old, call, blank), call, styles, settings, saved)
+        name = saved.name_like(call.preset or "") or call.preset
+        if not name:
+            saved.defaults = _updated(saved.defaults, call, blank, settings, [])
+        elif setting_something:
+            preset = _updated(saved.presets.get(name, Choices()), call, blank, settings, [saved.defaults])
+            saved.presets[name] = preset.model_copy(update={"images": styles}) if styles else preset
         else:
             saved.presets.pop(name, None)
 
 
-def _without_cleared(old: Choices, call: Defaults, blank: Set[str]) -> Choices:
-    if call.reset:
-        return Choices()
+def _updated(old: Choices, call: Defaults, blank: Set[str], settings: Settings, weaker: Sequence[Choices]) -> Choices:
     models = {name: model for name, model in old.models.items() if "model" not in blank or name != old.provider}
-    return Choices.model_validate({name: value for name, value in old if name not in blank} | {"models": models})
-
-
-def _updated(old: Choices, call: Defaults, styles: tuple[Reference, ...], settings: Settings, saved: Saved) -> Choices:
+    kept = {name: value for name, value in old if name not in blank} | {"models": models}
+    old = Choices() if call.reset else Choices.model_validate(kept)
     new = call.model_dump(include={"size", "ratio", "quality", "format", "background", "template"}, exclude_none=True)
     if sizes.exact_of(call.size):  # a new value beats an old one that it contradicts
         new["ratio"] = None
     elif call.ratio and not call.size and sizes.exact_of(old.size):
         new["size"] = None
     if call.provider or call.model:
-        others = [saved.defaults] if call.preset else []
-        new["provider"] = select_provider.provider_for(
-            settings, call.provider, call.model, [old, *others]
-        ).endpoint.name
+        provider = select_provider.provider_for(settings, call.provider, call.model, [old, *weaker])
+        new["provider"] = provider.endpoint.name
     if call.model:
         new["models"] = {**old.models, new["provider"]: call.model}
-    return old.model_copy(update=new | ({"images": styles} if styles else {}))
+    return old.model_copy(update=new)
 
 
 def _store_style_image(service: Service, settings: Settings, source: str, held: Sequence[Reference]) -> Reference:
