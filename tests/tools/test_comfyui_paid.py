@@ -1,8 +1,10 @@
 """ComfyUI workflows that cost money, and the keys in them."""
 
+import errno
 import json
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -152,3 +154,17 @@ def test_in_the_users_own_folder_only_a_file_with_a_key_is_made_private(user, co
     cli("config", "set", "providers.comfy.workflows", user.outside)
     cli("defaults")
     assert modes_in(user.outside) == {mode}
+
+
+def test_a_workflow_that_could_not_be_read_is_read_again(comfy, cli, monkeypatch):
+    real = Path.read_bytes
+
+    def held_by_another_program(path):
+        if path.name == "free.json":
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return real(path)
+
+    monkeypatch.setattr(Path, "read_bytes", held_by_another_program)
+    assert "Permission denied" in cli("defaults").stdout
+    monkeypatch.setattr(Path, "read_bytes", real)
+    assert "Permission denied" not in cli("defaults").stdout

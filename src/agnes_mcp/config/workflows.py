@@ -48,12 +48,16 @@ def _read(path: Path) -> WorkflowFile:
     version = None
     with suppress(OSError):  # reading it then gives the reason
         version = path.stat().st_mtime_ns
-    return _read_version(path, version)
+    try:
+        return _read_version(path, version)
+    except Refusal as refusal:  # not remembered, since another program may only be holding the file for a moment
+        return WorkflowFile(problem=refusal.message)
 
 
 @functools.lru_cache(maxsize=2 * _MOST_FILES)  # settings are read for every call
 def _read_version(path: Path, version: int | None) -> WorkflowFile:
+    text = (disk.read_text(path) or "").lstrip("\ufeff")
     try:
-        return workflow_file((disk.read_text(path) or "").lstrip("\ufeff"))
+        return workflow_file(text)
     except Refusal as refusal:
         return WorkflowFile(problem=refusal.message)
