@@ -18,28 +18,3 @@ from agnes_mcp.providers.replies import Found, images_in
 from agnes_mcp.providers.services import SERVICES, service_of
 from agnes_mcp.providers.tasks import Report
 from agnes_mcp.providers.wire_format import WireFormat, credentials
-
-__all__ = [
-    "SERVICES",
-    "Capabilities",
-    "Found",
-    "ModelList",
-    "Report",
-    "WireFormat",
-    "build",
-    "capabilities_of",
-    "costs",
-    "credentials",
-    "fault_in",
-    "follow",
-    "images_in",
-    "list_models",
-    "models_in",
-    "pace",
-    "prompt_for",
-    "prompts",
-    "read",
-    "service_of",
-    "watermark_to_choose",
-    "wire_formats_for",
-]

@@ -5,5 +5,3 @@ from agnes_mcp.store.database import Database
 from agnes_mcp.store.generations import Filter
 from agnes_mcp.store.rows import id_from
 from agnes_mcp.store.tables import Tables
-
-__all__ = ["Database", "Filter", "Tables", "id_from", "lifecycle"]

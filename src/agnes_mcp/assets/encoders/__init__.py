@@ -8,8 +8,6 @@ from agnes_mcp.domain import Encoding
 from agnes_mcp.imaging.animation import Effort
 from agnes_mcp.messages import msg
 
-__all__ = ["STILLS", "Encoded", "encoder_for"]
-
 STILLS: dict[str, Still] = {
     "png": Still("png"),
     "webp": Still("webp"),
