@@ -6,12 +6,13 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from fractions import Fraction
 from typing import Self
 
 from agnes_mcp.domain import ModelSize, Pixels, Resize
 from agnes_mcp.errors import Refusal, quoted
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, msg
 
 TIERS = ("1K", "2K", "3K", "4K")
@@ -166,8 +167,7 @@ def with_mirrors(shapes: Shapes) -> dict[str, tuple[int, int]]:
     return {**shapes, **{":".join(ratio.split(":")[::-1]): size[::-1] for ratio, size in shapes.items()}}
 
 
-@dataclass(frozen=True)
-class Menu:
+class Menu(Frozen):
     """A model that takes one of a list of sizes. With `default_tier`, it must always be told which."""
 
     model_sizes: Mapping[Pixels, ModelSize] = field(hash=False)
@@ -203,8 +203,7 @@ class Menu:
         return self.model_sizes[pixels]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Grid:
+class Grid(Frozen, kw_only=True):
     """A model that takes any pixels within bounds."""
 
     step: int = 16
@@ -249,8 +248,7 @@ def by_ratio(sizing: Menu | Grid) -> Menu:
     return Menu({pixels: ModelSize(*named, pixels) for named, pixels in model_sizes.items()})
 
 
-@dataclass(frozen=True)
-class RequestedSize:
+class RequestedSize(Frozen):
     """A size and a ratio from one source. A `hint` is an aspect to come near without cropping to it."""
 
     size: str | None = None

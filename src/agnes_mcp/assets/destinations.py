@@ -6,7 +6,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Self
@@ -17,6 +17,7 @@ from agnes_mcp.errors import Refusal, quoted
 from agnes_mcp.files import disk
 from agnes_mcp.files.access import Access
 from agnes_mcp.files.paths import local_path, on_any_disk
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, msg
 
 _FORMATS: dict[str, Format] = {".png": "png", ".jpg": "jpg", ".jpeg": "jpg", ".webp": "webp", ".avif": "avif"}
@@ -41,8 +42,7 @@ def inherited_format(name: str) -> Format:
     return writable_format(name) or ("jpg" if name == "heic" else "png")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Out:
+class Out(Frozen, kw_only=True):
     """The parsed `out` argument. It may have slots, such as `{name}`, that each image fills in."""
 
     pattern: Path  # as the caller wrote it

@@ -1,7 +1,7 @@
 """A picture between one step and the next."""
 
 import functools
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -9,6 +9,7 @@ from agnes_mcp import imaging, sizes
 from agnes_mcp.assets import files
 from agnes_mcp.domain import Box, Layer, Paper, Pixels, SafeArea
 from agnes_mcp.errors import Refusal
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging import Decoded, ImageInfo, Picture
 from agnes_mcp.messages import Message, msg
 
@@ -21,8 +22,7 @@ class UnfitPicture(Refusal):
     """The refusal of a picture that is blank, or that cannot be cut out, stitched or split."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Draft:
+class Draft(Frozen, kw_only=True):
     """A picture part-way through its steps.
 
     Cropping and resizing only change `crop` and `pixels`, so a later step still has all the detail to draw on.

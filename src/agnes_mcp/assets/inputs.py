@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from urllib.parse import unquote, unquote_to_bytes
 
@@ -16,6 +16,7 @@ from agnes_mcp.assets import uploads
 from agnes_mcp.domain import Format, Pixels
 from agnes_mcp.errors import BadImage, NetworkError, Refusal, quoted, reason
 from agnes_mcp.files import disk
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging import Decoded, ImageInfo, Picture, encode, has_transparency, pixels_of, saved, scaled, stripped
 from agnes_mcp.messages import Message, msg, name_of
 
@@ -28,8 +29,7 @@ _QUALITY = 95
 _UPLOAD_PREFIX = "upload:"
 
 
-@dataclass(frozen=True)
-class Prepared:
+class Prepared(Frozen):
     data: bytes = field(repr=False)
     format: str
     pixels: Pixels

@@ -5,7 +5,6 @@ import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from agnes_mcp import imaging
@@ -15,6 +14,7 @@ from agnes_mcp.domain.file import RESCUE_FOLDER
 from agnes_mcp.errors import OutOfMemory, Refusal
 from agnes_mcp.files import disk
 from agnes_mcp.files.paths import slug
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging import Decoded, ImageInfo, decoding
 
 ORIGINAL_NAME = re.compile(r"\d{8}-\d{6}-.+\.(png|jpg|webp|gif|avif)")
@@ -22,15 +22,13 @@ ORIGINAL_NAME = re.compile(r"\d{8}-\d{6}-.+\.(png|jpg|webp|gif|avif)")
 ROW_NAME = re.compile(r".+-[0-9a-f]{6}(-\d+)*\.\w+")
 
 
-@dataclass(frozen=True)
-class Kept:
+class Kept(Frozen):
     file: ImageFile
     info: ImageInfo
     decoded: Decoded | None
 
 
-@dataclass(frozen=True)
-class OriginalKeeper:
+class OriginalKeeper(Frozen):
     generation: Generation
     spare_folders: tuple[Path, ...]  # for when the output folder fails, best first
     temp_folder: Path  # for when those fail too

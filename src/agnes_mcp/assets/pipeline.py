@@ -2,13 +2,14 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from agnes_mcp import imaging, sizes
 from agnes_mcp.assets import movements, proofing, sources
 from agnes_mcp.assets.destinations import writable_format
 from agnes_mcp.assets.draft import Draft
-from agnes_mcp.assets.encoders import Encoded, encoder_for
+from agnes_mcp.assets.encoders import encoder_for
+from agnes_mcp.assets.encoders.common import Encoded
 from agnes_mcp.assets.steps import Resources, apply_all
 from agnes_mcp.domain import (
     Asset,
@@ -28,6 +29,7 @@ from agnes_mcp.domain import (
 )
 from agnes_mcp.errors import BadImage, Refusal, quoted
 from agnes_mcp.files.paths import real_path
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging import ImageInfo, Picture
 from agnes_mcp.imaging.animation import AtlasFrame
 from agnes_mcp.messages import Message, msg
@@ -35,8 +37,7 @@ from agnes_mcp.messages import Message, msg
 _LOGO_EDGE = 1536
 
 
-@dataclass(frozen=True)
-class Rendering:
+class Rendering(Frozen):
     data: bytes
     info: ImageInfo
     preview: bytes | None
@@ -86,8 +87,7 @@ class Pipeline:
         return list(apply_all(steps[len(shared) :], self._shared, self._resources))
 
 
-@dataclass(frozen=True)
-class Combining:
+class Combining(Frozen):
     """The renderer of an asset that joins many sources or pages, which are read one at a time."""
 
     sources: Callable[[], Iterator[Draft]]
@@ -131,8 +131,7 @@ def _load(source: AssetSource, assets: Sequence[Asset], generation: Generation |
         raise Refusal("inputs.bad", which=quoted(name), problem=error.message) from None
 
 
-@dataclass(frozen=True)
-class _RepeatableDrafts:
+class _RepeatableDrafts(Frozen):
     """Drafts that are made anew for each pass, since an encoder with a size limit may need several passes."""
 
     drafts: Callable[[], Iterator[Draft]]

@@ -9,7 +9,7 @@ import shutil
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from agnes_mcp.assets.files import atlas_data_beside, is_atlas_data, is_intact, may_be_replaced
@@ -18,22 +18,21 @@ from agnes_mcp.domain import Asset, Destination, Generation, ImageFile
 from agnes_mcp.errors import Refusal, reason
 from agnes_mcp.files import disk
 from agnes_mcp.files.paths import name_for, real_path
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging import animation
 from agnes_mcp.messages import Message, msg
 
 _LONGEST_STEM = 70
 
 
-@dataclass(frozen=True)
-class Placed:
+class Placed(Frozen):
     file: ImageFile
     notes: tuple[Message, ...] = ()
     replaced: Path | None = None  # where the file that had this name went
     atlas_data: str | None = None  # the digest of the JSON file beside it
 
 
-@dataclass(frozen=True)
-class Staged:
+class Staged(Frozen):
     """A file that is whole on disk, in its folder, but has no name yet."""
 
     path: Path

@@ -1,7 +1,7 @@
 """Carrying out the steps of `domain.steps`."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,6 +29,7 @@ from agnes_mcp.domain import (
     Turn,
     Unpack,
 )
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging import Picture, Provenance
 from agnes_mcp.messages import msg
 
@@ -42,8 +43,7 @@ _FAINTEST_SUBJECT = 64  # the least alpha that counts as a subject; low enough f
 _StepOnOne = CutOut | Stitch | Stretch | Turn | Crop | Resize | Pad | PixelArt | Fill | Icon | SafeArea | Paper | Layers
 
 
-@dataclass(frozen=True)
-class Resources:
+class Resources(Frozen):
     copies: Path  # the folder of the references' copies
     matting_model: Callable[[], Path]  # may download it
     has_matting: Callable[[], bool]

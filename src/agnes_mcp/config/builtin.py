@@ -1,6 +1,6 @@
 """The providers that exist without being configured."""
 
-from dataclasses import dataclass
+from agnes_mcp.frozen import Frozen
 
 AGNES_REGIONS = {
     "global": "https://apihub.agnes-ai.com/v1",
@@ -13,8 +13,7 @@ PREFERRED = "agnes"
 DAILY_LIMIT_WHEN_PAID = 100
 
 
-@dataclass(frozen=True, kw_only=True)
-class Template:
+class Template(Frozen, kw_only=True):
     """What a provider has beyond its service. A built-in one is named as its service is."""
 
     models: tuple[str, ...] = ()  # in place of the service's

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from agnes_mcp.config.settings import Provider, Settings
 from agnes_mcp.domain import Connection
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files.disk import read_text
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, msg, sentences, verbatim
 from agnes_mcp.net import addresses
 
@@ -26,8 +27,7 @@ STORED = msg("settings.stored_keys")
 _LEAD_IN = re.compile(r"^(?:(?:export |set |\$env:)?\w*(?:KEY|TOKEN) *[=:] *)?[\"'“‘`]*(?:Bearer +)?", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Lookup:
+class Lookup(Frozen):
     key: str | None = field(default=None, repr=False)
     source: Message | None = None
     from_environment: bool = False
@@ -43,8 +43,7 @@ class _StoredKeys(documents.Document):
     keys: dict[str, _StoredKey] = {}
 
 
-@dataclass(frozen=True)
-class _Place:
+class _Place(Frozen):
     source: Message
     read: Callable[[], str | None]
     environment: bool = False

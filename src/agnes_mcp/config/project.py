@@ -1,12 +1,12 @@
 """Which folder is a call's project: where its relative paths start, and where its files belong."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
 from agnes_mcp.config.home import host_homes
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files.paths import local_path
+from agnes_mcp.frozen import Frozen
 
 _SYSTEM_FOLDERS = ("/usr", "/usr/local", "/var", "/opt", "/private", "/Volumes", "/mnt")
 _SYSTEM_TREES = (
@@ -17,8 +17,7 @@ _WINDOWS_TREES = ("SYSTEMROOT", "PROGRAMFILES", "PROGRAMFILES(X86)", "PROGRAMDAT
 _EDITOR_FOLDERS = ("AppData/Local/Programs", "AppData/Local/AnthropicClaude")  # Windows starts a host in its own
 
 
-@dataclass(frozen=True, kw_only=True)
-class Hints:
+class Hints(Frozen, kw_only=True):
     """What a host says about the project, as paths or file: URIs. A model has no say in any of it."""
 
     request: str | None = None  # `_meta["agnes/workspace"]`
@@ -26,8 +25,7 @@ class Hints:
     roots: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Project:
+class Project(Frozen):
     folder: Path | None
     roots: tuple[Path, ...] = ()  # all that the host has open, which the tools may use too
 

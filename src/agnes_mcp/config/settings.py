@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -22,6 +22,7 @@ from agnes_mcp.domain import Endpoint
 from agnes_mcp.errors import NotFound, Refusal, objection, quoted
 from agnes_mcp.files.disk import read_text
 from agnes_mcp.files.paths import real_path
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, msg, verbatim
 from agnes_mcp.net.addresses import origin
 from agnes_mcp.providers.models import model_for
@@ -35,8 +36,7 @@ _AS_THEY_ARE_WRITTEN = (
 PROVIDER_NAME = re.compile(r"[^\x00-\x1f/]{1,60}")
 
 
-@dataclass(frozen=True)
-class Provider:
+class Provider(Frozen):
     """An endpoint, and what the settings say about where its key is."""
 
     endpoint: Endpoint
@@ -78,8 +78,7 @@ class Provider:
         return replace(endpoint, paid_models=paid, daily_limit=_limit_when_paid(self.table))
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(Frozen):
     home: Home
     values: SettingsFile
     from_file: frozenset[str]  # dotted names

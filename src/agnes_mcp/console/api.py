@@ -1,7 +1,6 @@
 """The console's JSON API. Each handler only translates between HTTP and the service."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from anyio import from_thread, to_thread
@@ -25,13 +24,11 @@ from agnes_mcp.service.setup.provider_form import ProviderForm
 from agnes_mcp.targets import all_targets
 
 
-@dataclass(frozen=True, kw_only=True)
-class Choice(defaults.ProviderCapabilities, defaults.ProviderState):
+class Choice(defaults.ProviderCapabilities, defaults.ProviderState, kw_only=True):
     pass
 
 
-@dataclass(frozen=True, kw_only=True)
-class State(configure.Setup):
+class State(configure.Setup, kw_only=True):
     defaults: ChoicesRecord
     presets: Mapping[str, ChoicesRecord]
     choices: Sequence[Choice]

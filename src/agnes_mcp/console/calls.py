@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from inspect import iscoroutinefunction
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from starlette.responses import JSONResponse, Response
 
 from agnes_mcp.config import language
 from agnes_mcp.errors import NotFound, Refusal
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Reader, msg
 from agnes_mcp.service.arguments import Ids
 from agnes_mcp.service.context import Service
@@ -27,8 +28,7 @@ class _TooLarge(Refusal):
     pass
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Frozen):
     service: Service
     path: dict[str, str]
     query: dict[str, str]

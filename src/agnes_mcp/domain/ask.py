@@ -3,13 +3,14 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from agnes_mcp.frozen import Frozen
 
 _MOST_INHERITED = 16
 
 
-@dataclass(frozen=True, kw_only=True)
-class Ask:
+class Ask(Frozen, kw_only=True):
     """Hashes of what a caller said, without paths or defaults. Changing what is hashed needs a migration."""
 
     picture: str  # all that decides the picture except the provider and the model; blank for an export

@@ -1,6 +1,6 @@
 """Assets: the files that are built, with their sources and encodings."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, Self, TypeVar
 
@@ -9,6 +9,7 @@ from agnes_mcp.domain.file import Destination, FileFormat, ImageFile
 from agnes_mcp.domain.layer import Layer
 from agnes_mcp.domain.request import Request, copies_of
 from agnes_mcp.domain.steps import Layers, Pad, Paper, Resize, Step, Stitch
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message
 
 AssetState = Literal["waiting", "building", "written", "failed", "cancelled"]
@@ -16,8 +17,7 @@ Combination = Literal["animation", "atlas", "column"]
 S = TypeVar("S", bound=Step)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Original:
+class Original(Frozen, kw_only=True):
     """A generation's picture as a source. `steps` are those that led from it to the file that the caller named."""
 
     kind: Literal["original"] = "original"
@@ -25,8 +25,7 @@ class Original:
     steps: tuple[Step, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
-class SourceFile:
+class SourceFile(Frozen, kw_only=True):
     kind: Literal["file"] = "file"
     path: Path
     generated: bool = False  # a model is known to have made it, whatever the file says
@@ -38,8 +37,7 @@ class SourceFile:
 AssetSource = Original | SourceFile
 
 
-@dataclass(frozen=True, kw_only=True)
-class Encoding:
+class Encoding(Frozen, kw_only=True):
     format: FileFormat | None = None  # None keeps that of the provider's picture
     max_bytes: int | None = None
     any_format: bool = False  # no format was named, so `max_bytes` or transparency may change it
@@ -51,32 +49,28 @@ class Encoding:
     dpi: int | None = None
 
 
-@dataclass(frozen=True)
-class GivenFile:
+class GivenFile(Frozen):
     """A file that a call gave as a source or a reference, with its digest at that time."""
 
     path: Path
     digest: str | None = None  # older records may have none
 
 
-@dataclass(frozen=True)
-class Member:
+class Member(Frozen):
     """A picture's position in a sheet or a series whose files have no names. A new take or an edit inherits it."""
 
     set: str  # the id of the batch that began it
     index: int = 0
 
 
-@dataclass(frozen=True)
-class Pack:
+class Pack(Frozen):
     """What a sticker pack's export said, with which a refresh makes the stickers that its folder has gained."""
 
     arguments: str  # as JSON, without the paths and the layers
     layers: tuple[Layer, ...] | None = None  # with their slots unfilled
 
 
-@dataclass(frozen=True, kw_only=True)
-class Asset:
+class Asset(Frozen, kw_only=True):
     """A file that a call wants. Once written, it is an output. Only `store.lifecycle` changes its state."""
 
     sources: tuple[AssetSource, ...] = ()

@@ -3,13 +3,14 @@
 import hashlib
 import json
 from collections.abc import Generator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from agnes_mcp.domain.file import MEDIA_TYPES
 from agnes_mcp.domain.money import TokenPrice
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message
 
 Route = Literal["images", "chat", "gemini"]
@@ -17,8 +18,7 @@ Subscription = Literal["free", "enterprise", "token"]  # Agnes's plans
 MAX_IN_FLIGHT = 8  # requests at once, for each provider
 
 
-@dataclass(frozen=True)
-class WorkflowFile:
+class WorkflowFile(Frozen):
     """A workflow that the user has put together to serve as a model. The runner gets it with the connection."""
 
     text: str = field(default="", repr=False)
@@ -28,8 +28,7 @@ class WorkflowFile:
     seniority: int = 0  # lower for one that was added earlier
 
 
-@dataclass(frozen=True, kw_only=True)
-class Endpoint:
+class Endpoint(Frozen, kw_only=True):
     """A configured provider."""
 
     name: str
@@ -64,8 +63,7 @@ class Endpoint:
         return sum(self.charges_for(model) or not self.paid_models for model in models)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Connection:
+class Connection(Frozen, kw_only=True):
     """All that it takes to call a provider. It holds the key, so it is never stored."""
 
     endpoint: Endpoint
@@ -88,8 +86,7 @@ class Connection:
         return hashlib.sha256(json.dumps(fields, default=str).encode()).hexdigest()[:8]
 
 
-@dataclass(frozen=True)
-class Upload:
+class Upload(Frozen):
     """A reference's copy on disk. It is read only as it is sent, so eight requests do not hold it eight times."""
 
     path: Path
@@ -100,8 +97,7 @@ class Upload:
         return MEDIA_TYPES[self.path.suffix[1:]]
 
 
-@dataclass(frozen=True, kw_only=True)
-class HttpRequest:
+class HttpRequest(Frozen, kw_only=True):
     method: str = "POST"
     url: str
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
@@ -110,8 +106,7 @@ class HttpRequest:
     files: tuple[tuple[str, Upload], ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
-class HttpReply:
+class HttpReply(Frozen, kw_only=True):
     status: int = 200
     headers: Mapping[str, str] = field(default_factory=dict)
     body: bytes = field(repr=False)

@@ -1,10 +1,10 @@
 """Image files, and where they go."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from agnes_mcp.domain.geometry import Pixels
+from agnes_mcp.frozen import Frozen
 
 Format = Literal["png", "jpg", "webp", "avif"]  # of a still picture
 FileFormat = Literal[Format, "gif", "ico", "svg", "pdf", "pptx"]
@@ -23,16 +23,14 @@ MEDIA_TYPES = {
 }
 
 
-@dataclass(frozen=True)
-class Content:
+class Content(Frozen):
     """A file's length and digest, which are enough to tell its content from any other."""
 
     bytes: int
     digest: str
 
 
-@dataclass(frozen=True)
-class ImageFile:
+class ImageFile(Frozen):
     """A file as it was when it was written."""
 
     path: Path
@@ -47,8 +45,7 @@ class ImageFile:
         return content.digest == self.digest if self.digest else content.bytes == self.bytes
 
 
-@dataclass(frozen=True)
-class Destination:
+class Destination(Frozen):
     """Where a file is to be written. If `suffix` is None, the file's format supplies it."""
 
     folder: Path

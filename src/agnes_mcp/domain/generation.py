@@ -1,7 +1,6 @@
 """What is bought: one picture from a provider."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,6 +10,7 @@ from agnes_mcp.domain.geometry import Pixels
 from agnes_mcp.domain.money import Cost
 from agnes_mcp.domain.request import Request
 from agnes_mcp.domain.steps import Step
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message
 
 Phase = Literal["queued", "sent", "polling", "downloading", "done", "failed", "cancelled"]
@@ -31,30 +31,26 @@ ErrorCode = Literal[
 ]
 
 
-@dataclass(frozen=True)
-class Failure:
+class Failure(Frozen):
     code: ErrorCode
     message: Message
     may_be_billed: bool
 
 
-@dataclass(frozen=True)
-class Attempt:
+class Attempt(Frozen):
     started: float
     seconds: float | None = None
     error: str | None = None
 
 
-@dataclass(frozen=True)
-class Wait:
+class Wait(Frozen):
     """Why a queued image has not gone yet, and when it should."""
 
     reason: Literal["pacing", "slots", "busy", "retry", "cost", "leader"]
     until: float
 
 
-@dataclass(frozen=True, kw_only=True)
-class Retries:
+class Retries(Frozen, kw_only=True):
     """The state of one generation's retries."""
 
     not_before: float = 0
@@ -67,8 +63,7 @@ class Retries:
     first_refusal: tuple[Message, Message] | None = None  # the cause and the advice from the first such refusal
 
 
-@dataclass(frozen=True)
-class Pace:
+class Pace(Frozen):
     """The rate limit that applies to a request. 0 means no limit, and a `shared` limit counts all tiers together."""
 
     per_minute: int = 0
@@ -77,8 +72,7 @@ class Pace:
     at_once: int = MAX_IN_FLIGHT
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(Frozen):
     """Work that a provider has taken on, and the routes at which it may report on it."""
 
     id: str
@@ -87,8 +81,7 @@ class Task:
     has_failed: bool = False  # so there is nothing more to ask for
 
 
-@dataclass(frozen=True, kw_only=True)
-class Receipt:
+class Receipt(Frozen, kw_only=True):
     """What the provider said besides the picture."""
 
     layout: str = ""  # where in the reply the picture was
@@ -99,8 +92,7 @@ class Receipt:
     cost: Cost | None = None  # as the provider reported it, or worked out from the tokens
 
 
-@dataclass(frozen=True, kw_only=True)
-class Assignment:
+class Assignment(Frozen, kw_only=True):
     """The runner that holds an open generation, and the stamp of the connection that it is to use."""
 
     runner: str
@@ -108,8 +100,7 @@ class Assignment:
     pace: Pace = Pace()
 
 
-@dataclass(frozen=True, kw_only=True)
-class Fallback:
+class Fallback(Frozen, kw_only=True):
     """The same picture, planned for another provider."""
 
     request: Request
@@ -117,8 +108,7 @@ class Fallback:
     notes: tuple[Message, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
-class Generation:
+class Generation(Frozen, kw_only=True):
     """One picture from a provider, from the queue to the history. Only `store.lifecycle` changes its phase."""
 
     request: Request

@@ -1,7 +1,6 @@
 """What callers see: images, in batches."""
 
 import re
-from dataclasses import dataclass
 from typing import Literal
 
 from agnes_mcp.domain.asset import Asset, AssetState
@@ -9,6 +8,7 @@ from agnes_mcp.domain.file import ImageFile
 from agnes_mcp.domain.generation import Generation, Status
 from agnes_mcp.domain.request import Reference
 from agnes_mcp.domain.steps import Split, Stitch
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message
 
 ID = re.compile(r"(img|bat)_[a-z0-9]{6}|last", re.IGNORECASE)
@@ -21,8 +21,7 @@ _EXPORT_STATUS: dict[AssetState, Status] = {
 }
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(Frozen):
     """One of a batch's images, and how the call got it."""
 
     asset: str
@@ -36,8 +35,7 @@ class Entry:
     notes: tuple[Message, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
-class Batch:
+class Batch(Frozen, kw_only=True):
     """One call for images."""
 
     id: str = ""
@@ -49,8 +47,7 @@ class Batch:
     billed_failures: int = 0  # how many in succession
 
 
-@dataclass(frozen=True)
-class Image:
+class Image(Frozen):
     """An asset, with the generation that it comes from, if it comes from one."""
 
     asset: Asset

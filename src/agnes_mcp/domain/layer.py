@@ -1,16 +1,16 @@
 """Words or a logo that we set on a picture ourselves."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from agnes_mcp.domain.geometry import Box, Pixels
+from agnes_mcp.frozen import Frozen
 
 PLACES = ("top-left", "top", "top-right", "left", "center", "right", "bottom-left", "bottom", "bottom-right")
 FONT_SUFFIXES = (".ttf", ".otf", ".ttc", ".woff", ".woff2")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Layer:
+class Layer(Frozen, kw_only=True):
     """One layer, which has either `text` or `image`. A length is in pixels, or ends in %."""
 
     text: str = ""

@@ -1,14 +1,14 @@
 """Amounts of money. They are decimals, so that sums are exact."""
 
-from dataclasses import dataclass
 from decimal import Decimal
 from typing import Self
+
+from agnes_mcp.frozen import Frozen
 
 SMALLEST_AMOUNT = Decimal("1e-10")
 
 
-@dataclass(frozen=True)
-class Cost:
+class Cost(Frozen):
     amount: Decimal
     currency: str
     estimated: bool = False  # from the settings' prices, since the provider did not say
@@ -23,8 +23,7 @@ class Cost:
         return f"{whole}.{fraction.rstrip('0'):0<2} {self.currency}"
 
 
-@dataclass(frozen=True)
-class TokenPrice:
+class TokenPrice(Frozen):
     """The price of a million input tokens and of a million output tokens."""
 
     input: Decimal

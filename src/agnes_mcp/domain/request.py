@@ -2,10 +2,11 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from agnes_mcp.domain.geometry import Pixels
+from agnes_mcp.frozen import Frozen
 
 KeyColour = Literal["green", "magenta", "blue", "cyan"]  # a background's colour, to be cut away
 KEY_COLOURS: dict[KeyColour, tuple[int, int, int]] = {
@@ -16,8 +17,7 @@ KEY_COLOURS: dict[KeyColour, tuple[int, int, int]] = {
 }
 
 
-@dataclass(frozen=True)
-class ModelSize:
+class ModelSize(Frozen):
     """A size that a model takes: what is sent, and the pixels to expect. If it is empty, the model chooses."""
 
     size: str | None = None
@@ -26,8 +26,7 @@ class ModelSize:
     wanted: str | None = field(default=None, compare=False)  # the call's own words, for explaining a refusal
 
 
-@dataclass(frozen=True)
-class Reference:
+class Reference(Frozen):
     """A picture of which the data folder keeps a copy. The copy's `name` is its digest and its format."""
 
     source: str = field(compare=False)  # what the caller called it
@@ -42,8 +41,7 @@ def copies_of(*references: Reference | None) -> list[str]:
     return [reference.name for reference in present] + [reference.flat for reference in present if reference.flat]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Request:
+class Request(Frozen, kw_only=True):
     provider: str
     model: str
     prompt: str

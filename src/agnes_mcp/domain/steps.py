@@ -1,19 +1,19 @@
 """What can be done to a picture on its way into a file. `assets.steps` does it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from agnes_mcp.domain.geometry import Anchor, Box, Insets, Pixels
 from agnes_mcp.domain.layer import Layer
 from agnes_mcp.domain.request import Reference
+from agnes_mcp.frozen import Frozen
 
 MILLIMETRES_PER_INCH = 25.4
 IconPart = Literal["logo", "tile", "disc", "foreground", "background", "silhouette"]
 
 
-@dataclass(frozen=True, kw_only=True)
-class CutOut:
+class CutOut(Frozen, kw_only=True):
     """A step that makes the background transparent, unless it is transparent already."""
 
     kind: Literal["cut_out"] = "cut_out"
@@ -21,8 +21,7 @@ class CutOut:
     required: bool = True  # otherwise a picture that cannot be cut out goes on as it is
 
 
-@dataclass(frozen=True, kw_only=True)
-class Stitch:
+class Stitch(Frozen, kw_only=True):
     """A step that pastes a model's answer back into the source picture. The boxes are in the source's pixels."""
 
     kind: Literal["stitch"] = "stitch"
@@ -34,8 +33,7 @@ class Stitch:
     inside_its_border: Box | None = None  # what an extension keeps of a source that has a line around it
 
 
-@dataclass(frozen=True, kw_only=True)
-class Stretch:
+class Stretch(Frozen, kw_only=True):
     """A step that undoes a model's squeezing of the picture that it edited."""
 
     kind: Literal["stretch"] = "stretch"
@@ -43,16 +41,14 @@ class Stretch:
     enlarging: bool = False  # so that a later crop to the model's shape loses no pixels
 
 
-@dataclass(frozen=True, kw_only=True)
-class Trim:
+class Trim(Frozen, kw_only=True):
     """A step that crops a cut-out to its subject."""
 
     kind: Literal["trim"] = "trim"
     required: bool = True  # otherwise a picture that is no cut-out goes on as it is, with a note
 
 
-@dataclass(frozen=True, kw_only=True)
-class Turn:
+class Turn(Frozen, kw_only=True):
     """A step that rotates the picture clockwise, and then mirrors it."""
 
     kind: Literal["turn"] = "turn"
@@ -63,15 +59,13 @@ class Turn:
         return Pixels(pixels.height, pixels.width) if self.degrees % 180 else pixels
 
 
-@dataclass(frozen=True, kw_only=True)
-class Crop:
+class Crop(Frozen, kw_only=True):
     kind: Literal["crop"] = "crop"
     box: Box
     as_seen: bool = False  # the box is in the pixels that the steps before have given, and not in the whole picture's
 
 
-@dataclass(frozen=True, kw_only=True)
-class Split:
+class Split(Frozen, kw_only=True):
     """A step that splits one picture into its figures or panels, each on a canvas of the same size."""
 
     kind: Literal["split"] = "split"
@@ -80,8 +74,7 @@ class Split:
     is_a_movement: bool = False  # the pieces are an animation's frames, and are aligned with each other
 
 
-@dataclass(frozen=True, kw_only=True)
-class Unpack:
+class Unpack(Frozen, kw_only=True):
     """A step that splits an atlas into its frames."""
 
     kind: Literal["unpack"] = "unpack"
@@ -90,16 +83,14 @@ class Unpack:
     each_ones_milliseconds: tuple[float, ...] = ()  # each frame's duration, only if they differ
 
 
-@dataclass(frozen=True, kw_only=True)
-class Cell:
+class Cell(Frozen, kw_only=True):
     """A step that keeps one of the pictures that an earlier step split apart."""
 
     kind: Literal["cell"] = "cell"
     index: int
 
 
-@dataclass(frozen=True, kw_only=True)
-class Steady:
+class Steady(Frozen, kw_only=True):
     """A step that aligns transparent pictures with each other, as the frames of an animation."""
 
     kind: Literal["steady"] = "steady"
@@ -107,16 +98,14 @@ class Steady:
     is_one_figure: bool = False  # several animations show one figure, and so are brought to one scale
 
 
-@dataclass(frozen=True, kw_only=True)
-class PixelArt:
+class PixelArt(Frozen, kw_only=True):
     """A step that marks the picture as pixel art, so that later scaling keeps hard edges."""
 
     kind: Literal["pixel_art"] = "pixel_art"
     palette: tuple[tuple[int, int, int], ...] = ()  # shared by a set; if empty, the picture's own colours are used
 
 
-@dataclass(frozen=True, kw_only=True)
-class Resize:
+class Resize(Frozen, kw_only=True):
     """A step that brings the picture to a size or a shape by cropping away whatever does not fit."""
 
     kind: Literal["resize"] = "resize"
@@ -127,8 +116,7 @@ class Resize:
     keeps_the_subject: bool = field(default=False, compare=False)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Pad:
+class Pad(Frozen, kw_only=True):
     """A step that brings the picture to a size or a shape by adding a border."""
 
     kind: Literal["pad"] = "pad"
@@ -140,8 +128,7 @@ class Pad:
     undoes_the_crop: bool = field(default=False, compare=False)  # of an earlier `Resize` that had no anchor
 
 
-@dataclass(frozen=True, kw_only=True)
-class Fill:
+class Fill(Frozen, kw_only=True):
     """A step that puts a colour behind all that is transparent."""
 
     kind: Literal["fill"] = "fill"
@@ -149,8 +136,7 @@ class Fill:
     was_asked_for: bool = False  # if so, the caller is told when there is nothing to fill
 
 
-@dataclass(frozen=True, kw_only=True)
-class Icon:
+class Icon(Frozen, kw_only=True):
     """A step that centres a logo on a canvas, whatever margins it came with. `targets.toml` explains each field."""
 
     kind: Literal["icon"] = "icon"
@@ -165,8 +151,7 @@ class Icon:
     colour: tuple[int, int, int] | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class SafeArea:
+class SafeArea(Frozen, kw_only=True):
     """A step that keeps layers out of the edges that a platform covers, while the picture has this shape."""
 
     kind: Literal["safe_area"] = "safe_area"
@@ -174,8 +159,7 @@ class SafeArea:
     covered: Insets
 
 
-@dataclass(frozen=True, kw_only=True)
-class Paper:
+class Paper(Frozen, kw_only=True):
     """A step that records the printed page, and holds while the picture has its pixels. Lengths are in millimetres."""
 
     kind: Literal["paper"] = "paper"
@@ -201,8 +185,7 @@ class Paper:
         return round(millimetres / MILLIMETRES_PER_INCH * self.dpi)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Layers:
+class Layers(Frozen, kw_only=True):
     """A step that replaces any earlier layers. Layers are drawn last of all, and so afresh for each size."""
 
     kind: Literal["layers"] = "layers"

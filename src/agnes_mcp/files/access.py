@@ -6,27 +6,25 @@ import shlex
 import sys
 import tempfile
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
 
 from agnes_mcp.errors import NotFound, Refusal, quoted
 from agnes_mcp.files.paths import as_typed, local_path, readings, real_path
+from agnes_mcp.frozen import Frozen
 
 _ATTACHMENT = re.compile(r"sha256:([0-9a-f]{64})", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Pasted:
+class Pasted(Frozen):
     """Where hosts keep the pictures that were pasted into a chat, or drawn by the host. They may only be read."""
 
     by_hash: Path  # DSH's, as AB/HASH
     others: tuple[Path, ...] = ()
 
 
-@dataclass(frozen=True)
-class Access:
+class Access(Frozen):
     """Where relative paths start, and the folders that paths must stay in (None for anywhere)."""
 
     base: Path

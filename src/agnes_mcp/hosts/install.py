@@ -3,13 +3,14 @@
 import json
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from agnes_mcp.config.home import host_homes, variable
 from agnes_mcp.errors import Refusal, reason
 from agnes_mcp.files import disk
 from agnes_mcp.files.disk import read_text
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.hosts import launch
 from agnes_mcp.hosts.codex import CodexFile
 from agnes_mcp.hosts.dsh import package
@@ -23,8 +24,7 @@ from agnes_mcp.messages import Message, msg
 _IN_THE_OPEN_FOLDER = ("serve", "--workspace", "${workspaceFolder}")
 
 
-@dataclass(frozen=True)
-class Host:
+class Host(Frozen):
     name: str
     path: Path
     file: TableFile | CodexFile | PatchFile

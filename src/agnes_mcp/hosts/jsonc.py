@@ -2,17 +2,16 @@
 
 import json
 import re
-from dataclasses import dataclass
 from typing import Any
 
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import msg
 
 _TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*"|//[^\n]*|/\*.*?\*/|[{}\[\]:,]|[^\s{}\[\]:,"/]+|\S', re.DOTALL)
 Tokens = list[re.Match[str]]
 
 
-@dataclass(frozen=True)
-class _Member:
+class _Member(Frozen):
     """Positions in the list of tokens."""
 
     name: int

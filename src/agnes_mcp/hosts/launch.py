@@ -5,12 +5,12 @@ import os
 import shutil
 import sys
 import sysconfig
-from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
 from agnes_mcp.config.home import variable
 from agnes_mcp.errors import Refusal
+from agnes_mcp.frozen import Frozen
 
 # Where uvx and `pipx run` build the environments that they later throw away.
 _THROWAWAY = ("archive-v0", "environments-v1", "environments-v2", "builds-v0", "/pipx/.cache/", "/.cache/pipx/")
@@ -18,8 +18,7 @@ _THROWAWAY = ("archive-v0", "environments-v1", "environments-v2", "builds-v0", "
 _FORWARDED = ("AGNES_MCP_HOME", "DSH_HOME")
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(Frozen):
     command: str
     args: list[str]
     env: dict[str, str]

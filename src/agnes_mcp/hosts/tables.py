@@ -6,11 +6,11 @@ Every change is read back and compared with what was meant. Where they differ, V
 import re
 import tomllib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import tomlkit
 
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.hosts import jsonc
 from agnes_mcp.hosts.launch import Launch
 from agnes_mcp.messages import msg
@@ -33,8 +33,7 @@ def opencode_entry(launch: Launch) -> dict[str, Any]:
     )
 
 
-@dataclass(frozen=True)
-class Syntax:
+class Syntax(Frozen):
     loads: Callable[[str], Any]
     put: Callable[[str, str, str, Any], str]
     remove: Callable[[str, str, str], str]
@@ -68,8 +67,7 @@ JSON = Syntax(jsonc.loads, jsonc.put, jsonc.remove)
 TOML = Syntax(tomllib.loads, _toml_put, _toml_remove)
 
 
-@dataclass(frozen=True)
-class TableFile:
+class TableFile(Frozen):
     syntax: Syntax
     section: str
     entry: Callable[[Launch], dict[str, Any]] = command_entry

@@ -7,12 +7,12 @@ import json
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from PIL import Image, ImageChops
 
 from agnes_mcp.domain import Box, Pixels, Unpack
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging.decoding import Picture, has_transparency, pixels_of
 from agnes_mcp.imaging.encoding import saved
 from agnes_mcp.imaging.framing import with_repeated_edges
@@ -25,8 +25,7 @@ _MOST_PLAYS = 65_535
 _ATLAS_EDGE = 2  # pixels that are repeated around each frame, where an engine samples past it
 
 
-@dataclass(frozen=True)
-class Effort:
+class Effort(Frozen):
     """Each format takes what applies to it."""
 
     quality: int | None = 90  # None loses nothing

@@ -1,12 +1,13 @@
 """Measuring a subject's plain background. No model paints the colour that it was asked for, or evenly."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 
 import cv2
 import numpy as np
 from PIL import Image
 
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging.arrays import Array, depth_in, grown, largest, rim_of, spread
 from agnes_mcp.imaging.decoding import Picture
 
@@ -16,8 +17,7 @@ _MOST_GRAIN = 7
 _LEAST_KEY = 60
 
 
-@dataclass(frozen=True)
-class Background:
+class Background(Frozen):
     field: Array  # its colour everywhere, behind the subject too, at a small size
     colour: Array
     tolerance: int  # how far a channel of a pixel of it may be from the field

@@ -6,13 +6,14 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, TypeVar
 
 from PIL import ExifTags, Image, ImageSequence, JpegImagePlugin, PngImagePlugin, TiffImagePlugin
 
 from agnes_mcp.domain import Pixels
 from agnes_mcp.errors import BadImage, OutOfMemory
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging import chunks, colours
 from agnes_mcp.imaging.provenance import Provenance, has_its_recipe, provenance_of
 from agnes_mcp.messages import Message, msg
@@ -46,8 +47,7 @@ class _Damaged(BadImage):
     pass
 
 
-@dataclass(frozen=True)
-class ImageInfo:
+class ImageInfo(Frozen):
     format: str
     pixels: Pixels
     animated: bool = field(default=False, compare=False, kw_only=True)
@@ -57,8 +57,7 @@ class ImageInfo:
     flawed: bool = False  # its pixels are whole, but a strict program would refuse the file
 
 
-@dataclass(frozen=True)
-class Decoded:
+class Decoded(Frozen):
     picture: Picture
     info: ImageInfo
     orientation: int

@@ -2,13 +2,13 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from PIL import Image
 
 from agnes_mcp.domain import Paper, Pixels
 from agnes_mcp.domain.steps import MILLIMETRES_PER_INCH
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging.decoding import Picture
 
 if TYPE_CHECKING:  # the libraries for documents are slow to import
@@ -23,8 +23,7 @@ _PAGE_INCHES = 40 / 3  # the same, for a picture that has no print size
 _POINTS_PER_INCH = 72
 
 
-@dataclass(frozen=True)
-class Page:
+class Page(Frozen):
     data: bytes  # an RGB JPEG, or for a deck a PNG too
     pixels: Pixels
     dpi: int | None = None

@@ -8,13 +8,13 @@ import itertools
 import statistics
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import cv2
 import numpy as np
 
 from agnes_mcp.domain import Box
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging import outlines
 from agnes_mcp.imaging.arrays import Array, box_of, parts_of, view_of
 
@@ -26,8 +26,7 @@ _THICKEST_UNASKED_NECK = 0.15  # with no count to go by, a head must not pass fo
 _LONGEST_TOUCH = 0.6  # of the smaller sticker's edge; drawings that share more of an outline are one sticker
 
 
-@dataclass(frozen=True)
-class _Group:
+class _Group(Frozen):
     """Pieces that belong together."""
 
     pieces: frozenset[int]
@@ -38,8 +37,7 @@ class _Group:
         return _Group(self.pieces | other.pieces, self.box.joined(other.box), self.area + other.area)
 
 
-@dataclass(frozen=True)
-class Figures:
+class Figures(Frozen):
     owners: Array  # for each pixel, the number of the nearest figure
     boxes: dict[int, Box]  # by that number
 
@@ -50,8 +48,7 @@ class Figures:
         return Figures(self.owners, {n: b.joined(parts[n]) if parts[n].size.area else b for n, b in self.boxes.items()})
 
 
-@dataclass(frozen=True)
-class _Separate:
+class _Separate(Frozen):
     """The figures as empty space parts them, so that some may still be several that touch."""
 
     figures: Figures

@@ -1,11 +1,11 @@
 """Drawing a logo as an icon, or as one layer of an adaptive icon."""
 
 import math
-from dataclasses import dataclass
 
 from PIL import Image, ImageChops, ImageDraw, ImageStat
 
 from agnes_mcp.domain import Box, Icon, Pixels
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging.decoding import Picture, pixels_of
 from agnes_mcp.imaging.framing import frame, keeping, shown
 from agnes_mcp.imaging.logos import Artwork, Logo, Mark
@@ -17,8 +17,7 @@ _CLEAR_PARTS = ("foreground", "silhouette")
 _FINISHED_SPAN = 0.5  # from which the margins of a square picture are taken to be meant
 
 
-@dataclass(frozen=True)
-class Drawn:
+class Drawn(Frozen):
     picture: Picture
     scale: float  # how many of its pixels one of the logo's has become
 

@@ -1,12 +1,12 @@
 """Cutting a subject out of a background of one strong colour, its key."""
 
 import math
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from PIL import Image
 
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging import leftovers, veils
 from agnes_mcp.imaging.arrays import Array, depth_in, grown, largest, rim_of, touching
 from agnes_mcp.imaging.background import Background, angle_between
@@ -16,8 +16,7 @@ _EDGE_PIXELS = 4  # how deep the key reaches into a subject, at 1K
 _AT_A_TIME = 2**18
 
 
-@dataclass(frozen=True)
-class CutOut:
+class CutOut(Frozen):
     picture: Picture
     doubtful: bool
     is_out_of_a_scene: bool = False

@@ -5,11 +5,11 @@ import math
 import re
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from PIL import Image, ImageChops, ImageFilter, ImageStat
 
 from agnes_mcp.domain import Box
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging.decoding import Picture, pixels_of
 from agnes_mcp.imaging.encoding import shrunk_to_fit
 from agnes_mcp.imaging.framing import shown
@@ -25,8 +25,7 @@ _LEAST_SEEN = 40  # of 255, by which a colour has to differ from its ground
 _OTHER_INK = 70  # of 255, in brightness
 
 
-@dataclass(frozen=True)
-class Mark:
+class Mark(Frozen):
     """The part of a logo that is drawn, on a clear ground."""
 
     picture: Picture  # with no margins
@@ -110,8 +109,7 @@ class Mark:
         return None
 
 
-@dataclass(frozen=True)
-class Artwork:
+class Artwork(Frozen):
     """An opaque picture. A photo or a pattern has no mark, and is all ground."""
 
     picture: Picture
@@ -119,8 +117,7 @@ class Artwork:
     mark: Mark | None
 
 
-@dataclass(frozen=True)
-class Logo:
+class Logo(Frozen):
     """A logo has a cut-out, or an opaque artwork. A rounded square with a mark on it has both."""
 
     cut_out: Mark | None

@@ -4,11 +4,11 @@ The nearest colour would not do for a soft edge: between black and white it find
 """
 
 import itertools
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging.arrays import Array, grown
 
 _MOST_COLOURS = 24
@@ -27,8 +27,7 @@ _MOST_BLENDED = 0.1  # of the changes of colour, in pixel art
 _MOST_SLOPES = 0.15  # of the borders between colours, in flat art
 
 
-@dataclass(frozen=True)
-class Blend:
+class Blend(Frozen):
     palette: Array
     first: Array  # for each pixel, a place in the palette
     second: Array

@@ -1,12 +1,12 @@
 """Finding the panels of a page by the frames that are drawn around them, whatever paper lies between."""
 
 import functools
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from agnes_mcp.domain import Box
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging.arrays import Array, view_of
 
 _LEAST_PANEL = 0.08  # of the page's shorter edge, which the letters of a title stay under
@@ -14,8 +14,7 @@ _LEAST_FILLED = 0.9  # of its box; a corner may be round, and a balloon may stic
 _STRAY_INK = 0.002  # of the page
 
 
-@dataclass(frozen=True)
-class Frames:
+class Frames(Frozen):
     boxes: list[Box]
     are_the_page: bool  # otherwise they are figures, which may have captions between them
     has_more_outside: bool  # such as a title

@@ -3,10 +3,10 @@
 import html
 import json
 import re
-from dataclasses import dataclass
 
 from PIL import ExifTags, Image
 
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging import chunks
 
 _IPTC = "http://cv.iptc.org/newscodes/digitalsourcetype/"
@@ -19,8 +19,7 @@ _RECIPE_KEYS = {"prompt", "workflow", "parameters"}  # in the PNGs of ComfyUI an
 _QUOTED_CHARACTERS = 30
 
 
-@dataclass(frozen=True)
-class Provenance:
+class Provenance(Frozen):
     source_type: str = "trainedAlgorithmicMedia"  # IPTC's digital source type
     aigc: str = ""  # the provider's own label, under China's GB 45438
     original: str = ""  # the digest of the provider's file, so that the files of two purchases are never the same

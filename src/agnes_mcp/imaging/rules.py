@@ -2,11 +2,11 @@
 
 import itertools
 import statistics
-from dataclasses import dataclass
 
 import numpy as np
 
 from agnes_mcp.domain import Box
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging.arrays import Array
 
 Span = tuple[int, int]
@@ -15,8 +15,7 @@ _THICKEST_RULE, _WIDEST_GUTTER = 0.025, 0.12  # of the picture
 _BLEED = 2  # pixels into which a line's colour runs
 
 
-@dataclass(frozen=True)
-class Rules:
+class Rules(Frozen):
     area: Array  # the lines' own pixels; a figure that crosses one is not among them
     cells: list[Box]
 

@@ -2,13 +2,14 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import cv2
 import numpy as np
 from PIL import Image
 
 from agnes_mcp.domain import Box, Pixels
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging import background, figures, grids, panel_frames, rules
 from agnes_mcp.imaging.arrays import Array, box_of, grown, largest, rim_of, touching, view_of
 from agnes_mcp.imaging.decoding import Picture, pixels_of
@@ -23,14 +24,12 @@ _MOST_IN_A_BLANK = 4  # levels of standard deviation
 _HAZE = 0.15  # of a figure's edge: how far from it a faint glow or a shadow is still its own
 
 
-@dataclass(frozen=True)
-class Cell:
+class Cell(Frozen):
     picture: Picture
     place: Box  # in the sheet
 
 
-@dataclass(frozen=True)
-class Sheet:
+class Sheet(Frozen):
     rows: Sequence[Sequence[Cell]]
     backdrop: Colour | None = None  # behind figures that have not been cut out
     has_panels: bool = False
@@ -42,8 +41,7 @@ class Sheet:
         return [cell for row in self.rows for cell in row]
 
 
-@dataclass(frozen=True)
-class _Drawing:
+class _Drawing(Frozen):
     """A sheet on a clear or a plain background, and where it is drawn on."""
 
     picture: Picture

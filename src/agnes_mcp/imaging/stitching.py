@@ -1,6 +1,5 @@
 """Putting a model's answer back into the picture that it was cut from, and changing nothing else."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 import cv2
@@ -8,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from agnes_mcp.domain import Box, Pixels
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging import aligning, masks, regions
 from agnes_mcp.imaging.arrays import Array, depth_in, grown, largest, spread
 from agnes_mcp.imaging.decoding import Picture, has_transparency, pixels_of
@@ -22,8 +22,7 @@ _GREY = (128, 128, 128)  # against which both a light and a dark outline show
 Flaw = Literal["seam", "unfilled", "unchanged"]
 
 
-@dataclass(frozen=True)
-class Stitched:
+class Stitched(Frozen):
     picture: Picture
     flaw: Flaw | None
 

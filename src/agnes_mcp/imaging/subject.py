@@ -6,11 +6,11 @@ edge without a large change of colour on the way. That is the minimum barrier di
 
 import functools
 import math
-from dataclasses import dataclass
 
 from PIL import Image, ImageChops, ImageFilter, ImageOps
 
 from agnes_mcp.domain import Box
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging.decoding import Picture
 from agnes_mcp.imaging.specks import connected
 
@@ -25,8 +25,7 @@ _FAINT, _DISTINCT = 1.6, 3.2  # times the barriers of the rest: of mere texture,
 _HEAD = 0.25  # of a subject's height
 
 
-@dataclass(frozen=True)
-class Subject:
+class Subject(Frozen):
     box: Box
     head: Box  # its uppermost part
     is_on_a_plain_ground: bool  # all round, so that the ground could be continued

@@ -12,11 +12,11 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import Path
 
 from agnes_mcp.domain import Pixels
 from agnes_mcp.errors import BadImage, Refusal, quoted, reason
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging.decoding import Picture, decode
 from agnes_mcp.messages import Message, msg
 
@@ -34,8 +34,7 @@ _HARMLESS = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Drawing:
+class Drawing(Frozen):
     picture: Picture
     notes: tuple[Message, ...]  # on where it differs from what a browser shows
 

@@ -4,11 +4,10 @@ One pixel cannot tell white glass on green from pale green paint. So an area is 
 it is see-through it stays opaque.
 """
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging.arrays import Array, grown, largest, parts_of, spread, touching
 from agnes_mcp.imaging.background import Background, angle_between, behind_haze, hue_between
 
@@ -18,16 +17,14 @@ _MOST_AREAS = 64
 _COARSE = 4  # cells to a side of the field of directions
 
 
-@dataclass(frozen=True)
-class Veils:
+class Veils(Frozen):
     area: Array
     background: Background  # measured anew, without their haze
     directions: Array  # the way in which the veil near each place draws the key's colour, at a small size
     overshoots: Array  # the least and the most by which its own colour's excess is below zero, at a small size
 
 
-@dataclass(frozen=True)
-class _Grid:
+class _Grid(Frozen):
     """The picture in cells, each half an edge wide, and what each is part of."""
 
     colours: Array

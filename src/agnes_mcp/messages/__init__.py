@@ -15,9 +15,11 @@ import functools
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Any, Literal
+
+from agnes_mcp.frozen import Frozen
 
 Language = Literal["en", "zh"]
 LANGUAGES: tuple[Language, ...] = ("en", "zh")
@@ -35,8 +37,7 @@ _SLOT = re.compile(r"\{\{|\}\}|\{([@$]?)([\w.]+)\}")
 _SENTENCES, _LINES, _VERBATIM, _RENAMING = "sentences", "lines", "verbatim", "renaming"
 
 
-@dataclass(frozen=True)
-class Message:
+class Message(Frozen):
     key: str
     values: Mapping[str, "Value"] = field(default_factory=dict)
 
@@ -83,8 +84,7 @@ def renaming(message: Message, names: Mapping[str, str]) -> Message:
     return Message(_RENAMING, {**names, _RENAMING: message})
 
 
-@dataclass(frozen=True)
-class Reader:
+class Reader(Frozen):
     front: Front = "model"
     language: Language = "en"
     names: Mapping[str, Value] = field(default_factory=dict, compare=False)  # that come before the front's own

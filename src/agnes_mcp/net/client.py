@@ -37,6 +37,7 @@ from agnes_mcp.errors import (
     causes_of,
     reason,
 )
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, msg, verbatim
 from agnes_mcp.net import addresses
 
@@ -51,8 +52,7 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 _BEFORE_SENDING = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, socksio.ProtocolError)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Client:
+class Client(Frozen, kw_only=True):
     proxy: str | None
     seconds: float
     max_bytes: int = MAX_REPLY_BYTES

@@ -3,7 +3,6 @@
 import hmac
 import socket
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 
 import uvicorn
 from starlette.requests import HTTPConnection
@@ -11,6 +10,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from agnes_mcp.errors import Refusal, reason
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.net import addresses
 
 
@@ -18,8 +18,7 @@ def matches(given: str, secret: str) -> bool:
     return hmac.compare_digest(given.encode(), secret.encode())
 
 
-@dataclass(frozen=True)
-class Gate:
+class Gate(Frozen):
     """Keeps out other web pages, rebound host names, and anyone without the token."""
 
     app: ASGIApp

@@ -5,7 +5,6 @@ import hashlib
 import io
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +14,12 @@ from huggingface_hub import constants
 from tqdm import tqdm
 
 from agnes_mcp.errors import NetworkError, reason
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.net import addresses
 from agnes_mcp.net.client import trusted
 
 
-@dataclass(frozen=True)
-class Published:
+class Published(Frozen):
     repository: str
     revision: str
     path: str

@@ -3,9 +3,9 @@
 import html
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, Literal
 
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.providers.bodies import documents, is_page
 from agnes_mcp.providers.conversation import turn_in
 
@@ -102,8 +102,7 @@ _TEXT_FIELDS = (
 )
 
 
-@dataclass(frozen=True)
-class Complaint:
+class Complaint(Frozen):
     codes: str = ""
     words: str = ""
     page: bool = False  # the words are a web page's title

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message
 from agnes_mcp.sizes import Grid, Menu, with_mirrors
 
 
-@dataclass(frozen=True, kw_only=True)
-class Capabilities:
+class Capabilities(Frozen, kw_only=True):
     sizing: Menu | Grid | None  # None for a model that is sent no size
     references: int = 16
     least_references: int = 0

@@ -3,10 +3,10 @@
 import re
 import time
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from agnes_mcp.domain import Connection, Endpoint, HttpReply, HttpRequest
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.providers import families, succession
 from agnes_mcp.providers.bodies import documents
 from agnes_mcp.providers.comfyui import wire
@@ -54,8 +54,7 @@ def list_models(connection: Connection) -> HttpRequest:
     return get(at_geminis_base(connection) if is_googles else connection, service.models_path)
 
 
-@dataclass(frozen=True)
-class ModelList:
+class ModelList(Frozen):
     """Of image models only."""
 
     offered: Sequence[str] = ()

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urljoin
 
 import pybase64
 
 from agnes_mcp.domain import Connection, HttpReply, Receipt
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.net.addresses import origin
 from agnes_mcp.providers import costs
 from agnes_mcp.providers.bodies import documents
@@ -37,8 +38,7 @@ _MAX_LINK = 8192
 _URL_SAFE = str.maketrans("-_", "+/", " \t\r\n=")
 
 
-@dataclass(frozen=True)
-class Found:
+class Found(Frozen):
     """One image: its bytes, a link in the receipt, or both."""
 
     data: bytes | None

@@ -1,10 +1,11 @@
 """The image services that are known by name. A new one is a row here; docs/development.md shows how to add it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from fnmatch import fnmatchcase
 
 from agnes_mcp.domain import Connection, Endpoint, Pace, Request
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.net.addresses import host_of
 from agnes_mcp.providers import agnes, families, images, placeholder
@@ -15,8 +16,7 @@ from agnes_mcp.providers.watermarks import Watermark
 from agnes_mcp.providers.wire_format import WireFormat
 
 
-@dataclass(frozen=True, kw_only=True)
-class ImageService:
+class ImageService(Frozen, kw_only=True):
     title: str
     chinese_title: str | None = None
     base_url: str

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from typing import Self
+
+from agnes_mcp.frozen import Frozen
 
 _VENDOR = re.compile(r"^(.*/)?(doubao-|dola-)?")
 _VERSION = re.compile(r"(\d{1,2})(?:[.-](\d{1,2})(?![\da-z]))?(?![\da-z])")
@@ -13,8 +14,7 @@ _CLASSES = frozenset({"pro", "max", "ultra", "plus", "sunburst", "vip", "hd", "4
 NEEDS_A_PICTURE = re.compile("edit|kontext|fill|upscal|i2i|i2v|video|embed", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class _Name:
+class _Name(Frozen):
     series: str  # such as gpt-image
     version: tuple[int, int]
     date: str

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal
 from urllib.parse import quote
 
 from agnes_mcp.domain import Connection, Dialogue, HttpReply, Request, Task
 from agnes_mcp.errors import Fault, Outcome
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.providers.bodies import is_page
 from agnes_mcp.providers.faults import fault_in
 from agnes_mcp.providers.replies import Found, documents_of, images_in
@@ -27,8 +28,7 @@ _UNDER_WAY = re.compile(
 State = Literal["done", "failed", "under way", "unclear"]
 
 
-@dataclass(frozen=True)
-class Report:
+class Report(Frozen):
     """What one poll has shown."""
 
     task: Task

@@ -1,13 +1,13 @@
 """The visible marks that some services stamp on their pictures, and asking for none."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from agnes_mcp.domain import Endpoint
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message
 
 
-@dataclass(frozen=True, kw_only=True)
-class Watermark:
+class Watermark(Frozen, kw_only=True):
     """It is switched by a field of the body or by a header. The user's own `extra` or `headers` come first."""
 
     field: str | None = None

@@ -1,18 +1,18 @@
 """What a wire format is, and what all of them build their requests from."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal
 
 from agnes_mcp.domain import Connection, Dialogue, HttpReply, HttpRequest, Request, Upload
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.net.addresses import route
 from agnes_mcp.providers.families import Capabilities
 
 Feature = Literal["mask", "background", "quality", "seed"]
 
 
-@dataclass(frozen=True)
-class Order:
+class Order(Frozen):
     """All that goes into one request."""
 
     request: Request
@@ -22,8 +22,7 @@ class Order:
     connection: Connection
 
 
-@dataclass(frozen=True, kw_only=True)
-class WireFormat:
+class WireFormat(Frozen, kw_only=True):
     """One way to ask for a picture. Replies are all read alike, since relays mix their shapes freely."""
 
     route: str  # as the `route` setting names it

@@ -2,18 +2,17 @@
 
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 
 from agnes_mcp.domain import Cost, Endpoint, Request
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, msg, sentences
 from agnes_mcp.providers import costs
 from agnes_mcp.store import Tables
 from agnes_mcp.store.charges import Billed, Subtotal, local_month, pricing_key
 
 
-@dataclass(frozen=True, kw_only=True)
-class Allowance:
+class Allowance(Frozen, kw_only=True):
     """What is left of a provider's daily limit and monthly budget. A field is None where there is no such limit."""
 
     images_today: int | None = None

@@ -17,6 +17,7 @@ from agnes_mcp.domain import Asset, Generation, SourceFile
 from agnes_mcp.domain.file import REPLACED_FOLDER
 from agnes_mcp.errors import Refusal, StoreUnavailable
 from agnes_mcp.files import disk
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.runner import matting_model, outputs
 from agnes_mcp.store import Database, Tables, lifecycle
@@ -36,8 +37,7 @@ class _Attempt:
     error: Exception | None = None
 
 
-@dataclass(frozen=True)
-class Builder:
+class Builder(Frozen):
     name: str
     home: Home
     database: Database

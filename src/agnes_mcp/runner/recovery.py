@@ -3,12 +3,13 @@
 import functools
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from agnes_mcp.config.home import Home
 from agnes_mcp.domain import Asset, Assignment, Connection, Failure, Generation
 from agnes_mcp.errors import DamagedRecord
 from agnes_mcp.files import disk
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import msg, sentences
 from agnes_mcp.runner import builder, liveness, shaping
 from agnes_mcp.runner.arrival import keeper_of
@@ -75,8 +76,7 @@ class Sweep:
             shaping.discard(self._home, generation_id)
 
 
-@dataclass(frozen=True)
-class _Adopter:
+class _Adopter(Frozen):
     """Hands work to a runner. Each method skips a record that has moved on since the sweep read it."""
 
     tables: Tables

@@ -1,12 +1,12 @@
 """What the server offers, as a host sees it. Listing this needs nothing but the SDK, so starting is quick."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import mcp.types as types
 from mcp.server.apps import APP_MIME_TYPE
 
 from agnes_mcp import pages
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.service import arguments
 from agnes_mcp.service.arguments import Arguments
 
@@ -19,8 +19,7 @@ INSTRUCTIONS = (
 _CARD_META = {"ui": {"csp": {"resourceDomains": ["data:"]}, "prefersBorder": False}}
 
 
-@dataclass(frozen=True, kw_only=True)
-class ToolSpec:
+class ToolSpec(Frozen, kw_only=True):
     title: str
     description: str
     arguments: type[Arguments]

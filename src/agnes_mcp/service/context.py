@@ -7,7 +7,6 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
@@ -21,6 +20,7 @@ from agnes_mcp.domain import Asset, Connection, Generation
 from agnes_mcp.errors import Refusal, StoreUnavailable
 from agnes_mcp.files import disk
 from agnes_mcp.files.access import Access, Pasted, everyday_folders
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message
 from agnes_mcp.runner import liveness, recovery, rescued
 from agnes_mcp.runner.client import RunnerClient
@@ -33,8 +33,7 @@ PRIVATE_SECONDS = 3600
 DECODING_AT_ONCE = 2  # a decoded photo can take hundreds of megabytes
 
 
-@dataclass(frozen=True)
-class Caller:
+class Caller(Frozen):
     """Who is asking, which decides how far they are trusted."""
 
     reach: Literal["anywhere", "this machine", "over a network"]

@@ -2,13 +2,13 @@
 
 import sqlite3
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import Literal
 
 from agnes_mcp.domain import SMALLEST_AMOUNT, Cost, Endpoint, Generation, Request
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.store.rows import spelled
 
 ChargeState = Literal["reserved", "billed", "doubtful", "wasted"]  # "wasted" was billed, but gave no picture
@@ -33,8 +33,7 @@ def _midnight(moment: float) -> datetime:
     return datetime.fromtimestamp(moment).replace(hour=0, minute=0, second=0, microsecond=0)  # noqa: DTZ006
 
 
-@dataclass(frozen=True, kw_only=True)
-class Subtotal:
+class Subtotal(Frozen, kw_only=True):
     """The count and the sum of a group of charges that share all the other fields here."""
 
     provider: str
@@ -48,15 +47,13 @@ class Subtotal:
     amount: Decimal
 
 
-@dataclass(frozen=True)
-class Billed:
+class Billed(Frozen):
     sort: str | None
     by_tokens: bool  # whether the provider had a price per token
     cost: Cost | None
 
 
-@dataclass(frozen=True)
-class Timing:
+class Timing(Frozen):
     model: str
     sort: str | None
     seconds: float

@@ -3,12 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from agnes_mcp.domain import Asset, Generation
 from agnes_mcp.domain.file import RESCUE_FOLDER
 from agnes_mcp.errors import DamagedRecord, Refusal, quoted
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.store.assets import Assets
 from agnes_mcp.store.rows import Condition, JsonTable, Position, codec_of, linking_to, searchable, set_links, spelled
 
@@ -23,8 +23,7 @@ _JOINED_AND_NOT_REPLACED: Condition = (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Filter:
+class Filter(Frozen, kw_only=True):
     query: str = ""
     since: float | None = None
     until: float | None = None
@@ -33,8 +32,7 @@ class Filter:
     projects: Sequence[Path] = ()  # any project, if it is empty
 
 
-@dataclass(frozen=True)
-class Page:
+class Page(Frozen):
     records: list[Generation | Asset]  # an asset is a file that has no generation, such as a deck
     cursor: str | None  # for the next page, if there is one
     damaged: int  # records that had to be left out

@@ -4,12 +4,13 @@ import math
 import re
 import sqlite3
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from agnes_mcp.domain import Asset, Cell, Entry, Generation, Image, Original
 from agnes_mcp.domain.file import REPLACED_FOLDER
 from agnes_mcp.errors import DamagedRecord
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.store import lifecycle
 from agnes_mcp.store.assets import Assets
 from agnes_mcp.store.batches import Batches
@@ -22,8 +23,7 @@ from agnes_mcp.store.usage import Usage
 _COPY_NAME = re.compile(r"[0-9a-f]{32}\.\w+")
 
 
-@dataclass(frozen=True)
-class Removed:
+class Removed(Frozen):
     assets: list[str]
     copies: list[str]  # the copies in the data folder that the deleted image used
 

@@ -1,10 +1,10 @@
 """From any CSS colour to the sRGB that resvg reads."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from tinycss2 import color4
 
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.svg_renderer.tokens import DEGREES, SHARES, Token, Tokens, function_name, keyword, number, parse, split
 
 if TYPE_CHECKING:
@@ -38,8 +38,7 @@ _FUNCTIONS = {
 }
 
 
-@dataclass(frozen=True)
-class Colours:
+class Colours(Frozen):
     """Reads the colours of one element."""
 
     current: str

@@ -8,10 +8,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.svg_renderer.cascade import Style
 from agnes_mcp.svg_renderer.findings import Findings
 from agnes_mcp.svg_renderer.tokens import Tokens, address, function_name, keyword, parse, split, text_of
@@ -38,8 +38,7 @@ _STRETCHES = (
 )
 
 
-@dataclass(frozen=True)
-class Face:
+class Face(Frozen):
     family: str  # as resvg knows it
     path: Path
     index: int

@@ -11,6 +11,7 @@ from xml.etree.ElementTree import Element
 
 from PIL import ImageFont
 
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.svg_renderer.cascade import Style
 from agnes_mcp.svg_renderer.fonts import Fonts
 
@@ -37,8 +38,7 @@ class Box:
         self.baselines += [y + baseline for baseline in other.baselines]
 
 
-@dataclass(frozen=True)
-class Look:
+class Look(Frozen):
     """The style of some text, with what the inline elements around it add."""
 
     style: Style
@@ -47,8 +47,7 @@ class Look:
     rise: float = 0
 
 
-@dataclass(frozen=True)
-class Piece:
+class Piece(Frozen):
     """A word, a space, a line break, one Chinese character, or a box that stands in a line."""
 
     text: str
@@ -133,8 +132,7 @@ def _opened(path: Path, index: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(path, _EM, index)
 
 
-@dataclass(frozen=True)
-class Typesetter:
+class Typesetter(Frozen):
     fonts: Fonts
 
     def pieces(self, text: str, look: Look) -> Iterator[Piece]:

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.svg_renderer.colours import Colours
 from agnes_mcp.svg_renderer.tokens import (
     DEGREES,
@@ -27,8 +27,7 @@ CSS_WIDE = ("inherit", "initial", "unset", "revert", "revert-layer")
 FONT_SIZES = {"xx-small": 9, "x-small": 10, "small": 13, "medium": 16, "large": 18, "x-large": 24, "xx-large": 32}
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(Frozen):
     """What a value may be relative to."""
 
     colours: Colours

@@ -3,14 +3,15 @@
 import functools
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import field, fields, replace
 from datetime import date
 from pathlib import Path
 from typing import Any, Literal
 
+from agnes_mcp.frozen import Frozen
 
-@dataclass(frozen=True, kw_only=True)
-class TargetFile:
+
+class TargetFile(Frozen, kw_only=True):
     out: str
     arguments: Mapping[str, Any]  # of an ordinary export
     icon: Mapping[str, Any] | None = None
@@ -27,8 +28,7 @@ class TargetFile:
         return replace(self, out=changes.pop("out", self.out), arguments={**self.arguments, **changes})
 
 
-@dataclass(frozen=True, kw_only=True)
-class Target:
+class Target(Frozen, kw_only=True):
     name: str
     takes: Literal["logo", "picture", "set"]
     checked: date

@@ -1,6 +1,6 @@
 """From finished drafts to the bytes of a file."""
 
-from agnes_mcp.assets.encoders.common import Encoded, Encoder
+from agnes_mcp.assets.encoders.common import Encoder
 from agnes_mcp.assets.encoders.moving import Moving
 from agnes_mcp.assets.encoders.pages import Document
 from agnes_mcp.assets.encoders.stills import Still, icon, traced

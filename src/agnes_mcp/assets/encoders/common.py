@@ -1,13 +1,14 @@
 """The result type and the helpers that all encoders share."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from agnes_mcp import imaging
 from agnes_mcp.assets.draft import Draft, notes_on_what_was_not_read
 from agnes_mcp.domain import Encoding
 from agnes_mcp.errors import Refusal
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging import ImageInfo, Picture
 from agnes_mcp.imaging.animation import AtlasFrame, Effort
 from agnes_mcp.messages import Message, msg
@@ -20,8 +21,7 @@ _MIN_LEGIBLE_TEXT_SIZE = 9  # pixels
 _SHARP_PRINT_DPI = 200
 
 
-@dataclass(frozen=True)
-class Encoded:
+class Encoded(Frozen):
     data: bytes
     picture: Picture  # for its preview
     notes: tuple[Message, ...] = ()

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 from agnes_mcp import imaging, sizes
 from agnes_mcp.assets.draft import Draft
 from agnes_mcp.assets.encoders.common import Encoded, first_that_fits, sized, unique_notes
 from agnes_mcp.domain import Encoding
 from agnes_mcp.errors import Refusal
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging import Picture, animation
 from agnes_mcp.imaging.animation import Effort
 from agnes_mcp.messages import Message
@@ -16,8 +16,7 @@ from agnes_mcp.messages import Message
 _USUAL_FPS = 8
 
 
-@dataclass(frozen=True)
-class Moving:
+class Moving(Frozen):
     format: str
     efforts: Sequence[Effort]  # each gives a smaller file than the one before
 

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from agnes_mcp import imaging, sizes
@@ -16,6 +15,7 @@ from agnes_mcp.assets.encoders.common import (
     unique_notes,
 )
 from agnes_mcp.domain import Encoding, Pixels
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging import ImageInfo, Picture, documents
 from agnes_mcp.imaging.animation import Effort
 from agnes_mcp.imaging.documents import Page
@@ -26,8 +26,7 @@ _MADE_BY_AI = "Holds pictures that were made by an AI model."
 _EFFORTS = [Effort(quality) for quality in (QUALITY, 75, 60, 45, 30)]
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(Frozen):
     format: Literal["pdf", "pptx"]
 
     def __call__(self, drafts: Iterable[Draft], encoding: Encoding) -> Encoded:

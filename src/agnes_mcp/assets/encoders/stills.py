@@ -1,7 +1,7 @@
 """Encoding a file that shows one picture, which may be made of many."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from agnes_mcp import imaging, sizes
 from agnes_mcp.assets.draft import Draft, notes_on_what_was_not_read
@@ -9,6 +9,7 @@ from agnes_mcp.assets.encoders.common import LONGEST_EDGE, Encoded, sized, uniqu
 from agnes_mcp.assets.encoders.moving import frames_in, milliseconds_of
 from agnes_mcp.domain import Encoding, Format, Pixels
 from agnes_mcp.errors import Refusal
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging import ImageInfo, Picture, Provenance, animation, documents
 from agnes_mcp.imaging.encoding import QUALITY
 from agnes_mcp.messages import Message, msg
@@ -19,8 +20,7 @@ _QUALITY_ON_A_BACKDROP = 95  # a JPEG's ripples show on a plain colour, and shop
 _DPI_BYTES = 21  # room for the dpi metadata, which is added after encoding
 
 
-@dataclass(frozen=True)
-class Still:
+class Still(Frozen):
     """The encoder of single pictures in one format."""
 
     format: Format

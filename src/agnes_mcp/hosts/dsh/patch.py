@@ -6,13 +6,13 @@ compared with what was meant. Where they differ, ValueError leaves the file alon
 
 import json
 import textwrap
-from dataclasses import dataclass
 from typing import Any, cast
 
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from agnes_mcp.errors import Refusal
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.hosts.launch import Launch
 from agnes_mcp.messages import msg
 
@@ -20,8 +20,7 @@ PLAIN = "@deepseek-ai/dsh-mcp-client"
 _ROW_ID = "mcp-agnes"
 
 
-@dataclass(frozen=True)
-class PatchFile:
+class PatchFile(Frozen):
     """Our plugin takes the same `config` as DSH's plain MCP client, so their rows differ only in `name`."""
 
     package: str

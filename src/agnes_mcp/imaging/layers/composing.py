@@ -2,11 +2,12 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from PIL import Image, ImageDraw
 
 from agnes_mcp.domain import Box, Layer, Pixels
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging.decoding import Picture, pixels_of
 from agnes_mcp.imaging.framing import shown
 from agnes_mcp.imaging.layers import legibility, typesetting
@@ -22,8 +23,7 @@ _FAINTEST_SHADE = 0.03
 _CORNER = 0.22  # of a plate, in sizes of its words
 
 
-@dataclass(frozen=True)
-class Composition:
+class Composition(Frozen):
     ground: Picture  # with any shade, but no layer
     logos: Sequence[Logo] = ()
     texts: Sequence[Text] = ()

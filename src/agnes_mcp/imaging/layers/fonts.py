@@ -5,11 +5,11 @@ import hashlib
 import io
 import re
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agnes_mcp.errors import Refusal
+from agnes_mcp.frozen import Frozen
 
 if TYPE_CHECKING:
     import typst
@@ -56,8 +56,7 @@ _NUMBERS_OF_ITS_NAMES = (1, 4, 6, 16)  # in a font's table
 CJK = ("zh", "ja", "ko")
 
 
-@dataclass(frozen=True)
-class Typeface:
+class Typeface(Frozen):
     families: tuple[str, ...]  # each character comes from the first that has it
     names: tuple[str, str]  # by which another program finds its Latin letters, and those of its script
     latin_family: str | None  # which leaves to the others the marks that Chinese sets wider

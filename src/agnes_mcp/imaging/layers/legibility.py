@@ -2,11 +2,11 @@
 
 import colorsys
 import itertools
-from dataclasses import dataclass
 
 from PIL import Image, ImageDraw, ImageFilter, ImageStat
 
 from agnes_mcp.domain import Box, Pixels
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging.decoding import Picture
 
 Rgb = tuple[int, int, int]
@@ -19,8 +19,7 @@ _UNDER_WHITE, _UNDER_DARK = (128, 84), (150, 205)
 _FEATHER = 0.22  # of the shorter edge, over which a shade fades
 
 
-@dataclass(frozen=True)
-class Ink:
+class Ink(Frozen):
     colour: Rgb
     shade: Rgb
     strength: float  # of the shade, which is 0 where none is needed

@@ -3,9 +3,10 @@
 import functools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from agnes_mcp.domain import Box, Layer, Pixels
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging import reading
 from agnes_mcp.imaging.decoding import Picture
 from agnes_mcp.imaging.framing import stretched
@@ -35,14 +36,12 @@ _LIKED_IF_WIDE = {
 _LIKED_OTHERWISE = {"top": 0, "bottom": 0.05, "center": 0.3}
 
 
-@dataclass(frozen=True)
-class Logo:
+class Logo(Frozen):
     picture: Picture  # at its size
     box: Box
 
 
-@dataclass(frozen=True)
-class Stack:
+class Stack(Frozen):
     """The layers of one place, one below the other."""
 
     place: str
@@ -51,8 +50,7 @@ class Stack:
     logos: Sequence[Logo]
 
 
-@dataclass(frozen=True)
-class Placer:
+class Placer(Frozen):
     pixels: Pixels
     read: ReadCopy
     is_for_captions: bool

@@ -4,9 +4,10 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from agnes_mcp.domain import Layer, Pixels
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging.layers import fonts
 from agnes_mcp.imaging.layers.typesetting import Paragraph
 
@@ -15,8 +16,7 @@ _SHORT_TITLE, _TWO_LINES, _LONGEST_TITLE = 14, 32, 72  # in Latin letters, of wh
 _CLAUSE = re.compile(r"[^，。！？；：、]+[，。！？；：、]*[”’」』）]*")
 
 
-@dataclass(frozen=True)
-class _Role:
+class _Role(Frozen):
     size: float  # as a share of the picture's mean edge
     is_bold: bool
     line_height: float

@@ -6,7 +6,7 @@ import json
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,6 +14,7 @@ from PIL import Image
 
 from agnes_mcp.domain import Box, Pixels
 from agnes_mcp.errors import Refusal
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging.decoding import Picture
 from agnes_mcp.imaging.layers import fonts
 
@@ -23,8 +24,7 @@ _TEMPLATE = Path(__file__).with_name("words.typ")
 _SLACK = 0.5  # pixels, so that rounding breaks no line anew
 
 
-@dataclass(frozen=True, kw_only=True)
-class Paragraph:
+class Paragraph(Frozen, kw_only=True):
     text: str
     size: float  # before it has shrunk to fit
     line_height: float  # in sizes, as is the gap above it
@@ -41,8 +41,7 @@ class Paragraph:
         return self.language in ("ar", "he")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Text:
+class Text(Frozen, kw_only=True):
     """A paragraph in its place."""
 
     paragraph: Paragraph

@@ -3,10 +3,10 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from agnes_mcp.errors import Refusal
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, msg
 
 Slot = tuple[str, str]  # a node's id, and the name of one of its inputs
@@ -15,14 +15,12 @@ _MOST_NODES = 2000
 _FIRST_INPUTS = ("latent_image", "guider", "positive", "cond1", "conditioning")
 
 
-@dataclass(frozen=True)
-class Link:
+class Link(Frozen):
     node: str
     output: int
 
 
-@dataclass(frozen=True)
-class Node:
+class Node(Frozen):
     id: str
     kind: str
     title: str

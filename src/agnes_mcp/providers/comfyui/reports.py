@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote, urlencode
 
 from agnes_mcp.domain import Connection, Dialogue, HttpReply, Receipt, Task
 from agnes_mcp.errors import Fault, Outcome, Refusal
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.providers.bodies import documents
 from agnes_mcp.providers.comfyui.wire import CLIENT
@@ -127,8 +128,7 @@ def _failure(task: Task, cause: Message, advice: Message) -> Report:
     return Report(replace(task, has_failed=True), fault=Fault("bad_reply", cause, advice, Outcome.ACCEPTED))
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(Frozen):
     """A workflow that a person has run in ComfyUI."""
 
     graph: Mapping[str, Any]

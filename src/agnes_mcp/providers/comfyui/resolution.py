@@ -2,16 +2,15 @@
 
 import math
 import re
-from dataclasses import dataclass
 
 from agnes_mcp.domain import Pixels
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.providers.comfyui.graph import Graph, Link, Node
 
 _RATIO = re.compile(r"([1-9]\d?):([1-9]\d?)")  # as in "16:9 (Widescreen)"
 
 
-@dataclass(frozen=True)
-class Selector:
+class Selector(Frozen):
     id: str
     pixels: Pixels
     multiple: int  # that each edge is rounded to

@@ -4,11 +4,12 @@ import functools
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from agnes_mcp.domain import Pixels
 from agnes_mcp.errors import Refusal
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.providers.comfyui import prompts, resolution
 from agnes_mcp.providers.comfyui.graph import Graph, Link, Node, Slot
 
@@ -24,8 +25,7 @@ _USUAL_PIXELS = Pixels(1024, 1024)
 _MASK = "agnes-mask"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Workflow:
+class Workflow(Frozen, kw_only=True):
     graph: Graph
     saver: Node
     used: Sequence[Node]  # the nodes that run when it is sent

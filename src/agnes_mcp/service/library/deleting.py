@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from agnes_mcp.assets import files, inputs, originals, uploads
@@ -11,6 +11,7 @@ from agnes_mcp.domain import Asset, Generation, ImageFile, SourceFile
 from agnes_mcp.domain.file import REPLACED_FOLDER
 from agnes_mcp.errors import DamagedRecord, Refusal
 from agnes_mcp.files import disk
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.service.context import CONSOLE, Service
 from agnes_mcp.service.library import lookup
 from agnes_mcp.service.library.projects import Project
@@ -20,8 +21,7 @@ _PAGE_SIZE = 1000  # keeps each transaction short enough for other processes to 
 _CLOCK_SLACK = 2  # FAT keeps a file's time to two seconds
 
 
-@dataclass(frozen=True, kw_only=True)
-class Deletion:
+class Deletion(Frozen, kw_only=True):
     removed: int
     files: Sequence[Path]  # unchanged since we wrote them, so deleted on request
     changed: Sequence[Path]  # someone's own work by now, so never deleted
@@ -31,8 +31,7 @@ class Deletion:
     unseen: Sequence[Path] = ()
 
 
-@dataclass(frozen=True)
-class Clearing:
+class Clearing(Frozen):
     removed: int
     kept: int
 

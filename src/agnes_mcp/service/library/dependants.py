@@ -4,7 +4,6 @@ import graphlib
 import itertools
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from agnes_mcp.assets import files
@@ -14,12 +13,12 @@ from agnes_mcp.domain.ask import hashed
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files import folders
 from agnes_mcp.files.access import Access
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.service.library.projects import Project
 from agnes_mcp.store import Tables
 
 
-@dataclass(frozen=True, kw_only=True)
-class Stale:
+class Stale(Frozen, kw_only=True):
     path: Path
     id: str
     bought: bool = False  # a model drew it, so a refresh cannot build it again

@@ -7,7 +7,7 @@ import time
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from agnes_mcp.assets import uploads
 from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import Asset, Cell, Generation, Image
 from agnes_mcp.errors import NotFound, Refusal, quoted
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.service.arguments import Search
 from agnes_mcp.service.context import Service
@@ -35,8 +36,7 @@ _UNITS = {"min": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _YEAR_FIRST = re.compile(r"([0-9]{4})[-/.年]([0-9]{1,2})[-/.月]([0-9]{1,2})日?(.*)")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Listing:
+class Listing(Frozen, kw_only=True):
     spending: Spending | None = None  # first, where a reader who asked for the totals finds them
     images: Sequence[ImageRecord]
     cursor: str | None = None

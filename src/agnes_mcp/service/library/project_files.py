@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -19,6 +19,7 @@ from agnes_mcp.domain.file import REPLACED_FOLDER
 from agnes_mcp.errors import NotFound, Refusal, quoted
 from agnes_mcp.files import folders
 from agnes_mcp.files.access import Access
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.runner import outputs
 from agnes_mcp.service.arguments import Browse
@@ -35,8 +36,7 @@ _SKIPPED_FOLDERS = ("node_modules", "__pycache__", "site-packages", "Pods")
 _MOST_ENTRIES = 100_000
 
 
-@dataclass(frozen=True, kw_only=True)
-class ProjectFile:
+class ProjectFile(Frozen, kw_only=True):
     path: str  # from the project's folder, with / on every system
     version: str = ""  # changes whenever the file does
     bytes: int = 0
@@ -48,16 +48,14 @@ class ProjectFile:
     is_coming: bool = False  # a new picture is being made for it
 
 
-@dataclass(frozen=True, kw_only=True)
-class ProjectListing:
+class ProjectListing(Frozen, kw_only=True):
     folder: Path
     files: Sequence[ProjectFile]
     has_more: bool = False
     notes: tuple[Message, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
-class Standing:
+class Standing(Frozen, kw_only=True):
     """Whether a file is up to date with its sources, and which of the files made from it are stale."""
 
     retouched: bool = False

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import MISSING, dataclass, fields, is_dataclass, replace
+from dataclasses import MISSING, fields, is_dataclass, replace
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any
 from agnes_mcp import sizes
 from agnes_mcp.assets import files, uploads
 from agnes_mcp.domain import Asset, Cost, Failure, Generation, Image, ImageFile, Layer, Layers, Status
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, Reader, msg, sentences
 from agnes_mcp.service.library.sets import Group
 from agnes_mcp.service.library.states import providers_words, shortened, state_of
@@ -36,8 +37,7 @@ def as_json(value: object, reader: Reader) -> Any:
     return str(value) if isinstance(value, Path) else value
 
 
-@dataclass(frozen=True, kw_only=True)
-class FileRecord:
+class FileRecord(Frozen, kw_only=True):
     path: Path | None = None
     relative_path: str | None = None
     width: int = 0  # unknown for an imported file that was already gone
@@ -47,8 +47,7 @@ class FileRecord:
     missing: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Heading:
+class _Heading(Frozen, kw_only=True):
     number: int | None = None  # as on the contact sheet
     id: str
     status: Status
@@ -57,8 +56,7 @@ class _Heading:
     subject: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class ImageRecord(FileRecord, _Heading):
+class ImageRecord(FileRecord, _Heading, kw_only=True):
     animated: bool = False
     restorable: bool = False  # its file is missing, but can be made again from the original
     incomplete: bool = False
@@ -80,8 +78,7 @@ class ImageRecord(FileRecord, _Heading):
     group: Group | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class RequestRecord:
+class RequestRecord(Frozen, kw_only=True):
     size: str | None = None
     ratio: str | None = None
     quality: str | None = None
@@ -93,33 +90,28 @@ class RequestRecord:
     fit: str | None = None
 
 
-@dataclass(frozen=True)
-class WaitRecord:
+class WaitRecord(Frozen):
     reason: str
     seconds: int
     quote: str = ""
 
 
-@dataclass(frozen=True)
-class AttemptRecord:
+class AttemptRecord(Frozen):
     started: str
     seconds: float | None = None
     error: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class ExportRecord(FileRecord):
+class ExportRecord(FileRecord, kw_only=True):
     id: str
     is_elsewhere: bool = False  # it has been replaced, or is in another project
 
 
-@dataclass(frozen=True, kw_only=True)
-class VersionRecord(ExportRecord):
+class VersionRecord(ExportRecord, kw_only=True):
     created: str
 
 
-@dataclass(frozen=True, kw_only=True)
-class FullRecord(ImageRecord):
+class FullRecord(ImageRecord, kw_only=True):
     batch: str
     request: RequestRecord = RequestRecord()
     references: tuple[str, ...] = ()

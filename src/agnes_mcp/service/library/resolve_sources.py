@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from agnes_mcp import imaging
@@ -15,6 +15,7 @@ from agnes_mcp.domain import ID, Image, Pixels, Reference
 from agnes_mcp.errors import Refusal, quoted
 from agnes_mcp.files import disk, folders
 from agnes_mcp.files.access import Access
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library.lookup import currently_pinned_image, images_named, is_batch_id
@@ -24,8 +25,7 @@ from agnes_mcp.store import Tables
 _MOST_SKIPPED_NAMES = 10
 
 
-@dataclass(frozen=True)
-class SourceInfo:
+class SourceInfo(Frozen):
     """What an edit may inherit from its picture."""
 
     pixels: Pixels
@@ -35,8 +35,7 @@ class SourceInfo:
     detail: Pixels  # of the picture behind the file
 
 
-@dataclass(frozen=True)
-class Input:
+class Input(Frozen):
     """A reference or a mask, ready to send."""
 
     reference: Reference
@@ -45,8 +44,7 @@ class Input:
     notes: tuple[Message, ...] = ()  # on what its file holds and the picture lacks
 
 
-@dataclass(frozen=True)
-class OwnResults:
+class OwnResults(Frozen):
     """The rule by which a repeated call recognises its own earlier results among its sources.
 
     A name rarely tells: shot-2.jpg beside shot.jpg, or logo.jpg beside logo.png, may be a picture of its own. Only an

@@ -4,7 +4,6 @@ import functools
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -12,14 +11,14 @@ from agnes_mcp import sizes
 from agnes_mcp.domain import Asset, Image
 from agnes_mcp.errors import DamagedRecord
 from agnes_mcp.files import folders
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.store import Tables
 
 _MOST_TAKES = 1000  # a larger set is shown as single pictures
 _Position = Path | int  # a file's place, or the index of a picture that has no name
 
 
-@dataclass(frozen=True, kw_only=True)
-class Group:
+class Group(Frozen, kw_only=True):
     kind: Literal["sheet", "series", "set"]
     id: str
     folder: Path | None = None

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -18,6 +18,7 @@ from agnes_mcp.errors import BadImage, NotFound, Refusal, quoted
 from agnes_mcp.files import disk
 from agnes_mcp.files.access import Access
 from agnes_mcp.files.paths import name_for, portable
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging import Decoded, ImageInfo
 from agnes_mcp.messages import msg
 from agnes_mcp.runner import matting_model
@@ -30,8 +31,7 @@ RESOURCE = re.compile(r"agnes://history/(\w+)(?:/image|/exports/([1-9][0-9]{0,5}
 _KEPT_COPY_NAME = re.compile(r"(mask|logo|font)_([0-9a-f]{10})")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Source:
+class Source(Frozen, kw_only=True):
     """A picture that a caller named. A file is decoded only when needed, so that many are not in memory at once."""
 
     name: str

@@ -2,32 +2,29 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 
 from agnes_mcp.domain import Cost, Endpoint
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.store.charges import Subtotal
 
 
-@dataclass(frozen=True, kw_only=True)
-class Spending:
+class Spending(Frozen, kw_only=True):
     images: int
     cost: Mapping[str, Decimal]  # by currency
     unpriced: int  # of those images, how many are from a paid provider and have no known cost
     may_be_billed: int  # failures, which are in none of the above
 
 
-@dataclass(frozen=True, kw_only=True)
-class Breakdown:
+class Breakdown(Frozen, kw_only=True):
     spending: Spending
     by_provider: Mapping[str, Spending]
     by_model: Mapping[str, Spending]
     by_project: Mapping[str, Spending]  # an empty name stands for no project
 
 
-@dataclass(frozen=True, kw_only=True)
-class Month(Breakdown):
+class Month(Breakdown, kw_only=True):
     by_day: Mapping[str, Mapping[str, Spending]]  # by the date of every day, and then by provider
     budgets: Mapping[str, Cost]  # by provider, as they are set now
 

@@ -5,7 +5,6 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from agnes_mcp.assets import inputs, originals
@@ -13,6 +12,7 @@ from agnes_mcp.domain.file import REPLACED_FOLDER
 from agnes_mcp.files import disk
 from agnes_mcp.files.disk import is_held
 from agnes_mcp.files.paths import on_any_disk
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import msg
 from agnes_mcp.runner import liveness
 from agnes_mcp.service.context import Service
@@ -23,14 +23,12 @@ _UPLOAD_NAME = re.compile(r"[0-9a-f]{12}")
 _SETTLED_SECONDS = 600  # anything younger may belong to a call that is still being prepared
 
 
-@dataclass(frozen=True)
-class Total:
+class Total(Frozen):
     files: int
     bytes: int
 
 
-@dataclass(frozen=True, kw_only=True)
-class Space:
+class Space(Frozen, kw_only=True):
     records: int
     images: Total  # under the product's own names, in its own folders
     elsewhere: Total  # the other files that the history records

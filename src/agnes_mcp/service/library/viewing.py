@@ -5,7 +5,7 @@ import tempfile
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -17,6 +17,7 @@ from agnes_mcp.config import presets
 from agnes_mcp.domain import MEDIA_TYPES, Format, Image, ImageFile
 from agnes_mcp.errors import NotFound, Refusal, reason
 from agnes_mcp.files import disk, folders
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library.lookup import image_named, project_of
 from agnes_mcp.service.library.project_files import path_in_the_project
@@ -26,8 +27,7 @@ _JPEG_END = b"\xff\xd9"
 _BROWSER_FORMATS = ("png", "jpg", "webp")
 
 
-@dataclass(frozen=True)
-class Served:
+class Served(Frozen):
     name: str
     format: str
     content: Path | bytes

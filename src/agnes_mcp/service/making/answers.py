@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import Image, Status
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, Reader, msg, sentences
 from agnes_mcp.runner import fallback
 from agnes_mcp.service.context import Service
@@ -24,8 +25,7 @@ _MAX_CHARACTERS = 146_000  # of the 150,000 that a result may have, leaving room
 _MAX_TEXT = 100_000
 
 
-@dataclass(frozen=True, kw_only=True)
-class Images:
+class Images(Frozen, kw_only=True):
     images: Sequence[ImageRecord]
     batch: str | None = None
     stale: Sequence[Stale] = ()  # the files that were made from those which the call has replaced
@@ -34,8 +34,7 @@ class Images:
     next: Message | None = None
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(Frozen):
     data: Images
     previews: Sequence[bytes] = ()
     images: Sequence[Image] = ()  # the images from which the records were made

@@ -1,11 +1,12 @@
 """The one rule: what to do about a wanted file, given the facts. It is pure. docs/asking-again.md has it for users."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, Self
 
 from agnes_mcp.domain import Ask, Asset, Cell, Destination, Generation
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.service.making.wanted import Wanted
 
 DAY = 86_400
@@ -27,8 +28,7 @@ Action = Literal[
 ]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Known:
+class Known(Frozen, kw_only=True):
     """An asset that answers the wanted file's ask."""
 
     asset: Asset
@@ -66,8 +66,7 @@ class Known:
         return is_being_built or (self.generation is not None and self.generation.is_open)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Facts:
+class Facts(Frozen, kw_only=True):
     destination: Destination | None  # with `overwrite` wherever the call or its list may replace the file
     is_taken: bool = False
     lacks_its_atlas_data: bool = False
@@ -86,8 +85,7 @@ class Facts:
         return replace(self, destination=self.destination and replace(self.destination, overwrite=True))
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(Frozen):
     wanted: Wanted
     facts: Facts
     action: Action

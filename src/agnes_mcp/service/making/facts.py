@@ -5,7 +5,7 @@ import itertools
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from agnes_mcp.assets import files
@@ -13,6 +13,7 @@ from agnes_mcp.assets.destinations import SUFFIXES
 from agnes_mcp.domain import Ask, Asset, Content, Destination, Generation, Original, Request, SourceFile
 from agnes_mcp.errors import DamagedRecord
 from agnes_mcp.files import disk
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.runner import liveness
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library.projects import Project, is_a_dummy
@@ -22,8 +23,7 @@ from agnes_mcp.service.making.wanted import Listing, Wanted
 from agnes_mcp.store import Tables
 
 
-@dataclass(frozen=True)
-class _Place:
+class _Place(Frozen):
     """Where a wanted file goes, and what is there."""
 
     destination: Destination | None = None

@@ -5,13 +5,14 @@ import os
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from agnes_mcp import imaging
 from agnes_mcp.assets import inputs, pipeline, placing
 from agnes_mcp.assets.pipeline import Pipeline, Rendering
 from agnes_mcp.domain import MEDIA_TYPES, Asset, Cell, Crop, Step, Turn
 from agnes_mcp.files import disk
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message
 from agnes_mcp.service.arguments import Export
 from agnes_mcp.service.context import Service
@@ -27,8 +28,7 @@ from agnes_mcp.service.making.submit import decide_all
 _LARGEST_TO_PLAY = 12_000_000  # bytes
 
 
-@dataclass(frozen=True, kw_only=True)
-class Outline:
+class Outline(Frozen, kw_only=True):
     count: int  # the number of files in the whole export
     files: Sequence[FileRecord]  # those of the first source, or of its first cell
     picture: str  # the largest of those, or the sheet that is cut, as a data URI

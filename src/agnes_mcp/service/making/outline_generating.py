@@ -1,10 +1,10 @@
 """What a call for images would come to, or why it would be refused, for a form to show while it is being filled in."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from agnes_mcp import sizes
 from agnes_mcp.domain import Asset, Pixels, Request, Resize, Split, Stitch
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message
 from agnes_mcp.providers import capabilities_of, prompt_for
 from agnes_mcp.service.arguments import Generate
@@ -14,16 +14,14 @@ from agnes_mcp.service.making.quoting import Quote, quote
 from agnes_mcp.service.making.submit import Submission
 
 
-@dataclass(frozen=True, kw_only=True)
-class Maker:
+class Maker(Frozen, kw_only=True):
     provider: str
     model: str
     width: int | None = None
     height: int | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class Outline(Quote, Maker):
+class Outline(Quote, Maker, kw_only=True):
     """What a call would buy and send. The provider, the model, the pixels and the prompt are the first image's."""
 
     makers: Sequence[Maker]  # each model once

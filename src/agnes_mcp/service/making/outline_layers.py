@@ -1,12 +1,13 @@
 """How words and logos would look on a picture, and where each would lie, for a form to show. No file is written."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from agnes_mcp import imaging, sizes
 from agnes_mcp.assets import inputs
 from agnes_mcp.assets.draft import Draft
 from agnes_mcp.domain import Pixels
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging import Decoded, ImageInfo
 from agnes_mcp.service.arguments import LayersTrial
 from agnes_mcp.service.context import Service
@@ -15,8 +16,7 @@ from agnes_mcp.service.making.outline_exporting import data_uri
 from agnes_mcp.service.making.planning.layers import LayerPlanner
 
 
-@dataclass(frozen=True, kw_only=True)
-class Outline:
+class Outline(Frozen, kw_only=True):
     picture: str  # as a data URI
     boxes: Sequence[tuple[float, ...]]  # each layer's left, top, width and height, as shares of the picture
 

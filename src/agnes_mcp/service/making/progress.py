@@ -4,10 +4,10 @@ import math
 import statistics
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Self
 
 from agnes_mcp.domain import MAX_IN_FLIGHT, Image, Request
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.service.library.lookup import is_batch_id
 from agnes_mcp.service.library.states import span, state_of
@@ -19,8 +19,7 @@ _RECENT_TIMINGS = 7
 _SECONDS_TO_BUILD = 1
 
 
-@dataclass(frozen=True)
-class Progress:
+class Progress(Frozen):
     images: Sequence[Image]
     batch: str | None  # set if all the images are of one batch
     now: float

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 
 from agnes_mcp.domain import Cost
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, msg, sentences
 from agnes_mcp.providers import costs
 from agnes_mcp.service.context import Service
@@ -16,8 +16,7 @@ from agnes_mcp.store import Tables
 from agnes_mcp.store.charges import pricing_key
 
 
-@dataclass(frozen=True, kw_only=True)
-class Quote:
+class Quote(Frozen, kw_only=True):
     images: int
     purchases: int
     paid: int  # how many of the purchases cost money

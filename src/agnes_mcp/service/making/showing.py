@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
 from agnes_mcp import imaging
 from agnes_mcp.assets import files
 from agnes_mcp.domain import Cell, Icon, Image, Stitch
 from agnes_mcp.errors import Refusal
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library.viewing import preview_of
 
@@ -16,8 +16,7 @@ _SHEET_BYTES, _MOST_ON_A_SHEET = 80_000, 100
 _MOST_BESIDE_THEIR_SOURCE = 24  # with more, each would be too small to judge
 
 
-@dataclass(frozen=True)
-class Showing:
+class Showing(Frozen):
     """The distinct pictures of an answer. A picture that has several files is shown once, by the largest."""
 
     images: Sequence[Image]

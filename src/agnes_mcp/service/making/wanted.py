@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Literal
 
 from agnes_mcp.assets.inputs import Prepared
 from agnes_mcp.domain import Ask, Asset, Connection, Content, Endpoint, Generation
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message
 
 Asking = Literal[
@@ -19,8 +20,7 @@ Asking = Literal[
 ]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Purchase:
+class Purchase(Frozen, kw_only=True):
     """All that buying a picture takes. Its generation is a draft, which is stored only if it is needed."""
 
     generation: Generation
@@ -48,8 +48,7 @@ def by_provider(purchases: Iterable[Purchase | None]) -> list[list[Purchase]]:
     return list(groups.values())
 
 
-@dataclass(frozen=True, kw_only=True)
-class Listing:
+class Listing(Frozen, kw_only=True):
     """What a list and its lock know about one file, in addition to the history."""
 
     folder: str
@@ -75,8 +74,7 @@ def _is_inside(path: Path, folder: str) -> bool:
     return bool(folder) and str(path).startswith(os.path.join(folder, ""))  # noqa: PTH118 (it adds the separator)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Wanted:
+class Wanted(Frozen, kw_only=True):
     """One file of a call. Its asset is a draft, whose last ask is the call's own."""
 
     asset: Asset
@@ -97,8 +95,7 @@ class Wanted:
         return self.asset.asks[-1] if self.asset.asks else Ask(picture="")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Plan:
+class Plan(Frozen, kw_only=True):
     wanted: Sequence[Wanted]
     numbered_files: Sequence[Path] = ()  # existing files whose names fit the call's numbered pattern
     copies: Sequence[Prepared] = ()  # of logos, fonts and the pictures under layers, to be kept in the data folder

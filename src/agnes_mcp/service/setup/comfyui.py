@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -17,6 +16,7 @@ from agnes_mcp.domain import Connection, Dialogue, Endpoint
 from agnes_mcp.errors import NetworkError, Refusal, objection, reason
 from agnes_mcp.files import disk
 from agnes_mcp.files.paths import portable
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, msg, name_of, sentences
 from agnes_mcp.net.client import Client
 from agnes_mcp.providers.comfyui import paid_nodes, reports, wire, workflow
@@ -36,8 +36,7 @@ class Form(Arguments):
     name: Name | None = None  # for the workflow
 
 
-@dataclass(frozen=True)
-class Taken:
+class Taken(Frozen):
     provider: str
     model: str
     path: Path

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from agnes_mcp.config.schema import GENERAL, KINDS, SettingsFile
 from agnes_mcp.config.settings import Provider, Settings
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files import disk
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.net import addresses
 from agnes_mcp.providers import watermark_to_choose
@@ -24,15 +25,13 @@ from agnes_mcp.service.context import Service
 from agnes_mcp.service.setup import select_provider
 
 
-@dataclass(frozen=True)
-class Setting:
+class Setting(Frozen):
     value: object
     source: Message
     locked: bool  # by the environment
 
 
-@dataclass(frozen=True, kw_only=True)
-class KeyStatus:
+class KeyStatus(Frozen, kw_only=True):
     fingerprint: str | None = None
     source: Message | None = None
     stored: bool
@@ -43,16 +42,14 @@ class KeyStatus:
     cleared: bool | None = None  # after clearing: whether there was a stored key
 
 
-@dataclass(frozen=True)
-class ProviderSetup:
+class ProviderSetup(Frozen):
     built_in: bool
     settings: Mapping[str, Setting]
     key: KeyStatus
     watermark: Message | None = None  # a question that the user has yet to answer
 
 
-@dataclass(frozen=True, kw_only=True)
-class Setup:
+class Setup(Frozen, kw_only=True):
     file: Path
     data_folder: Path
     output_folder: Path

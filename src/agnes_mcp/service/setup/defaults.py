@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 from agnes_mcp import providers, sizes
@@ -12,6 +11,7 @@ from agnes_mcp.config.presets import Choices
 from agnes_mcp.config.settings import Provider, Settings
 from agnes_mcp.domain import Reference
 from agnes_mcp.errors import Refusal
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.providers import Capabilities
 from agnes_mcp.runner import allowance
@@ -26,8 +26,7 @@ RATIOS = ("1:1", "4:3", "3:4", "3:2", "2:3", "16:9", "9:16", "21:9")
 _MODELS_SHOWN = 24  # a relay may list hundreds, and a model has to read them
 
 
-@dataclass(frozen=True, kw_only=True)
-class ChoicesRecord:
+class ChoicesRecord(Frozen, kw_only=True):
     provider: str | None = None
     model: str | None = None
     size: str | None = None
@@ -39,8 +38,7 @@ class ChoicesRecord:
     images: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
-class ProviderState:
+class ProviderState(Frozen, kw_only=True):
     name: str
     models: Sequence[str]
     has_key: bool
@@ -49,19 +47,17 @@ class ProviderState:
     paid_models: Sequence[str] = ()  # the models that cost money at a provider that is otherwise free
     can: Mapping[str, Message]
     default: bool = False
-    left: Allowance = Allowance()  # noqa: RUF009 (it is frozen)
+    left: Allowance = Allowance()
 
 
-@dataclass(frozen=True)
-class Report:
+class Report(Frozen):
     defaults: ChoicesRecord
     presets: Mapping[str, ChoicesRecord]
     providers: Sequence[ProviderState]
     fallback: Sequence[str] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
-class ProviderCapabilities:
+class ProviderCapabilities(Frozen, kw_only=True):
     name: str
     models: Sequence[str]
     max_references: int

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from anyio import to_thread
 
@@ -14,6 +14,7 @@ from agnes_mcp.config.settings import Provider, Settings
 from agnes_mcp.domain import Connection, HttpReply
 from agnes_mcp.errors import Fault, NetworkError, Refusal, Untrusted
 from agnes_mcp.files import disk
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, msg, sentences, verbatim
 from agnes_mcp.net.addresses import proxy_for, without_password
 from agnes_mcp.net.client import Client
@@ -30,8 +31,7 @@ _SECONDS = 20
 _SECONDS_WHILE_SETTING_UP = 8
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(Frozen):
     subject: Message | str
     ok: bool
     detail: Message
@@ -41,8 +41,7 @@ class Check:
     key_is_untried: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
-class Trial:
+class Trial(Frozen, kw_only=True):
     rejected: Message | None = None  # what the provider said of the key
     model: str | None = None  # picked from a relay's own list, if the user gave it no model
     notes: tuple[Message, ...] = ()

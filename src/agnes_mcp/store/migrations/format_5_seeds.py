@@ -8,8 +8,8 @@ import itertools
 import json
 import sqlite3
 from collections import defaultdict
-from dataclasses import dataclass
 
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.store.migrations.format_4 import request_key
 from agnes_mcp.store.migrations.format_4_assets import Json
 
@@ -24,8 +24,7 @@ _SEEDED_QUERY = """
 """
 
 
-@dataclass(frozen=True)
-class _SeededGeneration:
+class _SeededGeneration(Frozen):
     id: str
     batch: str
     stands_for: str

@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from agnes_mcp.assets import files
 from agnes_mcp.config.settings import Settings
 from agnes_mcp.domain import Asked, Resize
 from agnes_mcp.errors import Refusal
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.service.arguments import Export, Generate, Item, ItemRefused
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library.resolve_sources import SourceResolver
@@ -24,8 +25,7 @@ from agnes_mcp.service.making.wanted import Plan, Wanted
 from agnes_mcp.service.setup import select_provider
 
 
-@dataclass(frozen=True)
-class Work:
+class Work(Frozen):
     row: Row
     status: Status
     asked: Asked
@@ -33,8 +33,7 @@ class Work:
     table: str | None  # the key under which the lock has the row's picture, if it has
 
 
-@dataclass(frozen=True)
-class Planner:
+class Planner(Frozen):
     service: Service
     settings: Settings
     listed: PictureList

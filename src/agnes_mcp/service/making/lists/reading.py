@@ -4,12 +4,13 @@ import itertools
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from agnes_mcp.config import toml
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files import disk
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, msg, sentences
 from agnes_mcp.service.making.lists import spreadsheets
 from agnes_mcp.service.making.lists.spreadsheets import Values
@@ -18,8 +19,7 @@ MAX_ROWS = 1000
 MAX_BYTES = 10_000_000
 
 
-@dataclass(frozen=True)
-class Written:
+class Written(Frozen):
     # By their numbers: in a spreadsheet or in lines, as an editor shows them, and otherwise counted from 1.
     rows: Sequence[tuple[int, Values]]
     shared: Mapping[str, object] = field(default_factory=dict)

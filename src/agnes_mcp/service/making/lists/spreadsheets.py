@@ -6,9 +6,10 @@ import itertools
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from agnes_mcp.errors import Refusal, quoted
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.service.making.lists import names
 
@@ -49,8 +50,7 @@ def lines_of(text: str) -> Iterator[str]:
     return (line[0] for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Frozen):
     header: list[str]
     cells: Iterator[list[str]]  # the rows below the header
     first: int

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from agnes_mcp.errors import Refusal
 from agnes_mcp.files import folders
 from agnes_mcp.files.access import Access
 from agnes_mcp.files.paths import on_any_disk
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, lines, msg, renaming, sentences, verbatim
 from agnes_mcp.service.making.lists import lock, names, reading
 from agnes_mcp.service.making.lists.order import Order
@@ -38,14 +39,12 @@ class BadRows(Refusal):
         super().__init__(lines(*each))
 
 
-@dataclass(frozen=True)
-class Stale:
+class Stale(Frozen):
     path: str  # as the lock calls it
     why: Message
 
 
-@dataclass(frozen=True, kw_only=True)
-class Status:
+class Status(Frozen, kw_only=True):
     """How a row and its files differ from its table in the lock."""
 
     locked: Locked | None

@@ -7,6 +7,7 @@ from decimal import Decimal
 from agnes_mcp.domain import Cost
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files.paths import on_any_disk
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.runner import allowance
 from agnes_mcp.service.arguments import MAX_IMAGES, ItemRefused
@@ -19,8 +20,7 @@ from agnes_mcp.service.making.submit import Submission
 from agnes_mcp.service.making.wanted import Purchase, by_provider
 
 
-@dataclass(frozen=True)
-class ToMake:
+class ToMake(Frozen):
     row: Row
     why: Message
     buys: bool

@@ -1,12 +1,12 @@
 """Reducing what a call says of one file to its ask."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from agnes_mcp import sizes
 from agnes_mcp.config.presets import Choices
 from agnes_mcp.domain import Ask, Paper
 from agnes_mcp.domain.ask import hashed
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.providers import placeholder
 from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.library.sources import Source
@@ -15,8 +15,7 @@ from agnes_mcp.sizes import RequestedSize
 from agnes_mcp.store.migrations import format_5_asks
 
 
-@dataclass(frozen=True, kw_only=True)
-class Said:
+class Said(Frozen, kw_only=True):
     """What a call and its preset say, with none of the user's defaults."""
 
     call: Generate

@@ -1,7 +1,7 @@
 """Planning an export: for each source, cell and size, an asset with its place."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from agnes_mcp.assets import destinations
@@ -27,6 +27,7 @@ from agnes_mcp.domain import (
 from agnes_mcp.domain.ask import hashed
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files.paths import on_any_disk
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.service.arguments import MAX_FILES, Export
 from agnes_mcp.service.context import Service
 from agnes_mcp.service.library import dependants
@@ -39,14 +40,12 @@ from agnes_mcp.service.making.planning.targets import TargetPlanner
 from agnes_mcp.service.making.wanted import Plan, Wanted
 
 
-@dataclass(frozen=True, kw_only=True)
-class ExportPlan(Plan):
+class ExportPlan(Plan, kw_only=True):
     sources: Sequence[Sequence[Source]]  # of each wanted file: one, unless they are combined
     pipeline: Pipeline | None = None  # of the only source, if that had to be read to count its cells
 
 
-@dataclass(frozen=True)
-class _ExportFile:
+class _ExportFile(Frozen):
     """One file to export, before its size is chosen."""
 
     sources: Sequence[Source]
@@ -109,8 +108,7 @@ def plan_export(service: Service, settings: Settings, call: Export) -> ExportPla
     )
 
 
-@dataclass(frozen=True)
-class _AssetPlanner:
+class _AssetPlanner(Frozen):
     service: Service
     template: Asset
     layers: LayerPlanner

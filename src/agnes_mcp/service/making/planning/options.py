@@ -1,7 +1,7 @@
 """Settling the options that a call leaves open, from its preset, the picture that it edits, or the defaults."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -10,6 +10,7 @@ from agnes_mcp.assets.destinations import Out, inherited_format
 from agnes_mcp.config.presets import Choices
 from agnes_mcp.domain import Combination, Encoding, FileFormat, ModelSize, Pixels, Resize
 from agnes_mcp.errors import Refusal
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.providers import Capabilities, prompts
 from agnes_mcp.service.arguments import Generate
@@ -19,8 +20,7 @@ from agnes_mcp.service.making.planning.regions import Region
 from agnes_mcp.sizes import RequestedSize
 
 
-@dataclass(frozen=True)
-class Look:
+class Look(Frozen):
     """The background and the format, which constrain each other, and a note on what had to give way."""
 
     background: str | None
@@ -62,8 +62,7 @@ def _named_format(call: Generate, out: Out | None) -> FileFormat | None:
     return (out.format if out else None) or call.format
 
 
-@dataclass(frozen=True)
-class ResolvedOptions:
+class ResolvedOptions(Frozen):
     call: Generate
     preset: Choices
     defaults: Choices

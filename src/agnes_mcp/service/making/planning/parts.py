@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from agnes_mcp.assets.destinations import Out, parse_out
@@ -10,6 +10,7 @@ from agnes_mcp.domain import Image, Paper
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files.access import Access
 from agnes_mcp.files.paths import local_path
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.service.arguments import MAX_FILES, MAX_IMAGES, MAX_PROMPT, Generate, Item, ItemRefused
 from agnes_mcp.service.library.resolve_sources import OwnResults, SourceResolver
 from agnes_mcp.service.library.sources import Source
@@ -19,8 +20,7 @@ from agnes_mcp.sizes import exact_of
 _SUBJECT_LENGTH = 60
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(Frozen):
     """A group of a call's images that differ only in their wording, expressed as a call of its own."""
 
     call: Generate

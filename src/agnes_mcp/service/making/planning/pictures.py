@@ -1,11 +1,12 @@
 """The pictures that are sent with a request."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from agnes_mcp import imaging, sizes
 from agnes_mcp.assets.inputs import prepare
 from agnes_mcp.domain import Reference
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.providers import Capabilities
 from agnes_mcp.service.arguments import Generate
 from agnes_mcp.service.context import Service
@@ -14,15 +15,13 @@ from agnes_mcp.service.making.planning import regions
 from agnes_mcp.service.making.planning.regions import Region
 
 
-@dataclass(frozen=True)
-class Pictures:
+class Pictures(Frozen):
     inputs: Sequence[Input]  # the call's references and then its preset's
     region: Region | None = None
     parents: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class PictureFinder:
+class PictureFinder(Frozen):
     service: Service
     resolver: SourceResolver
     call: Generate

@@ -3,7 +3,7 @@
 import functools
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from agnes_mcp import sizes
 from agnes_mcp.assets.inputs import Prepared
@@ -23,6 +23,7 @@ from agnes_mcp.domain import (
     Split,
     Step,
 )
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, msg
 from agnes_mcp.providers import Capabilities, capabilities_of
 from agnes_mcp.service.context import Service
@@ -35,8 +36,7 @@ from agnes_mcp.service.making.wanted import Purchase, Wanted
 from agnes_mcp.service.setup import select_provider
 
 
-@dataclass(frozen=True)
-class _Maker:
+class _Maker(Frozen):
     """A model at a provider."""
 
     connection: Connection
@@ -47,8 +47,7 @@ class _Maker:
         return capabilities_of(self.connection.endpoint, self.model)
 
 
-@dataclass(frozen=True)
-class _Offer:
+class _Offer(Frozen):
     """What one model would be sent for the part, before each picture's own prompt and seed are filled in."""
 
     maker: _Maker

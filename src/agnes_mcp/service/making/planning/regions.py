@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from agnes_mcp import imaging, sizes
 from agnes_mcp.assets import inputs
 from agnes_mcp.assets.inputs import Prepared
 from agnes_mcp.domain import Box, Fill, ModelSize, Original, Pad, Pixels, Reference, Resize, Stitch, Stretch, Trim
 from agnes_mcp.errors import Refusal, quoted
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.imaging import Decoded, Picture, borders, masks, regions
 from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.providers import Capabilities
@@ -64,8 +65,7 @@ def parse_box(mask: str, pixels: Pixels, argument: str = "mask") -> Box:
     return box
 
 
-@dataclass(frozen=True, kw_only=True)
-class Region:
+class Region(Frozen, kw_only=True):
     stitch: Stitch
     window: Input  # what the model gets as its first image
     mask: Reference
@@ -76,8 +76,7 @@ class Region:
     notes: tuple[Message, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Area:
+class _Area(Frozen, kw_only=True):
     """The area that an edit may change. An extension has no mask, since all that lies outside its source may change."""
 
     canvas: Box

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
@@ -13,6 +13,7 @@ from agnes_mcp.assets.destinations import Out
 from agnes_mcp.domain import Asset, Icon, Insets, Layers, Pad, Resize, SafeArea, Step, Trim
 from agnes_mcp.errors import Refusal
 from agnes_mcp.files import disk
+from agnes_mcp.frozen import Frozen
 from agnes_mcp.messages import Message, msg, name_of
 from agnes_mcp.service.arguments import Export
 from agnes_mcp.service.library.sources import Source
@@ -24,8 +25,7 @@ _DECIDED_BY_KIND = {"picture": (), "logo": ("fit", "anchor", "padding"), "set": 
 _SERVED_FOLDERS = ("public", "static", "www", "wwwroot")
 
 
-@dataclass(frozen=True)
-class TargetExport:
+class TargetExport(Frozen):
     """One of a target's files, as the call that would make it."""
 
     row: TargetFile
