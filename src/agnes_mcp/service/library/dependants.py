@@ -74,7 +74,6 @@ class Dependants:
         return bool(_changed_folder(output)) or any(self._has_changed(given, output) for given in output.given)
 
     def _has_changed(self, given: GivenFile, output: Asset) -> bool:
-        """Return whether the given file has changed since the output was made from it."""
         content = self._contents(given.path)
         if not content or given.path == output.place:
             return False

@@ -47,7 +47,7 @@ class Known(Frozen, kw_only=True):
 
     @property
     def picture(self) -> Hashable:
-        """A value that is equal for assets that show the same picture. A lock's assets have a subject but no id."""
+        """Return a value that is equal for assets of one picture. A lock's assets have a subject but no id."""
         if self.generation:
             return self.generation.id, self.asset.last_step(Cell)
         return self.asset.original_digest or (self.asset.file if self.asset.id else self.asset.subject)
@@ -76,7 +76,7 @@ class Facts(Frozen, kw_only=True):
 
     @property
     def is_blocked(self) -> bool:
-        """True if a new file could neither replace the file that has its name nor take another name."""
+        """Return whether a new file could neither replace the file that has its name nor take another name."""
         return (
             self.is_taken and self.destination is not None and self.destination.exact and not self.destination.overwrite
         )

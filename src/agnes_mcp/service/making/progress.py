@@ -1,5 +1,6 @@
 """How far a call's images are, and how long the rest should take."""
 
+import functools
 import math
 import statistics
 import time
@@ -35,7 +36,7 @@ class Progress(Frozen):
         batch = batches.pop() if len(batches) == 1 else None
         return cls(images, batch, time.time(), usual, trouble)
 
-    @property
+    @functools.cached_property
     def open(self) -> list[Image]:
         return [image for image in self.images if image.is_open]
 
@@ -56,7 +57,7 @@ class Progress(Frozen):
 
     @property
     def message(self) -> Message:
-        """A one-line progress report for a call that has unfinished images."""
+        """Return a one-line progress report for a call that has unfinished images."""
         if self.trouble:
             return self.trouble
         unfinished, total = self.open, len(self.images)

@@ -35,7 +35,7 @@ class Showing(Frozen):
 
     @property
     def models(self) -> list[str]:
-        """A label naming each picture's model if one call used several models, and otherwise an empty list."""
+        """Return a label naming each picture's model if one call used several models, and otherwise an empty list."""
         purchases = [image.purchase for image in self.images if image.purchase]
         makers = [(purchase.request.provider, purchase.request.model) for purchase in purchases]
         is_one_call = len(purchases) == len(self.images) and len({purchase.batch for purchase in purchases}) == 1

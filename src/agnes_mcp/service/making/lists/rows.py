@@ -53,7 +53,6 @@ Problems = dict[int, Message]  # by the row's number
 
 
 def files_in_layers(layers: Sequence[object]) -> list[str]:
-    """Return the image and font files that the layers name."""
     tables = [layer for layer in layers if isinstance(layer, dict)]
     fonts = [
         font for each in tables if isinstance(font := each.get("font"), str) and font.lower().endswith(FONT_SUFFIXES)

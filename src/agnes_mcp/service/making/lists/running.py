@@ -248,7 +248,7 @@ class Run:
             self._places.forget(str(path))
 
     def _save(self) -> None:
-        """The run goes on without the lock, since this machine's history keeps anything from being bought twice."""
+        """Write the lock. If that fails the run goes on, since the history keeps anything from being bought twice."""
         try:
             self._listed.save_lock()
             self.lock_problem = None

@@ -140,7 +140,6 @@ class _AssetPlanner(Frozen):
 
 
 def bare_export(service: Service, settings: Settings) -> Asset:
-    """Return the draft asset from which every export starts."""
     return Asset(
         is_export=True,
         is_a_choice=True,

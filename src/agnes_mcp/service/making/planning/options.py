@@ -72,12 +72,12 @@ class ResolvedOptions(Frozen):
 
     @property
     def given_sizes(self) -> list[str | None]:
-        """The size that the call gives for each file of a picture."""
+        """Return the size that the call gives for each file of a picture."""
         return [*dict.fromkeys(self.call.sizes)] or [self.call.size]
 
     @property
     def _inherited_from(self) -> SourceInfo | None:
-        """The edited picture, if the result inherits its size and format: it was generated, or is being replaced."""
+        """Return the edited picture if the result takes its size and format: it was generated, or is being replaced."""
         source, out, path = self.edited, self.out, self.edited_path
         if not source or source.is_generated:
             return source

@@ -126,7 +126,7 @@ class TargetPlanner:
 
     @property
     def _base(self) -> str:
-        """The output folder's URL path on its site, guessed from the usual names of served folders."""
+        """Return the output folder's URL path on its site, guessed from the usual names of served folders."""
         path, project = self._out.path, self._out.access.base
         parts = path.relative_to(project).parts if path.is_relative_to(project) else ()
         served = max((index for index, part in enumerate(parts) if part in _SERVED_FOLDERS), default=len(parts))
