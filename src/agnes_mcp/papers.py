@@ -28,7 +28,7 @@ _NUMBER, _UNIT = r"([0-9]{0,4}\.?[0-9]{1,4})", f"({'|'.join(_UNITS)})"
 
 
 def parse_paper(text: str | None) -> str | None:
-    """Return the usual spelling of a paper size, or None if the text is none."""
+    """Return the usual spelling of a paper size, or None if the text names no paper size."""
     plain = _plain(text or "")
     if edges := re.fullmatch(rf"{_NUMBER}(?:{_UNIT})?[x×*]{_NUMBER}{_UNIT}", plain):
         width, height = float(edges[1]) * _UNITS[edges[2] or edges[4]], float(edges[3]) * _UNITS[edges[4]]

@@ -24,7 +24,7 @@ _USUAL_TIERS = ("1K", "2K", "4K")
 
 
 def parse_size(text: str) -> str:
-    """The usual spelling of a tier, exact pixels, one edge or `auto`."""
+    """Return the usual spelling of a size, which is a tier, exact pixels, one edge or `auto`."""
     plain = _plain(text)
     if plain == "auto":
         return plain
@@ -64,7 +64,7 @@ def exact_of(size: str | None) -> Pixels | None:
 
 
 def with_both_edges(size: str | None, ratio: str | None, aspect: float | None) -> str | None:
-    """A size such as `640w` as exact pixels, in the ratio, or else the aspect, or else square. Any other as it is."""
+    """Complete a size such as `640w` by the ratio, or else the aspect, or else as a square. Other sizes are kept."""
     if not size or size[-1] not in "wh":
         return size
     edge, shape = int(size[:-1]), aspect_of(ratio) if ratio else aspect or 1
@@ -83,26 +83,26 @@ def check_agreement(size: str | None, ratio: str | None) -> None:
 
 
 def cropped(pixels: Pixels, ratio: str) -> Pixels:
-    """The largest part of a picture that has this ratio."""
+    """Return the size of the largest part of a picture that has this ratio."""
     aspect = float(aspect_of(ratio))
     width, height = min(pixels.width, pixels.height * aspect), min(pixels.height, pixels.width / aspect)
     return Pixels(max(1, round(width)), max(1, round(height)))
 
 
 def enclosing(pixels: Pixels, aspect: float) -> Pixels:
-    """The smallest frame of this shape that holds all of a picture."""
+    """Return the smallest frame of this shape that holds all of a picture."""
     return Pixels(round(max(pixels.width, pixels.height * aspect)), round(max(pixels.height, pixels.width / aspect)))
 
 
 def export_pixels(source: Pixels, size: str | None, ratio: str | None) -> Pixels | None:
-    """The exact pixels that an export's size means, if any. A tier is an area, as it is for a model."""
+    """Return the exact pixels that an export's size means, if any. A tier is an area, as it is for a model."""
     if size not in TIERS:
         return exact_of(with_both_edges(size, ratio, source.aspect))
     own = tier_of(source)
-    if not ratio and _distance(source.area, _edge(own) ** 2) < 0.12:  # a model's tiers are multiples of each other
-        return Pixels(*(max(1, round(edge * _edge(size) / _edge(own))) for edge in source))
+    if not ratio and _distance(source.area, _tier_edge(own) ** 2) < 0.12:  # a model's tiers are multiples of each other
+        return Pixels(*(max(1, round(edge * _tier_edge(size) / _tier_edge(own))) for edge in source))
     stretch = math.sqrt(aspect_of(ratio) if ratio else source.aspect)
-    edge = min(_edge(size), MAX_EDGE / max(stretch, 1 / stretch))
+    edge = min(_tier_edge(size), MAX_EDGE / max(stretch, 1 / stretch))
     return Pixels(max(1, round(edge * stretch)), max(1, round(edge / stretch)))
 
 
@@ -114,7 +114,7 @@ def parse_padding(text: str) -> str:
 
 
 def padded(picture: Pixels, size: str | None, ratio: str | None, padding: str | None) -> tuple[Pixels, Pixels]:
-    """The file's pixels, and those that the padding leaves of them. With no size, the picture keeps its own."""
+    """Return the file's pixels, and those that the padding leaves of them. With no size, the picture keeps its own."""
     number, is_a_share, _ = (padding or "0").partition("%")
     fixed, share = (0, float(number) / 100) if is_a_share else (int(number), 0.0)
     if not (frame := export_pixels(picture, size, ratio)):
@@ -129,7 +129,7 @@ def padded(picture: Pixels, size: str | None, ratio: str | None, padding: str | 
 
 
 def tier_of(pixels: Pixels, tiers: Sequence[str] = TIERS) -> str:
-    return min(tiers, key=lambda tier: _distance(pixels.area, _edge(tier) ** 2))
+    return min(tiers, key=lambda tier: _distance(pixels.area, _tier_edge(tier) ** 2))
 
 
 @functools.lru_cache(maxsize=256)  # a set asks the same for each of its files
@@ -138,21 +138,21 @@ def nearest_ratio(aspect: float) -> str:
 
 
 def honoured(expected: Pixels, got: Pixels, *, any_tier: bool) -> bool:
-    """Whether a picture is, near enough, of the ratio and tier that were asked for."""
+    """Return whether a picture is, near enough, of the ratio and tier that were asked for."""
     return have_one_shape(expected, got) and (any_tier or _distance(expected.area, got.area) < 0.2)
 
 
 def have_one_shape(one: Pixels, other: Pixels) -> bool:
-    """As far as the eye can tell."""
+    """Return whether two sizes have the same shape, as far as the eye can tell."""
     return _distance(one.aspect, other.aspect) < 0.02
 
 
 def share_cropped(pixels: Pixels, shape: Pixels) -> float:
-    """How much of a picture is lost in giving it another shape."""
+    """Return the share of a picture that is lost in cropping it to another shape."""
     return 1 - min(pixels.aspect / shape.aspect, shape.aspect / pixels.aspect)
 
 
-def _edge(tier: str) -> int:
+def _tier_edge(tier: str) -> int:
     return 1024 * int(tier[0])
 
 
@@ -228,7 +228,7 @@ class Grid(Frozen, kw_only=True):
 
 
 def ratio_and_tier(model_size: ModelSize) -> tuple[str | None, str | None]:
-    """For a wire format that cannot name pixels."""
+    """Return the ratio and the tier that stand for a size in a wire format that cannot name pixels."""
     if model_size.ratio or not (pixels := model_size.pixels):
         return model_size.ratio, model_size.size if model_size.size in TIERS else None
     ratio = min(_USUAL_RATIOS, key=lambda ratio: _distance(aspect_of(ratio), pixels.aspect))
@@ -237,7 +237,7 @@ def ratio_and_tier(model_size: ModelSize) -> tuple[str | None, str | None]:
 
 
 def by_ratio(sizing: Menu | Grid) -> Menu:
-    """What is left of a model's sizes where only a ratio and a tier can be named."""
+    """Return what is left of a model's sizes where only a ratio and a tier can be named."""
     if isinstance(sizing, Menu) and all(model_size.ratio for model_size in sizing.model_sizes.values()):
         return sizing
     model_sizes: dict[tuple[str | None, str | None], Pixels] = {}
@@ -257,7 +257,7 @@ class RequestedSize(Frozen):
 
 
 def merge(requests: Sequence[RequestedSize]) -> RequestedSize:
-    """One out of several, the strongest first. A weaker one fills gaps but never contradicts."""
+    """Merge requests, given the strongest first, into one. A weaker one fills gaps but never contradicts."""
     size: str | None = None
     ratio: str | None = None
     hint: float | None = None
@@ -278,7 +278,7 @@ def merge(requests: Sequence[RequestedSize]) -> RequestedSize:
 
 
 def fit(requested: RequestedSize, sizing: Menu | Grid | None, *, takes_auto: bool = False) -> tuple[ModelSize, Resize]:
-    """What to ask a model for, and what is left to do to its picture."""
+    """Return the size to ask a model for, and the resizing that is left to do to its picture."""
     exact, wanted = exact_of(requested.size), " ".join(filter(None, (requested.size, requested.ratio))) or None
     if not sizing:
         return ModelSize(), resize_to(exact, requested.ratio)
@@ -294,29 +294,29 @@ def fit(requested: RequestedSize, sizing: Menu | Grid | None, *, takes_auto: boo
     aspect = aspect_of(requested.ratio) if requested.ratio else Fraction(requested.hint or 1).limit_denominator(1000)
     model_size = sizing.model_size(pixels := _nearest(tier, aspect, sizing))
     # Pixels may yet be asked for by a route that knows only the usual ratios. If not, the crop takes nothing away.
-    met = _has(sizing, pixels, aspect) and (model_size.ratio or aspect in map(aspect_of, _USUAL_RATIOS))
+    met = _meets_aspect(sizing, pixels, aspect) and (model_size.ratio or aspect in map(aspect_of, _USUAL_RATIOS))
     return replace(model_size, wanted=wanted), resize_to(None, None if met else requested.ratio)
 
 
 def covering_in_shape(exact: Pixels, aspect: float, sizing: Menu | Grid) -> ModelSize:
-    """The model's size in that shape from which these pixels can be cropped."""
+    """Return the model's size of this aspect from which the `exact` pixels can be cropped."""
     return replace(sizing.model_size(_covering(exact, list(sizing.near(aspect)))), wanted=str(exact))
 
 
 def takes(sizing: Menu | Grid | None, model_size: ModelSize) -> bool:
-    """Whether an earlier size is still one of the model's, which a change of settings may have ended."""
+    """Return whether the model still takes an earlier size, which a change of settings may have ended."""
     return bool(
         sizing and model_size.pixels and model_size in map(sizing.model_size, sizing.near(model_size.pixels.aspect))
     )
 
 
 def resize_to(pixels: Pixels | None, ratio: str | None) -> Resize:
-    """The step that makes up the difference between a model's picture and the size that was asked for."""
+    """Return the step that makes up the difference between a model's picture and the size that was asked for."""
     return Resize(size=str(pixels) if pixels else None, ratio=ratio, anchor="center")
 
 
 def result(resize: Resize, pixels: Pixels) -> Pixels:
-    """What the step makes of a picture with these pixels."""
+    """Return the size that the step gives to a picture with these pixels."""
     if exact := export_pixels(pixels, resize.size, resize.ratio):
         return exact
     return cropped(pixels, resize.ratio) if resize.ratio else pixels
@@ -325,30 +325,30 @@ def result(resize: Resize, pixels: Pixels) -> Pixels:
 def shortfall(requested: RequestedSize, model_size: ModelSize) -> Message | None:
     if requested.size in TIERS and not model_size.pixels:
         return msg("size.left_to_the_model", tier=requested.size)
-    if requested.size in TIERS and model_size.pixels and max(model_size.pixels) < 0.9 * _edge(requested.size):
+    if requested.size in TIERS and model_size.pixels and max(model_size.pixels) < 0.9 * _tier_edge(requested.size):
         return msg("size.beyond_the_model", tier=requested.size, pixels=model_size.pixels)
     return None
 
 
 def _covering(exact: Pixels, choices: list[Pixels]) -> Pixels:
-    """The smallest that needs no scaling up, or else the one that needs the least."""
+    """Return the smallest choice that covers `exact` without scaling up, or else the one that needs the least."""
     return min(choices, key=lambda p: (-min(p.width / exact.width, p.height / exact.height, 1), p.area))
 
 
 @functools.lru_cache(maxsize=1024)  # a grid has hundreds of choices, and the console asks for whole tables
 def _nearest(tier: str, aspect: Fraction, sizing: Menu | Grid) -> Pixels:
     choices = list(sizing.near(float(aspect)))
-    area = min(_edge(tier) ** 2, max(pixels.area for pixels in choices))
+    area = min(_tier_edge(tier) ** 2, max(pixels.area for pixels in choices))
 
     def cost(pixels: Pixels) -> float:
         # The very ratio is worth a third more or less area, since it spares a crop.
-        miss = 0 if _has(sizing, pixels, aspect) else 0.3 + 10 * _distance(pixels.aspect, aspect)
+        miss = 0 if _meets_aspect(sizing, pixels, aspect) else 0.3 + 10 * _distance(pixels.aspect, aspect)
         return _distance(pixels.area, area) + miss
 
     return min(choices, key=cost)
 
 
-def _has(sizing: Menu | Grid, pixels: Pixels, aspect: Fraction) -> bool:
-    """A ratio that the model names counts as met, though its pixels may only come near."""
+def _meets_aspect(sizing: Menu | Grid, pixels: Pixels, aspect: Fraction) -> bool:
+    """Return whether a size has this aspect. A ratio that the model names counts, even if its pixels only come near."""
     ratio = sizing.model_size(pixels).ratio
     return aspect == (aspect_of(ratio) if ratio else Fraction(*pixels))

@@ -32,11 +32,11 @@ def align(given: Array, answer: Array, kept: Array) -> Array | None:
             return np.inf
         return _misfit(soft_given[both][::3], moved_back(soft_answer, motion)[both][::3])
 
-    by_features = _by_features(*greys, kept)
+    by_features = _motions_from_features(*greys, kept)
     least, best = min(((misfit(motion), motion) for motion in (STILL, *by_features)), key=lambda fit: fit[0])
     # A drawing in flat colours has no features, and those of a much redrawn picture fit only roughly.
     if not by_features or least > _CLOSE:
-        finer = _by_shading(*greys, inner, best, (16, 8, 4, 2, 1) if not by_features else (4, 2))
+        finer = _refine_by_shading(*greys, inner, best, (16, 8, 4, 2, 1) if not by_features else (4, 2))
         if misfit(finer) < min(least, 1):
             return finer
     return best if least < 1 else None
@@ -48,13 +48,13 @@ def moved_back(answer: Array, motion: Array, size: tuple[int, int] | None = None
 
 
 def covered(motion: Array, shape: tuple[int, ...]) -> Array:
-    """Where the answer has anything to show, once it is moved back."""
+    """Return where the answer has anything to show, once it is moved back."""
     flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(np.ones(shape, np.uint8), motion, shape[::-1], flags=flags).view(bool)
 
 
 def tint(given: Array, answer: Array) -> tuple[Array, Array]:
-    """The gain and the offset, for each channel, that turn these colours of the answer back into those given."""
+    """Return the gain and the offset, for each channel, that turn the answer's colours back into the given ones."""
     given, answer, weight = given.astype(np.float32), answer.astype(np.float32), np.ones(len(given), np.float32)
     for _ in range(3):  # what the model has really changed counts for less each time
         mean_given, mean_answer = (np.average(each, 0, weight) for each in (given, answer))
@@ -69,7 +69,7 @@ def tint(given: Array, answer: Array) -> tuple[Array, Array]:
 
 
 def _misfit(given: Array, answer: Array) -> float:
-    """Below one if the two show the same thing."""
+    """Return how much two samples of colours differ apart from a tint. Below 1, they show the same thing."""
     if not len(given):
         return 0
     gain, offset = tint(given, answer)
@@ -81,7 +81,7 @@ def _misfit(given: Array, answer: Array) -> float:
     return float(left / max(_UNNOTICED, (1 - _LEAST_LIKENESS) * variety))
 
 
-def _by_features(given: Array, answer: Array, kept: Array) -> list[Array]:
+def _motions_from_features(given: Array, answer: Array, kept: Array) -> list[Array]:
     detector = cv2.SIFT.create(1000, contrastThreshold=0.02)
     ours, our_looks = detector.detectAndCompute(given, kept.view(np.uint8))
     theirs, their_looks = detector.detectAndCompute(answer, None)
@@ -102,8 +102,8 @@ def _by_features(given: Array, answer: Array, kept: Array) -> list[Array]:
     ]
 
 
-def _by_shading(given: Array, answer: Array, kept: Array, motion: Array, steps: Sequence[int]) -> Array:
-    """From coarse to fine, so that a drift of many pixels is within reach."""
+def _refine_by_shading(given: Array, answer: Array, kept: Array, motion: Array, steps: Sequence[int]) -> Array:
+    """Return the motion refined from coarse to fine, so that a drift of many pixels is within reach."""
     height, width = kept.shape
     for step in (step for step in steps if min(height, width) >= 12 * step):
         ours, theirs, area = (
@@ -125,7 +125,7 @@ def _by_shading(given: Array, answer: Array, kept: Array, motion: Array, steps: 
 
 
 def scaling(old: tuple[int, int], new: tuple[int, int]) -> Array:
-    """From a place in a picture to the same place in it at another size. Pixels' centres are at the halves."""
+    """Return the matrix that maps a place in a picture to the same at a new size. Pixel centres lie at the halves."""
     across, down = new[0] / old[0], new[1] / old[1]
     return np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])
 

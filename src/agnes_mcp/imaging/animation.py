@@ -1,4 +1,4 @@
-"""Frames into an animated GIF, WebP or PNG, or side by side into a sprite sheet."""
+"""Joining frames into an animated GIF, WebP or PNG, or side by side into a sprite sheet."""
 
 import bisect
 import functools
@@ -26,7 +26,7 @@ _ATLAS_EDGE = 2  # pixels that are repeated around each frame, where an engine s
 
 
 class Effort(Frozen):
-    """Each format takes what applies to it."""
+    """The settings for compressing an animation. Each format uses those that apply to it."""
 
     quality: int | None = 90  # None loses nothing
     colours: int | None = None
@@ -46,12 +46,12 @@ def animate(
         first, *others = _in_one_palette(frames, effort.colours or _CLEAR)
         # A frame is cleared away before the next, or it would show through that one's clear parts.
         clear = {"transparency": _CLEAR, "disposal": 2} if any(map(has_transparency, frames)) else {}
-        durations = [10 * each for each in _whole([each / 10 for each in milliseconds], least=2)]
+        durations = [10 * each for each in _round_durations([each / 10 for each in milliseconds], least=2)]
         loop = {} if plays == 1 else {"loop": max(0, min(plays, _MOST_PLAYS) - 1)}  # a GIF counts only its repeats
         return saved(
             first, "GIF", save_all=True, append_images=others, duration=durations, comment=xmp, **loop, **clear
         )
-    durations = _whole(milliseconds, least=1)
+    durations = _round_durations(milliseconds, least=1)
     if file_format == "png" and effort.colours:
         frames = [frame.convert("RGBA") for frame in _in_one_palette(frames, effort.colours)]
     options = {"save_all": True, "append_images": frames[1:], "duration": durations, "loop": min(plays, _MOST_PLAYS)}
@@ -61,8 +61,8 @@ def animate(
     return saved(frames[0], "WEBP", **options, lossless=lossless, quality=effort.quality or 25, method=3, xmp=xmp)
 
 
-def _whole(durations: Sequence[float], least: int) -> list[int]:
-    """Rounded so that the errors do not add up."""
+def _round_durations(durations: Sequence[float], least: int) -> list[int]:
+    """Round durations to whole numbers of at least `least`, so that the errors do not add up."""
     rounded, elapsed = list[int](), 0.0
     for duration in durations:
         elapsed += duration
@@ -71,7 +71,7 @@ def _whole(durations: Sequence[float], least: int) -> list[int]:
 
 
 def _in_one_palette(frames: Sequence[Picture], colours: int) -> list[Picture]:
-    """With a palette of its own, each frame would flicker."""
+    """Return the frames in one shared palette. With a palette of its own, each frame would flicker."""
     step = max(1, math.ceil(math.sqrt(len(frames) * frames[0].width * frames[0].height / _SAMPLE_AREA)))
     size = math.ceil(frames[0].width / step), math.ceil(frames[0].height / step)
     samples = Image.new("RGB", (size[0], size[1] * len(frames)))
@@ -121,7 +121,7 @@ def solid_area(picture: Picture) -> int:
 
 
 def on_one_ground(movements: Sequence[Sequence[Picture]], canvas: Pixels) -> list[Picture]:
-    """All their frames on the canvas, with each movement's lowest point on the same line, and its body in one place."""
+    """Return every frame on the canvas, with each movement's lowest point on one line and its body in one place."""
     reaches = [_Reach.of(frames) for frames in movements]
     margin = min(frames[0].height - reach.ground for frames, reach in zip(movements, reaches, strict=True))
     # The middle, unless a sword needs the room on one side.
@@ -138,7 +138,7 @@ def on_one_ground(movements: Sequence[Sequence[Picture]], canvas: Pixels) -> lis
 
 
 class _Reach(NamedTuple):
-    """Of a figure over all of a movement."""
+    """How far a figure reaches over all the frames of a movement."""
 
     left: int
     right: int
@@ -159,7 +159,7 @@ def _middle_column(alpha: Picture) -> int:
 
 
 def atlas_json(file_name: str, pixels: Pixels, listed: Sequence[AtlasFrame]) -> bytes:
-    """In TexturePacker's hash form. Phaser and Pixi both read it, and Pixi takes `animations` too."""
+    """Return an atlas's JSON in TexturePacker's hash form. Phaser and Pixi read it, and Pixi its `animations` too."""
     stem, titles = file_name.rpartition(".")[0], [each.title for each in listed]
     # JavaScript would put names that are numbers in an order of its own.
     has_names = len(set(titles)) == len(titles) and all(title and not title.isdecimal() for title in titles)
@@ -182,7 +182,7 @@ def atlas_json(file_name: str, pixels: Pixels, listed: Sequence[AtlasFrame]) -> 
 
 
 def frames_in_atlas(data: bytes, file_name: str, pixels: Pixels) -> Unpack | None:
-    """None unless it describes this very picture, as plain frames of one size."""
+    """Return how to unpack an atlas, or None unless its JSON describes this picture as plain frames of one size."""
     try:
         document = json.loads(data)
         frames, meta = list(document["frames"].values()), document["meta"]

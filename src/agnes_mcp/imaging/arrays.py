@@ -1,4 +1,4 @@
-"""What the modules that use OpenCV share. It is slow to import, so only a cut-out or a stitch loads them."""
+"""Array operations for the modules that use OpenCV. It is slow to import, so they are loaded only when needed."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ Array = NDArray[Any]
 
 
 def grown(area: Array, by: int) -> Array:
-    """A true-or-false area, larger by so many pixels all round, or smaller if that is negative."""
+    """Return a boolean area grown by `by` pixels all round, or shrunk if that is negative."""
     square = np.ones((2 * abs(by) + 1,) * 2, np.uint8)
     return (cv2.dilate if by > 0 else cv2.erode)(area.view(np.uint8), square).view(bool)
 
@@ -27,12 +27,12 @@ def box_of(area: Array) -> Box:
 
 
 def depth_in(area: Array) -> Array:
-    """How far each pixel of an area is from the nearest that is not in it."""
+    """Return how far each pixel of an area is from the nearest pixel outside it."""
     return cv2.distanceTransform(area.view(np.uint8), cv2.DIST_L2, 3)
 
 
 def largest(colours: Array) -> Array:
-    """Of each colour's channels. Several times faster than `max` along so short an axis."""
+    """Return each colour's largest channel. This is several times faster than `max` along so short an axis."""
     return np.asarray(np.maximum(np.maximum(colours[..., 0], colours[..., 1]), colours[..., 2]))
 
 
@@ -41,24 +41,24 @@ def smallest(colours: Array) -> Array:
 
 
 def rim_of(area: Array, width: int = 1) -> Array:
-    """The outermost pixels of a picture of this size."""
+    """Return a mask of the outermost pixels of a picture that has the area's size."""
     rim = np.ones(area.shape[:2], bool)
     rim[width:-width, width:-width] = False
     return rim
 
 
 def parts_of(area: Array) -> tuple[int, Array]:
-    """How many connected parts it has, counting all the rest as part 0, and each pixel's part."""
+    """Return the number of an area's connected parts, counting all outside it as part 0, and each pixel's part."""
     return cv2.connectedComponents(area.view(np.uint8), connectivity=4)
 
 
 def pieces_of(area: Array) -> tuple[int, Array]:
-    """As `parts_of`, but pixels that meet at a corner are joined, as those of a slanting hair do."""
+    """Return what `parts_of` does, but join pixels that meet at a corner, as those of a slanting hair do."""
     return cv2.connectedComponents(area.view(np.uint8), connectivity=8)
 
 
 def touching(area: Array, other: Array) -> Array:
-    """The connected parts of an area that overlap the other."""
+    """Return the connected parts of `area` that overlap `other`."""
     if not area.any():
         return area
     count, labels = parts_of(area)
@@ -70,7 +70,7 @@ def touching(area: Array, other: Array) -> Array:
 
 
 def spread(values: Array, weights: Array) -> Array:
-    """Values with channels, carried smoothly from where they have weight to where they have none."""
+    """Return the values, which have channels, carried smoothly from where they have weight to where they have none."""
     weights = weights.astype(np.float32)[..., None]
     return _spread(values.astype(np.float32) * weights, weights)
 

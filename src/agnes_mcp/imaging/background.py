@@ -25,16 +25,16 @@ class Background(Frozen):
 
     @property
     def is_key(self) -> bool:
-        """Whether it is strong enough a colour to tell from a subject's whites and greys."""
+        """Return whether the background's colour is strong enough to tell from a subject's whites and greys."""
         return float(self.excess(self.colour)) >= _LEAST_KEY
 
     @property
     def strong(self) -> Array:
-        """Which of the three channels the colour is made of."""
+        """Return which of the three channels the background's colour is made of."""
         return np.asarray(self.colour > (self.colour.max() + self.colour.min()) / 2)
 
     def excess(self, colours: Array) -> Array:
-        """How far the background's strong channels are above its weak ones, in each of these colours."""
+        """Return how far the background's strong channels are above its weak ones, in each of these colours."""
         if not (strong := self.strong).any():
             return np.zeros(colours.shape[:-1], np.int16)
         channels = [colours[..., number] for number in range(3)]
@@ -43,7 +43,7 @@ class Background(Frozen):
         return np.asarray(np.subtract(high, low, dtype=np.int16 if colours.dtype == np.uint8 else None))
 
     def matches(self, pixels: Array, behind: Array) -> Array:
-        """Which pixels are background alone, given the field at their size."""
+        """Return which pixels show only background. `behind` is the field at their size."""
         return np.asarray(cv2.inRange(cv2.absdiff(pixels, behind), (0, 0, 0), (self.tolerance,) * 3) > 0)
 
     def at(self, width: int, height: int) -> Array:
@@ -51,7 +51,7 @@ class Background(Frozen):
 
 
 def measure(picture: Picture, asked: tuple[int, int, int] | None = None) -> Background | None:
-    """None if there is no plain background. One in the colour that was `asked` for need not go all round."""
+    """Return the picture's plain background, or None. One in the colour that was `asked` for need not go all round."""
     scale = min(1, _SAMPLE_EDGE / max(picture.size))
     size = max(1, round(picture.width * scale)), max(1, round(picture.height * scale))
     # Picked rather than averaged, so that the grain shows and no colour is a mixture.
@@ -61,14 +61,16 @@ def measure(picture: Picture, asked: tuple[int, int, int] | None = None) -> Back
     if asked:
         keyish = (angle_between(sample, np.array(asked, np.float32)) < 32) & (sample.max(2) > 130)
         seeds = keyish & border if keyish[border].mean() > 0.1 else keyish
-        if seeds.any() and (fitted := _fitted(sample, seeds)) and fitted[0].is_key and fitted[1].mean() > 0.01:
+        if seeds.any() and (fitted := _fit_background(sample, seeds)) and fitted[0].is_key and fitted[1].mean() > 0.01:
             return fitted[0]
-    fitted = _fitted(sample, border)
-    return _chequered(sample, border) or (fitted[0] if fitted and fitted[1][border].mean() >= _LEAST_BORDER else None)
+    fitted = _fit_background(sample, border)
+    return _find_checkerboard(sample, border) or (
+        fitted[0] if fitted and fitted[1][border].mean() >= _LEAST_BORDER else None
+    )
 
 
-def _chequered(sample: Array, border: Array) -> Background | None:
-    """What a model paints when it is asked for transparency: two pale greys in turn."""
+def _find_checkerboard(sample: Array, border: Array) -> Background | None:
+    """Return the checkerboard of two pale greys that a model paints when asked for transparency, if there is one."""
     colours = sample[border]
     if (grey := (np.ptp(colours, axis=1) < 10) & (colours.min(1) > 170)).mean() < 0.9:
         return None
@@ -83,7 +85,7 @@ def _chequered(sample: Array, border: Array) -> Background | None:
 
 
 def angle_between(colours: Array, others: Array) -> Array:
-    """In degrees. Light and shade change a colour's length, but hardly its direction."""
+    """Return the angle between colours in degrees. Shading changes a colour's length, but hardly its direction."""
     lengths = np.sqrt(_dot(colours, colours) * _dot(others, others))
     return np.asarray(np.degrees(np.arccos((_dot(colours, others) / np.maximum(lengths, 1)).clip(-1, 1))))
 
@@ -93,40 +95,43 @@ def _dot(colours: Array, others: Array) -> Array:
 
 
 def hue_between(colours: Array, others: Array) -> Array:
-    """In degrees. Mixing a colour with any grey leaves its hue."""
+    """Return the difference in hue between colours, in degrees. Mixing a colour with any grey leaves its hue."""
     without_grey = np.eye(3, dtype=np.float32) - 1 / 3
     return angle_between(colours @ without_grey, others @ without_grey)
 
 
 def behind_haze(background: Background, haze: Array) -> Background:
-    """The faint skirt of smoke passes for background and tints the field, so the field is carried in from beyond it."""
+    """Return the background with its field carried in from well beyond the haze.
+
+    The faint skirt of smoke passes for background, and so tints the field that was measured.
+    """
     height, width = background.field.shape[:2]
     covered = cv2.resize(haze.view(np.uint8), (width, height), interpolation=cv2.INTER_NEAREST).view(bool)
     trusted = depth_in(~covered) > max(height, width) / 14
     if trusted.mean() < 0.1:
         return background
     field = background.field.astype(np.float32)
-    surface = _surface(_terms(height, width), field, trusted)
+    surface = _fit_surface(_quadratic_terms(height, width), field, trusted)
     field = surface + spread(field - surface, trusted)
     return replace(background, field=field.clip(0, 255).round().astype(np.uint8))
 
 
-def _terms(height: int, width: int) -> Array:
+def _quadratic_terms(height: int, width: int) -> Array:
     y, x = np.meshgrid(np.linspace(-1, 1, height), np.linspace(-1, 1, width), indexing="ij")
     return np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], -1).astype(np.float32)
 
 
-def _surface(terms: Array, colours: Array, taken: Array) -> Array:
-    """The quadratic surface that is nearest to the colours that are taken."""
+def _fit_surface(terms: Array, colours: Array, taken: Array) -> Array:
+    """Return the quadratic surface that best fits the colours where `taken` is true."""
     known = terms[taken].astype(np.float64)
     stiffness = np.diag([0, 1, 1, 1, 1, 1]) * 1e-4 * len(known)
     return np.asarray(terms @ np.linalg.solve(known.T @ known + stiffness, known.T @ colours[taken]).astype(np.float32))
 
 
-def _fitted(sample: Array, seeds: Array) -> tuple[Background, Array] | None:
-    """The background that most of the seeds belong to, and the sample's pixels that are of it."""
+def _fit_background(sample: Array, seeds: Array) -> tuple[Background, Array] | None:
+    """Return the background that most of the seeds belong to and the sample's pixels that show it, or None."""
     height, width = seeds.shape
-    terms = _terms(height, width)
+    terms = _quadratic_terms(height, width)
     colour = np.median(sample[seeds], 0)
     taken = seeds & (largest(np.abs(sample - colour)) < 45)
     alike = (angle_between(sample, colour) < 12) | (largest(np.abs(sample - colour)) < 20)
@@ -134,7 +139,7 @@ def _fitted(sample: Array, seeds: Array) -> tuple[Background, Array] | None:
     for reach in (40, 30, 22, 16):
         if taken.sum() < 6:
             return None
-        field = _surface(terms, sample, taken)
+        field = _fit_surface(terms, sample, taken)
         taken = alike & (largest(np.abs(sample - field)) < reach)
     if not (inner := grown(taken, -1)).any():
         return None

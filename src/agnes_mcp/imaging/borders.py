@@ -12,7 +12,7 @@ _TURNS = (Image.Transpose.TRANSPOSE, None, Image.Transpose.ROTATE_90, Image.Tran
 
 
 def inside_thin_border(picture: Picture, canvas: Box) -> Box | None:
-    """What is left without the line, if that runs along a side where the canvas reaches beyond the picture."""
+    """Return the box inside a thin border, or None unless one runs along a side that the canvas reaches beyond."""
     width, height = pixels = pixels_of(picture)
     depth = max(_LEAST_DEPTH, round(_THICKEST * min(pixels))) + 3
     if min(pixels) < 8 * depth or is_cut_out(picture):
@@ -33,7 +33,10 @@ def inside_thin_border(picture: Picture, canvas: Box) -> Box | None:
 
 
 def _thickness(strip: Picture, turn: Image.Transpose | None) -> int:
-    """`turn` brings the picture's edge to the top. A row more is counted, into which the line's colour has bled."""
+    """Return the thickness of a strip's border line, with one more row into which its colour has bled, or else 0.
+
+    `turn` brings the picture's edge to the top.
+    """
     strip = (strip if turn is None else strip.transpose(turn)).convert("RGB")
     colour = tuple(ImageStat.Stat(strip.crop((0, 0, strip.width, 1))).median)
     red, green, blue = ImageChops.difference(strip, Image.new("RGB", strip.size, colour)).split()

@@ -14,8 +14,8 @@ _WEBP_HAS_ALPHA, _WEBP_HAS_XMP = 0x10, 0x04
 
 
 def stripped(data: bytes, file_format: str) -> bytes | None:
-    """Only what draws the picture, so that unknown metadata goes too. None if that would take a re-encoding."""
-    return _png(data) if file_format == "png" else _jpeg(data) if file_format == "jpg" else None
+    """Return the file with only its picture, so that unknown metadata goes too, or None if that takes re-encoding."""
+    return _stripped_png(data) if file_format == "png" else _stripped_jpeg(data) if file_format == "jpg" else None
 
 
 def webp_with_only(xmp: bytes, webp: bytes, pixels: Pixels, *, has_alpha: bool) -> bytes:
@@ -40,7 +40,7 @@ def text_keys(data: bytes) -> list[bytes]:
 
 
 def mended(data: bytes) -> bytes | None:
-    """A PNG with its end mark, and without the side chunks whose checksum is wrong. None if its pixels are in doubt."""
+    """Return a PNG with its end mark and no side chunk whose checksum is wrong, or None if its pixels are in doubt."""
     if not data.startswith(b"\x89PNG"):
         return None
     kept, pixels = [data[:8]], zlib.decompressobj()
@@ -63,12 +63,12 @@ def mended(data: bytes) -> bytes | None:
 
 
 def with_chunk(png: bytes, kind: bytes, body: bytes) -> bytes:
-    """Straight after the header."""
+    """Return the PNG with a chunk added straight after its header."""
     return b"".join((png[:33], len(body).to_bytes(4), kind, body, _checksum(kind, body), png[33:]))
 
 
 def with_segment(jpeg: bytes, marker: int, body: bytes) -> bytes:
-    """After the JFIF and EXIF segments, which have to come first."""
+    """Return the JPEG with a segment added after its JFIF and EXIF segments, which have to come first."""
     at = 2
     while jpeg[at : at + 2] in (b"\xff\xe0", b"\xff\xe1"):
         at += 2 + int.from_bytes(jpeg[at + 2 : at + 4])
@@ -76,7 +76,7 @@ def with_segment(jpeg: bytes, marker: int, body: bytes) -> bytes:
 
 
 def with_dpi(data: bytes, file_format: str, dpi: int) -> bytes:
-    """For a PNG or a JPEG. Any other format has no print size that programs heed."""
+    """Return a PNG or a JPEG with its DPI set. Other formats stay as they are, since programs heed no DPI in them."""
     if file_format == "png":
         kept = [chunk for chunk in _chunks(data) if chunk[0] != b"pHYs"]
         bare = b"".join(
@@ -90,7 +90,7 @@ def with_dpi(data: bytes, file_format: str, dpi: int) -> bytes:
 
 
 def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:
-    """Each one's kind, body and checksum, as far as the data goes."""
+    """Yield the kind, body and checksum of each chunk of a PNG, up to its end mark or as far as the data goes."""
     at = 8
     while at + 8 <= len(data) and (kind := data[at + 4 : at + 8]) != b"IEND":
         end = at + 8 + int.from_bytes(data[at : at + 4])
@@ -106,7 +106,7 @@ def _checksum(kind: bytes, body: bytes) -> bytes:
     return zlib.crc32(body, zlib.crc32(kind)).to_bytes(4)
 
 
-def _png(data: bytes) -> bytes | None:
+def _stripped_png(data: bytes) -> bytes | None:
     if data[24] != 8:  # 16 bits a channel
         return None
     chunks = [chunk for chunk in _chunks(data) if chunk[0] in _PNG_CHUNKS]
@@ -115,7 +115,7 @@ def _png(data: bytes) -> bytes | None:
     )
 
 
-def _jpeg(data: bytes) -> bytes | None:
+def _stripped_jpeg(data: bytes) -> bytes | None:
     kept, at = [data[:2]], 2
     while at + 4 < len(data) and data[at] == 0xFF and (marker := data[at + 1]) != 0xFF:
         if marker == _JPEG_SCAN:

@@ -1,4 +1,4 @@
-"""From whatever a file's numbers mean to 8 bits of sRGB."""
+"""Converting a file's colours, however they are coded, to 8 bits of sRGB."""
 
 import io
 import re
@@ -22,7 +22,7 @@ _SAMPLE_FORMAT, _UNSIGNED = 339, (1,)  # a TIFF tag, and its default
 
 
 def in_srgb(image: Picture, data: bytes) -> Picture:
-    """As RGB or RGBA. `image` is as Pillow opened `data`, and is itself the result if it needs no change."""
+    """Return `image`, which Pillow opened from `data`, as sRGB in RGB or RGBA. It is not copied if already so."""
     profile, coded = image.info.get("icc_profile"), image.format in ("AVIF", "HEIF")
     if image.mode.startswith("I") or image.mode == "F":
         image = _in_8_bits(image)
@@ -31,15 +31,15 @@ def in_srgb(image: Picture, data: bytes) -> Picture:
 
     converted = None
     if profile:
-        converted = _by_profile(image, plain, profile)
+        converted = _convert_by_profile(image, plain, profile)
     elif coded and (codes := _CODES.search(data, 0, 65536)):
-        converted = _by_codes(plain, ord(codes[1]), ord(codes[2]))
+        converted = _convert_by_codes(plain, ord(codes[1]), ord(codes[2]))
     if converted and mode == "RGBA":
         converted.putalpha(plain.getchannel("A"))
     return converted or plain
 
 
-def _by_profile(image: Picture, plain: Picture, profile: bytes) -> Picture | None:
+def _convert_by_profile(image: Picture, plain: Picture, profile: bytes) -> Picture | None:
     from PIL import ImageCms  # most pictures have no profile, and this is slow to import
 
     with suppress(OSError, ImageCms.PyCMSError):  # viewers too ignore a damaged or mismatched profile
@@ -57,14 +57,14 @@ def _by_profile(image: Picture, plain: Picture, profile: bytes) -> Picture | Non
     return None
 
 
-def _by_codes(plain: Picture, primaries: int, transfer: int) -> Picture | None:
+def _convert_by_codes(plain: Picture, primaries: int, transfer: int) -> Picture | None:
     is_hdr = transfer in (_PQ, _HLG)
     if primaries not in _TO_SRGB and not is_hdr:
         return None
 
     import numpy as np
 
-    light_of, matrix = _light(transfer), np.array(_TO_SRGB.get(primaries, _SAME), np.float32).T
+    light_of, matrix = _linear_light_table(transfer), np.array(_TO_SRGB.get(primaries, _SAME), np.float32).T
     steps = np.linspace(0, 1, 4096)
     curve = np.where(steps <= 0.0031308, 12.92 * steps, 1.055 * steps ** (1 / 2.4) - 0.055)
     level_of, pixels = np.rint(255 * curve).astype(np.uint8), np.array(plain.convert("RGB"))
@@ -77,8 +77,8 @@ def _by_codes(plain: Picture, primaries: int, transfer: int) -> Picture | None:
     return Image.fromarray(pixels)
 
 
-def _light(transfer: int) -> Any:
-    """For each of 256 levels, its linear light, where 1 is the white of paper."""
+def _linear_light_table(transfer: int) -> Any:
+    """Return the linear light of each of 256 levels, where 1 is the white of paper."""
     import numpy as np
 
     level = np.linspace(0, 1, 256, dtype=np.float32)
@@ -91,7 +91,7 @@ def _light(transfer: int) -> Any:
 
 
 def _in_8_bits(image: Picture) -> Picture:
-    """Scanners save 16 or 32 bits of grey, which Pillow's own conversion clips to white."""
+    """Convert the 16 or 32 bits of grey that scanners save to 8. Pillow's own conversion clips them to white."""
     import numpy as np
 
     values = np.asarray(image)

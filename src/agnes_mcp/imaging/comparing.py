@@ -1,4 +1,4 @@
-"""Whether two pictures are one, but for how they were saved, and whether one shows anything at all."""
+"""Telling whether two pictures are the same but for how they were saved, and whether one shows anything at all."""
 
 from PIL import Image, ImageChops, ImageStat
 
@@ -23,7 +23,7 @@ def look_alike(one: Decoded, other: Decoded) -> bool:
 
 
 def is_blank(picture: Picture) -> bool:
-    """Return whether it is all black, white or clear. Any other plain colour may well be what was asked for."""
+    """Return whether a picture is all black, white or clear. Any other plain colour may be what was asked for."""
     sample = picture.resize((4 * _CELLS, 4 * _CELLS), Image.Resampling.NEAREST)
     if is_cut_out(sample):
         return picture.getchannel("A").getbbox() is None

@@ -1,4 +1,4 @@
-"""From bytes to a checked, upright sRGB picture."""
+"""Decoding a file's bytes into a checked, upright sRGB picture."""
 
 import functools
 import io
@@ -70,32 +70,35 @@ class Decoded(Frozen):
 
 
 def identify(data: bytes) -> ImageInfo:
-    """From the header alone, which is enough to refuse most of what is no picture or too large."""
-    return _forgiving(_info, data)[0]
+    """Describe a file from its header alone, which is enough to refuse most of what is no picture or too large."""
+    return _read_or_mend(_info, data)[0]
 
 
 def verify(data: bytes) -> ImageInfo:
     """Check that the bytes are a whole image, as cheaply as the format allows."""
-    info, flawed = _forgiving(_verify, data)
+    info, flawed = _read_or_mend(_verify, data)
     return replace(info, flawed=flawed)
 
 
 def upright_info(data: bytes) -> ImageInfo:
-    """With the pixels that `decode` would give, from the header alone."""
-    return _forgiving(_upright_info, data)[0]
+    """Describe a file from its header alone, with the size that `decode` would give it."""
+    return _read_or_mend(_upright_info, data)[0]
 
 
 def decode(data: bytes, scale: float = 1) -> Decoded:
-    """The first frame, upright, in sRGB, as RGB or RGBA, with no metadata.
+    """Return the first frame, upright, in sRGB, as RGB or RGBA, with no metadata.
 
     A JPEG may come smaller, which is far quicker, but no smaller than `scale`.
     """
-    decoded, flawed = _forgiving(functools.partial(_decode, data=data, scale=scale), data)
+    decoded, flawed = _read_or_mend(functools.partial(_decode, data=data, scale=scale), data)
     return replace(decoded, info=replace(decoded.info, flawed=True), altered=True) if flawed else decoded
 
 
-def _forgiving(read: Callable[[Picture], T], data: bytes) -> tuple[T, bool]:
-    """A picture whose pixels all decode is a picture. Relays label theirs by hand, and get the checksum wrong."""
+def _read_or_mend(read: Callable[[Picture], T], data: bytes) -> tuple[T, bool]:
+    """Return what `read` makes of the file, and whether the file had to be mended first.
+
+    A picture is accepted if all its pixels decode, since relays label theirs by hand and get the checksum wrong.
+    """
     try:
         with _opened(data) as image:
             return read(image), False
@@ -149,7 +152,7 @@ def _decode_current_page(image: Picture, data: bytes) -> Decoded:
         orientation,
         altered=is_altered,
         provenance=provenance,
-        jpeg_coding=_coding(image),
+        jpeg_coding=_jpeg_coding(image),
         dpi=dpi,
         animated=_is_animated(image),
     )
@@ -185,7 +188,7 @@ def _is_animated(image: Picture) -> bool:
 
 
 def _dpi(image: Picture) -> int | None:
-    """None for what programs write when nobody has set one."""
+    """Return the picture's DPI, or None if it has no usable one or only what programs write when nobody set one."""
     try:
         dpi = round(float(image.info["dpi"][0]))
     except (KeyError, TypeError, ValueError, OverflowError, ZeroDivisionError):
@@ -216,14 +219,14 @@ def _plays(image: Picture) -> int:
     return 1 + (loop or 0)  # a GIF counts only its repeats
 
 
-def _coding(image: Picture) -> dict[str, Any] | None:
+def _jpeg_coding(image: Picture) -> dict[str, Any] | None:
     if not isinstance(image, JpegImagePlugin.JpegImageFile) or image.mode not in ("RGB", "L"):
         return None
     return {"qtables": image.quantization, "subsampling": JpegImagePlugin.get_sampling(image)}
 
 
 def upright(picture: Picture, orientation: int) -> Picture:
-    """Not Pillow's `exif_transpose`, which writes the EXIF block anew and fails on any odd tag in it."""
+    """Turn a picture upright. Pillow's `exif_transpose` would rewrite the EXIF block, and fail on any odd tag."""
     return picture.transpose(_TURNS[orientation]) if orientation in _TURNS else picture
 
 
@@ -241,7 +244,7 @@ def _opened(data: bytes) -> Iterator[Picture]:
     PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY  # Photoshop writes megabytes of XMP
     try:
         file = io.BufferedReader(io.BytesIO(data))  # Pillow would copy a bare BytesIO whole, only to learn its length
-        image = Image.open(file, formats=_COMMON + _OTHERS + (_heif() if data[4:8] == b"ftyp" else ()))
+        image = Image.open(file, formats=_COMMON + _OTHERS + (_register_heif() if data[4:8] == b"ftyp" else ()))
         if image.width * image.height > MAX_PIXELS:
             raise BadImage(_TOO_MANY_PIXELS)
         yield image
@@ -256,7 +259,7 @@ def _opened(data: bytes) -> Iterator[Picture]:
 
 
 @functools.cache
-def _heif() -> tuple[str, ...]:
+def _register_heif() -> tuple[str, ...]:
     import pillow_heif  # only phones' photos need it
 
     pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)

@@ -33,7 +33,7 @@ class Page(Frozen):
 
     @property
     def points(self) -> tuple[float, ...]:
-        """Its width, its height and the bleed that those include, in points."""
+        """Return the page's width, its height and the bleed that those include, in points."""
         if paper := self.paper:
             lengths = paper.width + 2 * paper.bleed, paper.height + 2 * paper.bleed, paper.bleed
             return tuple(round(length / MILLIMETRES_PER_INCH * _POINTS_PER_INCH, 4) for length in lengths)
@@ -118,7 +118,7 @@ def _empty_deck(slide_size: Pixels) -> "Presentation":
 
 
 def column(pictures: Sequence[Picture]) -> Picture:
-    """They are of one width."""
+    """Join pictures of the same width into one, each below the last."""
     mode = "RGBA" if any(picture.mode == "RGBA" for picture in pictures) else "RGB"
     whole, top = Image.new(mode, (pictures[0].width, sum(picture.height for picture in pictures))), 0
     for picture in pictures:

@@ -1,4 +1,4 @@
-"""From a picture to the bytes of a file: scaling and encoding."""
+"""Scaling a picture, and encoding it as the bytes of a file."""
 
 import bisect
 import functools
@@ -29,7 +29,7 @@ def scaled(picture: Picture, factor: float, resampling: Image.Resampling = Image
 
 
 def shrunk_to_fit(picture: Picture, width: int, height: int, resampling: Image.Resampling) -> Picture:
-    """Not Pillow's `thumbnail`, which can leave a thin picture with no pixels at all."""
+    """Return the picture shrunk to fit. Pillow's `thumbnail` could leave a thin picture with no pixels at all."""
     return scaled(picture, min(1, width / picture.width, height / picture.height), resampling)
 
 
@@ -53,7 +53,7 @@ def encode(
 
 
 def encode_faithfully(picture: Picture, file_format: Format, source: Decoded) -> bytes:
-    """Without loss. A JPEG or an AVIF cannot be, but with its own tables a JPEG loses next to nothing a second time."""
+    """Encode a picture without loss, except as JPEG or AVIF. With its source's tables, a JPEG loses almost nothing."""
     if file_format == "webp":
         xmp = source.provenance.xmp if source.provenance else b""
         return saved(picture, "WEBP", lossless=True, quality=25, exact=True, xmp=xmp)
@@ -78,7 +78,7 @@ def with_only_its_label(data: bytes, decoded: Decoded) -> bytes | None:
 def encode_within(
     picture: Picture, file_format: Format, max_bytes: int, provenance: Provenance | None
 ) -> tuple[bytes, Message | None]:
-    """The best encoding that fits and what was given up for it, or else the smallest that is worth having."""
+    """Return the best encoding that fits, or else the smallest worth having, and a note of what was given up."""
     at_quality = functools.partial(encode, picture, file_format, provenance=provenance)
     if len(data := at_quality(QUALITY)) <= max_bytes:
         return data, None
@@ -95,7 +95,7 @@ def encode_within(
 
 
 def icon(frames: Sequence[Picture]) -> bytes:
-    """One .ico file that holds them all."""
+    """Return one .ico file that holds all the frames."""
     largest, *others = sorted((frame.convert("RGBA") for frame in frames), key=lambda frame: -frame.width)
     return saved(largest, "ICO", sizes=[frame.size for frame in frames], append_images=others)
 

@@ -57,17 +57,17 @@ class _Separate(Frozen):
 
 
 def find(pixels: Array, drawn: Array, count: int | None) -> Figures:
-    """Return `count` figures if they can be told apart in good faith, and otherwise as many as there seem to be."""
+    """Return `count` figures if they can be told apart with confidence, and otherwise as many as there seem to be."""
     separate = _separate(drawn, count)
     if not separate.groups or (count and len(separate.groups) >= count):
         return separate.figures
     if (outline := outlines.white_outlines(pixels, drawn)) is not None:
-        stickers = _with_the_touching_parted(_separate(drawn & ~outline, count), count)
+        stickers = _split_touching(_separate(drawn & ~outline, count), count)
         if len(stickers.boxes) != count:
             stickers = _with_shared_outlines_joined(stickers, outline)
         if len(stickers.boxes) == count or (not count and len(stickers.boxes) > len(separate.groups)):
             return stickers.reaching_over(outline)
-    return _with_the_touching_parted(separate, count)
+    return _split_touching(separate, count)
 
 
 def in_cells(drawn: Array, cells: Sequence[Box]) -> Array:
@@ -94,11 +94,11 @@ def _separate(drawn: Array, count: int | None) -> _Separate:
         return _Separate(Figures(np.zeros(drawn.shape, np.int32), {}), [], drawn)
     nearest, gaps = _neighbours(pieces)
     usual = _usual_box(groups)
-    groups = _gathered(groups, gaps, usual)
+    groups = _group_pieces(groups, gaps, usual)
     if count and len(groups) > count:
-        groups = _with_the_closest_joined(groups, gaps, count) or groups
+        groups = _join_closest(groups, gaps, count) or groups
     elif not count and not all(_is_whole(group.box, usual) for group in groups):
-        fewer = (_with_the_closest_joined(groups, gaps, each) for each in range(min(len(groups), _MOST) - 1, 1, -1))
+        fewer = (_join_closest(groups, gaps, each) for each in range(min(len(groups), _MOST) - 1, 1, -1))
         groups = next((each for each in fewer if each and _stand_apart(each, gaps)), groups)
 
     owner_of_piece = np.zeros(pieces.max() + 1, np.int32)
@@ -109,7 +109,7 @@ def _separate(drawn: Array, count: int | None) -> _Separate:
 
 
 def _pieces(drawn: Array) -> tuple[Array, list[_Group]]:
-    """Without specks, which would otherwise stretch a figure's box across the sheet."""
+    """Return each pixel's piece and a group for each, less specks, which would stretch a box across the sheet."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats(drawn.view(np.uint8), connectivity=8)
     largest_first = np.argsort(-stats[1:, cv2.CC_STAT_AREA])[:_MOST_PIECES] + 1
     groups = []
@@ -127,14 +127,14 @@ def _pieces(drawn: Array) -> tuple[Array, list[_Group]]:
 
 
 def _usual_box(groups: list[_Group]) -> Box:
-    """That of the piece at the middle, if each counts by the size of its box."""
+    """Return the median of the groups' boxes, where each is weighted by its area."""
     boxes = sorted((group.box for group in groups), key=lambda box: box.size.area)
     totals = list(itertools.accumulate(box.size.area for box in boxes))
     return next(box for box, total in zip(boxes, totals, strict=True) if total >= totals[-1] / 2)
 
 
 def _neighbours(pieces: Array) -> tuple[Array, dict[tuple[int, int], float]]:
-    """The nearest piece to each pixel, and the gap between each two pieces that face each other."""
+    """Return the nearest piece to each pixel, and the gap between each two pieces that face each other."""
     is_empty = (pieces == 0).view(np.uint8)
     distance, components = cv2.distanceTransformWithLabels(is_empty, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_CCOMP)
     piece_of = np.zeros(components.max() + 1, np.int32)
@@ -157,14 +157,14 @@ def _neighbours(pieces: Array) -> tuple[Array, dict[tuple[int, int], float]]:
     return nearest, gaps
 
 
-def _gathered(pieces: list[_Group], gaps: dict[tuple[int, int], float], usual: Box) -> list[_Group]:
-    """Across the narrowest gaps first, so that a caption's letters find each other and then their figure."""
+def _group_pieces(pieces: list[_Group], gaps: dict[tuple[int, int], float], usual: Box) -> list[_Group]:
+    """Group pieces across the narrowest gaps first, so that a caption's letters join up and then join their figure."""
     group_of = {piece: group for group in pieces for piece in group.pieces}
     boxes = {piece: group.box for piece, group in group_of.items()}
     near = _NEAR * usual.size.area**0.5
 
     def distance(pair: tuple[int, int]) -> float:
-        """A caption belongs to the figure above it rather than to the one below."""
+        """Return a pair's gap, lessened so that a caption joins the figure above it rather than the one below."""
         small, large = sorted((boxes[piece] for piece in pair), key=lambda box: box.size.area)
         return gaps[pair] * (0.6 if small.top > large.centre[1] and small.overlap_across(large) else 1)
 
@@ -187,12 +187,15 @@ def _belong_together(one: Box, other: Box, usual: Box, *, is_near: bool) -> bool
 
 
 def _is_whole(box: Box, usual: Box) -> bool:
-    """Figures that touch make the usual box too wide, so its height counts for more."""
+    """Return whether a box is large enough for a figure. Touching figures widen `usual`, so height counts for more."""
     return box.size.height >= 0.55 * min(usual.size) and box.size.area >= 0.3 * min(usual.size) ** 2
 
 
-def _with_the_closest_joined(groups: list[_Group], gaps: dict[tuple[int, int], float], count: int) -> list[_Group]:
-    """Empty unless the gaps that it closes are plainly narrower than all that it leaves."""
+def _join_closest(groups: list[_Group], gaps: dict[tuple[int, int], float], count: int) -> list[_Group]:
+    """Join the closest groups until `count` are left.
+
+    Return an empty list unless the closed gaps are plainly narrower than the rest, and the groups come out alike.
+    """
     group_of, left, widest = {piece: group for group in groups for piece in group.pieces}, len(groups), 0.0
     for pair in sorted(gaps, key=gaps.__getitem__):
         one, other = group_of[pair[0]], group_of[pair[1]]
@@ -212,7 +215,7 @@ def _with_the_closest_joined(groups: list[_Group], gaps: dict[tuple[int, int], f
 
 
 def _stand_apart(groups: list[_Group], gaps: dict[tuple[int, int], float]) -> bool:
-    """Whether there is room for a figure between any two, as in a sheet of icons."""
+    """Return whether there is room for a figure between any two groups, as in a sheet of icons."""
     number_of = {piece: number for number, group in enumerate(groups) for piece in group.pieces}
     narrowest = min(gap for (one, other), gap in gaps.items() if number_of[one] != number_of[other])
     return narrowest > statistics.median(max(group.box.size) for group in groups)
@@ -237,35 +240,37 @@ def _with_shared_outlines_joined(stickers: Figures, outline: Array) -> Figures:
     return Figures(owners, boxes)
 
 
-def _with_the_touching_parted(separate: _Separate, count: int | None) -> Figures:
+def _split_touching(separate: _Separate, count: int | None) -> Figures:
     figures, groups = separate.figures, separate.groups
     if not groups or (count and len(groups) >= count):
         return figures
-    evident = _with_the_evident_parted(separate)
+    evident = _split_evident_groups(separate)
     if not count or len(evident.boxes) >= count:
         return evident
-    for number, share in enumerate(_shares_for([group.area for group in groups], count), 1):
-        if not (parted := _parted(figures, separate.drawn, number, share, _THICKEST_NECK)):
+    for number, share in enumerate(_figures_per_group([group.area for group in groups], count), 1):
+        if not (parted := _split_figure(figures, separate.drawn, number, share, _THICKEST_NECK)):
             return evident
         figures = parted
     return figures if len(figures.boxes) == count else evident
 
 
-def _with_the_evident_parted(separate: _Separate) -> Figures:
+def _split_evident_groups(separate: _Separate) -> Figures:
     """Part a group only if it falls, at thin necks, into figures that each have the shape of the usual one."""
     figures, groups = separate.figures, separate.groups
     usual = sorted(groups, key=lambda group: group.area)[(len(groups) - 1) // 2]
     for number, group in enumerate(groups, 1):
         share = round(group.area / usual.area) if group.area > 1.7 * usual.area else 1
-        if 1 < share <= _MOST and (parted := _parted(figures, separate.drawn, number, share, _THICKEST_UNASKED_NECK)):
+        if 1 < share <= _MOST and (
+            parted := _split_figure(figures, separate.drawn, number, share, _THICKEST_UNASKED_NECK)
+        ):
             new = [box for each, box in parted.boxes.items() if each == number or each not in figures.boxes]
             if all(0.7 < own / its < 1.4 for box in new for own, its in zip(box.size, usual.box.size, strict=True)):
                 figures = parted
     return figures
 
 
-def _shares_for(areas: list[int], count: int) -> list[int]:
-    """How many figures each group holds, going by its area. One each if that would leave halves of figures."""
+def _figures_per_group(areas: list[int], count: int) -> list[int]:
+    """Return how many figures each group holds, going by its area, or one each if that would leave half figures."""
     shares = [1] * len(areas)
     for _ in range(count - len(areas)):
         shares[max(range(len(areas)), key=lambda index: areas[index] / (shares[index] + 0.5))] += 1
@@ -274,13 +279,13 @@ def _shares_for(areas: list[int], count: int) -> list[int]:
     return shares if is_even else [1] * len(areas)
 
 
-def _parted(figures: Figures, drawn: Array, number: int, share: int, thickest: float) -> Figures | None:
+def _split_figure(figures: Figures, drawn: Array, number: int, share: int, thickest: float) -> Figures | None:
     """Return the figures with one of them cut into `share`, or None if it has no neck where it would be cut."""
     if share == 1:
         return figures
     own = figures.owners == number
     box, before = figures.boxes[number], share // 2
-    body = _filled(view_of(own, box) & view_of(drawn, box))
+    body = _fill_holes(view_of(own, box) & view_of(drawn, box))
     if not body.any():
         return None
     across, down = _neck(body, before / share), _neck(body.T, before / share)
@@ -301,11 +306,11 @@ def _parted(figures: Figures, drawn: Array, number: int, share: int, thickest: f
     if not all(half.size.area for half in halves.values()):
         return None
     parted = Figures(np.where(beyond, np.int32(other), figures.owners), figures.boxes | halves)
-    first = _parted(parted, drawn, number, before, thickest)
-    return first and _parted(first, drawn, other, share - before, thickest)
+    first = _split_figure(parted, drawn, number, before, thickest)
+    return first and _split_figure(first, drawn, other, share - before, thickest)
 
 
-def _filled(body: Array) -> Array:
+def _fill_holes(body: Array) -> Array:
     """Fill a body's holes, since a face of the background's colour is no gap to cut through."""
     filled = np.zeros(body.shape, np.uint8)
     edges, _ = cv2.findContours(body.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
@@ -313,9 +318,9 @@ def _filled(body: Array) -> Array:
 
 
 def _neck(body: Array, share: float) -> tuple[float, Array]:
-    """The cut from top to bottom through the least that is drawn, and about where `share` of that lies on its left.
+    """Find the cut from top to bottom that crosses the least of the body and has about `share` of it on its left.
 
-    Gives how much of the height it goes through, and its column in each row.
+    Return the share of the height in which it crosses the body, and its column in each row.
     """
     height, width = body.shape
     to_its_left = np.cumsum(body.sum(0)) / body.sum()

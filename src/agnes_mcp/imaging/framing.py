@@ -1,4 +1,4 @@
-"""Which part of a picture a file shows."""
+"""Choosing which part of a picture a file shows, and scaling that part."""
 
 import math
 from concurrent.futures import ThreadPoolExecutor
@@ -23,7 +23,7 @@ _BANDS, _WORTH_BANDS = 4, 2_000_000  # how many, and from how many pixels
 
 
 def frame(picture: Picture, shape: Pixels, anchor: Anchor = "center", seen: Box | None = None) -> Box:
-    """The largest part in this shape: the one that was `seen` before, or as near to it as can be.
+    """Return the largest part of the picture in this shape, or the part that was `seen` before, as nearly as can be.
 
     For a cut-out it holds all of the subject, and so may reach beyond the picture. Only an anchor overrules that.
     """
@@ -76,7 +76,7 @@ def keeping(subject: Subject, crop: Box, whole: Pixels) -> Box:
 
 
 def around(part: Box, size: Pixels, whole: Pixels) -> Box:
-    """A box of this size with the part at its centre, moved to lie inside the picture wherever it fits."""
+    """Return a box of this size with the part at its centre, moved to lie inside the picture wherever it fits."""
 
     def start(length: int, low: int, high: int, room: int) -> int:
         centred = (low + high - length) // 2
@@ -87,7 +87,7 @@ def around(part: Box, size: Pixels, whole: Pixels) -> Box:
 
 
 def padded(picture: Picture, pixels: Pixels, anchor: Anchor) -> Picture:
-    """With clear room around it, out to these pixels."""
+    """Return the picture on a clear canvas of these pixels, at the anchor."""
     across, down = _KEEP[anchor]
     canvas = Image.new("RGBA", pixels)
     canvas.paste(picture, (int((pixels.width - picture.width) * across), int((pixels.height - picture.height) * down)))
@@ -112,7 +112,7 @@ def with_repeated_edges(picture: Picture, place: Box, pixels: Pixels) -> Picture
 
 
 def contained(picture: Picture, pixels: Pixels) -> Picture:
-    """All of it, at the middle of these pixels."""
+    """Return the whole picture, scaled to fit at the middle of a clear canvas of these pixels."""
     scale = min(pixels.width / picture.width, pixels.height / picture.height)
     size = [max(1, round(edge * scale)) for edge in picture.size]
     return padded(picture.resize(size, Image.Resampling.LANCZOS, reducing_gap=2), pixels, "center")
@@ -123,13 +123,13 @@ def stretched(picture: Picture, pixels: Pixels) -> Picture:
 
 
 def turned(picture: Picture, degrees: int, flip: str | None) -> Picture:
-    """Return it rotated clockwise, and then mirrored."""
+    """Return the picture rotated clockwise, and then mirrored."""
     picture = picture.transpose(_ROTATIONS[degrees]) if degrees else picture
     return picture.transpose(_FLIPS[flip]) if flip else picture
 
 
 def _with_its_ground_continued(picture: Picture, box: Box, pixels: Pixels) -> Picture:
-    """Return a box that reaches beyond the picture, where the colours of its edges go on."""
+    """Return what a box that reaches beyond the picture shows, with the colours of the picture's edges continued."""
     inside, scale = box.within(pixels_of(picture).box), pixels.width / box.size.width
     left, top, right, bottom = (round(edge * scale) for edge in inside.moved(-box.left, -box.top))
     place = Box(left, top, max(left + 1, right), max(top + 1, bottom)).within(pixels.box)
@@ -142,7 +142,7 @@ def _with_its_ground_continued(picture: Picture, box: Box, pixels: Pixels) -> Pi
 
 
 def _widened(picture: Picture, left: int, width: int) -> Picture:
-    """Each edge goes on ever softer, so that its grain makes no stripes and a shadow fades instead of making a bar."""
+    """Continue a picture sideways, ever softer, so that grain makes no stripes and a shadow fades and makes no bar."""
     canvas, height, depth = (
         Image.new(picture.mode, (width, picture.height)),
         picture.height,
@@ -163,7 +163,7 @@ def _widened(picture: Picture, left: int, width: int) -> Picture:
 
 
 def shown(picture: Picture, box: Box, pixels: Pixels) -> Picture:
-    """That part of the picture, at these pixels."""
+    """Return the part of the picture that is in the box, scaled to these pixels."""
     if box.within(pixels_of(picture).box) != box:
         if picture.mode != "RGBA":  # which would be continued by more that is clear
             return _with_its_ground_continued(picture, box, pixels)

@@ -31,8 +31,8 @@ def between_seams(pixels: Array) -> list[Box]:
         return [Box(0, 0, width, height)]
     whole_blocks = pixels[: height - height % factor, : width - width % factor]
     small = cv2.resize(whole_blocks, (width // factor, height // factor), interpolation=cv2.INTER_AREA)
-    rows = between([_exactly(pixels.transpose(1, 0, 2), at, factor) for at in _seams(cv2.transpose(small))], height)
-    columns = between([_exactly(pixels, at, factor) for at in _seams(small)], width)
+    rows = between([_seam_span(pixels.transpose(1, 0, 2), at, factor) for at in _seams(cv2.transpose(small))], height)
+    columns = between([_seam_span(pixels, at, factor) for at in _seams(small)], width)
     return [Box(left, top, right, bottom) for (top, bottom), (left, right) in itertools.product(rows, columns)]
 
 
@@ -55,7 +55,7 @@ def _seams(pixels: Array) -> list[int]:
     return []
 
 
-def _exactly(pixels: Array, seam: int, factor: int) -> Span:
+def _seam_span(pixels: Array, seam: int, factor: int) -> Span:
     """Return the columns that a seam colours at full size. A clean step has none, so that a tile set loses nothing."""
     start, end = (seam - 4) * factor, (seam + 5) * factor
     steps = largest(np.abs(np.diff(pixels[::factor, start:end].astype(np.int16), axis=1))).mean(0)

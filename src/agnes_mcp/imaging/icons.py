@@ -25,7 +25,7 @@ class Drawn(Frozen):
 def draw(logo: Logo, icon: Icon, pixels: Pixels) -> Drawn:
     keeps_its_outline = icon.part == "logo" or icon.colour is not None
     if logo.artwork and not (logo.cut_out and keeps_its_outline):
-        return _of_artwork(logo.artwork, icon, pixels)
+        return _draw_artwork(logo.artwork, icon, pixels)
     assert logo.cut_out
     mark = (icon.is_tiny and logo.cut_out.symbol) or logo.cut_out
     scale = _largest_scale(mark, icon, icon.span, pixels)
@@ -33,12 +33,12 @@ def draw(logo: Logo, icon: Icon, pixels: Pixels) -> Drawn:
     ground = Image.new("RGB", pixels, icon.colour or (_DARK if is_light else _WHITE))
     layer = _layer(mark, icon, pixels, scale, (pixels.width / 2, pixels.height / 2))
     stays_clear = icon.part == "logo" and not (icon.is_tiny and is_light)  # which a browser's tab would hide
-    return Drawn(layer if stays_clear else _part(icon, ground, layer), scale)
+    return Drawn(layer if stays_clear else _compose_part(icon, ground, layer), scale)
 
 
-def _of_artwork(artwork: Artwork, icon: Icon, pixels: Pixels) -> Drawn:
+def _draw_artwork(artwork: Artwork, icon: Icon, pixels: Pixels) -> Drawn:
     if not artwork.mark:
-        return _of_a_photo(artwork.picture, icon, pixels)
+        return _draw_photo(artwork.picture, icon, pixels)
     mark, whole = (icon.is_tiny and artwork.mark.symbol) or artwork.mark, pixels_of(artwork.picture)
     scale, centre = _largest_scale(mark, icon, min(icon.span, _SPAN_ON_A_GROUND), pixels), mark.box.centre
     is_finished = math.isclose(whole.aspect, pixels.aspect, rel_tol=0.04)
@@ -56,10 +56,10 @@ def _of_artwork(artwork: Artwork, icon: Icon, pixels: Pixels) -> Drawn:
         return Drawn(layer, scale)
     factor = max(1, int(1 / scale))  # a ground has little detail to lose
     ground = shown(artwork.ground.reduce(factor), Box(*(round(edge / factor) for edge in view)), pixels)
-    return Drawn(_part(icon, ground, layer), scale)
+    return Drawn(_compose_part(icon, ground, layer), scale)
 
 
-def _of_a_photo(picture: Picture, icon: Icon, pixels: Pixels) -> Drawn:
+def _draw_photo(picture: Picture, icon: Icon, pixels: Pixels) -> Drawn:
     """Return the picture so that it fills what is visible. Its middle stands in for a mark."""
     crop, subject = frame(picture, pixels), find_subject(picture)
     crop = keeping(subject, crop, pixels_of(picture)) if subject and crop != pixels_of(picture).box else crop
@@ -71,7 +71,7 @@ def _of_a_photo(picture: Picture, icon: Icon, pixels: Pixels) -> Drawn:
         median = ImageStat.Stat(grey, alpha).median[0]
         alpha = ImageChops.multiply(alpha, grey.point(lambda level: 255 - 8 * (level - median)))
     layer.putalpha(alpha)
-    return Drawn(_part(icon, ground, layer), scale)
+    return Drawn(_compose_part(icon, ground, layer), scale)
 
 
 def _largest_scale(mark: Mark, icon: Icon, span: float, pixels: Pixels) -> float:
@@ -95,7 +95,7 @@ def _layer(mark: Mark, icon: Icon, pixels: Pixels, scale: float, centre: tuple[f
     return canvas
 
 
-def _part(icon: Icon, ground: Picture, layer: Picture) -> Picture:
+def _compose_part(icon: Icon, ground: Picture, layer: Picture) -> Picture:
     if icon.part in _CLEAR_PARTS:
         return layer
     if icon.part != "background":

@@ -43,7 +43,7 @@ def cut(picture: Picture, background: Background) -> CutOut:
     result = cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA)
     result.view(np.uint32)[..., 0] *= solid  # all four channels at once
     shaded = np.nonzero(shade)
-    result[shaded[0], shaded[1], 3] = _darkness(pixels[shaded], behind[shaded], background.tolerance)
+    result[shaded[0], shaded[1], 3] = _shadow_alpha(pixels[shaded], behind[shaded], background.tolerance)
     depth = depth_in(solid & ~(gaps & (bright | (depth_in(solid) > reach))))
     # How much of the key's colour the subject has of its own, near each place.
     own: Array = np.maximum(excess, 0, out=excess).astype(np.uint8) * ((depth > reach) & ~gaps)
@@ -61,7 +61,7 @@ def cut(picture: Picture, background: Background) -> CutOut:
         front = without_key(in_front(colour, back, alpha, front), background, allowed)
         result[at] = as_bytes(front, alpha)
     del depth, own, edge
-    _empty(result, pixels, behind, leftovers.pockets(result, pixels, keyish, background, reach), background)
+    _clear_pockets(result, pixels, behind, leftovers.pockets(result, pixels, keyish, background, reach), background)
     if veiled:
         _unveil(result, pixels, behind, veiled)
     leftovers.wipe_strays(result, reach)
@@ -71,8 +71,8 @@ def cut(picture: Picture, background: Background) -> CutOut:
     return CutOut(Image.fromarray(result), doubtful=bool(left.mean() > 0.03))
 
 
-def _empty(result: Array, pixels: Array, behind: Array, pockets: Array, background: Background) -> None:
-    """Takes the key's share out of each pixel. The neighbours have no vote, as JPEG has smeared their colour."""
+def _clear_pockets(result: Array, pixels: Array, behind: Array, pockets: Array, background: Background) -> None:
+    """Take the key's share out of each pocket's pixels. Neighbours have no vote, as JPEG has smeared their colour."""
     at = np.unravel_index(np.flatnonzero(pockets), pockets.shape)
     colour, back = pixels[at].astype(np.float32), behind[at].astype(np.float32)
     alpha = (1 - background.excess(colour) / np.maximum(background.excess(back), 1)).clip(0.01, 1)
@@ -90,12 +90,12 @@ def _unveil(result: Array, pixels: Array, behind: Array, veiled: veils.Veils) ->
 
 
 def edge_width(picture: Picture) -> int:
-    """Larger pictures are mostly scaled up, and their edges with them."""
+    """Return an edge's width in pixels. Larger pictures are mostly scaled up, and their edges with them."""
     return max(2, round(_EDGE_PIXELS * (max(picture.size) / 1024) ** 0.5))
 
 
 def unmixed(pixels: Array, depth: Array, at: tuple[Array, ...], back: Array, reach: int) -> tuple[Array, Array]:
-    """For each edge pixel: how much of it is subject, and that subject's colour.
+    """Return, for each edge pixel, how much of it is subject and what colour the subject has there.
 
     The pixels around it vote. One counts if the edge pixel is a mixture of it and the background, and the more the
     deeper it lies in the subject. So an outline is solved against the outline, and not against what that encloses.
@@ -104,7 +104,7 @@ def unmixed(pixels: Array, depth: Array, at: tuple[Array, ...], back: Array, rea
     seen = pixels[at].astype(np.float32) - back
     length = np.einsum("ij,ij->i", seen, seen)
     votes, alpha, front = np.zeros(len(rows), np.float32), np.zeros(len(rows), np.float32), np.zeros_like(seen)
-    for down, across in _around(reach):
+    for down, across in _neighbour_offsets(reach):
         place = (rows + down).clip(0, height - 1) * width + (columns + across).clip(0, width - 1)
         other = pixels.reshape(-1, 3).take(place, 0).astype(np.float32) - back
         along, span = np.einsum("ij,ij->i", seen, other), np.maximum(np.einsum("ij,ij->i", other, other), 1)
@@ -118,14 +118,14 @@ def unmixed(pixels: Array, depth: Array, at: tuple[Array, ...], back: Array, rea
     return alpha / votes, back + front / votes[:, None]
 
 
-def _around(reach: int) -> list[tuple[int, int]]:
+def _neighbour_offsets(reach: int) -> list[tuple[int, int]]:
     turns = [(math.sin(eighth * math.pi / 4), math.cos(eighth * math.pi / 4)) for eighth in range(8)]
     steps = (reach / 4, reach / 2, reach)
     return sorted({(0, 0)} | {(round(down * step), round(across * step)) for down, across in turns for step in steps})
 
 
 def in_front(colour: Array, back: Array, alpha: Array, guess: Array) -> Array:
-    """The colour without the background's. The fainter a pixel, the more of that is grain, and the guess is better."""
+    """Return colours without the background's share. The fainter and so grainier a pixel, the more `guess` counts."""
     share = alpha[:, None]
     return np.asarray(guess + (colour - back - share * (guess - back)) * (2 - share)).clip(0, 255)
 
@@ -139,15 +139,15 @@ def without_key(colours: Array, background: Background, allowed: Array) -> Array
     return np.asarray(colours - np.maximum(background.excess(colours) - allowed, 0)[:, None] * background.strong)
 
 
-def _darkness(colours: Array, back: Array, tolerance: int) -> Array:
-    """A shadow as the alpha of plain black. It starts from nothing where the clear background ends."""
+def _shadow_alpha(colours: Array, back: Array, tolerance: int) -> Array:
+    """Return a shadow as the alpha of plain black. It starts from nothing where the clear background ends."""
     lit, start = back.max(1).astype(np.float32), tolerance
     lost = lit - colours.max(1)
     return np.asarray((255 * np.minimum(lost, 3 * (lost - start)) / np.maximum(lit, 1)).clip(0, 255).round())
 
 
 def _shade(pixels: Array, behind: Array, clear: Array, keyish: Array, reach: int) -> tuple[Array, Array]:
-    """The background where it is in shadow or lit, and the other pixels that are nearly of its colour."""
+    """Return where the background is in shadow or lit, and the other pixels that are nearly of its colour."""
     at = np.nonzero(keyish & ~clear)
     colours, back = pixels[at].astype(np.float32), behind[at].astype(np.float32)
     angle, light = angle_between(colours, back), largest(colours) / np.maximum(largest(back), 1)
@@ -162,7 +162,7 @@ def _shade(pixels: Array, behind: Array, clear: Array, keyish: Array, reach: int
     soft = touching(area((angle < 13) & (step < 26)), grown(clear, 1))
     soft = touching(soft, grown(soft, -1))  # the outermost pixels of a blurred edge are no shadow
     hard = touching(area((angle < 6) & (light > 0.25)), grown(clear, 1))
-    shade = soft | _on_the_floor(hard & ~soft, clear, reach)
+    shade = soft | _floor_shadows(hard & ~soft, clear, reach)
     if (outer := shade[at]).sum() > 0.002 * shade.size:  # a hole may lie wholly in that shadow, and be no darker
         enclosed = area((angle < 6) & (light > np.percentile(light[outer], 2) - 0.05)) & ~hard
         shade |= touching(enclosed, grown(enclosed, -reach))
@@ -170,8 +170,8 @@ def _shade(pixels: Array, behind: Array, clear: Array, keyish: Array, reach: int
     return shade, area((angle < 11) & (light > 0.45)) & ~shade
 
 
-def _on_the_floor(area: Array, clear: Array, reach: int) -> Array:
-    """A hard-edged patch of the background's hue is a shadow at the subject's foot, and elsewhere the subject's."""
+def _floor_shadows(area: Array, clear: Array, reach: int) -> Array:
+    """Return the hard-edged patches of the key's hue that are shadows at the subject's foot. Others are subject."""
     if not (thick := grown(area, -max(1, reach // 2))).any():
         return thick
     rows = np.flatnonzero(grown(~clear, -1).any(1))

@@ -43,7 +43,10 @@ def _enlarged(small: Picture, shares: tuple[float, float], band: Picture) -> Arr
 
 
 def _with_its_detail(pixels: Array, blurred: Array, coarse: Array, behind: Array, background: Background) -> Array:
-    """Detail that lies on the line from the background's colour to the subject's is detail of the edge itself."""
+    """Return an enlarged cut-out with its detail put back.
+
+    Detail that lies on the line from the background's colour to the subject's belongs to the edge, so it changes alpha.
+    """
     result = np.dstack([pixels, coarse[..., 3]])
     is_as_it_was = (coarse[..., 3] == 255) & (coarse[..., :3] == blurred).all(2)
     result[coarse[..., 3] == 0] = 0

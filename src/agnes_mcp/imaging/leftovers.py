@@ -10,7 +10,7 @@ _MOST_PARTS = 100  # the strongest; a texture has too many to look at one by one
 
 
 def pockets(result: Array, pixels: Array, keyish: Array, background: Background, reach: int) -> Array:
-    """The gaps that a cut-out still has in the key's hue. Blur and JPEG dull a gap, and the more the narrower it is."""
+    """Return the gaps that a cut-out still has in the key's hue. Blur and JPEG dull a gap, a narrow one the most."""
     full = background.excess(background.colour)
     visible = cv2.extractChannel(result, 3) > 0
     places = np.flatnonzero(keyish & visible)
@@ -48,7 +48,7 @@ def pockets(result: Array, pixels: Array, keyish: Array, background: Background,
 
 
 def _peaks(values: Array, parts: Array, count: int) -> Array:
-    """The largest value in each part."""
+    """Return the largest value in each part."""
     peaks = np.zeros(count, values.dtype)
     np.maximum.at(peaks, parts, values)
     return peaks
@@ -59,7 +59,7 @@ def _window(at: tuple[Array, ...], margin: int) -> tuple[slice, ...]:
 
 
 def wipe_strays(result: Array, reach: int) -> None:
-    """Clears the faint marks that are joined to nothing. Models leave them along the frame, most of all in corners."""
+    """Clear the faint marks that are joined to nothing. Models leave them along the frame, most of all in corners."""
     alpha = cv2.extractChannel(result, 3)
     count, labels = pieces_of(alpha > 0)
     is_firm = np.zeros(count, bool)

@@ -34,17 +34,17 @@ class Mark(Frozen):
 
     @functools.cached_property
     def premultiplied(self) -> Picture:
-        """The picture as Pillow scales it, which would otherwise be worked out for each icon."""
+        """Return the picture in the mode in which Pillow scales it, to spare converting it for each icon."""
         return self.picture.convert("RGBa")
 
     @functools.cached_property
     def _sketch(self) -> Picture:
         alpha = shrunk_to_fit(self.picture.getchannel("A"), 2 * _SKETCH, 2 * _SKETCH, Image.Resampling.BOX)
-        return _above(alpha, _STANDS_OUT)
+        return _threshold(alpha, _STANDS_OUT)
 
     @functools.cached_property
     def diameter(self) -> float:
-        """The width of the smallest circle around its middle that holds it."""
+        """Return the width of the smallest circle around the mark's middle that holds all of it."""
         (width, height), data = self._sketch.size, self._sketch.tobytes()
         rows = ((y, data[y * width : (y + 1) * width]) for y in range(height))
         ends = [(x, y) for y, row in rows if 255 in row for x in (row.find(255), row.rfind(255))]
@@ -53,13 +53,13 @@ class Mark(Frozen):
 
     @functools.cached_property
     def silhouette(self) -> Picture:
-        """Its shape in one ink. What is drawn inside an outline or on a plate is left open, so that it still shows."""
+        """Return the mark's shape in one ink. Details inside an outline or on a plate stay open, so that they show."""
         alpha = self.picture.getchannel("A")
         if self.contrast:
             strongest = ImageStat.Stat(self.contrast).extrema[0][1]
             return self.contrast.point(lambda level: (level - strongest / 5) * 255 * 5 / strongest)
         inside = Image.new("L", (self._sketch.width + 8, self._sketch.height + 8))
-        inside.paste(_above(alpha.resize(self._sketch.size), 250), (4, 4))
+        inside.paste(_threshold(alpha.resize(self._sketch.size), 250), (4, 4))
         rim = ImageChops.subtract(inside, inside.filter(ImageFilter.MinFilter(5))).crop(
             pixels_of(self._sketch).box.moved(4, 4)
         )
@@ -72,11 +72,11 @@ class Mark(Frozen):
         return ImageChops.multiply(alpha, same_ink) if has_one_rim else alpha
 
     def is_lost_on(self, colour: tuple[int, int, int]) -> bool:
-        """Return whether most of it could not be seen on this colour, or one end of it, as a name beside a symbol."""
+        """Return whether this colour would hide most of the mark, or one end of it, such as a name beside a symbol."""
         small = self._thumbnail
-        solid = _above(small.getchannel("A"), 127)
+        solid = _threshold(small.getchannel("A"), 127)
         contrast = _contrast(small.convert("RGB"), Image.new("RGB", small.size, colour))
-        seen = ImageChops.multiply(solid, _above(contrast, _LEAST_SEEN))
+        seen = ImageChops.multiply(solid, _threshold(contrast, _LEAST_SEEN))
         if not (whole := solid.getbbox()) or not (part := seen.getbbox()):
             return whole is not None
         is_mostly_lost = seen.histogram()[255] < 0.2 * solid.histogram()[255]
@@ -88,7 +88,7 @@ class Mark(Frozen):
 
     @functools.cached_property
     def symbol(self) -> "Mark | None":
-        """The symbol alone, if this is a symbol with a name to its right or below it."""
+        """Return the symbol alone if the mark is a symbol with a name to its right or below it, or else None."""
         sketch, scale = self._sketch, self.picture.width / self._sketch.width
         for axis, projection in enumerate(sketch.getprojection()):
             if not (between := _gaps_in(projection)):
@@ -158,8 +158,8 @@ def _artwork_in(picture: Picture) -> Artwork:
     plain = plain.resize(picture.size, Image.Resampling.BILINEAR)
     contrast = _contrast(picture, plain)
     # The mark takes a little of its ground along, so that the two add up to the picture with no fringe.
-    drawn = _above(contrast, _STANDS_OUT)
-    alpha = _above(drawn.filter(ImageFilter.BoxBlur(max(1, max(picture.size) // 400))), 0)
+    drawn = _threshold(contrast, _STANDS_OUT)
+    alpha = _threshold(drawn.filter(ImageFilter.BoxBlur(max(1, max(picture.size) // 400))), 0)
     if not (box := subject_of(Image.merge("LA", (drawn, alpha)))):
         return Artwork(picture, picture, None)
     mark = Image.merge("RGBA", (*picture.split(), alpha)).crop(box)
@@ -188,7 +188,7 @@ def _contrast(picture: Picture, ground: Picture) -> Picture:
     return functools.reduce(ImageChops.lighter, ImageChops.difference(picture, ground).split())
 
 
-def _above(levels: Picture, threshold: int) -> Picture:
+def _threshold(levels: Picture, threshold: int) -> Picture:
     return levels.point(lambda level: 255 * (level > threshold))
 
 

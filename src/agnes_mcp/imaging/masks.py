@@ -16,42 +16,42 @@ _STRAY = 0.005  # of the picture; more than a mask's rounded corners
 
 
 def read_mask(mask: Decoded, source: Decoded, whole: tuple[Pixels, Box] | None = None) -> Picture:
-    """The mask at its source's pixels. If that was cropped, `whole` is what it was cropped from, and where."""
+    """Return the mask at its source's size. For a cropped source, `whole` is the size before the crop, and the crop."""
     pixels, orientation = pixels_of(source.picture), source.orientation
     area = _erased_from(source.picture, mask.picture) or _marked_area(mask.picture)
     if mask.orientation == 1:
         # A mask painted over the upright photo of a sideways file already has the right shape, and stays as it is.
         turned = upright(area, orientation)
-        area = turned if _alike(pixels_of(turned), pixels) else area
-    if whole and area.size != pixels and (area.size == whole[0] or not _alike(pixels_of(area), pixels)):
+        area = turned if _same_shape(pixels_of(turned), pixels) else area
+    if whole and area.size != pixels and (area.size == whole[0] or not _same_shape(pixels_of(area), pixels)):
         uncropped, crop = whole
-        if _alike(pixels_of(area), uncropped):
+        if _same_shape(pixels_of(area), uncropped):
             area = area.resize(uncropped, Image.Resampling.BILINEAR).crop(crop)
-    if not _alike(pixels_of(area), pixels):
+    if not _same_shape(pixels_of(area), pixels):
         raise BadImage("picture.mask_shape", alpha=pixels_of(area), pixels=pixels)
-    area = _over_half(area.resize(pixels, Image.Resampling.BILINEAR))
+    area = _threshold(area.resize(pixels, Image.Resampling.BILINEAR))
     if not area.getbbox():
         raise BadImage("picture.mask_empty")
     return area
 
 
 def _erased_from(source: Picture, mask: Picture) -> Picture | None:
-    """If the mask is a copy of a transparent source, what has been erased from it. The rest was clear before."""
-    if not (has_transparency(source) and has_transparency(mask) and _alike(pixels_of(source), pixels_of(mask))):
+    """Return what was erased, if the mask is a copy of a transparent source. What was clear before does not count."""
+    if not (has_transparency(source) and has_transparency(mask) and _same_shape(pixels_of(source), pixels_of(mask))):
         return None
     mask = mask.resize(source.size, Image.Resampling.BILINEAR)
-    was_clear, is_clear = (_over_half(ImageChops.invert(each.getchannel("A"))) for each in (source, mask))
+    was_clear, is_clear = (_threshold(ImageChops.invert(each.getchannel("A"))) for each in (source, mask))
     filled_in = ImageChops.subtract(was_clear, is_clear)
     if _count(filled_in) > 0.05 * _count(was_clear):
         return None
     left = ImageChops.invert(ImageChops.lighter(was_clear, is_clear))
-    recoloured = _over_half(ImageChops.difference(source.convert("L"), mask.convert("L")), 32)
+    recoloured = _threshold(ImageChops.difference(source.convert("L"), mask.convert("L")), 32)
     if _count(ImageChops.darker(recoloured, left)) > 0.2 * _count(left):
         return None
     # A copy at another size differs by a hair all along the outline.
     erased = ImageChops.subtract(is_clear, was_clear)
-    cores = _over_half(erased.filter(ImageFilter.BoxBlur(2)), 254)
-    erased = ImageChops.darker(erased, _over_half(cores.filter(ImageFilter.BoxBlur(4)), 1))
+    cores = _threshold(erased.filter(ImageFilter.BoxBlur(2)), 254)
+    erased = ImageChops.darker(erased, _threshold(cores.filter(ImageFilter.BoxBlur(4)), 1))
     return erased if erased.getbbox() else None
 
 
@@ -60,30 +60,33 @@ def _count(area: Picture) -> int:
 
 
 def _marked_area(picture: Picture) -> Picture:
-    """The transparent part, unless that is only stray pixels, or only the empty layer around white strokes."""
+    """Return the area that a mask marks.
+
+    That is its transparent part, or its white part if the former is none, stray pixels or a layer around white strokes.
+    """
     grey = picture.convert("L")
     if not has_transparency(picture):
         if sum(grey.histogram()[48:208]) > _GREYS * grey.width * grey.height:
             raise BadImage("picture.mask_is_a_picture")
-        return _over_half(grey)
-    clear = _over_half(ImageChops.invert(picture.getchannel("A")))
-    white, total = ImageChops.subtract(_over_half(grey), clear), picture.width * picture.height
+        return _threshold(grey)
+    clear = _threshold(ImageChops.invert(picture.getchannel("A")))
+    white, total = ImageChops.subtract(_threshold(grey), clear), picture.width * picture.height
     if not clear.getbbox():
         return white
     levels, clear_count, white_count = grey.histogram(), clear.histogram()[255], white.histogram()[255]
-    pure = ImageChops.subtract(_over_half(grey, 240), clear).histogram()[255]
+    pure = ImageChops.subtract(_threshold(grey, 240), clear).histogram()[255]
     if clear_count > total / 2 and pure > 0.95 * (total - clear_count):  # white strokes on an empty layer
         return white
     painted = sum(levels[:32]) + sum(levels[224:]) > 0.9 * total and 0 < white_count < total - clear_count
     if not painted or clear_count > _STRAY * total:
         return clear
     # A white page with a small part erased is no mask of white on black.
-    is_an_area = _over_half(clear.filter(ImageFilter.BoxBlur(2)), 254).getbbox()
+    is_an_area = _threshold(clear.filter(ImageFilter.BoxBlur(2)), 254).getbbox()
     return clear if is_an_area and not 10 * clear_count < white_count < 0.8 * total else white
 
 
-def _over_half(grey: Picture, half: int = 128) -> Picture:
-    """A JPEG's or a soft brush's "nearly" counts as all."""
+def _threshold(grey: Picture, half: int = 128) -> Picture:
+    """Return white where a level reaches `half` and black elsewhere, so a JPEG's or a soft brush's "nearly" is all."""
     return grey.point(lambda value: 255 * (value >= half))
 
 
@@ -102,7 +105,7 @@ def from_stored(data: bytes) -> Picture:
 
 
 def as_sent(mask: Picture) -> bytes:
-    """As OpenAI's route takes it: a PNG whose alpha is 0 where the picture may change."""
+    """Return the mask as OpenAI's route takes it: a PNG whose alpha is 0 where the picture may change."""
     result = Image.new("RGBA", mask.size)
     result.putalpha(ImageChops.invert(mask))
     if len(data := saved(result, "PNG", compress_level=3)) >= _MAX_BYTES:
@@ -110,5 +113,5 @@ def as_sent(mask: Picture) -> bytes:
     return data
 
 
-def _alike(one: Pixels, other: Pixels) -> bool:
+def _same_shape(one: Pixels, other: Pixels) -> bool:
     return math.isclose(one.aspect, other.aspect, rel_tol=0.02)

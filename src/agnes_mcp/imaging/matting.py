@@ -22,7 +22,7 @@ _IDLE_SECONDS = 20
 
 
 class _Model:
-    """Loaded while photos keep coming, and then let go, since it holds gigabytes."""
+    """A model that stays loaded while photos keep coming and is then let go, since it holds gigabytes."""
 
     def __init__(self, path: Path) -> None:
         self._path, self._lock = path, threading.Lock()  # a run takes every core, so they take turns
@@ -58,33 +58,33 @@ _model_at = functools.cache(_Model)
 
 
 def predict(picture: Picture, model: Path) -> Array:
-    """How much of each place is subject, from 0 to 1, at the model's own size."""
+    """Return how much of each place is subject, from 0 to 1, at the model's own size."""
     small = np.asarray(picture.resize((_EDGE, _EDGE), Image.Resampling.BILINEAR).convert("RGB"), np.float32) / 255
     return np.asarray(_model_at(model).run(small.transpose(2, 0, 1)[None])[0, 0])
 
 
 def cut(picture: Picture, likelihood: Array, background: Background | None) -> CutOut:
-    """`background` is the plain one, if the picture has one. Then the edges are worked out from the pixels."""
+    """Cut out what `likelihood` marks. If there is a plain `background`, the edges are worked out from the pixels."""
     pixels = np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
     # It never quite says 0 or 1, which would leave a haze and a subject that one can see through.
     sure = ((likelihood - 0.12) / 0.76).clip(0, 1).astype(np.float32)
     alpha = cv2.resize((sure * 255).round().astype(np.uint8), picture.size, interpolation=cv2.INTER_LINEAR)
     result = cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA)
     if background:
-        doubtful = _off_a_plain_background(result, pixels, alpha, background, keying.edge_width(picture))
+        doubtful = _cut_from_plain_background(result, pixels, alpha, background, keying.edge_width(picture))
     else:
-        _out_of_a_scene(result, pixels, alpha, sure)
+        _cut_from_scene(result, pixels, alpha, sure)
         doubtful = grown((sure > 0.1) & (sure < 0.9), -3).sum() > _MOST_UNSURE * (sure > 0.5).sum()
     return CutOut(Image.fromarray(result), bool(doubtful), is_out_of_a_scene=not background)
 
 
 def off_its_squares(picture: Picture, background: Background) -> CutOut:
-    """A painted checkerboard shows for itself where the background is, so it needs no model."""
+    """Cut a subject off a painted checkerboard, whose squares show where the background is without any model."""
     return cut(picture, np.zeros((_EDGE, _EDGE), np.float32), background)
 
 
-def _off_a_plain_background(result: Array, pixels: Array, alpha: Array, background: Background, reach: int) -> bool:
-    """Returns whether the result is in doubt.
+def _cut_from_plain_background(result: Array, pixels: Array, alpha: Array, background: Background, reach: int) -> bool:
+    """Cut the subject off a plain background in `result`, and return whether the cut is in doubt.
 
     The model spoils lettering and flat drawings, which shows in its denying what is plainly not background. Then it
     settles only whether a pale part is subject, a soft dark one shadow, and an enclosed one a hole.
@@ -119,7 +119,7 @@ def _off_a_plain_background(result: Array, pixels: Array, alpha: Array, backgrou
 
 
 def _holes(enclosed: Array, denied: Array, step: Array, background: Background) -> Array:
-    """Of the parts that have the background's colour but are shut off from it. Each is a hole wholly or not at all."""
+    """Return which enclosed parts in the background's colour are holes. Each is a hole wholly or not at all."""
     count, labels = parts_of(enclosed)
     inner = grown(enclosed, -2) if background.chequered else enclosed
     sign = step > 8 if background.chequered else denied  # through a hole the squares show
@@ -127,8 +127,8 @@ def _holes(enclosed: Array, denied: Array, step: Array, background: Background) 
     return np.asarray((share > (0.04 if background.chequered else 0.5))[labels] & enclosed)
 
 
-def _out_of_a_scene(result: Array, pixels: Array, alpha: Array, sure: Array) -> None:
-    """An edge pixel is partly background, whose colour would show as a fringe."""
+def _cut_from_scene(result: Array, pixels: Array, alpha: Array, sure: Array) -> None:
+    """Give `result` its alpha, and take the background's colour out of the edge, where it would show as a fringe."""
     small = cv2.resize(pixels, (_EDGE, _EDGE), interpolation=cv2.INTER_AREA)
     front, back = (spread(small, grown(part, -2)) for part in (sure > 0.98, sure < 0.02))
     rows, columns = at = np.nonzero((alpha > 0) & (alpha < 255))

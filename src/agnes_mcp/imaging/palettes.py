@@ -38,7 +38,7 @@ class Blend(Frozen):
 
 
 def as_blend(levels: Array) -> Blend | None:
-    """None for a photograph, or anything else that a few flat colours cannot show."""
+    """Return the picture as a blend, or None for a photograph or anything else that a few flat colours cannot show."""
     colours = _denoised(levels)
     spread = _lengths(cv2.morphologyEx(colours, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)))
     even = spread < _EVEN
@@ -57,7 +57,7 @@ def as_blend(levels: Array) -> Blend | None:
 
 
 def _is_shaded(labels: Array, spread: Array, errors: Array) -> bool:
-    """In flat art the colours meet at steps. In a photograph they meet on slopes, and fit badly in between."""
+    """Return whether the colours meet on slopes and fit badly in between, as in a photograph. Flat art has steps."""
     subject = labels != np.bincount(labels.ravel()).argmax()  # a wide, plain background would hide the error
     error = errors[subject].mean() if subject.any() else 0
     if error < _SLIGHT_ERROR:
@@ -68,7 +68,7 @@ def _is_shaded(labels: Array, spread: Array, errors: Array) -> bool:
 
 
 def has_soft_edges(levels: Array) -> bool:
-    """Whether many changes of colour pass through one pixel that is a blend of those on either side."""
+    """Return whether many changes of colour pass through one pixel that is a blend of those on either side."""
     rows = levels[:: 1 + len(levels) // 256].astype(np.float32)
     steps = _lengths(rows[:, 1:] - rows[:, :-1])
     into, out_of, across = steps[:, :-1], steps[:, 1:], _lengths(rows[:, 2:] - rows[:, :-2])
@@ -93,7 +93,7 @@ def _sampled(values: Array) -> Array:
 
 
 def _nearest(colours: Array, palette: Array) -> tuple[Array, Array]:
-    """Each colour's place in the palette, and how far it is from that."""
+    """Return the index of each colour's nearest in the palette, and how far it is from that."""
     labels = np.zeros(colours.shape[:-1], np.uint8)
     least = np.full(labels.shape, np.inf, np.float32)
     for label, colour in enumerate(palette):
@@ -104,7 +104,7 @@ def _nearest(colours: Array, palette: Array) -> tuple[Array, Array]:
 
 
 def _palette_of(samples: Array) -> Array:
-    """The commonest colour, then the commonest of those unlike it, and so on."""
+    """Return a palette of the commonest colour, then the commonest of those unlike it, and so on."""
     least = len(samples) * _LEAST_SHARE
     palette: list[Array] = []
     while len(samples) and len(palette) < _MOST_COLOURS:
@@ -113,11 +113,11 @@ def _palette_of(samples: Array) -> Array:
         if alike.sum() >= least or not palette:
             palette.append(colour)
         samples = samples[~alike]
-    return np.array([_snapped(colour) for colour in palette])
+    return np.array([_snap_alpha(colour) for colour in palette])
 
 
 def _with_line_colours(palette: Array, edges: Array) -> Array:
-    """A thin line has no inside, so its colour shows only as edge pixels which no blend explains."""
+    """Add the colours of thin lines, which have no inside and so show only as edge pixels that no blend explains."""
     least = max(4, len(edges) * 0.02)
     while len(palette) < _MOST_COLOURS:
         *_, errors = _unmixed(edges, palette, [np.ones(len(edges), bool)] * len(palette))
@@ -126,7 +126,7 @@ def _with_line_colours(palette: Array, edges: Array) -> Array:
             break
         edges, errors = edges[unexplained], errors[unexplained]
         purest = edges[errors >= np.quantile(errors, 0.75)]
-        palette = np.vstack([palette, _snapped(_commonest(purest))])
+        palette = np.vstack([palette, _snap_alpha(_commonest(purest))])
     return palette
 
 
@@ -136,15 +136,15 @@ def _commonest(samples: Array) -> Array:
     return np.asarray(np.median(samples[bins == values[counts.argmax()]], axis=0))
 
 
-def _snapped(colour: Array) -> Array:
-    """Wholly clear or wholly opaque, if it is nearly so."""
+def _snap_alpha(colour: Array) -> Array:
+    """Return the colour wholly clear or wholly opaque, if it is nearly so."""
     if colour[3] < 16:
         return np.zeros_like(colour)
     return np.asarray(colour / colour[3] * 255).round() if colour[3] > 239 else colour
 
 
 def _unmixed(colours: Array, palette: Array, nearby: list[Array]) -> tuple[Array, Array, Array, Array]:
-    """The two places in the palette that best explain each colour, the amount of the second, and the error."""
+    """Return the two palette indices that best explain each colour, the amount of the second, and the error."""
     first, second, amounts = np.zeros((3, len(colours)), np.uint8)
     squares = [_lengths(colours - colour) ** 2 for colour in palette]
     costs = [~near * np.float32(_FOREIGN) for near in nearby]

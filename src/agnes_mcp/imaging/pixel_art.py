@@ -19,7 +19,7 @@ _MOST_VOTES = 2**24
 
 
 def palette_of(pictures: Iterable[Picture]) -> list[Colour]:
-    """Their own colours if those are few, and otherwise the commonest of each kind."""
+    """Return the pictures' own colours if those are few, and otherwise the commonest of each group of like colours."""
     small = (shrunk_to_fit(picture, _SAMPLE_EDGE, _SAMPLE_EDGE, Image.Resampling.NEAREST) for picture in pictures)
     samples = [np.asarray(picture.convert("RGBA")).reshape(-1, 4) for picture in small]
     visible = np.concatenate([sample[sample[:, 3] >= 128, :3] for sample in samples] + [np.zeros((0, 3), np.uint8)])
@@ -42,7 +42,7 @@ def _distinct(colours: Sequence[Array]) -> Array:
 
 
 def resized(picture: Picture, pixels: Pixels, palette: Sequence[Colour]) -> Picture:
-    """A smaller picture takes each cell's commonest colour."""
+    """Resize a picture with hard edges. In a smaller one, each pixel takes the commonest colour of its cell."""
     if pixels.width >= picture.width:
         return picture.resize(pixels, Image.Resampling.NEAREST)
     votes = max(1, min(_VOTES, round(picture.width / pixels.width), int((_MOST_VOTES / pixels.area) ** 0.5)))

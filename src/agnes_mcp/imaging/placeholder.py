@@ -17,7 +17,7 @@ _GUTTER = 0.04  # of a cell's shorter edge, on each side
 
 
 def draw(pixels: Pixels, prompt: str, seed: int | None, *, transparent: bool, under: tuple[Path, Path] | None) -> bytes:
-    """`under` is a picture and its mask: the drawing then fills only what that opens."""
+    """Return a placeholder PNG. If `under` gives a picture and its mask, it fills only what the mask opens."""
     picture = _labelled(pixels, prompt, _hue(prompt, seed), transparent)
     if under:
         kept, mask = (decode(path.read_bytes()).picture.convert("RGBA").resize(pixels) for path in under)
@@ -26,7 +26,7 @@ def draw(pixels: Pixels, prompt: str, seed: int | None, *, transparent: bool, un
 
 
 def draw_sheet(pixels: Pixels, rows: Sequence[int], prompt: str, seed: int | None, *, transparent: bool) -> bytes:
-    """`rows` says how many cells each has. The cells go round the colour wheel, so that frames show a movement."""
+    """Return a sheet with `rows[n]` cells in row n. They go round the colour wheel, so that frames show a movement."""
     sheet = Image.new("RGBA", pixels) if transparent else Image.new("RGB", pixels, "white")
     width, height = pixels.width // max(rows), pixels.height // len(rows)
     gutter, hue = round(_GUTTER * min(width, height)), _hue(prompt, seed)

@@ -64,7 +64,7 @@ def overview_of_pages(pages: Sequence[Picture]) -> Picture:
 
 
 def within(jpeg: bytes, max_bytes: int) -> bytes:
-    return jpeg if len(jpeg) <= max_bytes else _squeezed(Image.open(io.BytesIO(jpeg)), max_bytes)
+    return jpeg if len(jpeg) <= max_bytes else _jpeg_within(Image.open(io.BytesIO(jpeg)), max_bytes)
 
 
 def contact_sheet(
@@ -76,9 +76,9 @@ def contact_sheet(
     columns: int | None = None,
     beside: Sequence[bytes | None] = (),
 ) -> bytes:
-    """One numbered and labelled grid. Where an image has no preview, a word stands in its place.
+    """Return one numbered and labelled grid as a JPEG. Where an image has no preview, a word stands in its place.
 
-    `beside` has, for each, a picture to stand on its left.
+    `beside` has, for each preview, a picture to stand on its left.
     """
     cells = [_cell(entry, beside[index] if beside else None) for index, entry in enumerate(previews)]
     pictures = [cell for cell in cells if not isinstance(cell, str)]
@@ -104,7 +104,7 @@ def contact_sheet(
         # Under the picture rather than on it, so that the number hides nothing.
         text, font = _caption(numbers[index] if numbers else index + 1, labels[index] if labels else "", width)
         draw.text((left + width / 2, top + height + caption / 2 + 2), text, "#1c1b19", font, anchor="mm")
-    return _squeezed(sheet, max_bytes)
+    return _jpeg_within(sheet, max_bytes)
 
 
 def _cell(preview: bytes | str, source: bytes | None) -> Picture | str:
@@ -120,7 +120,7 @@ def _cell(preview: bytes | str, source: bytes | None) -> Picture | str:
 
 
 def _caption(number: int, label: str, width: int) -> tuple[str, Font]:
-    """Without a font for its label, a picture goes by its number."""
+    """Return a caption that fits the width, and its font. Without a font for the label, it has only the number."""
     font = _latin_font() if label.isascii() else chinese_font()
     text = f"{number}  {label[:100] if font and label.isprintable() else ''}".strip()
     font = font or _latin_font()
@@ -136,14 +136,14 @@ def _latin_font() -> Font:
 
 @functools.cache
 def chinese_font() -> Font | None:
-    """Pillow looks for each in the system's folders."""
+    """Return the first Chinese font that Pillow finds in the system's folders, or None."""
     for name in _CHINESE_FONTS:
         with suppress(OSError):
             return ImageFont.truetype(name, _FONT_SIZE)
     return None
 
 
-def _squeezed(picture: Picture, max_bytes: int) -> bytes:
+def _jpeg_within(picture: Picture, max_bytes: int) -> bytes:
     while True:
         for quality in (78, 60):
             data = saved(picture, "JPEG", quality=quality)

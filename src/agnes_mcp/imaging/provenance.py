@@ -43,14 +43,16 @@ def provenance_of(image: Image.Image) -> Provenance | None:
     xmp = image.info.get("xmp") or b""
     xmp = xmp.decode(errors="replace") if isinstance(xmp, bytes) else str(xmp)
     in_xmp = html.unescape("".join(found.groups(""))) if (found := _AIGC_IN_XMP.search(xmp)) else ""
-    aigc = "".join(filter(str.isprintable, (in_xmp or str(image.info.get("AIGC", "")) or _in_exif(image))[:_LONGEST]))
+    aigc = "".join(
+        filter(str.isprintable, (in_xmp or str(image.info.get("AIGC", "")) or _aigc_in_exif(image))[:_LONGEST])
+    )
     if source_type := _SOURCE_TYPE.search(xmp):
         return Provenance(source_type[1], aigc, found[1] if (found := _ORIGINAL.search(xmp)) else "")
     return Provenance(aigc=aigc) if aigc else None
 
 
-def _in_exif(image: Image.Image) -> str:
-    """A JPEG has it in its user comment, as `{"AIGC": {…}}`."""
+def _aigc_in_exif(image: Image.Image) -> str:
+    """Return the AIGC label that a JPEG has in its EXIF user comment as `{"AIGC": {…}}`, or an empty string."""
     try:
         comment = image.getexif().get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.UserComment]
         text = comment.decode() if isinstance(comment, bytes) else comment
@@ -61,7 +63,7 @@ def _in_exif(image: Image.Image) -> str:
 
 
 def with_provenance(data: bytes, file_format: str, provenance: Provenance | None) -> bytes:
-    """A PNG or a JPEG with the label added, and its pixels as they are."""
+    """Return a PNG or a JPEG with the provenance added, and its pixels as they are."""
     if not provenance:
         return data
     if file_format == "jpg":

@@ -12,7 +12,7 @@ def upright_info(data: bytes) -> ImageInfo:
 
 
 def decode(data: bytes, scale: float = 1) -> Decoded:
-    """A drawing has any detail that is wanted, whatever size it says that it is."""
+    """Decode a picture or an SVG. An SVG is drawn large enough for detail, whatever size it says that it is."""
     if not svg.is_svg(data):
         return decoding.decode(data, scale)
     pixels = svg.natural_size(data)

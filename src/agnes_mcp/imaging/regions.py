@@ -16,7 +16,7 @@ _GUIDE_EDGE = 1024
 
 
 def window_around(area: Box, picture: Pixels) -> Box:
-    """The area with enough around it to draw from, to align by, and to drift into."""
+    """Return a box that holds the area, with enough around it to draw from, to align by, and to drift into."""
     margin = round(_SURROUNDINGS * (area.size.area**0.5 + min(area.size)) / 2)
     width, height = (max(_LEAST_WINDOW, edge + 2 * max(margin, edge // 5)) for edge in area.size)
     window = around(area, Pixels(width, height), picture).within(picture.box)
@@ -24,7 +24,7 @@ def window_around(area: Box, picture: Pixels) -> Box:
 
 
 def in_shape(window: Box, aspect: float, picture: Pixels) -> Box:
-    """Grown to a model's shape, which would otherwise crop or stretch it. Beyond the picture only if need be."""
+    """Grow the window to a model's shape, or it would be cropped or stretched. Pass the picture's edge if need be."""
     width, height = window.size
     if abs(window.size.aspect / aspect - 1) < 0.03:
         return window
@@ -32,7 +32,7 @@ def in_shape(window: Box, aspect: float, picture: Pixels) -> Box:
 
 
 def placed_in(window: Box, part: Box, pixels: Pixels) -> Box:
-    """Where a part of the picture lies, once the window has been scaled to these pixels."""
+    """Return where a part of the picture lies, once the window has been scaled to these pixels."""
     across, down = pixels.width / window.size.width, pixels.height / window.size.height
     left, top, right, bottom = part.moved(-window.left, -window.top)
     left, top = round(left * across), round(top * down)
@@ -40,7 +40,7 @@ def placed_in(window: Box, part: Box, pixels: Pixels) -> Box:
 
 
 def seen_through(picture: Picture, window: Box, pixels: Pixels) -> Picture:
-    """The window at these pixels. Where it reaches beyond the picture, the edge's colours run on in a blur."""
+    """Return what the window shows, at these pixels. Beyond an opaque picture, its edge's colours run on in a blur."""
     part = window.within(pixels_of(picture).box)
     place = placed_in(window, part, pixels)
     # Cropped first where that is much less to hold, since an RGBA picture is copied whole to be resized.
@@ -57,7 +57,7 @@ def seen_through(picture: Picture, window: Box, pixels: Pixels) -> Picture:
 
 
 def area_through(mask: Picture | None, picture: Pixels, window: Box, pixels: Pixels) -> Picture:
-    """A mask as seen through the window. None stands for an extension's, which opens all but the picture."""
+    """Return the mask as seen through the window. With no mask, as for an extension, all but the picture is open."""
     part = window.within(picture.box)
     place, seen = placed_in(window, part, pixels), Image.new("L", pixels, 0 if mask else 255)
     seen.paste(
@@ -67,7 +67,7 @@ def area_through(mask: Picture | None, picture: Pixels, window: Box, pixels: Pix
 
 
 def marked(picture: Picture, area: Picture) -> Picture:
-    """With a line around the area. It runs outside, so that a model which copies it draws where nothing is kept."""
+    """Draw a line around the area on a copy. It runs outside, so a model that copies it draws where nothing is kept."""
     width = max(2, max(picture.size) // 200)
 
     def grown(by: int) -> Picture:

@@ -55,7 +55,7 @@ def _mark_rows(pixels: Array, drawn: Array, area: Array) -> list[Span]:
 
 
 def panels(pixels: Array, box: Box) -> list[Box]:
-    """In reading order. A row of panels may have its own number of them, so each part is searched again."""
+    """Return the panels in reading order. Each row may have its own number of them, so each part is searched again."""
     part = pixels[box.top : box.bottom, box.left : box.right]
     height, width = part.shape[:2]
     if len(rows := _between_gutters(part, pixels.shape[0])) > 1:
@@ -69,7 +69,7 @@ def panels(pixels: Array, box: Box) -> list[Box]:
 
 
 def without_empty_places(pixels: Array, boxes: list[Box]) -> list[Box]:
-    """A last row that is not full leaves white, too wide for a gutter, beside its panels."""
+    """Return the boxes without the white, too wide for a gutter, that a last row leaves if it is not full."""
     usual = statistics.median(box.size.width for box in boxes)
     found = []
     for box in boxes:
@@ -83,7 +83,7 @@ def without_empty_places(pixels: Array, boxes: list[Box]) -> list[Box]:
 
 
 def _between_gutters(part: Array, whole_height: int) -> list[Span]:
-    """A gutter is an even band of white, grey or black, on both sides of which the picture is something else."""
+    """Return the rows between gutters, which are even bands of white, grey or black that differ from both sides."""
     height, width = part.shape[:2]
     sample = part[:, :: max(1, width // _SAMPLES)]
     shares, colours = _evenness(sample, 20)
@@ -98,7 +98,7 @@ def _between_gutters(part: Array, whole_height: int) -> list[Span]:
 
 
 def _evenness(rows: Array, levels: int) -> tuple[Array, Array]:
-    """For each row, the share of it that has its usual colour, and that colour."""
+    """Return, for each row, the share of it that has its usual colour, and that colour."""
     colours = np.median(rows, axis=1).astype(np.int16)
     return (np.abs(rows - colours[:, None]).max(2) <= levels).mean(1), colours
 

@@ -17,7 +17,7 @@ _MOST_STRAY = 0.05
 
 
 def without_specks(alpha: Picture) -> Picture:
-    """An alpha channel without the slight marks that lie apart from everything else."""
+    """Return an alpha channel without the slight marks that lie apart from everything else."""
     side = math.ceil(max(alpha.size) / _CELLS)
     speck = _SPECK * max(alpha.size)
     weights = _weights(alpha, side)
@@ -41,7 +41,7 @@ def without_specks(alpha: Picture) -> Picture:
 
 
 def _weights(alpha: Picture, side: int) -> dict[Cell, float]:
-    """How many solid pixels each cell's content amounts to. Empty cells are left out."""
+    """Return how many solid pixels each cell's content amounts to. Empty cells are left out."""
     weights = {}
     width = math.ceil(alpha.width / side) * side
     for row, top in enumerate(range(0, alpha.height, side)):
@@ -68,7 +68,7 @@ def connected(places: set[T], neighbours: Callable[[T], Iterable[T]]) -> Iterato
 
 
 def _lines_the_frame(alpha: Picture, group: set[Cell], side: int) -> bool:
-    """Whether it keeps to the outermost cells, where scaling and compression leave their marks."""
+    """Return whether a group keeps to the outermost cells, where scaling and compression leave their marks."""
     right, bottom = alpha.width - side, alpha.height - side
     return not any(side < (column + 1) * side <= right and side < (row + 1) * side <= bottom for column, row in group)
 

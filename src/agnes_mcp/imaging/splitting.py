@@ -54,7 +54,7 @@ class _Drawing(Frozen):
 
 def split(picture: Picture, count: int | None, columns: int | None = None, *, is_a_movement: bool = False) -> Sheet:
     """Return `count` cells if there are so many or `columns` makes a grid of them, and else as many as there are."""
-    sheet, drawing = _read(picture, count)
+    sheet, drawing = _find_panels_and_drawing(picture, count)
     if drawing and len(sheet.cells) < 2:
         sheet = _figures(drawing, count)
     elif drawing and count and len(sheet.cells) != count:
@@ -69,14 +69,14 @@ def split(picture: Picture, count: int | None, columns: int | None = None, *, is
 
 
 def is_in_panels(picture: Picture, count: int | None) -> bool:
-    """Return whether it splits into panels or tiles, each of which has a background of its own."""
+    """Return whether a picture splits into panels or tiles, each of which has a background of its own."""
     if is_cut_out(picture) or ((plain := background.measure(picture)) and plain.is_key):
         return False
-    found = len(_read(picture, count)[0].cells)
+    found = len(_find_panels_and_drawing(picture, count)[0].cells)
     return found > 1 and count in (None, found)
 
 
-def _read(picture: Picture, count: int | None) -> tuple[Sheet, _Drawing | None]:
+def _find_panels_and_drawing(picture: Picture, count: int | None) -> tuple[Sheet, _Drawing | None]:
     """Return the picture's panels, which may be just one, and what is drawn on it if it has a background."""
     undivided = Sheet([[Cell(picture, pixels_of(picture).box)]], has_panels=True)
     if is_cut_out(picture):
@@ -92,12 +92,15 @@ def _read(picture: Picture, count: int | None) -> tuple[Sheet, _Drawing | None]:
     if plain.is_key:
         return undivided, drawing
     frames = panel_frames.find(apart > _INK_FROM)
-    drawing = replace(drawing, faint=_faint(pixels, apart, plain), has_frames=frames is not None)
+    drawing = replace(drawing, faint=_faint_area(pixels, apart, plain), has_frames=frames is not None)
     return _panels(picture, pixels, frames, count), drawing
 
 
-def _faint(pixels: Array, apart: Array, plain: background.Background) -> Array:
-    """The measured background takes on the colour of a broad pale body, so an even one is known by its rim."""
+def _faint_area(pixels: Array, apart: Array, plain: background.Background) -> Array:
+    """Return where the picture differs at all from its background.
+
+    The measured background takes on the colour of a broad pale body, so an even one is judged by its rim.
+    """
     rim = plain.field[rim_of(plain.field)]
     if np.ptp(rim, axis=0).max() > plain.tolerance:
         return apart > plain.tolerance
@@ -106,7 +109,10 @@ def _faint(pixels: Array, apart: Array, plain: background.Background) -> Array:
 
 
 def _panels(picture: Picture, pixels: Array, frames: panel_frames.Frames | None, count: int | None) -> Sheet:
-    """Gutters, seams and frames each miss some borders, so the one that gives the count wins, or else the finest."""
+    """Return the panels by gutters, seams or frames.
+
+    Each of those misses some borders, so the one that gives the count wins, or else the one that gives the most panels.
+    """
     readings = [rules.without_empty_places(pixels, rules.panels(pixels, pixels_of(picture).box))]
     if len(readings[0]) != count:
         readings.append(_tiles(pixels, count))
@@ -131,7 +137,7 @@ def _tiles(pixels: Array, count: int | None) -> list[Box]:
 
 
 def whole(picture: Picture) -> Sheet:
-    """As a sheet of one."""
+    """Return the picture as a sheet of one cell, which for a cut-out is cropped to its subject."""
     subject = subject_of(picture) if is_cut_out(picture) else None
     box = subject or pixels_of(picture).box
     return Sheet([[Cell(picture.crop(box), box)]], has_panels=subject is None)
@@ -178,7 +184,9 @@ def _in_cells(drawn: Array, cells: Sequence[Box], count: int | None) -> figures.
 
 def _cells_of(drawing: _Drawing, found: figures.Figures) -> list[Cell]:
     return [
-        _lifted(drawing.picture, found.owners, number, _with_its_pale_parts(drawing, found, number), drawing.backdrop)
+        _extract_cell(
+            drawing.picture, found.owners, number, _with_its_pale_parts(drawing, found, number), drawing.backdrop
+        )
         for number in found.boxes
     ]
 
@@ -202,8 +210,8 @@ def _widened(box: Box, by: int) -> Box:
     return Box(box.left - by, box.top - by, box.right + by, box.bottom + by)
 
 
-def _lifted(picture: Picture, owners: Array, number: int, box: Box, backdrop: Colour | None) -> Cell:
-    """With its soft edge, and with nothing of its neighbours."""
+def _extract_cell(picture: Picture, owners: Array, number: int, box: Box, backdrop: Colour | None) -> Cell:
+    """Return one figure as a cell, with its soft edge and with nothing of its neighbours."""
     reach = max(2, round((0.02 if backdrop else _HAZE) * max(box.size)))
     around = _widened(box, reach).within(pixels_of(picture).box)
     own = view_of(owners, around) == number
@@ -216,7 +224,7 @@ def _lifted(picture: Picture, owners: Array, number: int, box: Box, backdrop: Co
 
 
 def _in_rows(cells: Sequence[Cell], is_a_movement: bool) -> list[list[Cell]]:
-    """Two cells of which one is above the other are in different rows. In a jump, nothing else makes a new row."""
+    """Sort cells into rows. A cell above another is in a different row. In a movement, nothing else starts a row."""
     cells = sorted(cells, key=lambda cell: cell.place.centre[1])
     steps = [later.place.centre[1] - earlier.place.centre[1] for earlier, later in itertools.pairwise(cells)]
     is_stacked = any(_is_above(one.place, other.place) for one, other in itertools.combinations(cells, 2))
@@ -233,7 +241,7 @@ def _is_above(one: Box, other: Box) -> bool:
 
 
 def on_one_canvas(sheet: Sheet) -> list[Picture]:
-    """Each at its middle. Panels that differ by a hair lose that, rather than gain a sliver of border."""
+    """Centre the cells on canvases of one size. Panels that differ by a hair are trimmed, to spare a thin border."""
     sizes = [pixels_of(cell.picture) for cell in sheet.cells]
     least, most = (Pixels(*map(extreme, zip(*sizes, strict=True))) for extreme in (min, max))
     is_even = least.width > 0.96 * most.width and least.height > 0.96 * most.height

@@ -21,13 +21,13 @@ _ALIKE = 0.45  # as a correlation; one girl's stickers gave 0.15, and real walks
 
 
 def frames_of(sheet: Sheet) -> list[Picture]:
-    """Heights within a row are kept, so a jump stays a jump. Each row's lowest figure stands on one ground line."""
+    """Return steadied frames. Each row's lowest figure stands on one line, and the rest keep their height in a jump."""
     tops = [cell.place.top - max(each.place.bottom for each in row) for row in sheet.rows for cell in row]
     return _steadied([cell.picture for cell in sheet.cells], tops, sheet.backdrop)
 
 
 def steadied_in_place(pictures: Sequence[Picture]) -> list[Picture]:
-    """For transparent pictures of their own. They keep their size, unless a subject would then not fit."""
+    """Return separate transparent pictures steadied. They keep their size, unless a subject would then not fit."""
     frames = _steadied(pictures, [-picture.height for picture in pictures], None)
     subjects = [box for frame in frames if (box := frame.getchannel("A").getbbox())]
     needed, canvas = functools.reduce(Box.joined, (Box(*box) for box in subjects)), pixels_of(frames[0])
@@ -36,14 +36,14 @@ def steadied_in_place(pictures: Sequence[Picture]) -> list[Picture]:
 
 
 def are_one_figure(pictures: Sequence[Picture]) -> bool:
-    """Whether most look much like the one before them, once the two are laid over each other."""
+    """Return whether most pictures look much like the one before them, once the two are laid over each other."""
     factor = math.ceil(max(max(picture.size) for picture in pictures) / _WORKING_EDGE)
-    looks = [_reduced(_look_of(picture, None), factor) for picture in pictures]
+    looks = [_reduced(_without_backdrop(picture, None), factor) for picture in pictures]
     return statistics.median(itertools.starmap(_likeness, itertools.pairwise(looks))) > _ALIKE
 
 
 def _likeness(look: Array, other: Array) -> float:
-    """Of their detail alone, since any two round shapes of one colour are much alike."""
+    """Return how alike two pictures are in their detail alone, since any two round shapes of one colour are alike."""
     look, other = (each - cv2.GaussianBlur(each, (0, 0), 4) for each in (look, other))
     height, width = look.shape[:2]
     around = cv2.copyMakeBorder(other, height, height, width, width, cv2.BORDER_CONSTANT)
@@ -52,8 +52,8 @@ def _likeness(look: Array, other: Array) -> float:
 
 
 def _steadied(pictures: Sequence[Picture], tops: Sequence[int], backdrop: Colour | None) -> list[Picture]:
-    """On one canvas, each at its given height, and moved sideways to match the most ordinary of them."""
-    looks = [_look_of(picture, backdrop) for picture in pictures]
+    """Return the pictures on canvases of one size, each at its top, moved sideways to match the one of median width."""
+    looks = [_without_backdrop(picture, backdrop) for picture in pictures]
     ordinary = sorted(looks, key=lambda look: look.shape[1])[(len(looks) - 1) // 2]
     lefts = [_offset(look, ordinary) for look in looks]
     places = [Pixels(*each.size).box.moved(left, top) for each, left, top in zip(pictures, lefts, tops, strict=True)]
@@ -65,15 +65,15 @@ def _steadied(pictures: Sequence[Picture], tops: Sequence[int], backdrop: Colour
     return frames
 
 
-def _look_of(picture: Picture, backdrop: Colour | None) -> Array:
-    """Zero wherever nothing is drawn, so that it can be padded."""
+def _without_backdrop(picture: Picture, backdrop: Colour | None) -> Array:
+    """Return the picture as an array that is zero wherever nothing is drawn, so that it can be padded."""
     if backdrop:
         return np.asarray(np.subtract(np.asarray(picture), backdrop, dtype=np.float32))
     return np.asarray(picture.convert("RGBa"), np.float32)
 
 
 def _offset(look: Array, other: Array) -> int:
-    """How far to the right of the other's left edge this one's lies, where the two agree best at any height."""
+    """Return how far to the right of `other`'s left edge `look`'s lies, where the two agree best at any height."""
     if look is other:
         return 0
     factor = math.ceil(max(*look.shape[:2], *other.shape[:2]) / _WORKING_EDGE)

@@ -28,7 +28,7 @@ class Stitched(Frozen):
 
 
 def stitch(source: Picture, mask: Picture | None, canvas: Box, window: Box, answer: Picture) -> Stitched | None:
-    """None if the answer cannot be aligned. The source is drawn on, to spare a copy.
+    """Put the answer into the source, or return None if it cannot be aligned. The source is drawn on, to spare a copy.
 
     The boxes are in the source's pixels: `window` is what the model saw, and `canvas` the result. Without a mask,
     all of the source is kept, and only the canvas around it is drawn.
@@ -47,7 +47,7 @@ def stitch(source: Picture, mask: Picture | None, canvas: Box, window: Box, answ
     elif (found := aligning.align(ours, theirs, kept)) is not None:
         motion = found
         comparable = kept & _opaque(given) & (aligning.moved_back(_opaque(small).view(np.uint8), motion) > 0)
-        answer, seam = _matched(answer, ours, aligning.moved_back(theirs, motion), motion, comparable, changed)
+        answer, seam = _match_colours(answer, ours, aligning.moved_back(theirs, motion), motion, comparable, changed)
         flaw = _flaw(seam, ours, theirs, motion, kept, changed & _area(canvas, window, size), extending=not mask)
     else:
         return None
@@ -55,14 +55,14 @@ def stitch(source: Picture, mask: Picture | None, canvas: Box, window: Box, answ
     # From a pixel of the source to one of the answer, by way of the working size.
     to_small = aligning.scaling(window.size, size) @ np.array([[1, 0, -window.left], [0, 1, -window.top], [0, 0, 1]])
     to_answer = aligning.scaling(size, pixels_of(answer)) @ np.vstack([motion, [0, 0, 1]]) @ to_small
-    answer, to_answer = _no_finer_than_needed(answer, to_answer)
+    answer, to_answer = _shrink_fine_answer(answer, to_answer)
     if has_transparency(answer) and source.mode != "RGBA":
         source = source.convert("RGBA")
     new = np.asarray(answer.convert("RGBA").convert("RGBa") if source.mode == "RGBA" else answer.convert("RGB"))
     if mask:
         _blend(source, mask, _feather(changed, kept), to_small, new, to_answer)
         return Stitched(source, flaw)
-    result = _drawn(new, to_answer, canvas).convert(source.mode)
+    result = _warp_answer(new, to_answer, canvas).convert(source.mode)
     result.paste(source, (-canvas.left, -canvas.top))
     return Stitched(result, flaw)
 
@@ -75,10 +75,10 @@ def _opaque(picture: Picture) -> Array:
     return np.asarray(picture.getchannel("A")) > 250 if picture.mode == "RGBA" else np.ones(picture.size[::-1], bool)
 
 
-def _matched(
+def _match_colours(
     answer: Picture, ours: Array, theirs: Array, motion: Array, comparable: Array, changed: Array
 ) -> tuple[Picture, float]:
-    """The answer in the source's colours, and the share of the area's outline at which the two still differ."""
+    """Return the answer in the source's colours, and the share of the area's outline at which the two still differ."""
     comparable = comparable & aligning.covered(motion, changed.shape)
     ring = comparable & grown(changed, _RING)
     if ring.sum() < 20:
@@ -127,8 +127,8 @@ def _detail(pixels: Array) -> Array:
     return np.abs(cv2.Laplacian(cv2.GaussianBlur(grey, (0, 0), 1), cv2.CV_32F, ksize=3))
 
 
-def _no_finer_than_needed(answer: Picture, to_answer: Array) -> tuple[Picture, Array]:
-    """Warping picks pixels without averaging them, which would make a much finer answer jagged."""
+def _shrink_fine_answer(answer: Picture, to_answer: Array) -> tuple[Picture, Array]:
+    """Shrink a much finer answer and adjust its matrix. Warping averages no pixels, and so would make it jagged."""
     if (finer := min(to_answer[0, 0], to_answer[1, 1])) < 1.3:
         return answer, to_answer
     size = Pixels(*(max(1, round(edge / finer * 1.15)) for edge in answer.size))
@@ -136,14 +136,14 @@ def _no_finer_than_needed(answer: Picture, to_answer: Array) -> tuple[Picture, A
 
 
 def _feather(changed: Array, kept: Array) -> Array:
-    """The answer's share: none at the outline, and all from a little way in. The picture's own edge is no outline."""
+    """Return the answer's share: none at the outline, all from a little way in. The picture's edge is no outline."""
     depth = depth_in(~kept)
     width = min(_FEATHER, max(1, float(depth[changed].max(initial=0)) / 4))
     share = (np.minimum(depth, width) / width).astype(np.float32)
     return np.asarray((255 * share * share * (3 - 2 * share)).round().astype(np.uint8))
 
 
-def _drawn(new: Array, to_answer: Array, part: Box) -> Picture:
+def _warp_answer(new: Array, to_answer: Array, part: Box) -> Picture:
     pixels = aligning.moved_back(new, (to_answer @ [[1, 0, part.left], [0, 1, part.top], [0, 0, 1]])[:2], part.size)
     return (
         Image.frombuffer("RGBa", part.size, pixels, "raw", "RGBa", 0, 1)
@@ -159,6 +159,6 @@ def _blend(source: Picture, mask: Picture, feather: Array, to_small: Array, new:
         from_strip = (to_small @ [[1, 0, left], [0, 1, row], [0, 0, 1]])[:2]
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         share = cv2.warpAffine(feather, from_strip, strip.size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-        drawn = _drawn(new, to_answer, strip)
+        drawn = _warp_answer(new, to_answer, strip)
         mixed = Image.composite(drawn, source.crop(strip).convert(drawn.mode), Image.fromarray(share))
         source.paste(mixed.convert(source.mode), strip, mask.crop(strip))

@@ -77,7 +77,7 @@ def _outlines(picture: Picture) -> Picture:
 
 
 def _outlines_on_its_rim(outlines: Picture, foot: int) -> int:
-    """Count those along the top and the sides, and in so many rows at the bottom."""
+    """Count the pixels of outline along the top and the sides, and in `foot` rows at the bottom."""
     inner = outlines.crop((_RIM, _RIM, outlines.width - _RIM, outlines.height - foot))
     return outlines.histogram()[255] - inner.histogram()[255]
 

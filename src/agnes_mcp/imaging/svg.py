@@ -1,4 +1,4 @@
-"""From an SVG to a picture, without reading anything that the file points to."""
+"""Drawing an SVG as a picture, without reading anything that the file points to."""
 
 import binascii
 import codecs
@@ -39,11 +39,11 @@ Attributes = dict[str, str]
 
 
 class _Found(Exception):
-    """Stops the parser at the document's first name."""
+    """An exception that stops the parser at the document's first name."""
 
 
 def is_svg(data: bytes) -> bool:
-    """From the head alone."""
+    """Return whether the file is an SVG, judging by its head alone."""
 
     def stop(name: str, *_: object) -> None:
         raise _Found(name)
@@ -56,14 +56,14 @@ def is_svg(data: bytes) -> bool:
     try:
         parser.Parse(_text_of(data[:_HEAD_BYTES]), False)
     except _Found as found:
-        return _local(found.args[0]) == "svg"
+        return _local_name(found.args[0]) == "svg"
     except expat.ExpatError:
         pass
     return False
 
 
 def natural_size(data: bytes) -> Pixels:
-    """At 96 pixels to the inch."""
+    """Return the size that an SVG gives itself, at 96 pixels to the inch."""
     width, height = _size_of(_Copy(data).root)
     return Pixels(max(1, round(width)), max(1, round(height)))
 
@@ -136,12 +136,12 @@ class _Copy:
             raise BadImage("svg.too_complex")
         if not self._open:
             attributes = self._as_root(name, attributes)
-        if self._skipped_depth or _local(name) == "metadata":
+        if self._skipped_depth or _local_name(name) == "metadata":
             self._skipped_depth += 1
             return
         self.is_plain = self.is_plain and _is_plain(name, attributes)
-        self._open.append(_local(name))
-        self._writer.startElement(name, AttributesImpl(self._checked(_local(name), attributes)))
+        self._open.append(_local_name(name))
+        self._writer.startElement(name, AttributesImpl(self._checked(_local_name(name), attributes)))
 
     def _on_end(self, name: str) -> None:
         if self._skipped_depth:
@@ -155,7 +155,7 @@ class _Copy:
             self._writer.characters(text)
 
     def _as_root(self, name: str, attributes: Attributes) -> Attributes:
-        if _local(name) != "svg":
+        if _local_name(name) != "svg":
             raise BadImage("picture.unknown")
         self.root = attributes
         if not self._pixels:
@@ -166,7 +166,7 @@ class _Copy:
     def _checked(self, element: str, attributes: Attributes) -> Attributes:
         kept = {}
         for name, value in attributes.items():
-            if _local(name) != "href":
+            if _local_name(name) != "href":
                 kept[name] = value
             elif element == "a" or "foreignObject" in self._open:  # nothing is ever drawn from these addresses
                 kept["href"] = "#"
@@ -177,7 +177,7 @@ class _Copy:
 
     def _checked_target(self, element: str, target: str) -> str:
         if target[:5].lower() == "data:":
-            return self._embedded(target) if element in ("image", "feImage") else "#"
+            return self._checked_data_uri(target) if element in ("image", "feImage") else "#"
         # To resvg, whatever a picture's address does not otherwise match is a path, even `#/../a.png`.
         if element == "image" or not target.startswith("#"):
             raise BadImage("svg.external", address=quoted(target))
@@ -185,8 +185,8 @@ class _Copy:
             raise BadImage("svg.external", address=quoted(target))
         return target
 
-    def _embedded(self, uri: str) -> str:
-        """Under its true type, since resvg would open an SVG that is inside, and follow its addresses."""
+    def _checked_data_uri(self, uri: str) -> str:
+        """Return a data URI under its true type. Refuse an SVG, since resvg would open it and follow its addresses."""
         header, _, payload = uri.partition(",")
         content = unquote_to_bytes(payload)
         try:
@@ -203,7 +203,7 @@ class _Copy:
 
 
 def _text_of(data: bytes) -> str:
-    """Decoded here, because expat knows no multi-byte encoding such as GBK."""
+    """Decode the file here rather than in expat, which knows no multi-byte encoding such as GBK."""
     encoding = "utf-8-sig"
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encoding = "utf-16"
@@ -217,7 +217,7 @@ def _text_of(data: bytes) -> str:
     return data.decode(encoding, "replace").lstrip()
 
 
-def _local(name: str) -> str:
+def _local_name(name: str) -> str:
     return name.rpartition(":")[2]
 
 
@@ -244,7 +244,7 @@ def _size_of(root: Attributes) -> tuple[float, float]:
 
 
 def _length(text: str) -> float | None:
-    """In pixels. None for a percentage, as for anything else that gives no size."""
+    """Return a length in pixels, or None for a percentage or anything else that gives no size."""
     found = _LENGTH.fullmatch(text.strip())
     if not found:
         return None

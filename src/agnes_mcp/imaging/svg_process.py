@@ -61,18 +61,18 @@ def _notes(findings: dict[str, list[str]], warnings: set[str]) -> tuple[Message,
     characters = {found[1] for found in map(_MISSING_CHARACTER.match, warnings) if found}
     others = [text for text in warnings if not _HARMLESS.search(text) and not _MISSING_CHARACTER.match(text)]
     notes = (
-        findings["features"] and msg("svg.left_out", names=_few(findings["features"])),
-        findings["layouts"] and msg("svg.simpler_layout", names=_few(findings["layouts"])),
-        findings["variables"] and msg("svg.no_variable", names=_few(findings["variables"])),
-        findings["fonts"] and msg("svg.no_font", names=_few(findings["fonts"])),
+        findings["features"] and msg("svg.left_out", names=_quote_first_few(findings["features"])),
+        findings["layouts"] and msg("svg.simpler_layout", names=_quote_first_few(findings["layouts"])),
+        findings["variables"] and msg("svg.no_variable", names=_quote_first_few(findings["variables"])),
+        findings["fonts"] and msg("svg.no_font", names=_quote_first_few(findings["fonts"])),
         findings["animations"] and msg("svg.still"),
-        characters and msg("svg.no_character", names=_few(sorted(characters))),
-        others and msg("svg.warnings", names=_few(sorted(others))),
+        characters and msg("svg.no_character", names=_quote_first_few(sorted(characters))),
+        others and msg("svg.warnings", names=_quote_first_few(sorted(others))),
     )
     return tuple(note for note in notes if isinstance(note, Message))
 
 
-def _few(names: list[str]) -> list[str]:
+def _quote_first_few(names: list[str]) -> list[str]:
     return [*map(quoted, names[:_MOST_NAMED]), *(["…"] if len(names) > _MOST_NAMED else [])]
 
 
@@ -106,7 +106,7 @@ def _wait_for(process: "subprocess.Popen[bytes]", most_memory: int) -> None:
 
 
 def _memory_of(pid: int) -> int:
-    """Watched from outside, because neither macOS nor Windows has a working `setrlimit` for it."""
+    """Return the bytes of memory that a process uses. Neither macOS nor Windows has a working `setrlimit` for it."""
     import psutil
 
     try:

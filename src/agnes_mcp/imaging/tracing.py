@@ -1,4 +1,4 @@
-"""From flat art to a small SVG, with one path for each colour. This module loads OpenCV."""
+"""Tracing flat art as a small SVG, with one path for each colour. This module loads OpenCV."""
 
 import math
 import re
@@ -31,7 +31,7 @@ _COMMAND = re.compile(r"([MLCZ])([^MLCZ]*)")
 
 
 def trace(picture: Picture, pixels: Pixels, provenance: Provenance | None) -> bytes:
-    """An SVG that shows the picture at `pixels`. Refuses what is not flat art."""
+    """Return an SVG that shows the picture at `pixels`. A picture that is not flat art is refused."""
     picture = picture.convert("RGBA").convert("RGBa")  # premultiplied, so that clear pixels have no colour
     if cells := _as_pixel_art(picture):
         palette, labels = cells
@@ -52,7 +52,7 @@ def trace(picture: Picture, pixels: Pixels, provenance: Provenance | None) -> by
 
 
 def _as_pixel_art(picture: Picture) -> tuple[Array, Array] | None:
-    """The palette and each pixel's place in it, if the picture is a coarse grid of few colours, to be kept exactly."""
+    """Return the exact palette and each cell's index in it, or None unless this is a coarse grid of few colours."""
     counted = picture.getcolors(_MOST_CELL_COLOURS)
     if not counted:
         return None
@@ -74,7 +74,7 @@ def _as_pixel_art(picture: Picture) -> tuple[Array, Array] | None:
 
 
 def _as_flat_art(picture: Picture) -> tuple[Array, Array]:
-    """The palette and each pixel's place in it, enlarged so that an edge can fall between the picture's pixels."""
+    """Return the palette and each pixel's index in it, enlarged so that an edge can fall between source pixels."""
     picture = shrunk_to_fit(picture, _LONGEST_READ, _LONGEST_READ, Image.Resampling.HAMMING)
     blend = palettes.as_blend(np.asarray(picture))
     if not blend:
@@ -93,7 +93,7 @@ def _as_flat_art(picture: Picture) -> tuple[Array, Array]:
 
 
 def _without_specks(labels: Array, least_area: float) -> Array:
-    """Each speck takes the colour of the nearest shape. Left to vtracer, it would become a hole."""
+    """Give each speck the colour of the nearest shape. Left to vtracer, it would become a hole."""
     specks = np.zeros(labels.shape, bool)
     shapes = 0
     for label in range(labels.max() + 1):
@@ -110,7 +110,7 @@ def _without_specks(labels: Array, least_area: float) -> Array:
 
 
 def _layers(palette: Array, labels: Array) -> Iterator[tuple[int, Array]]:
-    """From the bottom up. Each reaches under those above it, or the background would show along their seams."""
+    """Yield each colour and its area, lowest first. Each reaches under those above, or the seams would show through."""
     alphas = palette[:, 3]
     borders = _border_lengths(labels, len(palette))
     visible = [label for label in range(len(palette)) if alphas[label] > 0]
@@ -130,7 +130,7 @@ def _border_lengths(labels: Array, colours: int) -> Array:
 
 
 def _with_covered_holes_filled(area: Array, above: Array) -> Array:
-    """A hole that the layers above will hide would only cost bytes."""
+    """Fill the area's holes that the layers above will hide, since they would only cost bytes."""
     count, parts = parts_of(~area)
     showing = np.zeros(count, bool)
     showing[parts[~area & ~above]] = True
@@ -145,7 +145,7 @@ def _fill(colour: Array) -> str:
 
 
 def _outline(area: Array, curved: bool) -> str:
-    """As path data."""
+    """Return the area's outline as SVG path data."""
     try:
         import vtracer
     except ImportError:
@@ -172,7 +172,7 @@ def _outline(area: Array, curved: bool) -> str:
 
 
 def _compacted(data: str, offset: Array) -> str:
-    """vtracer's absolute commands as relative ones in whole numbers, which are far shorter."""
+    """Rewrite vtracer's absolute commands as relative ones in whole numbers, which are far shorter."""
     commands = []
     pen = np.zeros(2, int)
     for letter, numbers in _COMMAND.findall(data):

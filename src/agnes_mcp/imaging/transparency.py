@@ -14,14 +14,14 @@ _NEAR_HUE = 25  # of 256
 
 
 def is_cut_out(picture: Picture) -> bool:
-    """Whether a real part of it is clear, and not only a soft edge or a stray pixel."""
+    """Return whether a real part of the picture is clear, and not only a soft edge or a stray pixel."""
     if picture.mode != "RGBA":
         return False
     return sum(picture.getchannel("A").histogram()[:32]) > _LEAST_CLEAR * picture.width * picture.height
 
 
 def subject_of(picture: Picture) -> Box | None:
-    """Of a cut-out. Neither a faint haze nor a stray speck counts."""
+    """Return the box around a cut-out's subject, or None. Neither a faint haze nor a stray speck counts."""
     visible = picture.getchannel("A").point(lambda alpha: alpha * (alpha > 24))
     found = without_specks(visible).getbbox()
     return found and Box(*found)
@@ -41,7 +41,7 @@ def sides_reached(cut_out: Picture) -> list[str]:
 
 
 def colour_of(text: str) -> tuple[int, int, int] | None:
-    """As CSS names it, though the # may be left off."""
+    """Return the opaque colour that the text names in CSS, or None. The # may be left off."""
     for spelling in (text, f"#{text}"):
         with suppress(ValueError):
             red, green, blue, *alpha = ImageColor.getrgb(spelling)
@@ -58,7 +58,7 @@ def on_background(picture: Picture, colour: tuple[int, int, int] = (255, 255, 25
 
 
 def key_shares(picture: Picture) -> dict[KeyColour, float]:
-    """For each key colour, the share of the visible pixels that are near it."""
+    """Return, for each key colour, the share of the visible pixels that are near it."""
     small = picture.resize((128, 128), Image.Resampling.NEAREST).convert("RGBA")
     planes = (plane.tobytes() for plane in (*small.convert("RGB").convert("HSV").split(), small.getchannel("A")))
     seen = [(hue, strength, light) for hue, strength, light, alpha in zip(*planes, strict=True) if alpha > 128]

@@ -39,10 +39,10 @@ def find(pixels: Array, keyish: Array, background: Background, reach: int) -> Ve
     height, width = keyish.shape
     size = max(1, 2 * width // reach), max(1, 2 * height // reach)
     colours = cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
-    grid = _judged(colours, background)
+    grid = _classify_cells(colours, background)
     if grid and grid.smoke.any():
         background = behind_haze(background, grid.smoke)
-        grid = _judged(colours, background)
+        grid = _classify_cells(colours, background)
     if not grid:
         return None
     chosen, directions = _without_opaque_parts(grid)
@@ -56,8 +56,8 @@ def find(pixels: Array, keyish: Array, background: Background, reach: int) -> Ve
     return Veils(area, background, directions, cv2.dilate(grid.overshoots, np.ones((9, 9), np.uint8)))
 
 
-def _judged(colours: Array, background: Background) -> _Grid | None:
-    """None if nothing in it is a veil."""
+def _classify_cells(colours: Array, background: Background) -> _Grid | None:
+    """Return which cells are smoke and which are glass, or None if none is a veil."""
     back = background.at(colours.shape[1], colours.shape[0])
     empty = background.matches(colours, back)
     density = 1 - background.excess(colours) / np.maximum(background.excess(back), 1).astype(np.float32)
@@ -65,14 +65,16 @@ def _judged(colours: Array, background: Background) -> _Grid | None:
         return None
     step = largest(cv2.morphologyEx(colours, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)))
     fading = grown(empty, 1) & (step <= _STEP / 2)
-    smoke, glass, overshoots = _see_through((step < _STEP) & ~empty, colours, back, density, fading, background)
+    smoke, glass, overshoots = _find_smoke_and_glass(
+        (step < _STEP) & ~empty, colours, back, density, fading, background
+    )
     if not smoke.any() and not glass.any():
         return None
     return _Grid(colours, back, density, smoke, glass, overshoots)
 
 
 def _without_opaque_parts(grid: _Grid) -> tuple[Array, Array]:
-    """The cells of the veils, and their directions.
+    """Return the cells of the veils without their opaque parts, and the veils' directions.
 
     An opaque part may run into smoke with no step, but it lies off the line from the key to the smoke's colour.
     """
@@ -87,7 +89,7 @@ def _without_opaque_parts(grid: _Grid) -> tuple[Array, Array]:
 
 
 def unmixed(veils: Veils, at: tuple[Array, ...], colour: Array, back: Array) -> tuple[Array, Array]:
-    """The alpha and the colour of these pixels. That colour lies on the line from the key's through the pixel's."""
+    """Return the alpha and the veil's colour at these pixels. That lies on the line from the key through the pixel."""
     key, shift = veils.background, colour - back
     full = np.maximum(key.excess(back), 1)
     density = np.maximum(1 - key.excess(colour) / full, 0.01)
@@ -108,10 +110,10 @@ def unmixed(veils: Veils, at: tuple[Array, ...], colour: Array, back: Array) -> 
     return alpha * (4 * (1 - key.tolerance / off)).clip(0, 1), front
 
 
-def _see_through(
+def _find_smoke_and_glass(
     smooth: Array, colours: Array, back: Array, density: Array, fading: Array, background: Background
 ) -> tuple[Array, Array, Array]:
-    """Those of the smooth areas that are smoke, those that are glass, and the `overshoots` of each."""
+    """Return which of the smooth areas are smoke, which are glass, and the `overshoots` of each."""
     smoke, glass = np.zeros_like(smooth), np.zeros_like(smooth)
     overshoots = np.zeros((*smooth.shape, 2), np.uint8)
     count, labels = parts_of(smooth)
@@ -136,7 +138,10 @@ def _see_through(
 
 
 def _overshoots(shift: Array, density: Array, excess: Array) -> tuple[int, int]:
-    """A core that is well free of the key is taken as opaque. If the rest points at it, it is the veil's colour."""
+    """Return the least and the most by which the excess of a veil's own colour may be below zero.
+
+    A core that is well free of the key is taken as opaque. If the rest points at it, it is the veil's colour.
+    """
     overshoot = -int(np.percentile(excess, 1))
     if overshoot < 20:
         return 0, 255
@@ -146,7 +151,7 @@ def _overshoots(shift: Array, density: Array, excess: Array) -> tuple[int, int]:
 
 
 def _is_smoke(shift: Array, back_colour: Array, density: Array) -> bool:
-    """Of an area that fades into the background."""
+    """Return whether an area that fades into the background is smoke or a glow."""
     thin = density < _THIN
     tinted = density < 1
     is_glow = tinted.mean() > 0.33 and thin[tinted].mean() > 0.3  # a strong colour soon outweighs the key
@@ -159,7 +164,7 @@ def _is_smoke(shift: Array, back_colour: Array, density: Array) -> bool:
 
 
 def _is_glass(shift: Array, back_colour: Array, density: Array, background: Background) -> bool:
-    """Of an area with an edge."""
+    """Return whether an area that has an edge is glass."""
     front = back_colour + shift / np.maximum(density, 0.01)[:, None]
     if np.median(largest(front)) < 100:  # a shadow, or a dark part in the key's hue
         return False
@@ -176,7 +181,7 @@ def _is_glass(shift: Array, back_colour: Array, density: Array, background: Back
 
 
 def _directions(shift: Array, sure: Array) -> Array:
-    """The places that are surely a veil speak for the rest."""
+    """Return the way in which a veil shifts the key's colour at each place, carried over from the `sure` places."""
     weights: Array = sure.astype(np.float32)
     size = max(1, shift.shape[1] // _COARSE), max(1, shift.shape[0] // _COARSE)
     sums = cv2.resize(shift * weights[..., None], size, interpolation=cv2.INTER_AREA)

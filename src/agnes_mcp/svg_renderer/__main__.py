@@ -1,4 +1,4 @@
-"""Draws the checked SVG on standard input. resvg prints its warnings on standard output.
+"""The program's entry point, which draws the checked SVG on standard input. resvg's warnings go to standard output.
 
 The arguments are the seconds after which the program ends itself, and the file to write. For an SVG that has to be
 rewritten, the file for the findings and the SVG's own width and height follow.

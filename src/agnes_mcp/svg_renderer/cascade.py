@@ -75,7 +75,7 @@ class Cascade:
         self.root = self._node(ElementWrapper.from_xml_root(root), initial)
 
     def restyled(self, target: str, use: Style) -> Node | None:
-        """Style an element afresh for a `use`, whose variables and fonts it inherits. None if nothing would differ."""
+        """Style an element afresh with the variables and fonts of a `use`, or return None if nothing would differ."""
         if target not in self._by_id:
             return None
         element, parent = self._by_id[target]

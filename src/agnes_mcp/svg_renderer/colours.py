@@ -1,4 +1,4 @@
-"""From any CSS colour to the sRGB that resvg reads."""
+"""Converting any CSS colour to the sRGB that resvg reads."""
 
 from typing import TYPE_CHECKING
 
@@ -39,7 +39,7 @@ _FUNCTIONS = {
 
 
 class Colours(Frozen):
-    """Reads the colours of one element."""
+    """A reader of the colours of one element."""
 
     current: str
     is_dark: bool

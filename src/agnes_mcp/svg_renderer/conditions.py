@@ -1,4 +1,4 @@
-"""Whether `@media`, `@supports` and an element's own conditions hold, for a browser in English with a light scheme."""
+"""Testing `@media`, `@supports` and an element's own conditions, as a browser in English with a light scheme does."""
 
 import operator
 import re

@@ -150,7 +150,7 @@ class HtmlLayout:
                 pieces.append(Piece("\n", look, 0))
             elif child.style["display"] in ("", "inline", "contents"):
                 self._report(child)
-                pieces += self._pieces(child.children, child, room, _inside(look, child.style))
+                pieces += self._pieces(child.children, child, room, _nested_look(look, child.style))
             else:
                 box = self._box(child, room, None, True)
                 pieces.append(Piece("", look, box.width, box))
@@ -187,7 +187,7 @@ def _is_block(child: Node | str, is_in_flex: bool) -> bool:
     return is_in_flex or not child.style["display"].startswith(("inline", "none"))
 
 
-def _inside(around: Look, style: Style) -> Look:
+def _nested_look(around: Look, style: Style) -> Look:
     size = float(around.style["font-size"])
     rise = {"super": size / 3 + 1, "sub": -size / 5 - 1}.get(style["vertical-align"], 0)
     background = style["background-color"] or around.background

@@ -145,7 +145,7 @@ class Typesetter(Frozen):
 
     def paragraph(self, pieces: Sequence[Piece], style: Style, width: float) -> Box:
         box, share = Box(width), share_before(style["text-align"])
-        for line in broken(self._fitted(pieces, width), width):
+        for line in broken(self._cut_long_words(pieces, width), width):
             aboves, belows = zip(self._extent(Look(style)), *map(self._reach, line), strict=True)
             baseline = box.height + max(aboves)
             self._write(box, _trimmed(line), max(0, width - length_of(line)) * share, baseline, share)
@@ -153,7 +153,7 @@ class Typesetter(Frozen):
             box.height = baseline + max(belows)
         return box
 
-    def _fitted(self, pieces: Sequence[Piece], width: float) -> list[Piece]:
+    def _cut_long_words(self, pieces: Sequence[Piece], width: float) -> list[Piece]:
         """Cut any word that is wider than the line, if its style allows that."""
         fitted = []
         for piece in pieces:

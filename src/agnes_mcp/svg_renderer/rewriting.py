@@ -1,4 +1,4 @@
-"""From any SVG to one that resvg draws rightly."""
+"""Rewriting any SVG as one that resvg draws rightly."""
 
 import gc
 import json

@@ -40,7 +40,7 @@ class StyleSheets:
                 self._read(tinycss2.parse_stylesheet("".join(sheet.itertext())), "", ())
 
     def declarations_for(self, element: cssselect2.ElementWrapper) -> list[Declaration]:
-        """List those of the sheets and of the `style` attribute, from the weakest to the strongest."""
+        """List the element's declarations, from the sheets and its `style` attribute, the weakest first."""
         rules = [rule for _, _, pseudo_element, rule in self._matcher.match(element) if not pseudo_element]
         style = element.etree_element.get("style", "")
         if not rules and not style:
@@ -121,7 +121,7 @@ class StyleSheets:
                 yield Declaration(name, tinycss2.serialize(node.value).strip(), node.important)
 
     def check_addresses(self, tokens: Tokens) -> None:
-        """Record any that lie outside the file. resvg would load none, but would silently draw something else."""
+        """Record the addresses outside the file. resvg would load none, but would silently draw something else."""
         for target in filter(None, map(address, walk(tokens))):
             if not target.lower().startswith(("#", "data:")):
                 self._findings.addresses.add(target)

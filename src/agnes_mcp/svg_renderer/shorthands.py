@@ -1,4 +1,4 @@
-"""From a declaration such as `font` or `margin` to the properties that it sets."""
+"""Expanding a declaration such as `font` or `margin` into the properties that it sets."""
 
 from agnes_mcp.svg_renderer.properties import CSS_WIDE, SIDES, accepts
 from agnes_mcp.svg_renderer.tokens import Tokens, function_name, keyword, parse, text_of

@@ -156,7 +156,7 @@ def _with_room_for(stacks: Sequence[Stack], cut_out: Picture, *, keeps_its_scale
 
 
 def _plate(size: Pixels, colour: Colour, radius: float) -> Picture:
-    """Pillow smooths no edge that it draws, so it is drawn larger and reduced."""
+    """Return a rounded plate. Pillow smooths no edge that it draws, so the plate is drawn larger and reduced."""
     mask = Image.new("L", (3 * size.width, 3 * size.height))
     ImageDraw.Draw(mask).rounded_rectangle((0, 0, mask.width - 1, mask.height - 1), 3 * radius, colour[3])
     plate = Image.new("RGBA", size, colour)

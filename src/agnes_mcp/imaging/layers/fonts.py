@@ -105,7 +105,7 @@ def _weights(own_files: tuple[Path, ...]) -> dict[str, list[int]]:
 
 @functools.lru_cache(maxsize=8)
 def book(own_files: tuple[Path, ...]) -> "typst.Fonts":
-    """Return this computer's fonts, after those files."""
+    """Return the fonts in `own_files`, and after them those of this computer."""
     try:
         import typst
     except ImportError:

@@ -26,7 +26,7 @@ class Ink(Frozen):
 
 
 class Ground:
-    """A picture, as far as words on it care."""
+    """A thumbnail of a picture, which tells how light and how busy it is under words."""
 
     def __init__(self, picture: Picture) -> None:
         self._small = picture.reduce(max(1, max(picture.size) // _EDGE)).convert("RGB")
@@ -34,7 +34,7 @@ class Ground:
         self._edges = self._light.filter(ImageFilter.FIND_EDGES)
 
     def _part(self, of: Picture, box: Box) -> Picture:
-        """Its outermost pixels are left out, which the filter for edges does not reach."""
+        """Crop a thumbnail to the box, without its outermost pixels, which the filter for edges does not reach."""
         left, top, right, bottom = (round(edge * self._scale) for edge in box)
         inner = Box(1, 1, of.width - 1, of.height - 1) if min(of.size) > 4 else Box(0, 0, *of.size)
         part = Box(left - 1, top - 1, right + 1, bottom + 1).within(inner)
@@ -45,7 +45,10 @@ class Ground:
         return ImageStat.Stat(self._part(self._edges, box)).mean[0] / _VERY_BUSY
 
     def ink_for(self, box: Box, thin_share: float) -> Ink:
-        """`thin_share` is how much of the words is in thin letters, which need as much help as on a busy ground."""
+        """Return the ink and the shade that make words in the box readable.
+
+        `thin_share` is how much of the words is in thin letters, which need as much help as on a busy ground.
+        """
         counts = list(itertools.accumulate(self._part(self._light, box).histogram()))
         dark, usual, light = (
             next(level for level, count in enumerate(counts) if count >= share * counts[-1])

@@ -64,11 +64,11 @@ class Placer(Frozen):
 
     @property
     def corner_for_logos(self) -> str:
-        """A story is covered so far up that the lower corners of what is left lie in the middle of its picture."""
+        """Return the corner for logos. A story is covered so far up that its lower safe corners lie mid-picture."""
         return "top-right" if self.safe.bottom < 0.75 * self.pixels.height else "bottom-right"
 
     def stack(self, layers: Sequence[Layer], place: str, taken: Sequence[Box], within: Box | None = None) -> Stack:
-        """Return the layers at the place. A named one gives way to what is there already."""
+        """Return the layers stacked at the place. Unless that is a box, they give way to what is `taken`."""
         if box := layers[0].box_in(self.pixels, self.safe):
             return self._stack_in(layers, place, box)
         room = self._room_at(place, has_words=any(layer.text for layer in layers))
@@ -91,7 +91,7 @@ class Placer(Frozen):
         stacks = [self.stack(layers, place, taken) for place in liked]
         if subject:  # smaller words may fit beside it
             stacks += [
-                self.stack(layers, place, taken, side) for place, side in self._beside(subject) if place in liked
+                self.stack(layers, place, taken, side) for place, side in self._sides_around(subject) if place in liked
             ]
         largest = max(stack.texts[0][1].size for stack in stacks)
 
@@ -107,7 +107,7 @@ class Placer(Frozen):
 
         return min((stack for stack in stacks if stack.texts[0][1].size >= _LEAST_SHARE * largest), key=cost)
 
-    def _beside(self, subject: Subject) -> list[tuple[str, Box]]:
+    def _sides_around(self, subject: Subject) -> list[tuple[str, Box]]:
         """Return the parts of the picture around its subject that are large enough for words, each with its place."""
         (width, height), box, gap = self.pixels, subject.box, self._margin // 2
         sides = {

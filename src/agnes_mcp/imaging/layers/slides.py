@@ -23,7 +23,7 @@ _LEAST_SIZE = 12_700  # one point
 
 
 def add_layers(slide: Any, texts: Sequence[Text], logos: Sequence[Logo], origin: tuple[int, int], scale: float) -> None:
-    """`scale` is the slide's units to a pixel."""
+    """Add texts and logos to a slide. `scale` is the number of the slide's units in a pixel."""
 
     def placed(box: Box) -> tuple[Emu, ...]:
         left, top = (Emu(start + round(edge * scale)) for start, edge in zip(origin, box[:2], strict=True))

@@ -71,7 +71,7 @@ def fit(paragraphs: tuple[Paragraph, ...], room: Pixels) -> tuple[Text, ...]:
 
 @functools.lru_cache(maxsize=4)
 def drawn(texts: tuple[Text, ...], part: Box) -> Picture:
-    """Return that part of a clear picture with the texts on it."""
+    """Draw the texts on a clear picture, and return the given part of it."""
     moved = [replace(text, box=text.box.moved(-part.left, -part.top)) for text in texts]
     return Image.open(io.BytesIO(_drawing(moved, part.size).compile(format="png", ppi=72))).convert("RGBA")
 
