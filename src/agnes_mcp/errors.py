@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Worded(Exception):
-    """Made from a message, or from a message's key and values."""
+    """An exception that is made from a message, or from a message's key and values."""
 
     def __init__(self, message: Message | str, /, **values: object) -> None:
         self.message = message if isinstance(message, Message) else msg(message, **values)
@@ -32,7 +32,7 @@ class BadImage(Refusal):
 
 
 class OutOfMemory(BadImage):
-    """The picture may well be sound."""
+    """There was too little memory to decode a picture, which may well be sound."""
 
 
 class Newer(Refusal):
@@ -105,13 +105,13 @@ class ForbiddenAddress(NetworkError):
 
 
 def quoted(value: object) -> str:
-    """A caller's own input, short and printable enough to stand in a message."""
+    """Return a caller's own input in quotes, short and printable enough to stand in a message."""
     text = str(value)
     return repr(text if len(text) <= 120 else f"{text[:60]}…{text[-40:]}")
 
 
 def reason(error: BaseException) -> Message:
-    """Why something failed: in our words where we have them, and otherwise in the system's, without its number."""
+    """Return why something failed: in our words where we have them, or else in the system's, without its number."""
     if error.args and isinstance(error.args[0], Message):
         return error.args[0]
     known = next(filter(None, map(_in_our_words, causes_of(error))), None)
@@ -119,7 +119,7 @@ def reason(error: BaseException) -> Message:
 
 
 def causes_of(error: BaseException) -> list[BaseException]:
-    """It, and those that led to it. Libraries wrap the system's error in their own, or in a group of several tries."""
+    """Return the error and its causes. Libraries wrap the system's error in their own, or in a group of tries."""
     causes = [error]
     while True:
         last = causes[-1]
@@ -160,7 +160,7 @@ def _in_our_words(error: BaseException) -> Message | None:
 
 
 def is_from_a_newer_release(invalid: "ValidationError") -> bool:
-    """Damage breaks the syntax or drops fields. A release adds fields and values."""
+    """Return whether the data has unknown fields or values. Damage would break the syntax or drop fields."""
     return any(
         error["type"] in ("extra_forbidden", "unexpected_keyword_argument", "literal_error")
         for error in invalid.errors()
@@ -168,7 +168,7 @@ def is_from_a_newer_release(invalid: "ValidationError") -> bool:
 
 
 def objection(error: "ErrorDetails") -> Message:
-    """What pydantic found wrong with a value, to follow the value's name."""
+    """Return what pydantic found wrong with a value, worded to follow the value's name."""
     kind, context = error["type"], error.get("ctx", {})
     limit = next(iter(context.values()), None)
     limit = f"{limit:,g}" if isinstance(limit, int | float) and limit < 1e6 else limit

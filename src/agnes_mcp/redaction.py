@@ -17,7 +17,7 @@ _BASE64 = re.compile(r"(?:data:[\w/+.-]{1,40};base64,)?[A-Za-z0-9+/\\_-]{64,}={0
 
 
 def redact(text: str, *keys: str | None) -> str:
-    """One line of at most 500 characters with no key, base64 or control character in it."""
+    """Return the text as one line of at most 500 characters, with no key, base64 or control character in it."""
     # Invisible characters go first, because one inside a key would hide the key from the search.
     spaced = re.sub(r"\s+", " ", text[:_READ_LENGTH])
     text = "".join(character for character in spaced if not unicodedata.category(character).startswith("C"))
@@ -28,7 +28,7 @@ def redact(text: str, *keys: str | None) -> str:
 
 
 def redacted(message: Message, key: str | None) -> Message:
-    """A message of ours whose values may quote a provider or a library."""
+    """Return the message with its values redacted, since they may quote a provider or a library."""
 
     def safe(value: str | Message) -> str | Message:
         return redact(value, key) if isinstance(value, str) else redacted(value, key)
@@ -38,7 +38,7 @@ def redacted(message: Message, key: str | None) -> Message:
 
 
 def scrubbed(data: bytes, *keys: str | None) -> bytes:
-    """A whole reply that is fit to be kept in a file."""
+    """Return a whole reply with the keys taken out, so that it can be kept in a file."""
     for form in (form for key in keys if key for form in _spellings(key)):
         data = data.replace(form.encode(), _KEY_MARK.encode())
     return data
@@ -62,7 +62,7 @@ def _without_key(text: str, key: str) -> str:
 
 
 def seal_link(link: str, key: str | None) -> str:
-    """A link that can be stored and shown. It must stay whole to be of use, so only the key is taken out."""
+    """Make a link safe to store and show. It must stay whole to be of use, so only the key is taken out."""
     return link.replace(key, _KEY_MARK).replace(quote(key, safe=""), _KEY_MARK) if key else link
 
 
@@ -71,7 +71,7 @@ def unseal_link(link: str, key: str | None) -> str:
 
 
 def fingerprint(key: str) -> str:
-    """Enough of a key to tell it from another, and never most of it."""
+    """Return enough of a key to tell it from another, and never most of it."""
     if len(key) >= 20:
         return f"{key[:3]}…{key[-4:]}"
     return f"…{key[-2:]}" if len(key) >= 8 else "…"

@@ -25,7 +25,7 @@ _MENTION = re.compile(rf'(?<![!-~])@(?:"([^"]+{_PICTURE})"|(\S+?{_PICTURE}))')
 
 
 def read_line(line: str) -> dict[str, Any]:
-    """`generate_image`'s arguments. After a `--` that comes before the prompt, all is prompt."""
+    """Parse a line into `generate_image`'s arguments. After a `--` that comes before the prompt, all is prompt."""
     options = {
         spelling: option
         for option in generate.params
@@ -63,7 +63,7 @@ def _usage(options: dict[str, click.Option]) -> Refusal:
 
 
 def _next_option(text: str, options: dict[str, click.Option]) -> tuple[re.Match[str], click.Option] | None:
-    """Only two real hyphens make an unknown word a mistake. After anything else it is part of the prompt."""
+    """Find the next option. An unknown word is a mistake only after two real hyphens, and otherwise is prompt."""
     for found in _OPTION.finditer(text):
         if not found["name"]:
             continue

@@ -29,7 +29,7 @@ _WIDEST_COLUMN = 44
 
 
 def service(*, will_buy: bool = False) -> "Service":
-    """Return a service that closes when the command ends. With `will_buy`, its runner loads while it does itself."""
+    """Return a service that closes when the command ends. With `will_buy`, the runner starts while this loads."""
     from agnes_mcp.config.home import Home
     from agnes_mcp.runner.launching import launch_early
 
@@ -43,7 +43,7 @@ def service(*, will_buy: bool = False) -> "Service":
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
-    """Options as an operation's arguments, without the flags that were not set."""
+    """Return options as an operation's arguments, without the flags that were not set."""
     return {
         name: list(value) if isinstance(value, tuple) else value
         for name, value in options.items()
@@ -52,7 +52,7 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def reader() -> Reader:
-    """One language for a whole command, even one that changes the setting."""
+    """Return the terminal's reader, whose language holds for a whole command, even one that changes the setting."""
     from agnes_mcp.config import language
 
     context = click.get_current_context(silent=True)
@@ -76,19 +76,19 @@ def print_json(data: object) -> None:
 
 
 def piped_text(limit: int) -> str:
-    """`echo` in cmd writes in the system's code page."""
+    """Read standard input as Unicode, or in the system's code page, which `echo` in cmd writes."""
     from agnes_mcp.files.disk import decode_text
 
     return decode_text(sys.stdin.buffer.read(limit), "Standard input", ("utf_8", "utf_16", locale.getencoding()))
 
 
 def say(message: Message | str, /, **values: object) -> None:
-    """A message, or its key and values. It goes to stderr, so that stdout can be piped."""
+    """Print a message, or its key and values, to stderr, so that stdout can be piped."""
     click.echo(words(message if isinstance(message, Message) else msg(message, **values)), err=True)
 
 
 def one_line(value: Value) -> str:
-    """A prompt may hold line breaks, and escape codes that a terminal would obey."""
+    """Return the words on one line. A prompt may hold line breaks, and escape codes that a terminal would obey."""
     return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", words(value))
 
 
@@ -97,7 +97,7 @@ def pixels_in(image: "FileRecord") -> str:
 
 
 def columns(text: str) -> int:
-    """A terminal gives a Chinese character two."""
+    """Return the text's width in a terminal, where a Chinese character takes two columns."""
     return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in text)
 
 

@@ -69,7 +69,7 @@ def batch(
     found = survey.survey(planner)
     counts = msg("lists.to_make", count=len(found.to_make), skipped=len(found.skipped))
     say(sentences(listed.note, counts, *found.remarks))
-    return _foretell(listed, found, as_json) if dry_run else _make(running.Run(planner, found), found, as_json)
+    return _print_dry_run(listed, found, as_json) if dry_run else _make(running.Run(planner, found), found, as_json)
 
 
 def _check(listed: "PictureList", as_json: bool) -> None:
@@ -84,7 +84,7 @@ def _check(listed: "PictureList", as_json: bool) -> None:
         sys.exit(1)
 
 
-def _foretell(listed: "PictureList", found: "Survey", as_json: bool) -> None:
+def _print_dry_run(listed: "PictureList", found: "Survey", as_json: bool) -> None:
     stale = [*found.to_make.values(), *found.left]
     if as_json:
         print_json(
@@ -155,7 +155,7 @@ def _conclude(run: "Run", found: "Survey", refusal: Message | None, unsent: int)
 
 
 def _report_each_error_once(new: Sequence["ImageRecord"], earlier: Sequence["ImageRecord"]) -> None:
-    """A key that is rejected fails every row alike."""
+    """Report the new images, but a key or quota error only once, since it fails every row alike."""
     told = {image.error.code for image in earlier if image.error} & {"auth", "quota"}
     said = set[str]()
     for image in sorted(new, key=lambda each: bool(each.error and each.error.message.key == "job.stopped_alike")):

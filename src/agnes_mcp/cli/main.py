@@ -16,7 +16,7 @@ from agnes_mcp.messages import Message, msg, wordings_in
 
 
 class _Help(click.HelpFormatter):
-    """Help is written in English beside each command, and looked up in help.toml for a reader of Chinese."""
+    """A formatter that looks up each command's English help in help.toml for a reader of Chinese."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)

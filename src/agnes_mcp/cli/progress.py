@@ -29,7 +29,7 @@ _BAR = 12
 
 
 class StatusLine:
-    """Live on a terminal, and otherwise a line for each new state."""
+    """A status line that is redrawn on a terminal, and elsewhere printed once for each new state."""
 
     def __init__(self) -> None:
         self._live, self._state = sys.stderr.isatty(), ""

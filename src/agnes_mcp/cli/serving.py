@@ -43,7 +43,7 @@ def serve(http: bool, host: str, port: int, names: tuple[str, ...], workspace: s
 
 
 def _start_framed_console(service: "Service") -> dict[str, str]:
-    """In this process, for the DSH plugin to pass requests on to."""
+    """Start the console in this process, for the DSH plugin to pass requests on to. Return its URL and token."""
     from agnes_mcp.console.app import application
     from agnes_mcp.net import gate
 

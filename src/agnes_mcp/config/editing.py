@@ -22,9 +22,9 @@ Address = tuple[str, ...]
 
 
 def key_of(dotted: str, *, removing: bool) -> Address:
-    """A provider's name may itself hold dots, as in providers.api.example.com.model.
+    """Split a dotted name into keys. A provider's name may itself hold dots, as in providers.api.example.com.model.
 
-    One that ends like a setting is told from that by quotes, as in providers."relay.paid".
+    A name that ends like a setting is told from one by quotes, as in providers."relay.paid".
     """
     head, _, rest = dotted.partition(".")
     if head != "providers" or not rest:
@@ -73,7 +73,7 @@ def _refused(name: str, problem: Message) -> Refusal:
 
 
 def _put(table: MutableMapping[str, Any], key: Address, value: Any) -> bool:
-    """Whether something was removed."""
+    """Set a key, or remove it if the value is None. Return whether something was removed."""
     for depth, name in enumerate(key[:-1]):
         if value is None and name not in table:
             return False
@@ -91,7 +91,7 @@ def _put(table: MutableMapping[str, Any], key: Address, value: Any) -> bool:
 
 
 def _typed(key: Address, value: Any) -> Any:
-    """Text from a command line or a form, as the number, switch or list that the setting takes."""
+    """Convert text from a command line or a form to the number, switch or list that the setting takes."""
     field = (ProviderTable if len(key) > 1 else SettingsFile).model_fields.get(key[-1])
     if not field or not field.annotation or not isinstance(value, str):
         return value
@@ -113,7 +113,7 @@ def _typed(key: Address, value: Any) -> Any:
 
 
 def _table(text: str) -> Any:
-    """From JSON, or from `name=value` pairs, which no shell takes apart. Anything else stays as it is."""
+    """Parse a table from JSON, or from `name=value` pairs, which no shell takes apart. Other text stays as it is."""
     with suppress(ValueError):
         if text.startswith("{"):
             return json.loads(text)

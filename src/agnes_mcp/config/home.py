@@ -44,25 +44,25 @@ class Home:
 
     @property
     def temp_folder(self) -> Path:
-        """Takes what has been paid for when no other folder will, until one does again."""
+        """Return the folder that takes what has been paid for when no other will, until another does again."""
         return Path(tempfile.gettempdir()) / f"agnes-mcp-{hashlib.sha256(os.fsencode(self.data)).hexdigest()[:12]}"
 
     def preview(self, asset_id: str) -> Path:
         return self.previews / f"{asset_id}.jpg"
 
     def marker_of(self, generation_id: str) -> Path:
-        """Holds an original's digest, from before the file has its name until the history knows that name."""
+        """Return the file that holds an original's digest, from before it is named until the history has its name."""
         return self.runners / f"{generation_id}.original"
 
     def padded_for(self, generation_id: str) -> Path:
-        """Holds the picture that it edits in the model's shape, while that is being sent."""
+        """Return the folder that holds the picture to edit, padded to the model's shape, while it is being sent."""
         return self.data / "padded" / generation_id
 
     def turn_of_a_list(self, digest: str) -> Path:
         return self.data / "lists" / f"{digest}.lock"
 
     def lock_of(self, process: str) -> Path:
-        """Held by that runner or server for as long as it lives."""
+        """Return the lock file that a runner or server holds for as long as it lives."""
         return self.runners / f"{process}.lock"
 
 
@@ -71,12 +71,12 @@ def is_windows() -> bool:
 
 
 def windows_folder() -> Path:
-    """Outside AppData, where Claude Desktop gives its servers a private copy of each new file."""
+    """Return our folder on Windows. It avoids AppData, where Claude Desktop's servers get private copies of files."""
     return Path.home() / ".agnes-mcp"
 
 
 def earlier_folders() -> list[Path]:
-    """Where release 0.1.0 kept its files on Windows: the folder that all share, then Claude Desktop's private ones."""
+    """Return release 0.1.0's folders on Windows: the one that all share, then Claude Desktop's private ones."""
     shared = platformdirs.user_data_path("agnes-mcp", appauthor=False)
     return [shared, *sorted(shared.parent.glob("Packages/Claude_*/LocalCache/Local/agnes-mcp"))]
 
@@ -92,7 +92,6 @@ def dsh_home() -> Path:
 
 
 def host_homes() -> dict[str, Path]:
-    """Each host's own folder."""
     home = Path.home()
     claude = platformdirs.user_config_path("Claude", appauthor=False, roaming=True)
     return {
@@ -109,6 +108,6 @@ def host_homes() -> dict[str, Path]:
 
 
 def variable(name: str) -> str | None:
-    """An environment variable. Blank is absent, and so is a `${…}` that a host failed to fill in."""
+    """Return an environment variable, or None if it is unset, blank, or a `${…}` that a host failed to fill in."""
     value = os.environ.get(name, "").strip()
     return None if not value or (value.startswith("${") and value.endswith("}")) else value

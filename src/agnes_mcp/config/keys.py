@@ -66,7 +66,7 @@ def find(provider: Provider, home: Home) -> Lookup:
 
 
 def _places(provider: Provider, home: Home) -> Iterator[_Place]:
-    """The order of precedence."""
+    """Yield the places where a provider's key may be, in order of precedence."""
     table, template = provider.table, provider.template
     dsh_files = {dsh_home() / ".credentials.yaml": _from_yaml, dsh_home() / ".env": _from_dotenv}
     for names in ([table.api_key_env] if table.api_key_env else [], template.key_variables):
@@ -92,7 +92,7 @@ def _must_exist(path: Path) -> None:
 
 
 def clean(text: str, source: Message) -> str | None:
-    """The key in what someone typed or pasted, or None if that is blank."""
+    """Return the key in what someone typed or pasted, or None if that is blank."""
     visible = "".join(character for character in text if unicodedata.category(character) != "Cf")
     lines = [line for line in map(str.strip, visible.splitlines()) if line and not line.startswith("#")]
     if not lines:
@@ -104,7 +104,7 @@ def clean(text: str, source: Message) -> str | None:
 
 
 def needs_key(provider: Provider) -> bool:
-    """A local server needs none, unless the settings say where its key is."""
+    """Return whether the provider needs a key. A local server does not, unless the settings say where its key is."""
     url, table = provider.endpoint.base_url, provider.table
     expected = table.api_key_env or table.api_key_file or provider.template.key_variables
     is_local = provider.service.runs_workflows or addresses.is_local(addresses.host_of(url))
@@ -112,7 +112,7 @@ def needs_key(provider: Provider) -> bool:
 
 
 def connect(provider: Provider, settings: Settings, *, typed: str = "") -> Connection:
-    """`typed` is a key to try in place of its own."""
+    """Return a connection to the provider. `typed` is a key to try in place of the provider's own."""
     found = Lookup(entered(typed), msg("settings.entered")) if typed else find(provider, settings.home)
     values = settings.values
     if not found.key and (found.problems or needs_key(provider)):
@@ -148,7 +148,7 @@ def _stored(provider: Provider, home: Home) -> str | None:
 
 
 def is_stored(name: str, home: Home) -> bool:
-    """Whether or not that key is the one in use."""
+    """Return whether a key is stored for the provider, even if another key is the one in use."""
     with suppress(Refusal):  # which `find` reports
         return name in documents.read(home.keys, _StoredKeys).keys
     return False
@@ -184,7 +184,7 @@ def _from_yaml(path: Path, name: str) -> str | None:
 
 
 def _entries(path: Path, name: str) -> dict[str, Any]:
-    """DSH 0.1 keeps its keys at the top level, and later versions under `refs:`."""
+    """Return the entries of DSH's credential file: at the top level in DSH 0.1, and under `refs:` in later versions."""
     import yaml  # few users have this file, and every server would pay for the import
 
     try:

@@ -11,7 +11,7 @@ from agnes_mcp.messages import LANGUAGES, Language
 
 
 def pinned() -> Language | None:
-    """The `language` setting, unless it is `auto`."""
+    """Return the `language` setting, or None if it is `auto`."""
     chosen = variable("AGNES_MCP_LANGUAGE")
     with suppress(Refusal):
         lines = [] if chosen else (read_text(Home.find().settings) or "").splitlines()

@@ -38,7 +38,7 @@ def is_shut_down(home: Home, endpoint: Endpoint, model: str) -> bool:
 
 
 def is_gone(home: Home, endpoint: Endpoint, model: str) -> bool:
-    """Or at least it was refused lately."""
+    """Return whether the provider has shut the model down, or has refused it within the last day."""
     learned = _about(home, endpoint)
     return model in learned.shut_down or _is_within(learned.refused.get(model, 0), _DAY)
 
@@ -55,7 +55,7 @@ def list_is_due(home: Home, endpoint: Endpoint) -> bool:
 
 
 def note_models(home: Home, endpoint: Endpoint, listed: ModelList | None) -> None:
-    """None leaves the last list, and only spares the provider the next question."""
+    """Record a provider's list of models. None keeps the last list, and only delays the next request for one."""
     learned = _about(home, endpoint)
     learned.asked = time.time()
     if listed:

@@ -38,7 +38,7 @@ class Saved(documents.Document):
         return self.presets[known]
 
     def copies(self) -> set[str]:
-        """The names of the presets' style references."""
+        """Return the file names of the presets' style references."""
         return {image.name for preset in self.presets.values() for image in preset.images}
 
 

@@ -31,7 +31,7 @@ class Project(Frozen):
 
 
 def find(hints: Hints, setting: Path | None) -> Project:
-    """The setting is the user's own word, so it alone may name any folder, even the home folder."""
+    """Choose the project. The setting is the user's own word, so it alone may name any folder, even their home."""
     roots, current = tuple(filter(None, map(_as_project, hints.roots))), _as_project(".")
     around_us = [root for root in roots if current and current.is_relative_to(root)]
     innermost = max(around_us, key=lambda root: len(root.parts), default=None)
@@ -40,12 +40,12 @@ def find(hints: Hints, setting: Path | None) -> Project:
 
 
 def _as_project(text: str | None) -> Path | None:
-    """None for all that hosts give when they have no project, such as their own folder or an unfilled `${…}`."""
+    """Return the folder, or None for what hosts give without a project, such as their own or an unfilled `${…}`."""
     if not text:
         return None
     try:
         folder = local_path(text, shares=True).resolve()
-        return folder if folder.is_dir() and not _is_system(folder) and not _is_a_hosts(folder) else None
+        return folder if folder.is_dir() and not _is_system(folder) and not _is_host_folder(folder) else None
     except (Refusal, OSError, RuntimeError):
         return None
 
@@ -61,7 +61,7 @@ def _is_system(folder: Path) -> bool:
     )
 
 
-def _is_a_hosts(folder: Path) -> bool:
+def _is_host_folder(folder: Path) -> bool:
     homes = [*host_homes().values(), *(Path.home() / name for name in _EDITOR_FOLDERS)]
     # Codex, Cursor and Claude Code check the user's own projects out under their folders.
     return any(

@@ -93,7 +93,7 @@ def _headers(headers: dict[str, str]) -> dict[str, str]:
 
 
 def _amount(value: object) -> Decimal:
-    """By its text, since the nearest float to 0.1 is not 0.1."""
+    """Read an amount of money from its text, since the nearest float to 0.1 is not 0.1."""
     with suppress(InvalidOperation):
         if 0 <= (amount := Decimal(unicodedata.normalize("NFKC", str(value)))) <= _LARGEST_AMOUNT:
             return amount
@@ -121,7 +121,7 @@ def _currency(text: str) -> str:
 
 
 def _names(value: object) -> object:
-    """One name, or several in a line, as a shell or a variable gives them."""
+    """Split a line of one or several names, as a shell or a variable gives them, into a list."""
     if not isinstance(value, str):
         return value
     return [name for part in re.split("[,，]", value.strip("[] ")) if (name := part.strip("\"' "))]
@@ -139,7 +139,7 @@ class _Table(BaseModel):
 
 
 class ProviderTable(_Table):
-    """`[providers.NAME]`. None leaves a field to the provider's kind."""
+    """The table `[providers.NAME]` of the settings. None leaves a field to the provider's kind."""
 
     kind: Annotated[str, AfterValidator(_kind)] | None = None
     base_url: Annotated[str, AfterValidator(_base_url)] | None = None

@@ -51,7 +51,7 @@ class Provider(Frozen):
         return Path.home() / expanded(self.table.workflows) if self.table.workflows else home.config / "workflows"
 
     def as_it_is_now(self, home: Home) -> Self:
-        """One that was free counts as paid once it has charged."""
+        """Return the provider with its current model. One that was free counts as paid once it has charged."""
         current = self.with_current_model(home)
         endpoint = current.endpoint
         if endpoint.is_free_for_now and learned.is_charging(home, endpoint):
@@ -59,7 +59,7 @@ class Provider(Frozen):
         return current
 
     def with_current_model(self, home: Home) -> Self:
-        """Unless the user has set one, that is the successor to the built-in default, by the provider's last list."""
+        """Return the provider with the user's model, or else the built-in default's successor in its last list."""
         if self.service.runs_workflows:
             endpoint = self._with_workflows(home)
             return replace(self, endpoint=replace(endpoint, model=self.table.model or model_for(endpoint, 0)))
@@ -69,7 +69,7 @@ class Provider(Frozen):
         return replace(self, endpoint=replace(self.endpoint, model=model))
 
     def _with_workflows(self, home: Home) -> Endpoint:
-        """A workflow that uses a key counts as paid, unless the settings say whether the provider charges."""
+        """Return the endpoint with its workflows. One that uses a key counts as paid, unless `paid` is set."""
         files = workflows.read(self.workflows_folder(home), home, self.endpoint.name)
         endpoint = replace(self.endpoint, workflows=files)
         paid = tuple(name for name, file in files.items() if file.uses_a_key)
@@ -109,7 +109,7 @@ class Settings(Frozen):
         return real_path(chosen)
 
     def folder(self, text: str) -> Path:
-        """A relative folder starts at the home folder, since the working directory is the host's accident."""
+        """Resolve a folder. A relative one starts at the user's home, as the working directory is up to the host."""
         return real_path(Path.home() / expanded(text))
 
     def source(self, name: str) -> Message:
@@ -139,7 +139,7 @@ def load(home: Home, hints: project.Hints | None = None) -> Settings:
 
 
 def problems(document: Mapping[str, Any]) -> dict[str, Message]:
-    """What is wrong with each bad setting, by its dotted name. No value is ever quoted."""
+    """Return what is wrong with each bad setting, by its dotted name. No value is quoted but an unknown fallback."""
     try:
         values = SettingsFile.model_validate(document)
     except ValidationError as invalid:
@@ -203,7 +203,7 @@ def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
 
 
 def _kind(name: str, table: ProviderTable) -> str:
-    """With an address of its own, a provider that is merely called `gemini` is a relay like any other."""
+    """Return a provider's kind. With an address of its own, one that is merely called `gemini` is a relay."""
     if name in builtin.BUILT_IN and name != RELAY:
         return name
     if table.workflows and not table.kind:

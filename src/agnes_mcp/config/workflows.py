@@ -37,7 +37,7 @@ def _files_in(folder: Path) -> list[Path]:
 
 
 def _make_private(path: Path, home: Home) -> None:
-    """A folder that the user has named may be shared on purpose, so there only a file with a key is changed."""
+    """Make a file private. A folder that the user named may be shared, so there do it only if the file has a key."""
     with suppress(OSError):  # it may be another user's
         mode = path.stat().st_mode
         if mode & 0o077 and (path.resolve().is_relative_to(home.config.resolve()) or _read(path).secrets):

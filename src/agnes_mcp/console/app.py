@@ -38,7 +38,7 @@ _PICTURE = re.compile(r"/api/(history/\w+/(preview|image)|(presets|project)/prev
 
 
 def application(token: str, service: Service, *, framed: bool = False) -> ASGIApp:
-    """`framed` lets a page of the same origin hold it, as DSH's settings do."""
+    """Build the console's application. `framed` lets a page of the same origin hold it, as DSH's settings do."""
     # An <img> cannot send a header, and a cookie would go to every other port of this machine. So pictures are
     # fetched with a second secret in their address, which opens nothing else.
     file_pass = secrets.token_urlsafe(16)

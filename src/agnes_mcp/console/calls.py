@@ -38,7 +38,7 @@ class Call(Frozen):
 
     @property
     def ids(self) -> list[str]:
-        """The one in the address, or else those in the body."""
+        """Return the id in the address, or else the ids in the body."""
         return [self.path["id"]] if "id" in self.path else Ids.read({"ids": self.body.get("ids")}).ids
 
 

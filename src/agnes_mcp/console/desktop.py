@@ -13,7 +13,7 @@ _FAILS_WITHIN_SECONDS = 1  # one that works may run until its window is closed
 
 
 def command_for(path: Path, platform: str) -> list[str] | str:
-    """A file is selected in its folder. It is never itself opened, which could run it."""
+    """Return the command that shows a path in the file manager. A file is never opened, since that could run it."""
     if platform == "win32":
         # By its whole path, since Windows would first look in the current folder, which is the user's project. And as
         # one line, since Explorer ends a path at a comma unless it is quoted. No path there can hold a quote.

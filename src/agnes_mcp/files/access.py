@@ -34,16 +34,16 @@ class Access(Frozen):
     pinned_by: str | None = None  # the variable that lists the allowed folders, which `agnes-mcp allow` cannot change
 
     def for_writing(self, text: str) -> Path:
-        """The real path that `text` names as written, links followed, if the caller may write there."""
+        """Return the real path that `text` names as written, links followed, if the caller may write there."""
         path = self._followed(text)
         if self._is_pasted(path):
             raise Refusal("files.pasted", path=path, base=self.base)
         if not self.allows(path):
-            raise self._closed(path)
+            raise self._refusal_for(path)
         return path
 
     def for_reading(self, text: str) -> Path:
-        """The real path of the file that `text` means. A path that exists as written is never read another way."""
+        """Return the real path that `text` means. A path that exists as written is never read another way."""
         if attachment := _ATTACHMENT.fullmatch(text):
             return self._attachment(attachment[1].lower())
         meant = {}
@@ -77,7 +77,7 @@ class Access(Frozen):
 
     def _readable(self, path: Path) -> Path:
         if not self._may_read(path):
-            raise self._closed(path)
+            raise self._refusal_for(path)
         return path
 
     def _attachment(self, digest: str) -> Path:
@@ -85,8 +85,8 @@ class Access(Frozen):
             raise NotFound("files.no_attachment")
         return self._readable(real_path(path))
 
-    def _closed(self, path: Path) -> Refusal:
-        if not (folder := _worth_allowing(path)):
+    def _refusal_for(self, path: Path) -> Refusal:
+        if not (folder := _folder_to_allow(path)):
             return Refusal("files.closed", path=path, base=self.base)
         if self.pinned_by:
             return Refusal(
@@ -100,7 +100,7 @@ def _is_inside(path: Path, folders: tuple[Path, ...]) -> bool:
 
 
 def _lookalikes(path: Path) -> list[Path]:
-    """The real paths of all that exists under this name, or under one that differs only in ways that cannot be seen."""
+    """Return the real paths of all that exists under this name, or under one that differs from it only invisibly."""
     start = next((folder for folder in (path, *path.parents) if os.path.lexists(folder)), None)
     found = [start] if start else []
     for name in path.relative_to(start).parts if start else ():
@@ -115,8 +115,8 @@ def _entries(folder: Path) -> list[Path]:
         return []
 
 
-def _worth_allowing(path: Path) -> Path | None:
-    """A folder that exists, as `allow` demands, and that will hold the next file too: a whole repository, if any."""
+def _folder_to_allow(path: Path) -> Path | None:
+    """Return a folder that exists, as `allow` demands, and will hold the next file too: a whole repository, if any."""
     home = Path.home().resolve()
     existing = [folder for folder in (path, *path.parents) if os.path.isdir(folder)]  # noqa: PTH112 (it never raises)
     narrow = [folder for folder in existing if folder != folder.parent and not home.is_relative_to(folder)]
@@ -132,7 +132,7 @@ def _for_a_shell(folder: Path) -> str:
 
 
 def everyday_folders() -> tuple[Path, ...]:
-    """Where people keep the pictures that they mention to an assistant."""
+    """Return the folders where people keep the pictures that they mention to an assistant."""
     found = (platformdirs.user_pictures_path(), platformdirs.user_desktop_path(), platformdirs.user_downloads_path())
     # Linux desktops point an unused folder at the home folder itself, which must not open all of it.
     home = Path.home()

@@ -42,7 +42,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def read_text(path: Path, limit: int = 5_000_000) -> str | None:
-    """A text file's content, or None if there is no such file."""
+    """Return a text file's content, or None if there is no such file."""
     try:
         return decode_text(read_bytes(path, limit), str(path))
     except NotFound:
@@ -60,7 +60,7 @@ def decode_text(data: bytes, label: str, encodings: tuple[str, ...] = ("utf_8", 
 
 
 def decode_surely(data: bytes, label: str, encoding: str | None) -> str:
-    """For words that are paid for. In a short text, many old encodings look as likely as the right one."""
+    """Decode words that will be paid for, or refuse if unsure: in a short text, many old encodings look as likely."""
     if encoding:
         try:
             return data.decode(encoding)
@@ -75,12 +75,12 @@ def decode_surely(data: bytes, label: str, encoding: str | None) -> str:
 
 
 def digest(data: bytes) -> str:
-    """Tells one file's content from any other's."""
+    """Return a hash that tells one file's content from any other's."""
     return hashlib.sha256(data).hexdigest()[:32]
 
 
 def staged_path(folder: Path, tag: str | None = None) -> Path:
-    """A hidden name for a file being written. With an image's id as its tag, it can be found after a crash."""
+    """Return a hidden name for a file being written. With an image's id as its tag, it can be found after a crash."""
     return folder / f".agnes-{tag or secrets.token_hex(6)}.part"
 
 
@@ -147,7 +147,7 @@ def replace(staged: Path, path: Path) -> None:
 
 
 def _patiently(move: Callable[[Path], object], target: Path) -> None:
-    """On Windows, virus scanners and sync tools hold a new file for a moment."""
+    """Move a file, retrying if denied: on Windows, virus scanners and sync tools hold a new file for a moment."""
     for pause in (0.05, 0.15, 0.5, 1.3):
         with suppress(PermissionError):
             move(target)
@@ -169,7 +169,7 @@ def write(path: Path, data: bytes, *, private: bool = False) -> None:
 
 
 def write_cache(path: Path, data: bytes) -> None:
-    """For a file that can be made again, and so is not worth waiting on the disk for."""
+    """Write a file without waiting on the disk, which is not worth it for a file that can be made again."""
     path.parent.mkdir(parents=True, exist_ok=True)
     staged = staged_path(path.parent, path.stem)
     try:
@@ -189,7 +189,7 @@ def make_private_folder(folder: Path) -> None:
 
 
 def make_own_folder(folder: Path) -> None:
-    """In a place where other users can make one of that name too. Raises OSError if one has."""
+    """Make a folder in a place where other users can make one of that name too. Raise OSError if one has."""
     folder.mkdir(mode=0o777 if sys.platform == "win32" else 0o700, exist_ok=True)
     if sys.platform != "win32" and folder.lstat().st_uid != os.getuid():
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(folder))
@@ -209,7 +209,7 @@ def check_writable(folder: Path, label: Message | str) -> None:
 
 
 def _nameless_file(folder: Path) -> IO[bytes]:
-    """One that the system removes, even if this process is killed."""
+    """Open a temporary file that the system removes, even if this process is killed."""
     if sys.platform == "win32":  # where `tempfile` takes a denied folder for a taken name, and tries for hours
         return open(staged_path(folder), "xb", opener=lambda name, flags: os.open(name, flags | os.O_TEMPORARY))
     return tempfile.TemporaryFile(dir=folder)
@@ -229,7 +229,7 @@ def discard(path: Path) -> None:
 
 @contextmanager
 def locked(path: Path, *, however_long: bool = False) -> Iterator[None]:
-    """Between processes. The system releases it when its holder dies."""
+    """Hold a lock between processes inside the block. The system releases it when its holder dies."""
     make_private_folder(path.parent)
     lock = filelock.FileLock(path, timeout=-1 if however_long else 30, thread_local=False)
     try:

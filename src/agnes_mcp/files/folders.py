@@ -14,7 +14,7 @@ _MAX_ENTRIES = 100_000
 
 
 def pictures_in(text: str, access: Access) -> list[Path] | None:
-    """In the order of their names, without hidden files. None if the text is neither a folder nor a pattern."""
+    """Return the pictures of a folder or pattern in name order, without hidden ones, or None if the text is neither."""
     plain = re.fullmatch(r"([^*?]*[\\/])?([^\\/]*[*?].*)", text)
     if plain and not _exists(text, access):
         folder, pattern = access.for_reading(plain[1] or "."), plain[2].replace("\\", "/")
@@ -48,7 +48,7 @@ def _exists(text: str, access: Access) -> bool:
 
 
 def _for_pathlib(pattern: str) -> str:
-    """Cameras write .JPG where people type .jpg, and a bracket is more often part of a name than a choice."""
+    """Make a glob ignore case, as cameras write .JPG, and take brackets literally, as they are often in names."""
     pattern = re.sub(r"(?<![^/])\*\*/?$", "**/*", pattern)
     return re.sub(r"[A-Za-z\[]", lambda letter: f"[{letter[0].lower()}{letter[0].upper()}]", pattern)
 

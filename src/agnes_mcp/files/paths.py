@@ -22,7 +22,7 @@ _MAX_STEM_BYTES = 180
 
 
 def local_path(text: str, *, shares: bool) -> Path:
-    """A path or a file: URI, taken as written. Nothing on disk is looked at."""
+    """Return the path that a text or a file: URI names, taken as written. Nothing on disk is looked at."""
     spelled = _from_file_uri(text) if text.lower().startswith("file:") else text
     check_spelling(spelled, windows=sys.platform == "win32", shares=shares)
     try:
@@ -57,7 +57,7 @@ def check_spelling(text: str, *, windows: bool, shares: bool) -> None:
 
 
 def nameable(text: str) -> bool:
-    """On Linux, a locale that is not UTF-8 has no way to write some characters in a file's name."""
+    """Return whether a file's name can hold the text. On Linux, a locale that is not UTF-8 lacks some characters."""
     try:
         os.fsencode(text)
     except UnicodeEncodeError:
@@ -81,7 +81,7 @@ def _from_file_uri(uri: str) -> str:
 
 
 def readings(text: str) -> list[str]:
-    """The text itself, then what it would be with each layer that chats and shells add taken off, or left on."""
+    """Return the text, then what it would be with each layer that chats and shells add taken off or left on."""
     found = [text]
     if len(text) <= _MAX_PATH:
         layers: tuple[Callable[[str], str], ...] = (_unquoted, _unmentioned, _unquoted, _unescaped, unquote, _twin)
@@ -110,7 +110,7 @@ def _twin(text: str) -> str:
 
 
 def wsl_twin(text: str, *, windows: bool) -> str:
-    """The same file's name on this side of WSL, for a path that was copied on the other."""
+    """Return the same file's name on this side of WSL, for a path that was copied on the other."""
     if windows:
         return re.sub(r"^/mnt/([a-z])/", r"\1:/", text)
     if (drive := re.match(r"(?:file:///)?([A-Za-z]):[\\/]", text)) and (WSL_DRIVES / drive[1].lower()).is_dir():
@@ -119,12 +119,12 @@ def wsl_twin(text: str, *, windows: bool) -> str:
 
 
 def as_typed(name: str) -> str:
-    """Equal for names that look alike. macOS writes a narrow space before PM, and an accent apart from its letter."""
+    """Make look-alike names equal. macOS writes a narrow space before PM, and an accent apart from its letter."""
     return re.sub(r"\s", " ", unicodedata.normalize("NFC", name)).translate(_PLAIN_QUOTES)
 
 
 def real_path(path: Path) -> Path:
-    """With its links followed, as far as it exists."""
+    """Return the path with its links followed, as far as it exists."""
     found = os.path.realpath(path)
     if os.fspath(path).startswith(_LONG_FORM):
         return Path(found)
@@ -136,18 +136,18 @@ def real_path(path: Path) -> Path:
 
 
 def on_any_disk(path: Path | str) -> str:
-    """Equal for paths that some disk would take for the same file."""
+    """Return a key that is equal for paths that some disk would take for the same file."""
     return as_typed(str(path)).casefold()
 
 
 def slug(text: str) -> str:
-    """The first words of a prompt, in their own script."""
+    """Return a file's name made of the first words of a prompt, in their own script."""
     words = _words(text[:400].lower(), also="", limit=_MAX_SLUG).lower()
     return portable("-".join(filter(nameable, words.split("-"))))
 
 
 def name_for(subject: str) -> str:
-    """A subject as a file's name. Letter case and underscores stay, since code refers to the file by them."""
+    """Turn a subject into a file's name. Letter case and underscores stay, since code refers to the file by them."""
     name = portable(_words(subject[:400], also="_", limit=_MAX_GIVEN))
     if not nameable(name):
         raise Refusal("files.bad_path", text=quoted(name), problem=msg("files.locale"))
@@ -168,7 +168,7 @@ def _words(text: str, *, also: str, limit: int) -> str:
 
 
 def portable(stem: str) -> str:
-    """The same name, but for what would be no plain file's name on some system, or would read as a slot in `out`."""
+    """Change whatever in a name would be no plain file's name on some system, or would read as a slot in `out`."""
     name = re.sub(r'[<>:"/\\|?*{}\x00-\x1f\x7f\ud800-\udfff]', "-", stem)
     name = name.encode()[:_MAX_STEM_BYTES].decode(errors="ignore").strip(". ")
     return re.sub(r"^[^.]*", r"\g<0>-image", name) if WINDOWS_DEVICE.fullmatch(name) else name or "image"

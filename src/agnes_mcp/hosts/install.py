@@ -36,7 +36,7 @@ class Host(Frozen):
         return self.file == PatchFile(package.NAME)
 
     def plain(self) -> "Host":
-        """As an ordinary MCP server, with nothing installed beside the entry."""
+        """Return the host set up for an ordinary MCP server, without DSH's plugin."""
         return replace(self, file=PatchFile(PLAIN)) if self.uses_plugin else self
 
     def launch(self) -> Launch:
@@ -47,12 +47,12 @@ class Host(Frozen):
         return (read_text(self.path) or "").replace("\r\n", "\n")
 
     def command(self) -> list[str] | None:
-        """That of its entry, if it has one. Raises ValueError for a file that cannot be understood."""
+        """Return the command of our entry, if any. Raise ValueError for a file that cannot be understood."""
         text = self.text()
         return self.file.command_in(text) if "agnes" in text else None
 
     def snippet(self) -> str:
-        """For pasting by hand, so it never names the plugin: DSH would not start without the plugin's files."""
+        """Return the entry to paste by hand. It never names the plugin, without whose files DSH would not start."""
         return self.plain().file.with_entry("", self.launch()).strip()
 
 

@@ -12,7 +12,7 @@ Tokens = list[re.Match[str]]
 
 
 class _Member(Frozen):
-    """Positions in the list of tokens."""
+    """A member of a JSON object, as positions in the list of tokens."""
 
     name: int
     value: int
@@ -20,7 +20,7 @@ class _Member(Frozen):
 
 
 def loads(text: str) -> Any:
-    """Raises ValueError, also for a name given twice, where hosts would disagree on which one counts."""
+    """Parse JSON with comments. Raise ValueError if it is bad or repeats a name, which hosts would read differently."""
     words = [token[0] for token in _tokens(text)]
     kept = [
         word for word, after in zip(words, [*words[1:], ""], strict=False) if not (word == "," and after in ("}", "]"))

@@ -25,7 +25,7 @@ class Launch(Frozen):
 
 
 def find() -> Launch:
-    """Absolute, since hosts have a PATH of their own, and never with a key."""
+    """Return the command that starts this server. It is absolute, as hosts have their own PATH, and holds no key."""
     env = {name: str(Path(value).expanduser().absolute()) for name in _FORWARDED if (value := variable(name))}
     if any(mark in Path(sys.prefix).as_posix() for mark in _THROWAWAY):
         return _through_uv(env)
@@ -36,7 +36,7 @@ def find() -> Launch:
 
 
 def program(command: str) -> Path | None:
-    """Its folder's links are followed, but not its own: every environment's Python leads to the same one."""
+    """Find a command's program. Its folder's links are followed, but not its own: all venvs link to one Python."""
     found = shutil.which(os.path.expanduser(command))  # noqa: PTH111 (pathlib raises on an unknown ~user)
     return Path(found).parent.resolve() / Path(found).name if found else None
 

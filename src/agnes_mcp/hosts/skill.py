@@ -37,11 +37,11 @@ class SkillCopy:
         return "outdated" if _digest(found) == self._manifest().digest else "edited"
 
     def entries(self) -> list[Entry]:
-        """All that it was installed for. They may have been taken out since."""
+        """Return the host entries that the skill was installed for. They may have been taken out since."""
         return self._manifest().entries
 
     def install(self, entry: Entry) -> State:
-        """Returns the state that it was found in. An edited copy stays."""
+        """Install the skill, and return the state that it was found in. An edited copy stays."""
         found, manifest = self.state(), self._manifest()
         if found in ("absent", "outdated"):
             disk.write(self.path, text().encode())
@@ -51,7 +51,7 @@ class SkillCopy:
         return found
 
     def remove(self) -> State:
-        """Returns the state that it was found in. An edited copy stays, and so does whatever lies beside it."""
+        """Remove the skill, and return the state that it was found in. An edited copy stays, as do files beside it."""
         found = self.state()
         if found != "edited":
             disk.remove(self.path)
@@ -68,7 +68,7 @@ class SkillCopy:
 
 
 def text() -> str:
-    """With the command as it is installed, which in a clone is not on the PATH."""
+    """Return the skill's text with the command as it is installed, which in a clone is not on the PATH."""
     ours = launch.find()
     words = [Path(ours.command).as_posix(), *ours.args]
     command = " ".join(f'"{word}"' if re.search(r"[^\w./:@+-]", word) else word for word in words)
@@ -76,5 +76,5 @@ def text() -> str:
 
 
 def _digest(content: str) -> str:
-    """An editor or git may change the line endings, and that is no edit."""
+    """Hash a text without its line endings, since an editor or git may change those, and that is no edit."""
     return disk.digest("\n".join(content.strip().splitlines()).encode())

@@ -96,7 +96,7 @@ class TableFile(Frozen):
         return self._checked(self.syntax.remove(text, self.section, NAME), document, others)
 
     def command_in(self, text: str) -> list[str] | None:
-        """The program and arguments of our entry, unless there is none or it is a remote server's."""
+        """Return the program and arguments of our entry, or None if there is none or it is a remote server's."""
         entry = self._read(text)[1].get(NAME)
         if not isinstance(entry, dict) or not (command := entry.get("command")):
             return None

@@ -49,7 +49,7 @@ Value = str | Message | tuple[str | Message, ...]
 
 
 def msg(key: str, /, **values: object) -> Message:
-    """A list becomes words with commas between them, and None becomes nothing."""
+    """Make a message. Among its values, a list becomes words with commas between them, and None becomes nothing."""
 
     def plain(value: object) -> str | Message:
         if isinstance(value, Message):
@@ -70,12 +70,12 @@ def lines(*parts: Message) -> Message:
 
 
 def verbatim(text: str) -> Message:
-    """For what needs no wording, such as a path."""
+    """Make a message of a text that needs no wording, such as a path."""
     return Message(_VERBATIM, {"text": text})
 
 
 def name_of(argument: str) -> Message:
-    """An argument or a setting, which a model, a terminal and the console each call something else."""
+    """Return the name of an argument or a setting, which differs for a model, a terminal and the console."""
     return Message(f"names.{argument}")
 
 

@@ -26,7 +26,7 @@ CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
 
 
 def base_url(pasted: str) -> str:
-    """A provider's base URL, from what people paste. Messages leave the URL out, since it may hold a secret."""
+    """Return a provider's base URL from what people paste. Refusals leave the URL out, since it may hold a secret."""
     pasted = pasted.strip()
     if not origin(pasted) or re.search(r"\s", pasted):
         raise Refusal("value.url")
@@ -44,7 +44,7 @@ def route(base: str, path: str) -> str:
 
 
 def origin(url: str) -> str | None:
-    """Scheme, host and port in one spelling, or None if this is no http(s) URL."""
+    """Return the URL's scheme, host and port in one spelling, or None if it is no http(s) URL."""
     try:
         parts = urlsplit(url)
         host, port = parts.hostname, parts.port
@@ -61,7 +61,7 @@ def host_of(url: str) -> str:
 
 
 def literal(host: str) -> Address | None:
-    """The address that a host spells out, in any form that a resolver would take (0x7f.1 too)."""
+    """Return the IP address that a host spells out, in any form that a resolver takes (0x7f.1 too), or None."""
     try:
         return ipaddress.ip_address(host if ":" in host else socket.inet_aton(host))
     except (ValueError, OSError):
@@ -74,14 +74,14 @@ def is_loopback(host: str) -> bool:
 
 
 def is_local(host: str) -> bool:
-    """Whether the host is plainly on this machine or its network, judged without a lookup."""
+    """Return whether the host is plainly on this machine or its network, judged without a lookup."""
     if address := literal(host):
         return not is_public(address, named=False)
     return is_loopback(host) or "." not in host or host.endswith((".local", ".lan", ".internal"))
 
 
 def is_public(address: Address, *, named: bool) -> bool:
-    """Whether an address is on the open internet. `named` says that it came from looking up a host name."""
+    """Return whether an address is on the open internet. `named` says that it came from looking up a host name."""
     if isinstance(address, ipaddress.IPv6Address):
         if address.is_site_local:
             return False
@@ -95,7 +95,7 @@ def is_public(address: Address, *, named: bool) -> bool:
 
 
 def are_public(found: Iterable[Address], *, proxied: bool) -> bool:
-    """Whether a name with these addresses is on the open internet. A proxy looks the name up for itself."""
+    """Return whether a name with these addresses is on the open internet. A proxy looks the name up for itself."""
     telling = (address for address in found if not (proxied and any(address in network for network in _POISON)))
     return all(is_public(address, named=True) for address in telling)
 
@@ -122,7 +122,7 @@ def proxy_for(url: str, setting: str | None) -> str | None:
 
 
 def is_exempt(url: str, no_proxy: str) -> bool:
-    """Whether NO_PROXY names the URL's host: as a domain, an address, a network or a pattern, perhaps with a port."""
+    """Return whether NO_PROXY names the URL's host, as a domain, address, network or pattern, perhaps with a port."""
     parts = urlsplit(url)
     host, port = host_of(url).rstrip("."), parts.port or (443 if parts.scheme == "https" else 80)
 
@@ -144,7 +144,10 @@ def is_exempt(url: str, no_proxy: str) -> bool:
 
 
 def spelled_out(proxy: str) -> str:
-    """People write `socks://` for `socks5://` and leave `http://` out. Python calls Windows's SOCKS setting socks4."""
+    """Return a proxy's URL with a usable scheme.
+
+    People write `socks://` for `socks5://` and leave `http://` out. Python calls Windows's SOCKS setting socks4.
+    """
     scheme, _, address = proxy.strip().rpartition("://")
     scheme = scheme.lower() or "http"
     return f"{'socks5' if scheme in ('socks', 'socks4') else scheme}://{address}"
@@ -156,12 +159,12 @@ def without_password(proxy: str) -> str:
 
 
 def without_query_values(url: str) -> str:
-    """Some gateways take their key in the query."""
+    """Hide the values in a URL's query, since some gateways take their key there."""
     return _QUERY_VALUE.sub(lambda pair: f"{pair[1] or ''}{HIDDEN}", url) if "?" in url else url
 
 
 def with_secrets_of(shown: str, stored: str) -> str:
-    """An address that was edited with its secrets hidden gets them back, as long as it names the same host."""
+    """Put the stored secrets back into an address that was edited with them hidden, if it names the same host."""
     with suppress(ValueError):  # it is no address at all, and is refused as such
         if HIDDEN in shown and _bare_host(shown) == _bare_host(stored):
             if "@" in stored and f"{HIDDEN}@" in shown:

@@ -58,7 +58,7 @@ class Client(Frozen, kw_only=True):
     max_bytes: int = MAX_REPLY_BYTES
 
     async def send(self, request: HttpRequest) -> HttpReply:
-        """One request. Redirects are not followed, since that would send the key and the order elsewhere."""
+        """Send one request. Redirects are not followed, since that would send the key and the order elsewhere."""
         return await self._exchange(request, _Patience(self.seconds), public_only=False)
 
     async def converse(
@@ -74,9 +74,9 @@ class Client(Frozen, kw_only=True):
     async def download(
         self, url: str, *, home: str | None = None, credentials: Mapping[str, str] | None = None
     ) -> bytes:
-        """The body at `url`. Credentials go only to `home`, and only a private home may link to private places."""
+        """Fetch the body at `url`. Credentials go only to `home`; only a private home may link to private places."""
         patience = _Patience(self.seconds)
-        public_only = home is None or await self._leads_outside(home)
+        public_only = home is None or await self._is_public_url(home)
         for _ in range(_MAX_REDIRECTS + 1):
             if not (origin := addresses.origin(url)):
                 raise ForbiddenAddress("net.not_http")
@@ -105,7 +105,7 @@ class Client(Frozen, kw_only=True):
             exchange.start_soon(patience.run_out, exchange.cancel_scope)
             failure = TimedOut("net.timed_out", route=route, seconds=f"{self.seconds:g}")
             try:
-                if public_only and not await self._leads_outside(request.url):
+                if public_only and not await self._is_public_url(request.url):
                     raise _private(host)
                 # A client per exchange: on a reused connection that had gone stale, a failure would look like a cut
                 # after sending, and a paid image could not be retried.
@@ -128,8 +128,8 @@ class Client(Frozen, kw_only=True):
             status=response.status_code, headers=headers, body=body.getvalue(), url=request.url, seconds=seconds
         )
 
-    async def _leads_outside(self, url: str) -> bool:
-        """A name that does not resolve here passes, as where only a proxy can look names up."""
+    async def _is_public_url(self, url: str) -> bool:
+        """Return whether the host is public. An unresolved name that is not local passes: a proxy may resolve it."""
         if address := addresses.literal(host := addresses.host_of(url)):
             return addresses.is_public(address, named=False)
         if addresses.is_loopback(host):
@@ -172,7 +172,7 @@ class Client(Frozen, kw_only=True):
 
 
 class _Patience:
-    """The limit bounds the wait for a reply to begin. One that is arriving has been paid for, and gets longer."""
+    """The time limit for a reply to begin. A reply that is arriving has been paid for, and gets longer."""
 
     def __init__(self, seconds: float) -> None:
         self._deadline = anyio.current_time() + seconds
@@ -216,7 +216,7 @@ def _built(client: httpx2.AsyncClient, request: HttpRequest, extensions: dict[st
 
 
 def _json_body(document: Mapping[str, Any]) -> tuple[AsyncIterator[bytes], dict[str, str]]:
-    """Each upload is encoded from its file, piece by piece, as the connection takes it."""
+    """Return a JSON body and its headers. Each upload is encoded from its file, piece by piece, as it is sent."""
     uploads: list[Upload] = []
     gap = secrets.token_hex()
 
@@ -247,7 +247,7 @@ def _named_certificates() -> tuple[tuple[str, str], ...]:
 
 @functools.cache
 def _trust(named: tuple[tuple[str, str], ...]) -> tuple[ssl.SSLContext, list[str]]:
-    """The system's certificates and those that variables name, and the variables that named none."""
+    """Return a TLS context with the system's and the `named` certificates, and the variables that were unusable."""
     context, unread = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT), []
     for variable, path in named:
         try:
@@ -283,7 +283,7 @@ def _untrusted(error: BaseException, route: Message) -> Untrusted | None:
 
 @dataclass
 class _Watch:
-    """Follows an exchange through httpcore2's trace."""
+    """An observer that follows an exchange through httpcore2's trace."""
 
     host: str
     check_peer: bool

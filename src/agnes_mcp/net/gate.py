@@ -19,7 +19,7 @@ def matches(given: str, secret: str) -> bool:
 
 
 class Gate(Frozen):
-    """Keeps out other web pages, rebound host names, and anyone without the token."""
+    """ASGI middleware that keeps out other web pages, rebound host names, and anyone without the token."""
 
     app: ASGIApp
     token: str
@@ -59,7 +59,7 @@ class Gate(Frozen):
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Listening before the address is printed means that it works from that moment."""
+    """Open a listening socket. Call this before printing the address, so that the address works from that moment."""
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:

@@ -28,12 +28,12 @@ class Published(Frozen):
 
 @functools.lru_cache(maxsize=1)
 def _digest(path: Path, _modified: int) -> str:
-    """Kept until the file changes, since every photo of a folder asks for the model."""
+    """Return a file's SHA-256, cached until the file changes, since every photo of a folder asks for the model."""
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def fetch(file: Published, proxy: str | None, on_progress: Callable[[float, float], None]) -> Path:
-    """`on_progress` is told the bytes so far and in all. A file that is cached needs no network."""
+    """Return the file's path, downloading it unless it is cached. `on_progress` gets the bytes so far and in all."""
 
     class Told(tqdm):  # type: ignore[type-arg]
         def __init__(self, **options: Any) -> None:

@@ -13,31 +13,31 @@ _CARD_WORDS = ("app.", "card.", "easel.", "status.")
 
 @functools.cache
 def console_files() -> dict[str, Path]:
-    """By their address, which is their place in this folder."""
+    """Return the console's files by their address, which is their path in this folder."""
     found = (path for part in ("console", "shared", "words") for path in (_FOLDER / part).rglob("*.*"))
     return {path.relative_to(_FOLDER).as_posix(): path for path in found}
 
 
 def card() -> str:
-    """One document, because a host's sandbox loads nothing else."""
+    """Return the card as one HTML document, because a host's sandbox loads nothing else."""
     words = {
         path.stem: {key: text for key, text in json.loads(_text(path)).items() if key.startswith(_CARD_WORDS)}
         for path in sorted((_FOLDER / "words").glob("*.json"))
     }
     return Template(_text(_FOLDER / "card/card.html")).substitute(
         style="".join(_text(_FOLDER / name) for name in ("shared/theme.css", "card/card.css", "shared/easel.css")),
-        script=_joined(_FOLDER / "card/card.js", set()),
+        script=_bundle(_FOLDER / "card/card.js", set()),
         words=json.dumps(words, ensure_ascii=False),
     )
 
 
-def _joined(module: Path, done: set[Path]) -> str:
-    """A module after all that it imports. They then share one scope, so no two may declare the same name."""
+def _bundle(module: Path, done: set[Path]) -> str:
+    """Return a module's source after all that it imports. They share one scope, so no two may declare one name."""
     if (module := module.resolve()) in done:
         return ""
     done.add(module)
     source = _text(module)
-    return "".join(_joined(module.parent / name, done) for name in _IMPORT.findall(source)) + _IMPORT.sub("", source)
+    return "".join(_bundle(module.parent / name, done) for name in _IMPORT.findall(source)) + _IMPORT.sub("", source)
 
 
 def _text(path: Path) -> str:

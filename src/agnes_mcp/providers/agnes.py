@@ -11,7 +11,7 @@ _PER_MINUTE = {
 
 
 def build(order: Order) -> HttpRequest:
-    """Edits use the same route as generations."""
+    """Build a request to Agnes, where edits use the same route as generations."""
     request, by_link = order.request, order.connection.endpoint.response == "url"
     body = given(
         model=request.model,

@@ -18,9 +18,9 @@ _MAX_VALUES = 1_000_000
 
 
 def documents(body: bytes) -> Iterator[Any]:
-    """The body as one JSON document, or those in its server-sent events or on its lines."""
+    """Yield the body as one JSON document, or else the documents in its server-sent events or on its lines."""
     body = body.removeprefix(codecs.BOM_UTF8)
-    if len(body) > _MAX_VALUES and _crowded(body):
+    if len(body) > _MAX_VALUES and _has_too_many_values(body):
         return
     try:
         yield _parsed(body)
@@ -32,7 +32,7 @@ def documents(body: bytes) -> Iterator[Any]:
 
 
 def _objects(text: str) -> Iterator[Any]:
-    """Objects that follow keep-alive lines, warnings or one another."""
+    """Yield the JSON objects that follow keep-alive lines, warnings or one another."""
     at, decoder = 0, json.JSONDecoder(strict=False)
     with suppress(ValueError, RecursionError):
         while start := _OBJECT_START.search(text, at):
@@ -58,8 +58,8 @@ def _parsed(data: bytes) -> Any:
         return json.loads(data.decode(errors="replace"), strict=False)
 
 
-def _crowded(body: bytes) -> bool:
-    """Finding is far quicker than counting when, as usual, megabytes pass without a comma."""
+def _has_too_many_values(body: bytes) -> bool:
+    """Return whether the body has too many commas. Finding beats counting when, as usual, megabytes have none."""
     at = 0
     return all(at := body.find(b",", at) + 1 for _ in range(_MAX_VALUES))
 

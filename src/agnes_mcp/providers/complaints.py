@@ -109,7 +109,7 @@ class Complaint(Frozen):
     spoken: bool = False  # the words are the model's own, so the request was served
 
     def without(self, prompt: str) -> str:
-        """Its codes and words. An error may quote the prompt, and a prompt may be about anything."""
+        """Return the codes and words without the prompt, which an error may quote and which may be about anything."""
         words = self.words.replace(prompt, "") if len(prompt) >= 8 else self.words
         return f"{self.codes} {'' if self.page else words}"
 
@@ -118,7 +118,7 @@ class Complaint(Frozen):
         return next((sign for sign, pattern in _SIGNS if re.search(pattern, text, re.IGNORECASE | re.DOTALL)), None)
 
     def refunded(self, status: int) -> Sign | None:
-        """What the failure comes to, if the relay is known not to charge for it."""
+        """Return the kind of failure if the relay is known not to charge for it, or else None."""
         codes = self.codes.split()
         if status == 502 and "upstream_error" in codes:  # sub2api records no usage
             return "passing"

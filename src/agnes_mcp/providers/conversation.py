@@ -55,7 +55,7 @@ def _gemini(order: Order, *, unstored: bool = False) -> HttpRequest:
 
 
 def at_geminis_base(connection: Connection) -> Connection:
-    """Relays serve Gemini's routes under /v1beta, in place of their /v1."""
+    """Return the connection with /v1beta in place of /v1, since that is where relays serve Gemini's routes."""
     parts = urlsplit(connection.endpoint.base_url)
     base_url = urlunsplit(parts._replace(path=_VERSION.sub("/v1beta", parts.path, count=1)))
     return replace(connection, endpoint=replace(connection.endpoint, base_url=base_url))
@@ -94,7 +94,7 @@ class Turn:
         return "".join(self.pieces).strip()
 
     def pictures(self) -> Iterator[tuple[str, list[str]]]:
-        """Where a picture may be, the likeliest first. A place further down usually repeats one further up."""
+        """Yield each place where a picture may be, the likeliest first. Later places usually repeat earlier ones."""
         yield "the message's images", self.attached
         text = self.text
         yield "the message's text", _DATA_URI.findall(text)
@@ -110,26 +110,26 @@ class Turn:
 
 
 def turn_in(documents: Iterable[Any]) -> Turn | None:
-    """None for a reply of any other shape."""
+    """Return the model's turn in a chat or Gemini reply, or None for a reply of any other shape."""
     turn, spoke = Turn(), False
     for document in (each for found in documents for each in _dicts(found)):
         for choice in _dicts(document.get("choices")):
             spoke, turn.ending = True, _word(choice, "native_finish_reason", "finish_reason") or turn.ending
             for message in _dicts(choice.get("message") or choice.get("delta")):
-                _take(turn, message.get("content"), message.get("refusal"))
+                _add_parts(turn, message.get("content"), message.get("refusal"))
                 images = message.get("images")
-                _take(turn, [{"image_url": each} if isinstance(each, str) else each for each in _list(images)])
+                _add_parts(turn, [{"image_url": each} if isinstance(each, str) else each for each in _list(images)])
         for candidate in _dicts(document.get("candidates")):
             spoke, turn.ending = True, _word(candidate, "finishReason") or turn.ending
-            _take(turn, *(content.get("parts") for content in _dicts(candidate.get("content"))))
-            _take(turn, candidate.get("finishMessage"))
+            _add_parts(turn, *(content.get("parts") for content in _dicts(candidate.get("content"))))
+            _add_parts(turn, candidate.get("finishMessage"))
         for feedback in _dicts(document.get("promptFeedback")):
             if reason := _word(feedback, "blockReason"):
                 spoke, turn.ending = True, f"prompt blocked: {reason}"
     return turn if spoke else None
 
 
-def _take(turn: Turn, *contents: Any) -> None:
+def _add_parts(turn: Turn, *contents: Any) -> None:
     for part in (part for content in contents for part in _list(content)):
         if isinstance(part, str):
             turn.pieces.append(part)

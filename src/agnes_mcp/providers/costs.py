@@ -18,7 +18,7 @@ _OUTPUT_TOKENS = ("output_tokens", "completion_tokens", "candidatesTokenCount")
 
 
 def usage_in(parsed: Sequence[Any], key: str | None) -> dict[str, Any]:
-    """The last that a reply's documents give, since a stream ends with its totals."""
+    """Return the last usage that a reply's documents give, since a stream ends with its totals."""
     for document in reversed(parsed):
         holders = (document, *map(document.get, _ENVELOPES)) if isinstance(document, dict) else ()
         for holder in (holder for holder in holders if isinstance(holder, dict)):
@@ -28,7 +28,7 @@ def usage_in(parsed: Sequence[Any], key: str | None) -> dict[str, Any]:
 
 
 def _numbers(usage: Any, key: str | None, depth: int) -> dict[str, Any]:
-    """Counts and costs, and nothing else that a provider may have put beside them."""
+    """Return the counts and costs in `usage`, and nothing else that a provider may have put beside them."""
     if isinstance(usage, list):  # Gemini's details
         usage = {str(each.get("modality")): each.get("tokenCount") for each in usage[:20] if isinstance(each, dict)}
     kept: dict[str, Any] = {}
@@ -41,7 +41,7 @@ def _numbers(usage: Any, key: str | None, depth: int) -> dict[str, Any]:
 
 
 def reported(usage: Mapping[str, Any], headers: Mapping[str, str]) -> Cost | None:
-    """In dollars, as all who are known to report one do."""
+    """Return the cost that a reply reports, if any. Every provider that is known to report one uses dollars."""
     ticks = _amount(usage.get("cost_in_usd_ticks"))
     amounts = (
         _amount(headers.get("x-litellm-response-cost")) or None,  # it says 0 for a model that it has no price for
@@ -61,7 +61,7 @@ def _amount(value: object) -> Decimal | None:
 
 
 def by_price(endpoint: Endpoint, model: str) -> Cost | None:
-    """What is known before the picture is made."""
+    """Estimate a picture's cost from the price in the settings, which is known before the picture is made."""
     prices = endpoint.price if isinstance(endpoint.price, Mapping) else {ANY_MODEL: endpoint.price}
     price = prices.get(model, prices.get(ANY_MODEL))
     return None if price is None else Cost.of(price, endpoint.currency, estimated=True)

@@ -21,7 +21,7 @@ from agnes_mcp.providers.wire_format import Order, WireFormat
 
 
 def capabilities_of(endpoint: Endpoint, model: str) -> Capabilities:
-    """What the model's family can do, as far as this provider can ask for it."""
+    """Return what the model's family can do, as far as this provider can ask for it."""
     if service_of(endpoint).runs_workflows:
         return wire.capabilities_of(endpoint, model)
     service, wire_formats, capabilities = service_of(endpoint), _wire_formats(endpoint), _family(endpoint, model)
@@ -65,7 +65,7 @@ def _wire_formats(endpoint: Endpoint) -> Sequence[WireFormat]:
 
 
 def wire_formats_for(request: Request, endpoint: Endpoint) -> list[WireFormat]:
-    """In the order to try."""
+    """Return the wire formats that suit the request, in the order in which to try them."""
     takes_forms = bool(request.references) and endpoint.edits == "multipart"
     possible = [each for each in _wire_formats(endpoint) if takes_forms or not each.is_a_form]
     return [each for each in possible if len(request.references) > 1 or each is not REPEATED_IMAGE]
@@ -78,7 +78,7 @@ def build(
     connection: Connection,
     refused: Collection[str] = (),
 ) -> HttpRequest | HttpReply | Dialogue[HttpReply]:
-    """What the model or the wire format lacks, or the provider has `refused`, is put into words and pictures."""
+    """Build a request. Words and pictures stand in for what is `refused`, or what the model or wire format lacks."""
     capabilities = capabilities_of(connection.endpoint, request.model)
     with_alpha = capabilities.backgrounds and "background" in wire_format.carries and "background" not in refused
     with_mask = capabilities.mask and "mask" in wire_format.carries and "mask" not in refused
@@ -96,13 +96,13 @@ def build(
 
 
 def watermark_to_choose(endpoint: Endpoint) -> Message | None:
-    """If its pictures are stamped until the user decides otherwise, what that decision commits them to."""
+    """Return what turning the watermark off commits the user to, if pictures are stamped until they decide."""
     watermark = service_of(endpoint).watermark
     return watermark.condition if watermark and watermark.awaits_a_choice(endpoint) else None
 
 
 def pace(request: Request, connection: Connection) -> Pace:
-    """The provider's own limit, unless the user set one."""
+    """Return the provider's own rate limit for the request, or the user's if they have set one."""
     own, rpm = service_of(connection.endpoint).own_pace(request, connection), connection.endpoint.rpm
     return own if rpm is None else replace(own, per_minute=rpm, shared=True)
 
@@ -123,7 +123,7 @@ def read(reply: HttpReply, request: Request, connection: Connection, now: float)
 
 
 def follow(task: Task, request: Request, connection: Connection, now: float, *, is_unwanted: bool) -> Dialogue[Report]:
-    """One look at a task. One that is unwanted is withdrawn, where the provider allows that."""
+    """Poll a task once. An unwanted task is withdrawn, where the provider allows that."""
     if service_of(connection.endpoint).runs_workflows:
         is_paid = connection.endpoint.charges_for(request.model)
         return (yield from reports.follow(task, connection, is_unwanted=is_unwanted, is_paid=is_paid))
@@ -131,6 +131,9 @@ def follow(task: Task, request: Request, connection: Connection, now: float, *, 
 
 
 def _is_agnes_behind_a_relay(request: Request, endpoint: Endpoint) -> bool:
-    """Its own form of an edit is not tried there: a relay that drops unknown fields would sell another picture."""
+    """Return whether the request is an edit by an Agnes model through a relay.
+
+    Agnes's own form of an edit is not tried there: a relay that drops unknown fields would sell another picture.
+    """
     is_agnes = families.family_of(request.model) is families.AGNES
     return is_agnes and bool(request.references) and service_of(endpoint).is_relay

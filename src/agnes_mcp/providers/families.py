@@ -128,7 +128,7 @@ FAMILIES: dict[str, Capabilities] = {
 
 
 def rank_of(model: str) -> int | None:
-    """Its family's place in the table."""
+    """Return the position of the model's family in `FAMILIES`, or None if it has no known family."""
     return next((rank for rank, pattern in enumerate(FAMILIES) if re.search(pattern, model, re.IGNORECASE)), None)
 
 

@@ -82,7 +82,7 @@ class _Reading:
         return self._by_status()
 
     def _upstream_gave_up(self, *, busy: bool) -> bool:
-        """A relay reports its own upstream's timeout or cut with any status, and that upstream may have billed."""
+        """Return whether a relay's upstream timed out or was cut off, and may have billed. Any status can say so."""
         status, words = self.status, self.said.words
         if status in (*_NEVER_REACHED, 529):
             return False
@@ -112,7 +112,7 @@ class _Reading:
                 return self._wrong_wire_format(sign)
             case "quota":
                 advice = msg("advice.billing") if "limit: 0" in self.said.words else msg("advice.top_up")
-                return _final(sign, msg("provider.quota", name=name, quote=quote), advice)
+                return _refused_fault(sign, msg("provider.quota", name=name, quote=quote), advice)
             case "model_not_found":
                 return self._no_model()
             case "denied" | "auth":
@@ -121,21 +121,23 @@ class _Reading:
     def _no_model(self) -> Fault:
         name, quote = self.name, self.quote
         if "ModelNotOpen" in self.said.codes:
-            return _final(
+            return _refused_fault(
                 "model_not_found", msg("provider.not_activated", name=name, quote=quote), msg("advice.activate")
             )
-        return _final("model_not_found", msg("provider.no_model", name=name, quote=quote), msg("advice.other_model"))
+        return _refused_fault(
+            "model_not_found", msg("provider.no_model", name=name, quote=quote), msg("advice.other_model")
+        )
 
     def _not_let_in(self, sign: Sign) -> Fault:
         name, quote = self.name, self.quote
         if sign == "denied":
-            return _final("auth", msg("provider.denied", name=name, quote=quote), msg("advice.access"))
+            return _refused_fault("auth", msg("provider.denied", name=name, quote=quote), msg("advice.access"))
         if self.connection.key and (source := self.connection.key_source):
             key, remedy = msg("provider.key_from", source=source), msg("advice.replace_key", name=name)
         else:
             key, remedy = msg("provider.without_key"), msg("advice.add_key", name=name, other=None)
         advice = sentences(remedy, service_of(self.connection.endpoint).key_advice)
-        return _final("auth", msg("provider.auth", name=name, what=key, quote=quote), advice)
+        return _refused_fault("auth", msg("provider.auth", name=name, what=key, quote=quote), advice)
 
     def _by_status(self) -> Fault:
         status, quick = self.status, self.reply.seconds < _QUICK_SECONDS
@@ -149,7 +151,7 @@ class _Reading:
         if status < 400:
             target = redact(self.reply.headers.get("location", "?"), self.connection.key)
             cause = msg("provider.redirect", name=self.name, target=target)
-            return _final("bad_request", cause, msg("advice.final_address"))
+            return _refused_fault("bad_request", cause, msg("advice.final_address"))
         if status in (409, 425) or (status == 503 and quick):
             return self._passing("busy")
         if status in (408, *_NEVER_REACHED):
@@ -181,7 +183,7 @@ class _Reading:
             cause, advice = msg("provider.no_edits", name=name, quote=quote), msg("advice.other_provider")
         else:
             cause, advice = msg("provider.no_route", name=name, quote=quote), msg("advice.v1")
-        fault = _final("bad_request", cause, advice)
+        fault = _refused_fault("bad_request", cause, advice)
         fault.wrong = "body" if sign == "wrong_body" else "route"
         return fault
 
@@ -194,9 +196,9 @@ class _Reading:
             cause = msg("provider.size", name=self.name, size=size, quote=self.quote)
             settable = not service_of(self.connection.endpoint).makes
             advice = sentences(msg("advice.other_size"), msg("advice.list_sizes", name=self.name) if settable else None)
-            return _final("bad_request", cause, advice)
+            return _refused_fault("bad_request", cause, advice)
         advice = msg("advice.fewer") if self.status == 413 else msg("advice.change")
-        fault = _final("bad_request", msg("provider.refused", name=self.name, quote=self.quote), advice)
+        fault = _refused_fault("bad_request", msg("provider.refused", name=self.name, quote=self.quote), advice)
         if self.request and self.request.background and re.search("background|transparen|透明", words, re.IGNORECASE):
             fault.wrong = "background"
         elif self.request and self.request.mask and re.search("mask|蒙版|遮罩", words, re.IGNORECASE):
@@ -206,7 +208,7 @@ class _Reading:
         return fault
 
 
-def _final(code: ErrorCode, cause: Message, advice: Message) -> Fault:
+def _refused_fault(code: ErrorCode, cause: Message, advice: Message) -> Fault:
     return Fault(code, cause, advice, Outcome.REFUSED)
 
 

@@ -44,7 +44,7 @@ def dialect(
     headers: Mapping[str, str] | None = None,
     carries: Collection[Feature] = (),
 ) -> WireFormat:
-    """The wire format in JSON, as one service spells it. The user's `extra` fields come before those sent `always`."""
+    """Return one service's variant of the JSON wire format. The user's `extra` fields override those in `always`."""
 
     def build(order: Order) -> HttpRequest:
         request, extra = order.request, order.connection.endpoint.extra

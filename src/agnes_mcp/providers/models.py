@@ -21,7 +21,7 @@ _MAX_MODELS = _LONGEST_NAME = 200
 
 
 def may_offer(endpoint: Endpoint, model: str) -> bool:
-    """Names are free text, so only a model that is plainly another maker's is ruled out."""
+    """Return whether the provider may have the model. Names are free text, so only another maker's is ruled out."""
     service = service_of(endpoint)
     if service.runs_workflows:
         return model in endpoint.workflows
@@ -36,14 +36,14 @@ def is_known_for(endpoint: Endpoint, model: str) -> bool:
 
 
 def model_for(endpoint: Endpoint, references: int, *, has_mask: bool = False) -> str:
-    """For a call that names none. Few workflows can both draw and edit."""
+    """Return the model for a call that names none. For ComfyUI that varies, since few workflows both draw and edit."""
     if service_of(endpoint).runs_workflows:
         return wire.default_model(endpoint, references, has_mask)
     return endpoint.model
 
 
 def maker_of(model: str) -> str:
-    """The kind of provider to add for it."""
+    """Return the kind of provider to add in order to use the model."""
     makers = (kind for kind, each in SERVICES.items() if each.makes and re.search(each.makes, model, re.IGNORECASE))
     return next(makers, "openai" if model.startswith("gpt-") else "openrouter")
 
@@ -55,14 +55,14 @@ def list_models(connection: Connection) -> HttpRequest:
 
 
 class ModelList(Frozen):
-    """Of image models only."""
+    """The image models that a provider lists."""
 
     offered: Sequence[str] = ()
     shut_down: Sequence[str] = ()
 
 
 def models_in(reply: HttpReply, connection: Connection) -> ModelList | None:
-    """From a list that mixes in chat models. None if the reply is no such list."""
+    """Return the image models from a list that mixes in chat models, or None if the reply is no such list."""
     document, endpoint = next(documents(reply.body), None), connection.endpoint
     if service_of(endpoint).runs_workflows:
         is_there = isinstance(document, dict) and "queue_pending" in document
@@ -102,14 +102,17 @@ def _is_shut_down(entry: dict[str, Any]) -> bool:
 
 
 def current_default(preferred: str, listed: ModelList, refused: Collection[str]) -> str:
-    """A list with nothing of its series may only be incomplete, unless it says that the model is gone."""
+    """Return the model that now serves as the default in place of `preferred`.
+
+    A list with nothing of its series may only be incomplete, so `preferred` stays unless the list says it is gone.
+    """
     if newest := succession.successor(preferred, listed.offered, refused):
         return newest
     return best_of(listed.offered) if preferred in listed.shut_down and listed.offered else preferred
 
 
 def best_of(models: Sequence[str]) -> str:
-    """For a default: one that draws from words alone, and of a family whose sizes are known."""
+    """Return the best model for a default: one that draws from words alone, of a family whose sizes are known."""
 
     def merit(model: str) -> tuple[bool, int]:
         rank = families.rank_of(model)

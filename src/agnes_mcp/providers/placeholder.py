@@ -12,7 +12,7 @@ CAPABILITIES = replace(families.GPT_IMAGE, sizing=replace(families.AGNES_SIZES, 
 
 
 def build(order: Order) -> HttpReply:
-    """With nobody to ask, it gives the reply itself."""
+    """Draw the picture and return it as the reply, since there is no server to ask."""
     from agnes_mcp.imaging.placeholder import draw, draw_sheet  # reading the settings should not load Pillow
 
     request = order.request

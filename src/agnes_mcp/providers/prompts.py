@@ -22,7 +22,7 @@ _KEEP = "Preserve the original composition exactly: do not move, zoom, crop or r
 
 
 def prompt_for(request: Request, *, with_alpha: bool, with_mask: bool) -> str:
-    """The prompt as it is sent. `with_alpha` and `with_mask` say what goes as a parameter of its own."""
+    """Return the prompt as it is sent. `with_alpha` and `with_mask` say what goes as a parameter of its own."""
     prompt = request.prompt
     keyed = request.background == "transparent" and not with_alpha
     if keyed:
@@ -32,7 +32,7 @@ def prompt_for(request: Request, *, with_alpha: bool, with_mask: bool) -> str:
         prompt = re.sub(r"([,，])(\s*[,，])+", r"\1", prompt).strip(" ,，") or "the same subject"
     if request.frames:
         prompt = _for_frames(prompt, request.frames)
-    prompt = "\n".join([prompt, *_about_its_styles(request), *_about_our_words(request)])
+    prompt = "\n".join([prompt, *_style_instructions(request), *_lettering_instructions(request)])
     if request.extending:
         prompt = (
             f"Extend the first image outwards: replace its blurred or empty margins with a sharp, seamless "
@@ -78,7 +78,7 @@ def _for_frames(prompt: str, frames: int) -> str:
 
 
 def for_a_sheet(cells: Sequence[tuple[str, str]], rows: Sequence[int], *, has_panels: bool) -> str:
-    """`cells` are each one's subject and whole prompt. What those share is said once."""
+    """Return a sheet's prompt, from each cell's subject and whole prompt. What the prompts share is said once."""
     wording = _shared_wording(cells)
     each = "\n".join(f"{number}. {subject if wording else prompt}" for number, (subject, prompt) in enumerate(cells, 1))
     shared = f" Each is: {wording}" if wording else ""
@@ -96,7 +96,7 @@ def _shared_wording(cells: Sequence[tuple[str, str]]) -> str | None:
     return None
 
 
-def _about_its_styles(request: Request) -> list[str]:
+def _style_instructions(request: Request) -> list[str]:
     sentences = []
     for number, reference in enumerate(request.references, 1):
         which = "The given image" if len(request.references) == 1 else f"Image {number}"
@@ -110,8 +110,8 @@ def _about_its_styles(request: Request) -> list[str]:
     return sentences
 
 
-def _about_our_words(request: Request) -> list[str]:
-    """The words themselves are never sent, since a model would paint them."""
+def _lettering_instructions(request: Request) -> list[str]:
+    """Ask for no lettering where we will add words. Those words are never sent, since a model would paint them."""
     if request.places_of_words is None or request.mask:
         return []
     is_a_new_scene = request.background != "transparent" and not (request.sheet_rows or request.frames)

@@ -46,7 +46,7 @@ class Found(Frozen):
 
 
 def images_in(reply: HttpReply, connection: Connection, parsed: list[Any] | None = None) -> list[Found]:
-    """Usually one. Of several, the likeliest to be the final one comes first, and all were paid for.
+    """Return a reply's images, usually one. Of several, all were paid for, and the likeliest final one is first.
 
     `parsed` is the reply's documents, if they have been read already.
     """
@@ -72,11 +72,11 @@ def _candidates(parsed: list[Any], reply: HttpReply, key: str | None) -> Iterabl
     if is_image(reply.body):
         return [Found(reply.body, Receipt(layout="raw body"))]
     turn = turn_in(parsed)
-    return (turn and _in_turn(turn, reply, key)) or _in_fields(parsed, reply, key)
+    return (turn and _images_in_turn(turn, reply, key)) or _images_in_fields(parsed, reply, key)
 
 
-def _in_turn(turn: Turn, reply: HttpReply, key: str | None) -> list[Found]:
-    """A model shows its drafts first."""
+def _images_in_turn(turn: Turn, reply: HttpReply, key: str | None) -> list[Found]:
+    """Return the images in a model's turn, the last first, since a model shows its drafts before the result."""
     for place, values in turn.pictures():
         latest_first = list(dict.fromkeys(values))[::-1][:_MAX_IMAGES]
         if found := [image for each in latest_first if (image := _image(place, {"": each}, reply, key))]:
@@ -84,8 +84,8 @@ def _in_turn(turn: Turn, reply: HttpReply, key: str | None) -> list[Found]:
     return []
 
 
-def _in_fields(parsed: list[Any], reply: HttpReply, key: str | None) -> Iterator[Found]:
-    """Of a stream's events, the last comes first."""
+def _images_in_fields(parsed: list[Any], reply: HttpReply, key: str | None) -> Iterator[Found]:
+    """Yield the images in the documents' fields, starting with a stream's last event."""
     for document in reversed(parsed or _as_bare_text(reply)):
         top = document if isinstance(document, dict) else {}
         if "partial_image_index" in top or "partial_image" in str(top.get("type", "")):
@@ -101,7 +101,7 @@ def _in_fields(parsed: list[Any], reply: HttpReply, key: str | None) -> Iterator
 
 
 def _as_bare_text(reply: HttpReply) -> list[str]:
-    """A body that is nothing but base64 or a link."""
+    """Return the body as the only document, if it may be nothing but base64 or a link."""
     return [reply.body.decode(errors="replace")] if re.match(rb"\s*[\w/]", reply.body) else []
 
 
@@ -142,7 +142,7 @@ def _image(place: str, entry: dict[str, Any], reply: HttpReply, key: str | None)
 
 
 def _decoded(text: str) -> bytes | None:
-    """Strictly, because the lenient decoder turns a data URI's prefix into garbage without complaint."""
+    """Decode a base64 image strictly, since the lenient decoder silently turns a data URI's prefix into garbage."""
     while text[:100].lstrip().lower().startswith("data:"):  # some relays add the prefix twice
         text = text.partition(",")[2]
     try:
@@ -157,7 +157,7 @@ def _decoded(text: str) -> bytes | None:
 
 
 def _link(text: str, base: str, *, named_as_link: bool) -> str | None:
-    """A path is always taken to be on the provider's site, never on this disk."""
+    """Return the URL in a text, if any. A path is always taken to be on the provider's site, never on this disk."""
     text = text.strip()
     if len(text) <= _MAX_LINK and (markdown := re.fullmatch(r"!?\[[^]]*]\((\S+)\)", text)):
         text = markdown[1]
@@ -173,7 +173,7 @@ def _link(text: str, base: str, *, named_as_link: bool) -> str | None:
 
 
 def is_image(data: bytes) -> bool:
-    """By its first bytes only. Whether it is whole is judged later."""
+    """Return whether the data begins like an image. Whether it is whole is judged later."""
     signatures = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"II*\0", b"MM\0*")
     bitmap = data[:2] == b"BM" and data[6:10] == bytes(4)
     return data.startswith(signatures) or data[8:12] == b"WEBP" or data[4:12] == b"ftypavif" or bitmap

@@ -31,9 +31,9 @@ class _Name(Frozen):
 
 
 def successor(preferred: str, listed: Sequence[str], refused: Collection[str] = ()) -> str | None:
-    """The newest of its series, and of its class if there is one. None if the list has nothing of that series.
+    """Return the newest listed model of `preferred`'s series, and of its class if any, or None if there is none.
 
-    One that the provider has `refused` is passed over, but not for any older than a default that is still listed.
+    A model that the provider has `refused` is passed over, but not for any older than a default that is still listed.
     """
     own = _Name.of(preferred)
 

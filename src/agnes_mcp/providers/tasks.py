@@ -39,7 +39,7 @@ class Report(Frozen):
 
 
 def task_in(reply: HttpReply, parsed: list[Any], connection: Connection, *, has_a_picture: bool) -> Task | None:
-    """A picture is only a preview while its task is under way."""
+    """Return the task that a reply announces, if any. While a task is under way, its picture is only a preview."""
     if reply.status >= 300 or not (holders := _holders(parsed)):
         return None
     state, (top, *inner) = _state(holders)[0], holders
@@ -65,7 +65,7 @@ def _id_in(holder: dict[str, Any]) -> str | None:
 
 
 def follow(task: Task, request: Request, connection: Connection, now: float) -> Dialogue[Report]:
-    """Relays differ in their words, so the picture decides: one with no sign of being under way is the result."""
+    """Poll a task once. Relays' words differ, so a picture is the result unless the task is under way or has failed."""
     path = f"{task.routes[0]}/{quote(unseal_link(task.id, connection.key), safe='')}"
     reply = yield get(connection, path, service_of(connection.endpoint).task_headers)
     if reply.status >= 300 or is_page(reply.body):
@@ -92,7 +92,7 @@ def follow(task: Task, request: Request, connection: Connection, now: float) -> 
 
 
 def _state(holders: list[dict[str, Any]]) -> tuple[State, str]:
-    """With the provider's word for it. The innermost counts, since the outer ones may be about the poll."""
+    """Return a task's state and the provider's word. The innermost counts, as outer ones may be about the poll."""
     for holder in reversed(holders):
         word = next((word for field in _STATE_FIELDS if isinstance(word := holder.get(field), str) and word), "")
         is_forgotten = holder is not holders[0] and holder.get("task_status") == "UNKNOWN"  # DashScope's "expired"
@@ -110,13 +110,13 @@ def _state(holders: list[dict[str, Any]]) -> tuple[State, str]:
 
 
 def _is_partly_done(progress: object) -> bool:
-    """A bare 1 may mean all of it."""
+    """Return whether the progress is a percentage below 100. A bare 1 is not, since it may mean all of it."""
     number = re.fullmatch(r"\d{1,3}(\.\d{1,20})?", str(progress).removesuffix("%"))
     return number is not None and float(number[0]) < 100 and progress != 1
 
 
 def _holders(parsed: list[Any]) -> list[dict[str, Any]]:
-    """The reply's last document, and the objects in it that may describe a task, from the outside in."""
+    """Return the reply's last document and the objects in it that may describe a task, from the outside in."""
     holders = [document for document in parsed[-1:] if isinstance(document, dict)]
     for document in holders[:1]:
         data = document.get("data")

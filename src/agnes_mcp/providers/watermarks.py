@@ -8,7 +8,7 @@ from agnes_mcp.messages import Message
 
 
 class Watermark(Frozen, kw_only=True):
-    """It is switched by a field of the body or by a header. The user's own `extra` or `headers` come first."""
+    """A service's watermark switch: a field of the body, or a header. The user's `extra` or `headers` override it."""
 
     field: str | None = None
     header: str | None = None

@@ -39,7 +39,7 @@ class WireFormat(Frozen, kw_only=True):
 
 
 def credentials(connection: Connection) -> dict[str, str]:
-    """The key and the user's own headers, which go to the provider's address and to no other."""
+    """Return the key's header and the user's own headers, which go to the provider's address and to no other."""
     header, key, own = connection.endpoint.auth_header, connection.key, dict(connection.endpoint.headers)
     if not key:
         return own
@@ -54,7 +54,7 @@ def get(connection: Connection, path: str, headers: Mapping[str, str] | None = N
 def post(
     connection: Connection, path: str, body: Mapping[str, Any], headers: Mapping[str, str] | None = None
 ) -> HttpRequest:
-    """With the user's extra fields, wherever the body leaves room for them."""
+    """Build a JSON POST request, adding those of the user's `extra` fields that the body does not set."""
     return replace(get(connection, path, headers), method="POST", json=_merged(connection.endpoint.extra, body))
 
 
@@ -64,5 +64,5 @@ def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]
 
 
 def given(**fields: Any) -> dict[str, Any]:
-    """Only what was asked for: providers answer 400 to fields that they do not expect."""
+    """Return the fields that have a value, since providers answer 400 to fields that they do not expect."""
     return {name: value for name, value in fields.items() if value not in (None, {}, [])}

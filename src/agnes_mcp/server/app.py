@@ -58,14 +58,17 @@ class ImageServer(Server[None]):
         self.extensions[EXTENSION_ID] = {}
 
     def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
-        """The SDK's HTTP transport offers no other way to announce list changes."""
+        """Return options that announce list changes, for which the SDK's HTTP transport offers no other way."""
         return super().create_initialization_options(NotificationOptions(resources_changed=True))
 
     async def serve_stdio(self) -> None:
         relaying, relayed = anyio.create_memory_object_stream[SessionMessage | Exception]()
 
         async def relay(messages: AsyncIterable[SessionMessage | Exception]) -> None:
-            """The SDK cancels every call when the input ends. By then each must be able to tell that from a cancel."""
+            """Pass messages on, then close the runner, so that calls can tell the end of input from a cancel.
+
+            The SDK cancels every call when the input ends.
+            """
             with relaying, suppress(anyio.BrokenResourceError):
                 async for message in messages:
                     if isinstance(message, SessionMessage):
@@ -79,7 +82,7 @@ class ImageServer(Server[None]):
             await self.run(relayed, writing, self.create_initialization_options())
 
     def service(self, context: Context, caller: "Caller | None" = None) -> "Service":
-        """For one request, in its project. Over HTTP a client has no say in that, or it could open any folder."""
+        """Return the service for a request's project. An HTTP client cannot name that, or it could open any folder."""
         from agnes_mcp.config.project import Hints
         from agnes_mcp.service.context import MODEL, REMOTE_MODEL, Service
 

@@ -113,7 +113,7 @@ TOOLS = {
 
 
 def tools(*, with_the_cards: bool = False) -> list[types.Tool]:
-    """Only a host that shows the card knows to keep the card's own tool from the model."""
+    """List the tools. The card's own is optional: only a host that shows the card knows to keep it from the model."""
     return [
         types.Tool(
             name=name,

@@ -27,7 +27,7 @@ class Notices:
         self._listeners: dict[str | None, _Listener] = {}  # earlier ones, by HTTP session (None over stdio)
 
     def subscriptions(self, context: ServerRequestContext[Any, Any]) -> set[str]:
-        """The URIs that this client follows. Asking also signs it up for changes to the list."""
+        """Return the URIs that this client follows, and sign it up for changes to the list of resources."""
         if context.protocol_version >= "2026":
             return set()
         key = context.request.headers.get("mcp-session-id") if context.request else None

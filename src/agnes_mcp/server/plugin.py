@@ -32,7 +32,7 @@ def add_requests(
     starting = Lock()
 
     async def image(context: Context, params: _Typed) -> types.CallToolResult:
-        """Answers at once, as `generate_image` would, and the card follows the images from there."""
+        """Answer `/image` at once, in the form that `generate_image` would. The card follows the images from there."""
         from agnes_mcp.config import language
         from agnes_mcp.server import tools
         from agnes_mcp.service.context import CHAT_COMMAND

@@ -72,7 +72,7 @@ def _json(uri: str, data: object, reader: Reader | None = None) -> Contents:
 
 
 def _image(uri: str, file: Served, part: str | None) -> Contents:
-    """A file of any size can be read in parts, counted from 1. The part after the last is empty."""
+    """Return a file, or one part of it, counted from 1. Parts serve any size, and the one after the last is empty."""
     if part is None:
         if file.length > _MAX_IMAGE_BYTES:
             raise Refusal("history.too_large", path=file.content, uri=uri)

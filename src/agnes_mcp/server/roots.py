@@ -17,9 +17,9 @@ _WAIT_SECONDS = 5
 async def ask(
     context: ServerRequestContext[Any, Any], params: types.CallToolRequestParams
 ) -> tuple[str, ...] | types.InputRequiredResult | None:
-    """The roots as URIs; or a result that has the client call again with them; or None if it will not say.
+    """Return the roots as URIs, or a result that has the client call again with them, or None if it will not say.
 
-    Asked at every call, since not every client announces that its folders have changed.
+    The client is asked at every call, since not every client announces that its folders have changed.
     """
     capabilities = context.session.client_capabilities
     if not capabilities or capabilities.roots is None:

@@ -82,7 +82,7 @@ async def _run(
 
 
 def _remarks(answer: Answer) -> list[Message]:
-    """The first few only, since they are sent in every language."""
+    """Return the images' errors and notes, but only the first few, since they are sent in every language."""
     errors = [image.error.message for image in answer.data.images if image.error]
     return [*errors, *(note for image in answer.data.images for note in image.notes)][:20]
 
@@ -103,6 +103,6 @@ def refused(message: Message, reader: Reader, *, card: bool) -> types.CallToolRe
 
 
 def _for_the_card(messages: Iterable[Message]) -> dict[str, Any]:
-    """A person's words for what the model is told, where no record holds them for the card to read."""
+    """Return `_meta` with a person's words for what the model is told, where no record holds them for the card."""
     words = {str(each): {code: Reader("card", code).words(each) for code in LANGUAGES} for each in messages}
     return {"agnes/card": {"language": language.pinned(), "words": words}}

@@ -33,7 +33,7 @@ _MAX_BYTES = 200_000_000
 
 
 def agnes_plugin(service: Service) -> Iterator[Message]:
-    """Yields a line for each thing done or skipped."""
+    """Import the Agnes plugin's settings and presets, and yield a line for each thing done or skipped."""
     theirs = _object_in(dsh_home() / "agnes-image/settings.json")
     milliseconds, locale = theirs.get("timeoutMs"), str(theirs.get("locale") or "")[:2].lower()
     yield from _settings(
@@ -52,13 +52,13 @@ def agnes_plugin(service: Service) -> Iterator[Message]:
     saved = presets.load(service.home)
     for name, value in (("size", theirs.get("defaultSize")), ("ratio", theirs.get("defaultRatio"))):
         if value and not getattr(saved.defaults, name) and "x" not in (saved.defaults.size or ""):
-            yield _bring(msg("hosts.default", name=name, value=value), defaults.amend, service, {name: value})
+            yield _save_and_report(msg("hosts.default", name=name, value=value), defaults.amend, service, {name: value})
     for preset in theirs["presets"] if isinstance(theirs.get("presets"), list) else ():
         if not isinstance(preset, dict) or not (name := str(preset.get("name") or preset.get("id") or "").strip()):
             yield msg("hosts.nameless")
         elif not presets.load(service.home).name_like(name):
             values = {"template": preset.get("prompt"), "size": preset.get("size"), "ratio": preset.get("ratio")}
-            yield _bring(msg("hosts.preset", name=name), defaults.amend, service, {"preset": name, **values})
+            yield _save_and_report(msg("hosts.preset", name=name), defaults.amend, service, {"preset": name, **values})
 
 
 def relay_plugin(service: Service) -> Iterator[Message]:
@@ -80,14 +80,14 @@ def relay_plugin(service: Service) -> Iterator[Message]:
     # If the relay here has since been pointed elsewhere, their key is not for it.
     is_for_it = origin(provider.endpoint.base_url) == origin(str(base_url).strip())
     if theirs["apiKey"] and is_for_it and not keys.find(provider, service.home).key:
-        yield _bring(msg("hosts.key", name=RELAY), configure.store_key, service, RELAY, str(theirs["apiKey"]))
+        yield _save_and_report(msg("hosts.key", name=RELAY), configure.store_key, service, RELAY, str(theirs["apiKey"]))
     if (theirs["size"] or theirs["quality"]) and not presets.load(service.home).name_like(RELAY):
         values = {"preset": RELAY, "provider": RELAY, "size": theirs["size"], "quality": theirs["quality"]}
-        yield _bring(msg("hosts.preset", name=RELAY), defaults.amend, service, values)
+        yield _save_and_report(msg("hosts.preset", name=RELAY), defaults.amend, service, values)
 
 
 def credentials(service: Service) -> Iterator[Message]:
-    """dsh-image keeps its key in DSH's credential file, under a name of the user's choosing."""
+    """Find and report keys in DSH's credential file, where dsh-image keeps its own under a name that the user chose."""
     settings = service.settings()
     for name, provider in settings.providers.items():
         found = keys.find(provider, service.home)
@@ -117,10 +117,10 @@ def _object_in(path: Path) -> dict[str, Any]:
 def _settings(service: Service, values: Mapping[str, Any]) -> Iterator[Message]:
     for name, value in values.items():
         if value not in (None, "") and name not in service.settings().from_file:
-            yield _bring(msg("hosts.setting", name=name), configure.change, service, {name: value})
+            yield _save_and_report(msg("hosts.setting", name=name), configure.change, service, {name: value})
 
 
-def _bring(what: Message, save: Callable[..., object], *arguments: object) -> Message:
+def _save_and_report(what: Message, save: Callable[..., object], *arguments: object) -> Message:
     """Save one thing, and return a line that says so, or why it was skipped."""
     try:
         save(*arguments)

@@ -20,7 +20,7 @@ def folder() -> Path:
 
 
 def added_to_profiles() -> dict[str, Path]:
-    """The copies that `dsh plugin add` has made, by profile. DSH prefers one of those to ours."""
+    """Return the copies that `dsh plugin add` has made, by profile. DSH prefers one of those to ours."""
     copies = {}
     for copy in sorted(dsh_home().glob(f"profiles/*/node_modules/{NAME}")):
         profile = copy.parents[1]
@@ -30,7 +30,7 @@ def added_to_profiles() -> dict[str, Path]:
 
 
 def difference(copy: Path) -> Message | None:
-    """How a copy of the plugin is not this installation's, if it is not."""
+    """Return how a copy of the plugin differs from this installation's, or None if it does not."""
     found, wanted = _files_in(copy), _files_in(SOURCE)
     if found == wanted:
         return None
@@ -45,7 +45,7 @@ def difference(copy: Path) -> Message | None:
 
 
 def install() -> bool:
-    """Whether anything had to change."""
+    """Copy the plugin into DSH's home, and return whether anything had to change."""
     installed, wanted = _files_in(folder()), _files_in(SOURCE)
     for name, data in wanted.items():
         if installed.get(name) != data:
@@ -56,7 +56,7 @@ def install() -> bool:
 
 
 def remove() -> bool:
-    """Whether there was a copy."""
+    """Remove the plugin from DSH's home, and return whether it was there."""
     if not folder().exists():
         return False
     try:
@@ -75,7 +75,7 @@ def _files_in(copy: Path) -> dict[str, bytes]:
 
 
 def _version_in(files: dict[str, bytes]) -> str:
-    """Empty if the manifest is damaged."""
+    """Return the plugin's version, or an empty text if its manifest is damaged."""
     try:
         return str(json.loads(files["package.json"])["version"])
     except (ValueError, KeyError, TypeError):

@@ -21,7 +21,7 @@ _ROW_ID = "mcp-agnes"
 
 
 class PatchFile(Frozen):
-    """Our plugin takes the same `config` as DSH's plain MCP client, so their rows differ only in `name`."""
+    """An editor of DSH's patch file. The rows for our plugin and for DSH's plain MCP client differ only in `name`."""
 
     package: str
 
@@ -157,7 +157,7 @@ def _with_value(text: str, keys: tuple[str, ...], value: Any) -> str:
 
 
 def _end(node: Node) -> yaml.Mark:
-    """A block's own end mark lies after any comments that follow it."""
+    """Return where a node's content ends. A block's own end mark lies after any comments that follow it."""
     if isinstance(node, ScalarNode) or getattr(node, "flow_style", False):
         return cast(yaml.Mark, node.end_mark)
     return _end(node.value[-1][1] if isinstance(node, MappingNode) else node.value[-1])

@@ -55,14 +55,14 @@ class Graph:
         return cls({name: _node(name, each, document) for name, each in described.items()})
 
     def links_of(self, node: Node) -> list[tuple[str, Link]]:
-        """Those that count: a switch that is set leads only one way."""
+        """Return the node's links that are in use: a switch that is set leads only one way."""
         links = [(name, value) for name, value in node.inputs.items() if isinstance(value, Link)]
         if "on_true" in node.inputs and isinstance(is_on := self.value_of(node, "switch"), bool):
             links = [(name, link) for name, link in links if name != ("on_false" if is_on else "on_true")]
         return sorted(links, key=lambda each: _rank(each[0]))
 
     def value_of(self, node: Node, name: str) -> object:
-        """Also through a node that only holds a value. None if it is worked out when the workflow runs."""
+        """Return an input's value, even through a node that only holds it, or None if it is computed in the run."""
         value = node.inputs.get(name)
         if isinstance(value, Link):
             held = self.nodes[value.node].inputs
@@ -70,7 +70,7 @@ class Graph:
         return None if isinstance(value, Link) else value
 
     def behind(self, node: Node) -> list[Node]:
-        """It, and all that it draws on, depth first."""
+        """Return the node and all the nodes that it depends on, depth first."""
         found: dict[str, Node] = {}
         stack = [node]
         while stack:
@@ -86,7 +86,7 @@ class Graph:
                     yield node, name, value
 
     def as_json(self, last: str) -> dict[str, Any]:
-        """Only what that node needs, so that no other branch takes the card's time."""
+        """Return as JSON only the node `last` and what it needs, so that no other branch takes the GPU's time."""
         found: dict[str, Any] = {}
         stack = [last]
         while stack:

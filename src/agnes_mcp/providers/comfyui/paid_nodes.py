@@ -37,7 +37,7 @@ def keys_in(graph: Graph, node: Node) -> list[str]:
 
 
 def with_a_key(graph: Graph, nodes: Iterable[Node]) -> list[Node]:
-    """A blank input for a key counts too, since such a node then takes its key from a file or the environment."""
+    """Return the nodes that use a key. A blank key input counts: the key then comes from a file or the environment."""
     return [node for node in nodes if keys_in(graph, node) or any(map(_NAMES_A_KEY.search, node.inputs))]
 
 

@@ -20,7 +20,7 @@ _ALIKE = 0.7
 
 
 def find(graph: Graph, saver: Node) -> list[Slot]:
-    """Empty if the workflow takes no words."""
+    """Return the inputs that hold the prompt, or an empty list if the workflow takes no words."""
     sides = _sides(graph, saver)
     negative = {leaf for slot in sides["negative"] for leaf in _leaves(graph, slot)}
     titled = [node for node in graph.behind(saver) if node.is_titled("prompt")]
@@ -38,7 +38,7 @@ def find(graph: Graph, saver: Node) -> list[Slot]:
     found = [slot for slot in found if slot[0] in written] or found
     nodes = [graph.nodes[node] for node in dict.fromkeys(node for node, _ in found)]
     is_in_doubt = not negative.isdisjoint(found) or any(_NEGATIVE.search(node.title) for node in nodes)
-    if is_in_doubt or not _say_the_same(graph, found):
+    if is_in_doubt or not _texts_are_alike(graph, found):
         raise Refusal("comfyui.which_prompt", nodes=[node.label for node in nodes[:8]])
     if not found and any(sides.values()):
         raise Refusal("comfyui.no_prompt")
@@ -64,7 +64,7 @@ def _of_a_titled_node(node: Node, sides: dict[Side, list[Slot]], only_negative: 
 
 
 def _sides(graph: Graph, saver: Node) -> dict[Side, list[Slot]]:
-    """The inputs that take words, by the side of a sampler that they end up on."""
+    """Return the inputs that take words, by the side of a sampler that they end up on."""
     found: dict[Side, list[Slot]] = {"positive": [], "negative": [], "neither": []}
     seen, stack = set[tuple[Link, Side]](), list[tuple[Link, Side]]([(Link(saver.id, 0), "neither")])
     while stack:
@@ -86,7 +86,7 @@ def _sides(graph: Graph, saver: Node) -> dict[Side, list[Slot]]:
 
 
 def _side_of(graph: Graph, node: Node, name: str, output: int, side: Side) -> Side | None:
-    """None for an input that has no bearing on that output."""
+    """Return the side that a node's input is on, or None if the input has no bearing on that output."""
     is_negative = bool(_NEGATIVE.search(name)) and "model" not in name
     if side == "neither":
         if is_negative:
@@ -104,12 +104,12 @@ def _side_of(graph: Graph, node: Node, name: str, output: int, side: Side) -> Si
 
 
 def _ignores_its_negative(graph: Graph, sampler: Node) -> bool:
-    """So people wire the positive words into it too."""
+    """Return whether a sampler ignores its negative input, so that people may wire the positive words there too."""
     return graph.value_of(sampler, "cfg") == 1
 
 
 def _leaves(graph: Graph, slot: Slot) -> list[Slot]:
-    """The typed texts that an input's words are put together from, and the inputs whose words no person types."""
+    """Return the typed texts that an input's words are made from, and the inputs whose words no person types."""
     found, seen, stack = [], set[Slot](), [slot]
     while stack:
         if (current := stack.pop()) in seen:
@@ -126,7 +126,7 @@ def _leaves(graph: Graph, slot: Slot) -> list[Slot]:
 
 
 def _pieces_behind(graph: Graph, link: Link) -> list[str]:
-    """A node that passes both sides on, as a styler does, gives the positive first."""
+    """Return the inputs behind a link's text. A node that outputs both sides, like a styler, puts positive first."""
     node = graph.nodes[link.node]
     links = dict(graph.links_of(node))
     usable = [name for name, each in node.inputs.items() if isinstance(each, str) or name in links]
@@ -140,13 +140,13 @@ def _takes_words(name: str) -> bool:
 
 
 def _likeliest(graph: Graph, leaves: Sequence[Slot]) -> Sequence[Slot]:
-    """Of the pieces of one text, such as a LoRA's trigger word and the prompt."""
+    """Return the one piece of a text that is titled as the prompt, or else all. Another may be a LoRA's trigger."""
     called_so = [slot for slot in leaves if _CALLED_A_PROMPT.search(graph.nodes[slot[0]].title)]
     return called_so if len(called_so) == 1 else leaves
 
 
-def _say_the_same(graph: Graph, slots: Sequence[Slot]) -> bool:
-    """As a base model's words and its refiner's do. One node's several encoders all get the prompt."""
+def _texts_are_alike(graph: Graph, slots: Sequence[Slot]) -> bool:
+    """Return whether the texts are alike, like a base model's and its refiner's. One node's encoders count as one."""
     texts: dict[object, str] = {}
     for node, name in slots:
         owner = node if _WORDS.fullmatch(name) else (node, name)

@@ -23,7 +23,7 @@ _STOPPING = "stopping"
 
 
 def read(reply: HttpReply, connection: Connection, now: float) -> Task | Fault:
-    """The answer to a workflow that was sent."""
+    """Read ComfyUI's answer to a workflow that was sent."""
     answer = _object_in(reply)
     if reply.status == 200 and isinstance(answer.get("prompt_id"), str):
         return Task(answer["prompt_id"][:200], ("/history",))
@@ -44,7 +44,7 @@ def read(reply: HttpReply, connection: Connection, now: float) -> Task | Fault:
 
 
 def follow(task: Task, connection: Connection, *, is_unwanted: bool, is_paid: bool) -> Dialogue[Report]:
-    """The queue is read first. A job leaves it for the history in one step, so one that is in neither is gone."""
+    """Poll a job, in the queue first. A job moves to the history in one step, so one that is in neither is gone."""
     queue = _object_in((yield get(connection, "/queue")))
     was_waiting = _place_in(queue, "queue_pending", task) is not None
     if is_unwanted and was_waiting:  # ComfyUI removes a job only if it has not begun
@@ -155,7 +155,7 @@ def last_run(connection: Connection) -> Dialogue[Run]:
 
 
 def _persons_graph(job: object) -> Mapping[str, Any]:
-    """Empty for a job of ours. A job is a number, an id, the graph, and what its sender added."""
+    """Return a job's graph, or an empty one if we sent it. A job is a number, an id, a graph and its sender's data."""
     graph, extra = map(_table, [*_listed(job), None, None, None, None][2:4])
     return {} if extra.get("client_id") == CLIENT else graph
 

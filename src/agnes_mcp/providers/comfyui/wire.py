@@ -27,7 +27,7 @@ _SMALL_MODEL = 500_000  # pixels; such a model draws things twice on a canvas th
 
 
 def workflow_file(text: str) -> WorkflowFile:
-    """Read a workflow's file. Its keys are found even if it cannot be used. Refuses a text that is no graph."""
+    """Read a workflow's file, or refuse a text that is no graph. Its keys are found even if it cannot be used."""
     from agnes_mcp.providers.comfyui import paid_nodes, workflow
     from agnes_mcp.providers.comfyui.graph import Graph
 
@@ -70,7 +70,7 @@ def capabilities_of(endpoint: Endpoint, model: str) -> Capabilities:
 
 
 def _sizing(area: int, multiple: int) -> Grid:
-    """Near the size that the workflow was saved with, since that is what its model and its card are known to do."""
+    """Return sizes near the workflow's saved area, since that is what its model and its GPU are known to manage."""
     area = min(max(area, 128**2), 4096**2)
     step = max(_STEP, math.gcd(multiple, 64))  # a coarser grid would leave a small canvas no size for some shapes
     most = round((1.5 if area < _SMALL_MODEL else 2) * area)
@@ -113,7 +113,7 @@ def _build(order: Order) -> Dialogue[HttpReply]:
 
 
 def _name_in(reply: HttpReply) -> str | None:
-    """As a loader takes it."""
+    """Return the name of an uploaded picture as a loader takes it, or None if the reply has none."""
     with suppress(StopIteration, KeyError, TypeError, AttributeError):
         stored = next(documents(reply.body))
         name = "/".join(filter(None, (stored.get("subfolder"), stored["name"])))

@@ -49,17 +49,17 @@ class Workflow(Frozen, kw_only=True):
     @functools.cached_property
     def least_references(self) -> int:
         counts = range(0 if self.canvas or not self.loaders else 1, len(self.loaders) + 1)
-        return next(count for count in counts if self.saver.id in _without(self.graph, self.loaders[count:]))
+        return next(count for count in counts if self.saver.id in _nodes_without(self.graph, self.loaders[count:]))
 
     @functools.cached_property
     def masked(self) -> list[Node]:
-        """The nodes that get the mask. The first loader's second output is what is painted on its picture."""
+        """Return the nodes that get the mask. The first loader's second output is what is painted on its picture."""
         masks = {Link(loader.id, 1) for loader in self.loaders[:1]} | {Link(each.id, 0) for each in self.mask_loaders}
         return [node for node in self.used if masks & {*dict(self.graph.links_of(node)).values()}]
 
     @functools.cached_property
     def needs_a_mask(self) -> bool:
-        """Without one it would paint nothing, or the area that it was saved with."""
+        """Return whether the workflow, given no mask, would paint nothing or the area that it was saved with."""
         inpainters = [node for node in self.used if _INPAINTS.search(node.kind)]
         behind = {node.id for each in inpainters for node in self.graph.behind(each)}
         return bool(self.mask_loaders) or any(node.id in behind for node in self.masked)
@@ -67,18 +67,18 @@ class Workflow(Frozen, kw_only=True):
     def filled(
         self, prompt: str, pixels: Pixels | None, seed: int, pictures: Sequence[str], mask: str | None, mark: str
     ) -> dict[str, Any]:
-        """`mark` goes into the saved file's name, or an unchanged graph would be answered from ComfyUI's cache."""
+        """Return the graph to send. `mark` goes into the file's name, or ComfyUI might answer from its cache."""
         values: dict[Slot, object] = dict.fromkeys(self.seeds, seed)
         for node_id, name in self.prompt:
             values[node_id, name] = " ".join([prompt, *_LORA_TAG.findall(str(self.graph.nodes[node_id].inputs[name]))])
         values |= {(loader.id, "image"): name for loader, name in zip(self.loaders, pictures, strict=False)}
-        values |= self._sized(pixels) if pixels else {}
+        values |= self._size_inputs(pixels) if pixels else {}
         if self.canvas and "batch_size" in self.canvas.inputs:
             values[self.canvas.id, "batch_size"] = 1
         if isinstance(prefix := self.saver.inputs.get("filename_prefix"), str):
             values[self.saver.id, "filename_prefix"] = f"{prefix}_{mark}"
 
-        nodes = _without(self.graph, self.loaders[len(pictures) :])
+        nodes = _nodes_without(self.graph, self.loaders[len(pictures) :])
         if mask:
             nodes[_MASK] = Node(_MASK, "LoadImage", "mask", {"image": mask})
             consumers = self.graph.consumers(self.loaders[0].id)
@@ -90,8 +90,8 @@ class Workflow(Frozen, kw_only=True):
                 nodes[node_id] = replace(node, inputs={**node.inputs, name: value})
         return Graph(nodes).as_json(self.saver.id)
 
-    def _sized(self, pixels: Pixels) -> dict[Slot, object]:
-        """Nodes that repeat the canvas's size get the new one, and those that enlarge the picture keep their factor."""
+    def _size_inputs(self, pixels: Pixels) -> dict[Slot, object]:
+        """Return the inputs for a size. Nodes that repeat the canvas's size get it; enlargers keep their factor."""
         canvas, saved = self.canvas, self.pixels
         if not canvas or not saved:
             return {}
@@ -115,7 +115,7 @@ class Workflow(Frozen, kw_only=True):
 
 @functools.lru_cache(maxsize=128)
 def read(text: str) -> Workflow:
-    """Refuses what it is not sure of, and says which node to title."""
+    """Analyse a workflow's JSON. Where that leaves doubt, refuse it and say which node to title."""
     graph = Graph.parse(text)
     saver = _saver(graph)
     used = graph.behind(saver)
@@ -140,7 +140,7 @@ def _seeds_of(node: Node) -> list[str]:
 
 
 def _saver(graph: Graph) -> Node:
-    """Of several, the one that comes after all the others' samplers, as a second pass does."""
+    """Return the node that saves the result. Of several, it follows all the others' samplers, like a second pass."""
     nodes = [node for node in graph.nodes.values() if graph.links_of(node)]
     savers = [node for node in nodes if node.is_titled("output")] or [node for node in nodes if _SAVES.match(node.kind)]
     savers = savers or [node for node in nodes if node.kind == "PreviewImage"]
@@ -173,7 +173,7 @@ def _canvas(graph: Graph, used: Sequence[Node]) -> Node | None:
 
 
 def _takes_a_size(node: Node) -> bool:
-    """A size that is chosen from a list overrules the width and the height beside it."""
+    """Return whether a node's width and height set its size. A size that is chosen from a list overrules them."""
     is_chosen = any(isinstance(value, str) and _CHOSEN_SIZE.search(value) for value in _choices_in(node))
     return not is_chosen and any(all(name in node.inputs for name in names) for names in _EDGES[:2])
 
@@ -196,14 +196,17 @@ def _pixels_of(graph: Graph, node: Node) -> Pixels | None:
 
 
 def _number_in_its_title(loader: Node) -> int:
-    """Those without one come last, as the graph has them."""
+    """Return the number by which to sort a loader. Loaders with none in their title come last, in the graph's order."""
     with suppress(ValueError):
         return int(loader.title.strip().lower().removeprefix("image"))
     return 1000
 
 
-def _without(graph: Graph, loaders: Sequence[Node]) -> dict[str, Node]:
-    """Nor the nodes that cannot do without them. An encoder can, and so can an input for a further picture."""
+def _nodes_without(graph: Graph, loaders: Sequence[Node]) -> dict[str, Node]:
+    """Return the nodes left without these loaders and all that need them.
+
+    An encoder can do without a loader, and so can an input for a further picture.
+    """
     nodes, gone = dict(graph.nodes), [loader.id for loader in loaders]
     while gone:
         if not nodes.pop(node_id := gone.pop(), None):
