@@ -1,6 +1,7 @@
 """Ordinary files on their way into an animation, an atlas, a PDF or a deck."""
 
 import json
+import re
 import zipfile
 from pathlib import Path
 
@@ -217,6 +218,17 @@ def test_an_atlas_that_becomes_an_animation_keeps_each_frames_time(user, export)
     export("atlas.png", out="again.gif")
     with Image.open(user.project / "again.gif") as again:
         assert [frame.info["duration"] for frame in ImageSequence.Iterator(again)] == [100, 500, 1000]
+
+
+@pytest.mark.parametrize("number", ["1e999", "NaN", "-5"])
+@pytest.mark.parametrize("name", ["x", "duration"])
+def test_an_atlas_whose_json_has_an_impossible_number_is_one_picture(user, host, export, name, number):
+    first, second = (Image.new("RGB", (16, 16), colour) for colour in ("red", "green"))
+    first.save(user.project / "walk.gif", save_all=True, append_images=[second], duration=100)
+    export("walk.gif", combine="atlas", out="atlas.png")
+    data = user.project / "atlas.json"
+    data.write_text(re.sub(rf'"{name}": ?[\d.]+', f'"{name}": {number}', data.read_text("utf-8")), "utf-8")
+    assert "only one" in host.call("export_image", image="atlas.png", combine="animation", out="again.gif").refusal
 
 
 @pytest.mark.parametrize("joining", [{"format": "pdf"}, {"format": "pptx"}, {"combine": "atlas"}], ids=str)

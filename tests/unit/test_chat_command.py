@@ -1,7 +1,9 @@
 import pytest
 
 from agnes_mcp.cli.chat import read_line
+from agnes_mcp.cli.images import generate
 from agnes_mcp.errors import Refusal
+from agnes_mcp.service.arguments import Generate
 
 
 @pytest.mark.parametrize(
@@ -47,6 +49,20 @@ def test_the_options_are_the_command_lines(line, arguments):
 )
 def test_a_picture_that_is_mentioned_is_edited(line, prompt, image):
     assert read_line(line) == {"prompt": prompt, "images": [image]}
+
+
+def test_words_and_logos_become_layers():
+    line = r"""a fox --text "Sale\nToday" --logo a.svg --layer '{"text": "b", "place": "top"}'"""
+    assert read_line(line)["layers"] == ["Sale\nToday", {"image": "a.svg"}, {"text": "b", "place": "top"}]
+
+
+@pytest.mark.parametrize("option", [each.opts[0] for each in generate.params[1:]])
+def test_each_option_of_generate_is_an_argument_of_the_tool_or_is_refused(option):
+    if option in ("--json", "--item", "--dry-run"):
+        with pytest.raises(Refusal, match="no option"):
+            read_line(f"a fox {option} 1")
+    else:
+        assert read_line(f"a fox {option} 1").keys() <= Generate.model_fields.keys()
 
 
 def test_chinese_needs_no_space_before_an_option():

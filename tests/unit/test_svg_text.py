@@ -105,3 +105,12 @@ def test_a_font_with_a_fallback_gets_no_note():
 
 def test_a_character_that_no_font_has_is_named():
     assert "\\U000e1234" in notes_on('<text y="20">a\U000e1234</text>')
+
+
+def test_lighter_than_the_heaviest_weight_is_bold():
+    def text(style):
+        return drawn(f'<g style="font-weight: 900"><text y="50" font-size="30" style="{style}">Rig</text></g>').picture
+
+    if text("font-weight: 700") == text("font-weight: 400"):
+        pytest.skip("needs a bold font")
+    assert text("font-weight: lighter") == text("font-weight: 700")

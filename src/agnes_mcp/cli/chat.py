@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from agnes_mcp.cli.images import generate
+from agnes_mcp.cli.images import generate, with_layers
 from agnes_mcp.errors import Refusal, quoted
 from agnes_mcp.messages import Message, msg
 
@@ -29,7 +29,7 @@ def read_line(line: str) -> dict[str, Any]:
     options = {
         spelling: option
         for option in generate.params
-        if isinstance(option, click.Option) and option.name not in ("as_json", "items")
+        if isinstance(option, click.Option) and option.name not in ("as_json", "items", "dry_run")
         for spelling in option.opts
     }
     arguments: dict[str, Any] = {}
@@ -47,7 +47,7 @@ def read_line(line: str) -> dict[str, Any]:
             raise Refusal("cli.spaces", text=quoted(text))
         arguments[name] = [*arguments.get(name, ()), text] if option.multiple else text
 
-    prompt = (prompt + rest).strip()
+    prompt, arguments = (prompt + rest).strip(), with_layers(arguments)
     if literal := re.match(r"--\s+", prompt):
         return arguments | {"prompt": prompt[literal.end() :]}
     if not prompt:

@@ -1,6 +1,5 @@
 """Commands that make, collect, export and cancel images."""
 
-import functools
 import json
 from collections.abc import Callable
 from typing import Any
@@ -48,19 +47,26 @@ _overwrite_option = click.option("--overwrite", is_flag=True, help="Replace an e
 
 
 def _layer_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give the command three options, which it gets as the one argument `layers`."""
+    """Give the command the three options that `with_layers` joins."""
+    for option in (
+        click.option(
+            "--layer", multiple=True, metavar="JSON", help="Words or a logo with a place, size or font. Repeatable."
+        ),
+        click.option("--logo", multiple=True, metavar="IMAGE", help="A picture to set in a corner. Repeatable."),
+        click.option(
+            "--text", multiple=True, help="Exact words to set on the picture; none takes them off. Repeatable."
+        ),
+    ):
+        command = option(command)
+    return command
 
-    @click.option("--text", multiple=True, help="Exact words to set on the picture; none takes them off. Repeatable.")
-    @click.option("--logo", multiple=True, metavar="IMAGE", help="A picture to set in a corner. Repeatable.")
-    @click.option(
-        "--layer", multiple=True, metavar="JSON", help="Words or a logo with a place, size or font. Repeatable."
-    )
-    @functools.wraps(command)
-    def with_layers(text: tuple[str, ...], logo: tuple[str, ...], layer: tuple[str, ...], **options: Any) -> None:
-        words = [each.replace("\\n", "\n") for each in text]  # most shells make a line break hard to type
-        command(layers=[*words, *({"image": each} for each in logo), *map(_parsed, layer)], **options)
 
-    return with_layers
+def with_layers(options: dict[str, Any]) -> dict[str, Any]:
+    """Return the options with `text`, `logo` and `layer` joined into the one argument `layers`."""
+    others = dict(options)
+    words = [each.replace("\\n", "\n") for each in others.pop("text", ())]  # most shells make a line break hard to type
+    layers = [*words, *({"image": each} for each in others.pop("logo", ())), *map(_parsed, others.pop("layer", ()))]
+    return others | {"layers": layers} if layers else others
 
 
 def _parsed(layer: str) -> object:
@@ -130,7 +136,7 @@ def generate(as_json: bool, **options: Any) -> None:
 
     if options["prompt"] == "-":
         options["prompt"] = piped_text(1_000_000)
-    call = Generate.read(given(options))
+    call = Generate.read(given(with_layers(options)))
     finish(wait_for(lambda show: generating.generate(current, call, show)), as_json)
 
 
@@ -210,7 +216,7 @@ def export(as_json: bool, **options: Any) -> None:
     from agnes_mcp.service.arguments import Export
     from agnes_mcp.service.making import export as exporting
 
-    call, current = Export.read(given(options)), service()
+    call, current = Export.read(given(with_layers(options))), service()
     finish(wait_for(lambda show: exporting.export(current, call, show), msg("cli.stopped_export")), as_json)
 
 

@@ -191,10 +191,10 @@ def frames_in_atlas(data: bytes, file_name: str, pixels: Pixels) -> Unpack | Non
         is_plain = not any(each.get("rotated") or each.get("trimmed") for each in frames)
         is_its_own = meta["image"] == file_name and all(place.within(pixels.box) == place for place in places)
         durations = tuple(float(each.get("duration", 0)) for each in frames)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
         return None
     fits = is_plain and is_its_own and len({place.size for place in places}) == 1 and places[0].size.area > 0
-    if not fits or len(places) > _MOST_FRAMES:
+    if not fits or len(places) > _MOST_FRAMES or not all(0 <= each < math.inf for each in durations):
         return None
     uneven = durations if len(set(durations)) > 1 else ()
     return Unpack(places=places, milliseconds=durations[0] or None, each_ones_milliseconds=uneven)

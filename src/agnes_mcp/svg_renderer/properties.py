@@ -128,7 +128,8 @@ def _font_size(tokens: Tokens, context: Context) -> str:
 def _font_weight(tokens: Tokens, context: Context) -> str:
     [token] = tokens
     around = context.font_weight
-    bolder, lighter = 400 if around < 350 else 700 if around < 550 else 900, 100 if around < 550 else 400
+    bolder = 400 if around < 350 else 700 if around < 550 else 900
+    lighter = 100 if around < 550 else 400 if around < 750 else 700
     weight = number(token, {"": 1}, {"normal": 400, "bold": 700, "bolder": bolder, "lighter": lighter})
     return str(round(min(max(weight, 100), 900) / 100) * 100)  # resvg knows only the hundreds
 
