@@ -66,6 +66,12 @@ def test_the_card_enlarges_downloads_and_hands_an_edit_back(host, page):
     assert asked(page, "ui/message")["content"][0]["text"] == f"Edit image {result.image['id']} {ON_AGNES}: at night"
 
 
+@pytest.mark.parametrize(("locale", "words"), [("en", "Pictures to buy: 1"), ("zh-CN", "需要生成 1 张")])
+def test_the_card_of_a_dry_run_says_what_would_be_bought(host, page, locale, words):
+    card = show_card(page, host, host.generate(dry_run=True), locale=locale)
+    expect(card.locator("body")).to_contain_text(words, use_inner_text=True)
+
+
 def test_the_card_follows_the_hosts_theme_and_language_and_shows_a_refusal(host, page):
     card = show_card(page, host, host.generate(size="huge"), locale="zh-CN", theme="dark")
     expect(card.locator(".placard")).to_contain_text("'huge' 无法识别")

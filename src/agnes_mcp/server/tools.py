@@ -54,7 +54,7 @@ async def call(
     return types.CallToolResult(
         content=[types.TextContent(text=as_text(outcome.data, reader)), *pictures, *_links(outcome)],
         is_error=outcome.statuses == {"failed"} and name != "cancel_images",
-        _meta=_for_the_card(_remarks(outcome)) if name == "export_image" else None,
+        _meta=_for_the_card(_remarks(outcome)) if name == "export_image" or not outcome.data.images else None,
     )
 
 
@@ -83,6 +83,8 @@ async def _run(
 
 def _remarks(answer: Answer) -> list[Message]:
     """Return the images' errors and notes, but only the first few, since they are sent in every language."""
+    if not answer.data.images and answer.data.next:
+        return [answer.data.next]
     errors = [image.error.message for image in answer.data.images if image.error]
     return [*errors, *(note for image in answer.data.images for note in image.notes)][:20]
 

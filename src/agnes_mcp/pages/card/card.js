@@ -33,6 +33,8 @@ const abilities = {};
 const server = {};
 let language = "";
 let slots = [slotFor({ status: "running" })];
+/** @type {string | undefined} what a result with no images, such as a dry run, says in their place */
+let remark;
 let following = new AbortController();
 /** @type {Slot | undefined} */
 let editing;
@@ -174,7 +176,7 @@ function draw() {
     common,
   ];
   fillByKey(grid, slots, keyOf, figure);
-  fill(sharedNotes, slots.length > FEW && notesOfMany());
+  fill(sharedNotes, slots.length > FEW && notesOfMany(), !slots.length && remark && h("li", worded(remark)));
 }
 
 /** @type {(image: Picture) => string[]} */
@@ -310,7 +312,9 @@ listen({
   "ui/notifications/tool-result": ({ content = [], _meta }) => {
     Object.assign(server, _meta?.["agnes/card"]);
     adapt({});
-    show(slotsOf(content));
+    const found = slotsOf(content);
+    remark = found.length ? undefined : JSON.parse(content[0].text).next;
+    show(found);
   },
   "ui/notifications/tool-cancelled": () => show([slotFor({ status: "cancelled" })]),
   "ui/notifications/host-context-changed": adapt,
