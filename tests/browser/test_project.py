@@ -159,6 +159,17 @@ def test_a_stale_file_is_refreshed_from_either_end(host, small, console, opened,
     assert colour_in(small) == COLOURS[2]
 
 
+def test_a_sticker_that_a_refresh_leaves_as_it_was_is_no_longer_called_stale(user, host, console):
+    user.write("s/1.png", flat(1))
+    host.call("export_image", image="s/", target="telegram-stickers", out="pack/")
+    user.write("s/2.png", flat(2))
+    page = console("project")
+    viewer = open_file(page, "pack/01.png")
+    press(viewer, "Refresh, for free")
+    expect(page.get_by_text("Files built again: 1")).to_be_visible()
+    expect(button(viewer, "Refresh, for free")).to_have_count(0)
+
+
 def test_a_mark_and_a_search_narrow_the_files(user, host, small, console):
     user.write("照片/one.png", flat(3))
     replace_the_hero(host)

@@ -127,3 +127,17 @@ def test_a_deck_whose_slide_was_only_renamed_is_stale_no_longer_after_a_refresh(
     (project / "web/15.png").rename(project / "web/15-results.png")
     refresh(host, "web")
     assert "stale" not in refresh(host, "web").data
+
+
+def test_a_moved_projects_deck_is_not_taken_for_a_retouch_of_its_copys(user, project):
+    original = user.project
+    project.run("export", "art/", "--out=talk.pdf")
+    project.copy()
+    for number in range(3):
+        user.write(f"art/{number}.png", pictures.encoded(pictures.scene(16 + number, 16)))
+        project.run("export", "art/", "--refresh")
+    project.go_to(original)
+    project.move()
+    user.write("art/more.png", pictures.encoded(pictures.scene(24, 16)))
+    project.run("export", "art/", "--refresh")
+    assert len(pypdf.PdfReader(project / "talk.pdf").pages) == 2

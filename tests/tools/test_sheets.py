@@ -57,6 +57,17 @@ def test_the_cells_of_two_sheets_match_with_no_size_given(user, host):
     assert sizes_in(user.project / "icons") == {(512, 512)}
 
 
+def test_stickers_of_two_calls_match_with_no_size_given(user, host):
+    for numbers in (range(5), (5, 6)):
+        host.generate(**ICONS | {"size": None}, subjects=things(*numbers))
+    assert sizes_in(user.project / "icons") == {(512, 512)}
+
+
+def test_the_history_names_a_sheet_by_its_subjects(host, cli):
+    host.generate(**ICONS, subjects=things(0, 1))
+    assert "thing 0, thing 1" in cli("history").stdout
+
+
 def test_a_set_with_no_size_grows_at_the_size_that_it_has(user, host):
     host.generate(**ICONS | {"size": None}, subjects=things(*range(5)))
     before = sizes_in(user.project / "icons")

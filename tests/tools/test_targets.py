@@ -380,11 +380,17 @@ def test_a_pack_is_numbered_in_order(stickers, export, out):
     assert colours == [sheets.COLOURS[index] for index in (2, 0, 1)]
 
 
-@pytest.mark.parametrize("layers", [None, ["Good morning"]])
-def test_a_line_sticker_keeps_its_margin(stickers, export, out, layers):
+@pytest.mark.parametrize("layers", [None, ["Good morning"], ["dog"]])
+@pytest.mark.parametrize(
+    ("target", "name", "margin"),
+    [("line", "01.png", 10), ("whatsapp", "01.webp", 16), ("wechat", "01.png", 6), ("telegram", "01.png", 8)],
+)
+def test_a_sticker_keeps_its_margin(stickers, export, out, layers, target, name, margin):
     stickers(1)
-    export("line-stickers", image="s/", layers=layers)
-    assert artist.is_within(opened(out / "01.png").getchannel("A").getbbox(), (10, 10, 360, 310))
+    export(f"{target}-stickers", image="s/", layers=layers)
+    sticker = opened(out / name)
+    inner = (margin, margin, sticker.width - margin, sticker.height - margin)
+    assert artist.is_within(sticker.getchannel("A").getbbox(), inner)
 
 
 def test_a_cover_has_no_caption(stickers, export, out):
@@ -475,6 +481,58 @@ def test_a_refresh_of_a_pack_spares_a_persons_own_file(user, host, stickers, exp
     user.write("s/0.png", pictures.encoded(logos.disc(NAVY)))
     refresh(host)
     assert own.read_bytes() == pictures.encoded(logos.disc())
+
+
+@pytest.fixture
+def shifted(user, stickers, export):
+    """A pack of two whose second was retouched, and whose folder has since got a new first sticker."""
+    stickers(2)
+    export("telegram-stickers", image="s/")
+    user.write("o/02.png", pictures.encoded(logos.disc(CLEAR, (512, 512), 200, sheets.COLOURS[1])))
+    user.write("s/0.png", pictures.encoded(logos.disc(CLEAR, (600, 600), 260, sheets.COLOURS[5])))
+
+
+def test_a_pack_is_not_renumbered_around_a_retouched_sticker(shifted, host, out):
+    remark = refresh(host).data["next"]
+    assert colours_of_the_pack(out) == list(sheets.COLOURS[:2])
+    assert "02.png would get another sticker" in remark
+
+
+def test_such_a_pack_is_renumbered_once_the_retouch_is_moved_over_its_source(shifted, user, host, out):
+    refresh(host)
+    (out / "02.png").replace(user.project / "s/2.png")
+    refresh(host)
+    assert colours_of_the_pack(out) == [sheets.COLOURS[index] for index in (5, 0, 1)]
+
+
+def test_a_pack_grows_behind_a_retouched_sticker_and_names_only_what_it_built(user, host, stickers, export):
+    stickers(2)
+    export("telegram-stickers", image="s/")
+    user.write("o/02.png", pictures.encoded(logos.disc()))
+    stickers(3)
+    assert [image["relative_path"] for image in refresh(host).images] == ["o/03.png"]
+
+
+@pytest.mark.parametrize("gone", [1, 2, 3])
+def test_a_lists_pack_closes_the_gap_that_a_sticker_leaves(user, cli, stickers, out, gone):
+    stickers(3)
+    user.write("assets.toml", '[[asset]]\nimage = "s/"\ntarget = "telegram-stickers"\nout = "o/"\n')
+    cli("batch", "assets.toml")
+    (user.project / f"s/{gone}.png").unlink()
+    cli("batch", "assets.toml")
+    left = [colour for number, colour in enumerate(sheets.COLOURS[:3], 1) if number != gone]
+    assert colours_of_the_pack(out) == left
+    assert opened(out / "thumbnail.png").getpixel((50, 50))[:3] == left[0]
+    assert cli("batch", "assets.toml", "--check").exit_code == 0
+
+
+def test_a_list_numbers_its_captions_anew_when_a_picture_leaves(user, cli, host, stickers):
+    stickers(2)
+    user.write("assets.toml", '[[asset]]\nimage = "s/"\nlayers = ["No. {index}"]\nout = "o/"\n')
+    cli("batch", "assets.toml")
+    (user.project / "s/1.png").unlink()
+    cli("batch", "assets.toml")
+    assert host.record(host.call("get_images", ids=["o/2.png"]).image["id"])["layers"] == [{"text": "No. 01"}]
 
 
 def test_a_pack_follows_its_folder_in_a_copy_of_the_project(user, cli, monkeypatch, stickers, export):

@@ -42,12 +42,15 @@ def history(context: click.Context, /, as_json: bool, **options: Any) -> None:
 
 def _row(image: "ImageRecord") -> tuple[Message | str, ...]:
     status, created = "missing" if image.missing else image.status, (image.created or "")[:16].replace("T", " ")
+    words = image.prompt
+    if words and image.subject and image.subject not in words[:70]:  # as in a sheet, whose prompts all start alike
+        words = f"{image.subject}: {words}"
     return (
         f"{image.id}{' *' * image.starred}",
         created,
         msg(f"progress.{status}"),
         pixels_in(image),
-        image.prompt[:70] if image.prompt else str(image.relative_path or image.path or ""),
+        words[:70] if words else str(image.relative_path or image.path or ""),
     )
 
 

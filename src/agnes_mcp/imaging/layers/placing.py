@@ -139,7 +139,8 @@ class Placer(Frozen):
 
     def _room_at(self, place: str, *, has_words: bool) -> Box:
         margin, safe, (across, down) = self._margin, self.safe, _position_of(place)
-        inner = Box(safe.left + margin, safe.top + margin, safe.right - margin, safe.bottom - margin)
+        below = round(1.3 * margin) if self.is_for_captions else margin  # the outline of a g hangs below its line
+        inner = Box(safe.left + margin, safe.top + margin, safe.right - margin, safe.bottom - below)
         if min(inner.size) < 1:
             return safe
         if self.is_for_captions:

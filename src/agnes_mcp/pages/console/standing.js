@@ -21,7 +21,7 @@ export function standing({ id, project, place }, show) {
     toast([t("file.refreshed", { count: written.length }), ...problems, next].filter(Boolean).join("\n"), "long");
     announce("changed");
     const own = written.find(({ path }) => path === place);
-    if (own) show(own.id);
+    if (own && own.id !== id) show(own.id);
     else await load();
   }
 

@@ -42,7 +42,9 @@ class Dependants:
             seen.add(path)
             for output in self._outputs_made_from(path):
                 assert output.place
-                found[output.place] = output
+                # A copy of the project may have later versions at the same path, which say nothing of this file.
+                if output.place not in found or not self.is_retouched(output) or self.is_retouched(found[output.place]):
+                    found[output.place] = output
                 waiting.append(output.place)
         stale: dict[Path, Asset] = {}
         for path in _sort_sources_first(found):

@@ -64,7 +64,8 @@ def after_refreshing(
     rounds: Sequence[Answer], stale: Sequence[Stale], notes: Sequence[Message], *, is_finished: bool
 ) -> Answer:
     """Return one answer for all the rounds of a refresh. `stale` lists the files that are still stale."""
-    images = [replace(image, number=None) for each in rounds for image in each.data.images]
+    pairs = [pair for each in rounds for pair in zip(each.data.images, each.images, strict=True)]
+    images = [replace(record, number=None) for record, image in pairs if not is_merely_kept(image)]
     bought, retouched = [each.path for each in stale if each.bought], [each.path for each in stale if each.retouched]
     remarks = sentences(
         None if images or stale else msg("call.nothing_stale"),

@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-from agnes_mcp.domain import Cell, Fallback, Pixels, Request, Split
+from agnes_mcp.domain import Cell, CutOut, Fallback, Pixels, Request, Split
 from agnes_mcp.providers import capabilities_of
 from agnes_mcp.service.making.decide import Decision, join_duplicate_purchases
 from agnes_mcp.service.making.planning import resizing, sheets
@@ -16,7 +16,9 @@ def with_shared_purchases(decisions: Sequence[Decision]) -> list[Decision]:
     groups = _cells_by_sheet(decisions)
     there = (each.known.asset.file for each in decisions if each.known and each.known.asset.is_a_bought_cell)
     # A model draws each sheet's figures at another scale, so cells that have no size of their own need a common one.
-    common = next((file.pixels for file in there if file), sheets.USUAL_CELL if len(groups) > 1 else None)
+    # Only the panels of a single sheet stay as they were drawn, since a comic needs all its pixels.
+    needs_one = len(groups) > 1 or decisions[0].wanted.asset.last_step(CutOut)
+    common = next((file.pixels for file in there if file), sheets.USUAL_CELL if needs_one else None)
     placed = {key: wanted for cells in groups for key, wanted in _lay_out_on_one_sheet(cells, common).items()}
     return join_duplicate_purchases([each.about(placed.get(id(each.wanted), each.wanted)) for each in decisions])
 

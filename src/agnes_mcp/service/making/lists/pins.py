@@ -140,7 +140,8 @@ class Pins:
         read |= {
             self._places.name_of(row.inputs.get(each, each)) for each in files_in_layers(row.value("layers") or ())
         }
-        return bool(changed) and (not read.isdisjoint(changed) or len(wanted.asset.sources) > 1 or "{index}" in row.out)
+        goes_by_order = row.is_a_pack or "{index}" in f"{row.out}{row.value('layers')}"
+        return bool(changed) and (not read.isdisjoint(changed) or len(wanted.asset.sources) > 1 or goes_by_order)
 
     def _locked_file(self, path: Path, digest: str) -> ImageFile:
         """Return the file as the lock has it. The lock has no pixels, so they are those of what is there now."""

@@ -44,6 +44,10 @@ class Row:
         return self.own.get(name, self.shared.get(name))
 
     @property
+    def is_a_pack(self) -> bool:
+        return str(self.value("target")).lower().endswith("stickers")
+
+    @property
     def has_one_file(self) -> bool:
         """Return whether the row is known, without a plan, to write only the file that `out` names."""
         return not (self.is_export or self.value("sizes") or "{" in os.path.basename(self.out))

@@ -193,7 +193,7 @@ class Run:
         locked[row.key] = self._table(work, images, {name: each for name, each in digests.items() if each}, adopted)
         for name in own_before.keys() - digests.keys() - {row.key}:  # from here on, each is like a removed row's
             locked[name] = Locked(Asked({}, {}), {name: before[name]})
-            self._out_of_sequence |= {name} if _is_numbered(row.key, locked[row.key]) else set()
+            self._out_of_sequence |= {name} if row.is_a_pack or _is_numbered(row.key, locked[row.key]) else set()
         if outdated:
             self.left[row] = Stale(row.key, msg("lists.by_hand", paths=few(outdated)))
         self._adopted += adopted if row.is_locked else []

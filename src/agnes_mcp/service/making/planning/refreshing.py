@@ -38,7 +38,8 @@ class Refresh:
         sources = SourceResolver(service, settings).many("image", call.image, _MOST_SOURCES, None)
         self._changed = [source.path for source in sources if source.path]
         self._tried: set[Path | None] = set()
-        self.stale: list[Stale] = []  # as the latest round found them
+        self._outputs: list[Asset] = []  # the stale ones, as the latest round found them
+        self.stale: list[Stale] = []
         self.notes: list[Message] = []
 
     def next_round(self) -> ExportPlan | None:
@@ -60,7 +61,7 @@ class Refresh:
     def _take_due_outputs(self) -> list[Asset]:
         with self._service.database.reading() as tables:
             dependants = Dependants(tables, self._settings.project.folder, self._service.contents)
-            stale = dependants.stale(self._changed)
+            self._outputs = stale = dependants.stale(self._changed)
             self.stale = dependants.described(stale)
         free = [each for each in stale if dependants.is_free_to_refresh(each) and not dependants.is_retouched(each)]
         due: list[Asset] = []
@@ -77,7 +78,7 @@ class Refresh:
         return due
 
     def _plan_pack(self, sticker: Asset) -> ExportPlan | None:
-        """Return the plan for a pack of the stickers that its folder holds now, less the files that are not ours."""
+        """Return the plan for a pack of the stickers that its folder holds now, or add a note that says why not."""
         assert sticker.pack
         assert sticker.folder
         arguments = json.loads(sticker.pack.arguments) | {"image": [str(sticker.folder.path)], "overwrite": True}
@@ -85,23 +86,32 @@ class Refresh:
             arguments["layers"] = [layer_as_argument(each, sticker.project) for each in sticker.pack.layers] or "none"
         try:
             call = Export.read(arguments | {"out": f"{_folder_of_pack(sticker)}/"})
-            plan = plan_export(self._service, self._settings, call)
+            return self._sparing_retouches(plan_export(self._service, self._settings, call))
         except Refusal as refusal:
             self.notes.append(msg("outputs.not_refreshed", path=_folder_of_pack(sticker), why=refusal.message))
             return None
+
+    def _sparing_retouches(self, plan: ExportPlan) -> ExportPlan | None:
+        """Return a pack's plan without the files that a person has changed or put there.
+
+        Refuse if such a file's number now means another sticker, since one would appear twice and another be lost.
+        """
         with self._service.database.reading() as tables:
             project = Project(tables, self._settings.project.folder, self._service.contents)
             paths = [wanted.asset.path for wanted in plan.wanted]
             spared = [path for path in paths if path and path.exists() and not project.output_at(path)]
+        showed = {output.place: output.given for output in self._outputs}
+        for asset in (wanted.asset for wanted in plan.wanted if wanted.asset.pack and wanted.asset.path in spared):
+            [new], old = asset.given, showed.get(asset.path, ())
+            if not any(each.path == new.path or each.digest == new.digest for each in old):
+                raise Refusal("outputs.pack_renumbered", path=asset.path)
         if not (kept := [index for index, path in enumerate(paths) if path not in spared]):
             return None
-        notes = (*plan.notes(), *(msg("call.kept_retouched", path=path) for path in spared))
         return replace(
             plan,
             wanted=[plan.wanted[index] for index in kept],
             sources=[plan.sources[index] for index in kept],
             numbered_files=[path for path in plan.numbered_files if path not in spared],
-            notes=lambda: notes,
         )
 
     def _sources_of(self, output: Asset, resolver: SourceResolver) -> list[Source]:
