@@ -621,3 +621,8 @@ def test_a_name_that_runs_from_edge_to_edge_gets_margins(export, out):
 def test_the_icon_set_lands_in_its_catalogue_whichever_is_named(user, export, folder):
     export("ios-icon", out=folder)
     assert (user.project / "Assets.xcassets" / IOS).is_file()
+
+
+def test_a_list_can_tell_a_pack_by_its_targets_name():
+    every = targets.all_targets().values()
+    assert [each.name.endswith("stickers") for each in every] == [each.takes == "set" for each in every]

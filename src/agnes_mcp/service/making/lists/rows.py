@@ -45,6 +45,7 @@ class Row:
 
     @property
     def is_a_pack(self) -> bool:
+        """Return whether the row makes a sticker pack. Every such target's name ends alike, however it is spelled."""
         return str(self.value("target")).lower().endswith("stickers")
 
     @property
