@@ -6,6 +6,7 @@ import pytest
 
 from tests.support import pictures
 from tests.support.standin import refuse
+from tests.support.user import eventually
 
 SET = {"prompt": "{subject}", "size": "16x16", "out": "icons/"}
 
@@ -55,12 +56,14 @@ def test_a_note_is_said_once_and_whole_with_the_numbers_that_it_concerns(user, h
 
 
 def test_an_error_is_worded_once_and_whole_even_in_a_poll(user, host):
-    user.configure("wait_seconds = 2")
+    user.configure("wait_seconds = 0")
     words = "This prompt is not allowed. " * 5 + "The end."
     user.agnes.usual = refuse(400, words, "content_policy_violation")
     user.relay.gate.clear()
     items = [*({"prompt": name} for name in "abcde"), {"prompt": "f", "provider": "relay"}]
-    assert host.generate("", items=items).text.count(words) == 1
+    batch = host.generate("", items=items).data["batch"]
+    eventually(lambda: host.call("get_images", ids=[batch]).statuses.count("failed") == 5)
+    assert host.call("get_images", ids=[batch]).text.count(words) == 1
 
 
 def test_a_listing_with_since_leads_with_the_totals(host):
