@@ -1,5 +1,6 @@
 """Finding the outputs that were made from a file, directly or through other outputs, and are now stale."""
 
+import functools
 import graphlib
 import itertools
 from collections.abc import Iterable, Sequence
@@ -31,6 +32,7 @@ class Dependants:
     def __init__(self, tables: Tables, project: Path | None, contents: Contents) -> None:
         self._tables, self._contents = tables, contents
         self._project = Project(tables, project, contents)
+        self._as_given = functools.cache(as_given)  # all the stickers of a pack have one folder
 
     def stale(self, changed: Iterable[Path]) -> list[Asset]:
         """Return the stale outputs that derive from the `changed` files, each after the outputs it is made from."""
@@ -55,7 +57,7 @@ class Dependants:
     def changed_sources(self, output: Asset, within: frozenset[Path] = frozenset()) -> list[Path]:
         """Return the files whose change made `output` stale, however indirectly. `within` guards against cycles."""
         changed = [given.path for given in (*output.given, *output.logos) if self._has_changed(given, output)]
-        if folder := _changed_folder(output):
+        if folder := self._changed_folder(output):
             changed.append(folder)
         for path in {given.path for given in output.given} - {output.place, *changed, *within}:
             if (source := self._project.output_at(path)) and source.sources:
@@ -73,7 +75,14 @@ class Dependants:
         return output.is_export or (self.has_a_changed_logo(output) and not self._has_a_changed_picture(output))
 
     def _has_a_changed_picture(self, output: Asset) -> bool:
-        return bool(_changed_folder(output)) or any(self._has_changed(given, output) for given in output.given)
+        return bool(self._changed_folder(output)) or any(self._has_changed(given, output) for given in output.given)
+
+    def _changed_folder(self, output: Asset) -> Path | None:
+        """Return the folder of a deck or a pack, if a picture has been added to it or dropped since."""
+        if not (folder := output.folder):
+            return None
+        own_file = output.place if output.place and output.place.parent == folder.path else None
+        return folder.path if folder != self._as_given(folder.path, own_file) else None
 
     def _has_changed(self, given: GivenFile, output: Asset) -> bool:
         content = self._contents(given.path)
@@ -108,12 +117,6 @@ class Dependants:
             if path in [given.path for given in (*output.given, *output.logos)]
             or (output.folder and output.folder.path == path.parent)
         ]
-
-
-def _changed_folder(output: Asset) -> Path | None:
-    """Return the folder that the output joins, if a picture has been added to it or dropped since."""
-    folder = output.folder
-    return folder.path if folder and folder != as_given(folder.path, output.place) else None
 
 
 def as_given(folder: Path, joined_into: Path | None) -> GivenFile:

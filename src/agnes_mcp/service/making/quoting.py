@@ -1,5 +1,6 @@
 """What a call would buy, and what that is expected to cost."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
@@ -29,7 +30,7 @@ def quote(service: Service, decisions: Sequence[Decision]) -> Quote:
     bought = [each.wanted.purchase for each in decisions if each.wanted.purchase and each.costs]
     with service.database.reading() as tables:
         checks.check(tables, decisions)
-        expected = [expected_cost(tables, purchase) for purchase in bought if purchase.is_paid]
+        expected = expected_costs(tables, [purchase for purchase in bought if purchase.is_paid])
     cost = defaultdict[str, Decimal](Decimal)
     for each in filter(None, expected):
         cost[each.currency] += each.amount
@@ -51,10 +52,15 @@ def in_words(quoted: Quote, decisions: Sequence[Decision]) -> Message:
     )
 
 
-def expected_cost(tables: Tables, purchase: Purchase) -> Cost | None:
-    """Return the model's configured price, or else what the latest similar purchase cost."""
-    request, endpoint = purchase.generation.request, purchase.endpoint
-    if price := costs.by_price(endpoint, request.model):
-        return price
-    billed = tables.charges.recent(endpoint.name, request.model, 0)
-    return next((each.cost for each in billed if each.cost and each.sort == pricing_key(request)), None)
+def expected_costs(tables: Tables, purchases: Sequence[Purchase]) -> list[Cost | None]:
+    """Return for each purchase its model's configured price, or else what the latest similar purchase cost."""
+    recent = functools.cache(tables.charges.recent)  # a list may have a thousand purchases of one model
+
+    def cost_of(purchase: Purchase) -> Cost | None:
+        request, endpoint = purchase.generation.request, purchase.endpoint
+        if price := costs.by_price(endpoint, request.model):
+            return price
+        billed = recent(endpoint.name, request.model, 0)
+        return next((each.cost for each in billed if each.cost and each.sort == pricing_key(request)), None)
+
+    return list(map(cost_of, purchases))

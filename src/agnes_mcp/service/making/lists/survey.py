@@ -15,7 +15,7 @@ from agnes_mcp.service.making import checks
 from agnes_mcp.service.making.lists.calls import Planner, Work
 from agnes_mcp.service.making.lists.rows import Problems, Row
 from agnes_mcp.service.making.lists.status import Status, follows, why_stale
-from agnes_mcp.service.making.quoting import expected_cost
+from agnes_mcp.service.making.quoting import expected_costs
 from agnes_mcp.service.making.submit import Submission
 from agnes_mcp.service.making.wanted import Purchase, by_provider
 
@@ -140,7 +140,7 @@ class _Surveyor:
         name, count, remarks = endpoint.name, len(models), self.found.remarks
         with self._service.database.reading() as tables:
             left = allowance.left(tables, endpoint)
-            expected = [expected_cost(tables, purchase) for purchase in purchases]
+            expected = expected_costs(tables, purchases)
         prices = [each for each in expected if each and each.currency == endpoint.currency]
         cost = Cost(sum((price.amount for price in prices), Decimal(0)), endpoint.currency)
         if len(prices) == count:
